@@ -1,0 +1,5 @@
+import sys
+
+from shakedown.cli.main import main
+
+sys.exit(main())

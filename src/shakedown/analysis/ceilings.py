@@ -1,0 +1,161 @@
+"""The most that a node's hardware could deliver, with the derivation. Unknown stays unknown."""
+
+from dataclasses import dataclass, replace
+
+from shakedown.analysis.processors import MULTIPROCESSORS, fp64_flops_per_cycle
+from shakedown.dataset import Result
+from shakedown.machine import PEAK_UNITS, Gpu, Machine
+
+# Per lane: GT/s, and the payload and total bits of the line code.
+_PCIE = {
+    1: (2.5, 8, 10),
+    2: (5, 8, 10),
+    3: (8, 128, 130),
+    4: (16, 128, 130),
+    5: (32, 128, 130),
+    6: (64, 242, 256),
+}
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    value: float
+    unit: str
+    derivation: str
+    hard: bool = True  # a result above a hard ceiling cannot be right
+    declared: bool = False
+
+    def times(self, factor: float, why: str) -> "Ceiling":
+        if factor == 1:
+            return self
+        return replace(self, value=self.value * factor, derivation=f"{self.derivation} × {why}")
+
+
+def gpu_memory(machine: Machine, gpu: Gpu) -> Ceiling | None:
+    if not (gpu.memory_bus_bits and gpu.max_memory_mhz):
+        return _declared(machine, "gpu_memory")
+    value = gpu.memory_bus_bits / 8 * gpu.max_memory_mhz * 2 / 1000
+    derivation = f"{gpu.memory_bus_bits}-bit bus × {gpu.max_memory_mhz:g} MHz × 2 transfers a clock"
+    return Ceiling(value, "GB/s", derivation)
+
+
+def gpu_arithmetic(
+    machine: Machine, gpu: Gpu, precision: str, *, tensor: bool = True
+) -> Ceiling | None:
+    """With `tensor`, the tensor cores' peak where they can do this precision faster."""
+    design = MULTIPROCESSORS.get(gpu.compute_capability or "")
+    if design and gpu.multiprocessors and gpu.max_sm_mhz:
+        on_tensor = tensor and precision in design.tensor
+        if per_clock := (design.tensor if on_tensor else design.vector).get(precision):
+            unit = "tensor" if on_tensor else "vector"
+            return Ceiling(
+                gpu.multiprocessors * per_clock * gpu.max_sm_mhz / 1000,
+                "GFLOP/s",
+                f"{gpu.multiprocessors} SMs × {per_clock} {precision} {unit} FLOP a clock"
+                f" × {gpu.max_sm_mhz:g} MHz",
+            )
+    return _declared(machine, f"gpu_{precision}")
+
+
+def host_link(machine: Machine, gpu: Gpu) -> Ceiling | None:
+    """One direction. The card's full width, so that a badly seated one shows as a shortfall."""
+    width = gpu.pcie.max_width or gpu.pcie.width
+    if gpu.coherent_host_link or not width or gpu.pcie.generation not in _PCIE:
+        return _declared(machine, "host_link")
+    rate, payload, total = _PCIE[gpu.pcie.generation]
+    derivation = f"PCIe Gen{gpu.pcie.generation}: {width} lanes × {rate:g} GT/s × {payload}/{total}"
+    return Ceiling(width * rate * payload / total / 8, "GB/s", derivation)
+
+
+def cpu_memory(machine: Machine) -> Ceiling | None:
+    """The whole node's. Only root can read the DIMMs, so they are declared or imported."""
+    fitted = [dimm for dimm in machine.dimms if dimm.size_bytes]
+    if dimms := machine.declared.dimms:
+        channels, speed = min(dimms.count, dimms.channels), dimms.speed_mts
+    elif fitted and all(dimm.channel and dimm.speed_mts for dimm in fitted):
+        channels = len({(dimm.socket, dimm.channel) for dimm in fitted})
+        speed = min(dimm.speed_mts or 0 for dimm in fitted)
+    else:
+        return _declared(machine, "cpu_memory")
+    derivation = f"{channels} channels × {speed:g} MT/s × 8 bytes"
+    return Ceiling(channels * speed * 8 / 1000, "GB/s", derivation, declared=dimms is not None)
+
+
+def cpu_arithmetic(machine: Machine, precision: str, cores: int | None = None) -> Ceiling | None:
+    cpu = machine.cpu
+    total = len(cpu.cores)
+    cores = min(cores or total, total)
+    per_cycle, mhz = fp64_flops_per_cycle(cpu), cpu.max_mhz or cpu.nominal_mhz
+    if not (per_cycle and mhz and cores and precision in ("fp64", "fp32")):
+        whole = _declared(machine, f"cpu_{precision}")
+        return whole and whole.times(cores / total if total else 1, f"{cores}/{total} cores")
+    per_cycle *= 2 if precision == "fp32" else 1
+    clock = "top clock" if cpu.max_mhz else "nominal clock, which turbo can exceed"
+    derivation = f"{cores} cores × {per_cycle} {precision} FLOP a cycle × {mhz:.0f} MHz ({clock})"
+    return Ceiling(cores * per_cycle * mhz / 1000, "GFLOP/s", derivation, hard=bool(cpu.max_mhz))
+
+
+def ceiling_of(result: Result, machine: Machine | None) -> Ceiling | None:
+    """The ceiling for the part of the machine that this result used."""
+    if machine is None or result.ceiling_kind is None:
+        return None
+    on_gpu = result.settings.get("device") == "gpu" or result.ceiling_kind == "transfer"
+    ceiling = _gpu_ceiling(result, machine) if on_gpu else _cpu_ceiling(result, machine)
+    return ceiling if ceiling and ceiling.unit == result.unit else None
+
+
+def gpu_of(result: Result, machine: Machine) -> Gpu | None:
+    """The GPU that a result names; if it names none, any of a node whose GPUs are alike."""
+    for gpu in machine.gpus:
+        if result.gpu_uuid and gpu.uuid == result.gpu_uuid:
+            return gpu
+    for gpu in machine.gpus:
+        if gpu.index == result.settings.get("gpu"):
+            return gpu
+    return machine.gpus[0] if len({gpu.name for gpu in machine.gpus}) == 1 else None
+
+
+def _declared(machine: Machine, name: str) -> Ceiling | None:
+    if name not in machine.declared.peaks:
+        return None
+    value = machine.declared.peaks[name]
+    return Ceiling(value, PEAK_UNITS[name], "declared in the site file", hard=False, declared=True)
+
+
+def _count(result: Result, name: str) -> int | None:
+    value = result.settings.get(name)
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def _gpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
+    gpu = gpu_of(result, machine)
+    if gpu is None:
+        return None
+    match result.ceiling_kind, result.settings.get("direction"):
+        case ("memory", _) | ("transfer", "d2d"):
+            one = gpu_memory(machine, gpu)
+        case "transfer", "h2d" | "d2h":
+            one = host_link(machine, gpu)
+        case "arithmetic" | "vector", _:
+            precision = str(result.settings.get("precision", "fp64"))
+            one = gpu_arithmetic(machine, gpu, precision, tensor=result.ceiling_kind != "vector")
+        case _:
+            return None
+    gpus = _count(result, "gpus") or 1
+    return one and one.times(gpus, f"{gpus} GPUs")
+
+
+def _cpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
+    nodes = _count(result, "nodes") or 1
+    if result.ceiling_kind == "memory":
+        one = cpu_memory(machine)
+        domains = sum(1 for node in machine.numa if node.cpus)
+        if one and domains and isinstance(result.settings.get("numa"), int):
+            one = one.times(1 / domains, f"1/{domains} NUMA nodes")
+    elif result.ceiling_kind in ("arithmetic", "vector"):
+        threads = _count(result, "threads")
+        cores = threads and threads * (_count(result, "ranks") or 1) // nodes
+        one = cpu_arithmetic(machine, str(result.settings.get("precision", "fp64")), cores)
+    else:
+        return None
+    return one and one.times(nodes, f"{nodes} nodes")

@@ -1,0 +1,61 @@
+"""Operations per clock of each processor design. One that is not listed has no ceiling."""
+
+from dataclasses import dataclass
+
+from shakedown.machine import Cpu
+
+
+@dataclass(frozen=True)
+class Multiprocessor:
+    """Floating-point operations per clock of one SM; tensor rates are for dense matrices."""
+
+    vector: dict[str, int]
+    tensor: dict[str, int]
+
+
+def _sm(fp64_lanes: int, fp32_lanes: int, **tensor: int) -> Multiprocessor:
+    if "tf32" in tensor:
+        tensor["bf16"] = tensor["fp16"]
+    return Multiprocessor({"fp64": 2 * fp64_lanes, "fp32": 2 * fp32_lanes}, tensor)
+
+
+MULTIPROCESSORS = {
+    "6.0": _sm(32, 64),
+    "6.1": _sm(4, 128),
+    "7.0": _sm(32, 64, fp16=1024),
+    "7.5": _sm(2, 64, fp16=1024),
+    "8.0": _sm(32, 64, fp64=128, tf32=1024, fp16=2048),
+    "8.6": _sm(2, 128, tf32=512, fp16=1024),
+    "8.9": _sm(2, 128, tf32=512, fp16=1024),
+    "9.0": _sm(64, 128, fp64=256, tf32=2048, fp16=4096),
+    "10.0": _sm(64, 128, tf32=4096, fp16=8192),
+    "10.3": _sm(2, 128, tf32=4096, fp16=8192),
+    "12.0": _sm(2, 128, tf32=512, fp16=1024),
+}
+
+
+def fp64_flops_per_cycle(cpu: Cpu) -> int | None:
+    """Of one core: fused multiply-add pipes, times their width, times two."""
+    features = set(cpu.features)
+    if cpu.vendor == "AuthenticAMD":
+        if cpu.family == 0x17 and cpu.model_number is not None:
+            return 8 if cpu.model_number < 0x30 else 16  # Zen, then Zen 2
+        if cpu.family == 0x19:
+            return 16  # Zen 4 runs AVX-512 on Zen 3's two 256-bit pipes
+        if cpu.family == 0x1A and "EPYC 9" in (cpu.model or "") and "avx512f" in features:
+            return 32
+    if cpu.vendor == "GenuineIntel" and "Xeon" in (cpu.model or ""):
+        if "avx512f" in features:
+            return 16 if _has_one_avx512_pipe(cpu) else 32
+        if "fma" in features and cpu.model_number != 0xAF:  # Sierra Forest's pipes are narrower
+            return 16
+        if "avx" in features:
+            return 8
+    return None
+
+
+def _has_one_avx512_pipe(cpu: Cpu) -> bool:
+    """The lower grades of Skylake and Cascade Lake, but for two parts."""
+    model = cpu.model or ""
+    lower_grade = any(grade in model for grade in ("Bronze", "Silver", "Gold 51", "Gold 52"))
+    return cpu.model_number == 0x55 and lower_grade and not ("5122" in model or "5222" in model)

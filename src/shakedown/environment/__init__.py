@@ -1,0 +1,1 @@
+"""Locks, and what is made from them: prefixes, images and Nextflow."""

@@ -1,0 +1,39 @@
+"""Installed environments, and the variables that make their programs work."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from shakedown.commands import output_of
+from shakedown.environment.locks import INSTALLER
+
+# Packages ship shell scripts that set what their programs need.
+ACTIVATE = """export CONDA_PREFIX=$1 PATH=$1/bin:$PATH; shift
+for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
+    if [ -e "$script" ]; then . "$script" >/dev/null; fi
+done
+exec "$@"
+"""
+
+
+def install_prefix(name: str) -> Path:
+    return Path(output_of([INSTALLER, name], f"set up the '{name}' environment").strip())
+
+
+def activated(prefix: Path, base: Mapping[str, str]) -> dict[str, str]:
+    """The variables of a shell that started with `base` and activated the prefix."""
+    command = [prefix / "bin/bash", "-c", ACTIVATE, "activate", prefix, "env", "-0"]
+    listing = output_of([str(word) for word in command], f"activate {prefix}", base)
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
+
+
+def tools_prefix() -> Path | None:
+    """Where the bundled tools are, or None when running on the site's own."""
+    prefix = os.environ.get("SHAKEDOWN_TOOLS")
+    return Path(prefix) if prefix else None
+
+
+def tools_environment() -> dict[str, str]:
+    """The variables to run Quarto, Java or Maven with: ours if bundled, else the site's."""
+    prefix = tools_prefix()
+    return activated(prefix, os.environ) if prefix else dict(os.environ)

@@ -1,0 +1,37 @@
+"""From the launches of a case to its value and interval."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import stdtrit
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def t_quantile(confidence: float, degrees_of_freedom: float) -> float:
+    """The multiple of the standard error that spans a two-sided interval."""
+    return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
+
+
+def estimate(launch_values: Sequence[float], confidence: float = 0.95) -> Estimate:
+    """The geometric mean, with Student's t interval on the logarithms.
+
+    One launch has no interval. Counts can be zero and have no logarithm, so a series with a
+    value that is not positive gets the arithmetic mean and its interval.
+    """
+    if len(launch_values) == 1:
+        return Estimate(launch_values[0])
+    geometric = min(launch_values) > 0
+    points = [math.log(value) for value in launch_values] if geometric else launch_values
+    centre = statistics.fmean(points)
+    standard_error = statistics.stdev(points) / math.sqrt(len(points))
+    reach = t_quantile(confidence, len(points) - 1) * standard_error
+    bounds = (centre, centre - reach, centre + reach)
+    return Estimate(*(math.exp(min(bound, 700)) if geometric else bound for bound in bounds))

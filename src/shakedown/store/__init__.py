@@ -1,0 +1,1 @@
+"""The results database. Nothing outside this package writes SQL."""

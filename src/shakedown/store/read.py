@@ -1,0 +1,82 @@
+"""Getting results, traces and evidence out of the database."""
+
+import json
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from shakedown.dataset import Dataset, EvidenceRef, Result
+from shakedown.machine import Machine
+from shakedown.model import RunInfo, Trace
+from shakedown.schema import from_data
+from shakedown.store.database import reading
+
+_JSON_COLUMNS = ("labels", "params", "resolved", "flags")
+
+
+def load_dataset(path: Path) -> Dataset:
+    with reading(path) as connection:
+        machines = defaultdict(list)
+        for run, description in connection.execute("SELECT run, description FROM machines"):
+            machines[run].append(from_data(Machine, json.loads(description), path))
+        return Dataset(_runs(connection, path), _results(connection), dict(machines))
+
+
+def load_evidence(path: Path, digests: Iterable[str]) -> dict[str, bytes]:
+    """The raw files with these checksums."""
+    query = "SELECT zlib FROM contents WHERE sha256 = ?"
+    with reading(path) as connection:
+        return {
+            digest: zlib.decompress(connection.execute(query, (digest,)).fetchone()[0])
+            for digest in digests
+        }
+
+
+def load_traces(path: Path, run: str, case_id: str) -> dict[int, list[Trace]]:
+    """A case's sensor readings, by repeat."""
+    query = """SELECT repeat, source, quantity, unit, seconds, readings FROM traces
+               JOIN launches ON launches.id = launch JOIN cases ON cases.id = case_row
+               WHERE run = ? AND case_id = ?"""
+    traces = defaultdict(list)
+    with reading(path) as connection:
+        for repeat, source, quantity, unit, *series in connection.execute(query, (run, case_id)):
+            traces[repeat].append(Trace(source, quantity, unit, *map(json.loads, series)))
+    return dict(traces)
+
+
+def _runs(connection: sqlite3.Connection, path: Path) -> dict[str, RunInfo]:
+    runs = {}
+    for row in connection.execute("SELECT * FROM runs ORDER BY started, rowid"):
+        columns = dict(row) | {"labels": json.loads(row["labels"])}
+        details = json.loads(columns.pop("details"))
+        runs[row["id"]] = from_data(RunInfo, details | columns, path)
+    return runs
+
+
+def _results(connection: sqlite3.Connection) -> list[Result]:
+    medians = defaultdict(list)
+    for case_row, metric, median in connection.execute(
+        """SELECT case_row, metric, median FROM samples JOIN launches ON launches.id = launch
+           ORDER BY case_row, repeat"""
+    ):
+        medians[case_row, metric].append(median)
+    evidence = defaultdict(list)
+    for case_row, name, sha256 in connection.execute(
+        """SELECT case_row, name, sha256 FROM evidence JOIN launches ON launches.id = launch
+           GROUP BY case_row, name, sha256 ORDER BY min(evidence.rowid)"""
+    ):
+        evidence[case_row].append(EvidenceRef(name, sha256))
+    results = []
+    for row in connection.execute(
+        """SELECT results.*, case_row, ceiling_kind, build FROM results
+           JOIN cases USING (run, case_id)
+           JOIN figures ON case_row = cases.id AND figures.metric = results.metric
+           ORDER BY figures.rowid"""
+    ):
+        columns = dict(row) | {name: json.loads(row[name]) for name in _JSON_COLUMNS}
+        case_row = columns.pop("case_row")
+        values = medians[case_row, row["metric"]] if row["status"] == "ok" else []
+        results.append(Result(**columns, launch_values=values, evidence=evidence[case_row]))
+    return results

@@ -1,0 +1,97 @@
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    origin TEXT NOT NULL CHECK (origin IN ('measured', 'imported', 'synthetic')),
+    system TEXT NOT NULL,
+    labels TEXT NOT NULL,
+    started TEXT NOT NULL,
+    details TEXT NOT NULL -- JSON: study, site, command, source revision, builds
+);
+
+CREATE TABLE machines (
+    run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    host TEXT NOT NULL,
+    description TEXT NOT NULL -- JSON
+);
+CREATE INDEX machines_by_run ON machines (run);
+
+CREATE TABLE cases (
+    id INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    case_id TEXT NOT NULL,
+    benchmark TEXT NOT NULL,
+    program TEXT NOT NULL,
+    params TEXT NOT NULL,
+    resolved TEXT NOT NULL,
+    host TEXT,
+    gpu_uuid TEXT,
+    build TEXT,
+    status TEXT NOT NULL CHECK (status IN ('ok', 'failed', 'invalid', 'skipped')),
+    reason TEXT,
+    flags TEXT NOT NULL,
+    UNIQUE (run, case_id)
+);
+
+CREATE TABLE figures (
+    case_row INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    metric TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    better TEXT NOT NULL CHECK (better IN ('higher', 'lower')),
+    ceiling_kind TEXT,
+    value REAL,
+    ci_low REAL,
+    ci_high REAL,
+    n INTEGER NOT NULL,
+    PRIMARY KEY (case_row, metric)
+);
+
+CREATE TABLE launches (
+    id INTEGER PRIMARY KEY,
+    case_row INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    repeat INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,
+    flags TEXT NOT NULL,
+    command TEXT,
+    started TEXT,
+    details TEXT NOT NULL, -- JSON: placement, verification
+    UNIQUE (case_row, repeat)
+);
+
+CREATE TABLE samples (
+    launch INTEGER NOT NULL REFERENCES launches ON DELETE CASCADE,
+    metric TEXT NOT NULL,
+    median REAL NOT NULL,
+    samples TEXT NOT NULL, -- JSON array, in the order measured
+    PRIMARY KEY (launch, metric)
+);
+
+CREATE TABLE traces (
+    launch INTEGER NOT NULL REFERENCES launches ON DELETE CASCADE,
+    source TEXT NOT NULL,
+    quantity TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    seconds TEXT NOT NULL, -- JSON arrays of one length
+    readings TEXT NOT NULL
+);
+CREATE INDEX traces_by_launch ON traces (launch);
+
+CREATE TABLE contents (
+    sha256 TEXT PRIMARY KEY,
+    zlib BLOB NOT NULL
+);
+
+CREATE TABLE evidence (
+    run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    launch INTEGER REFERENCES launches ON DELETE CASCADE, -- NULL: about the whole run
+    name TEXT NOT NULL,
+    sha256 TEXT NOT NULL REFERENCES contents
+);
+CREATE INDEX evidence_by_run ON evidence (run);
+CREATE INDEX evidence_by_launch ON evidence (launch);
+
+CREATE VIEW results AS
+SELECT cases.run, system, labels, case_id, benchmark, program, params, resolved, host, gpu_uuid,
+       metric, unit, better, value, ci_low, ci_high, n, status, reason, flags
+FROM figures
+JOIN cases ON cases.id = figures.case_row
+JOIN runs ON runs.id = cases.run;
