@@ -1,0 +1,1 @@
+"""The files and options that users write: benchmarks, studies, sites and selections."""
