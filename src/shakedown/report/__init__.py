@@ -1,0 +1,1 @@
+"""From a dataset and its findings to HTML, PDF and Word documents."""

@@ -1,0 +1,116 @@
+"""The `report:` key of a study: what its authors add to the report, and how it compares."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from shakedown.errors import InputError, suggest
+from shakedown.model import Evidence
+
+Format = Literal["html", "pdf", "docx"]
+
+# In their usual order. "results" stands for the benchmarks' sections, which go by their names.
+SECTIONS = (
+    "abstract",
+    "introduction",
+    "system",
+    "method",
+    "results",
+    "energy",
+    "comparison",
+    "conclusion",
+    "limits",
+    "reproduce",
+)
+_MOST_FILE_BYTES = 20_000_000
+_SIGNATURES = {".png": b"\x89PNG", ".jpg": b"\xff\xd8", ".jpeg": b"\xff\xd8", ".docx": b"PK"}
+_PICTURES = (".png", ".jpg", ".jpeg", ".svg")
+
+
+@dataclass(frozen=True)
+class Photograph:
+    file: str
+    caption: str = ""
+    section: str = "system"
+
+
+@dataclass(frozen=True)
+class DeclaredLinks:
+    """The direct links of each GPU, for a system that no probe has seen."""
+
+    links: int
+    link_gbs: float  # of one link, in one direction
+
+    def __post_init__(self) -> None:
+        if self.links <= 0 or self.link_gbs <= 0:
+            raise ValueError("links and link_gbs must be above zero")
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    title: str | None = None
+    authors: list[str] = field(default_factory=list)
+    organisation: str | None = None
+    text: dict[str, str] = field(default_factory=dict)  # Markdown, by section
+    logo: str | None = None
+    photographs: list[Photograph] = field(default_factory=list)
+    word_template: str | None = None
+    sections: list[str] = field(default_factory=list)  # these come first, in this order
+    formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
+    group_by: str | None = None  # a label of the systems
+    baseline: str | None = None  # the system that the others are measured against
+    baseline_variant: str | None = None
+    margin: float = 2.0  # per cent; a smaller difference counts as none
+    gpu_links: dict[str, DeclaredLinks] = field(default_factory=dict)  # by system
+
+    def __post_init__(self) -> None:
+        if not 0 < self.margin < 100:
+            raise ValueError("margin is a percentage above 0 and below 100, such as 2")
+        if not self.formats:
+            raise ValueError("formats needs at least one of html, pdf and docx")
+
+    @property
+    def files(self) -> list[str]:
+        names = [self.logo, *(picture.file for picture in self.photographs), self.word_template]
+        return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def named_sections(self) -> list[str]:
+        return [*self.sections, *self.text, *(picture.section for picture in self.photographs)]
+
+
+def check_sections(options: ReportOptions, benchmarks: Iterable[str], source: object) -> None:
+    """Refuse a misspelt section. `source` names the study's file."""
+    valid = {*SECTIONS, *benchmarks}
+    for name in options.named_sections:
+        if name not in valid:
+            raise InputError(
+                f"{source}: report: there is no section '{name}'; {suggest(name, valid)}"
+            )
+
+
+def author_files(options: ReportOptions, folder: Path) -> list[Evidence]:
+    """The logo, photographs and Word template, each under the name that the study gives it."""
+    return [
+        Evidence(
+            name, _read(folder / name, (".docx",) if name == options.word_template else _PICTURES)
+        )
+        for name in options.files
+    ]
+
+
+def _read(path: Path, suffixes: tuple[str, ...]) -> bytes:
+    suffix = path.suffix.lower()
+    if suffix not in suffixes:
+        raise InputError(f"{path}: the report takes only {', '.join(suffixes)} here")
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(_MOST_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: the study's report needs this file: {error.strerror}") from None
+    if len(content) > _MOST_FILE_BYTES:
+        raise InputError(f"{path}: larger than {_MOST_FILE_BYTES // 10**6} MB")
+    if not (b"<svg" in content if suffix == ".svg" else content.startswith(_SIGNATURES[suffix])):
+        raise InputError(f"{path}: not a {suffix} file, despite its name")
+    return content
