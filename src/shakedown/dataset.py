@@ -1,9 +1,19 @@
 """What the store gives back: everything that analysis and reports work from."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from shakedown.descriptions import combine
 from shakedown.machine import Machine
 from shakedown.model import Better, CeilingKind, Params, RunInfo, Status
+
+ResultKey = tuple[str, str, str]  # run, case_id, metric
+
+
+def configuration_name(system: str, labels: dict[str, str]) -> str:
+    pairs = ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))
+    return f"{system} ({pairs})" if pairs else system
 
 
 @dataclass(frozen=True)
@@ -42,14 +52,17 @@ class Result:
     evidence: list[EvidenceRef] = field(default_factory=list)
 
     @property
-    def key(self) -> tuple[str, str, str]:
+    def key(self) -> ResultKey:
         return self.run, self.case_id, self.metric
+
+    @property
+    def excluded(self) -> bool:
+        return self.status == "invalid" and (self.reason or "").startswith("excluded: ")
 
     @property
     def configuration(self) -> str:
         """The system with its labels: what a report shows as one machine."""
-        labels = ", ".join(f"{key}={value}" for key, value in sorted(self.labels.items()))
-        return f"{self.system} ({labels})" if labels else self.system
+        return configuration_name(self.system, self.labels)
 
     @property
     def settings(self) -> Params:
@@ -58,40 +71,83 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Exclusion:
+    """Results that a user has withdrawn."""
+
+    reason: str
+    date: str  # ISO 8601 in UTC
+    keys: list[ResultKey]
+    rows: list[Result] = field(default_factory=list)  # which `latest` may have left out
+
+
+@dataclass(frozen=True)
 class Dataset:
     runs: dict[str, RunInfo]  # oldest first
     results: list[Result]
     machines: dict[str, list[Machine]]  # by run
+    exclusions: list[Exclusion] = field(default_factory=list)
 
     def machine_of(self, result: Result) -> Machine | None:
-        """The node as its run probed it; else the latest description of the system's node."""
-        same_system = [
-            run.id
-            for run in reversed(self.runs.values())
-            if (run.system, run.labels) == (result.system, result.labels)
-        ]
-        for run in (result.run, *same_system):
-            for machine in self.machines.get(run, []):
-                if result.host in (None, machine.host):
-                    return machine
-        return None
+        """The node as its run probed it, or else as last described, with imported facts added."""
+        for configuration in ((result.configuration, result.run), (result.configuration, None)):
+            nodes = self._nodes(*configuration)
+            if result.host is None and nodes:
+                return next(iter(nodes.values()))
+            if result.host in nodes:
+                return nodes[result.host]
+        return self._nodes(result.configuration, None).get("")
+
+    def machines_of(self, configuration: str) -> list[Machine]:
+        """Each node of a configuration once, with all its descriptions combined."""
+        nodes = self._nodes(configuration, None)
+        return [machine for host, machine in nodes.items() if host or len(nodes) == 1]
 
     def latest(self) -> "Dataset":
-        """Each configuration's latest run of each case. Skipping a case supersedes nothing."""
+        """Each configuration's latest run of each case.
+
+        A case that was skipped, or whose results are all excluded, supersedes nothing.
+        """
         age = {run: position for position, run in enumerate(self.runs)}
-        newest: dict[tuple[str, str, str], tuple[bool, int]] = {}
+        newest: dict[tuple[str, str, str], tuple[bool, bool, int, str]] = {}
 
         def identity(result: Result) -> tuple[str, str, str]:
             return result.configuration, result.program, result.case_id
 
-        def rank(result: Result) -> tuple[bool, int]:
-            return result.status != "skipped", age[result.run]
-
         for result in self.results:
-            newest[identity(result)] = max(rank(result), newest.get(identity(result), (False, -1)))
-        current = [result for result in self.results if rank(result) == newest[identity(result)]]
-        return Dataset(self.runs, current, self.machines)
+            rank = result.status != "skipped", not result.excluded, age[result.run], result.run
+            newest[identity(result)] = max(rank, newest.get(identity(result), rank))
+        current = [result for result in self.results if result.run == newest[identity(result)][-1]]
+        return replace(self, results=current)
 
     def of_runs(self, runs: list[str]) -> "Dataset":
-        chosen = [result for result in self.results if result.run in runs]
-        return Dataset(self.runs, chosen, self.machines)
+        return replace(self, results=[result for result in self.results if result.run in runs])
+
+    @cached_property
+    def _combined(self) -> dict[tuple[str, str | None], dict[str, Machine]]:
+        return {}
+
+    def _nodes(self, configuration: str, run: str | None) -> dict[str, Machine]:
+        """By host: the nodes that `run` probed or, with None, all that any run describes."""
+        if (configuration, run) not in self._combined:
+            self._combined[configuration, run] = self._combine(configuration, run)
+        return self._combined[configuration, run]
+
+    def _combine(self, configuration: str, only_run: str | None) -> dict[str, Machine]:
+        if only_run and not (only_run in self.machines and self._probed(only_run)):
+            return {}
+        by_host = defaultdict(list)
+        for run in reversed(self.runs.values()):
+            if configuration_name(run.system, run.labels) == configuration:
+                for machine in self.machines.get(run.id, []):
+                    if only_run in (None, run.id) or machine.source != "probe":
+                        by_host[machine.host].append(machine)
+        hosts = [machine.host for machine in self.machines[only_run]] if only_run else by_host
+        # A description that names no host, such as dmidecode's, stands for every node.
+        nameless = by_host.get("", [])
+        return {
+            host: combine(by_host[host] + nameless if host else nameless)
+            for host in sorted(hosts, key=lambda host: not host)
+        }
+
+    def _probed(self, run: str) -> bool:
+        return all(machine.source == "probe" for machine in self.machines[run])

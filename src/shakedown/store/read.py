@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from shakedown.dataset import Dataset, EvidenceRef, Result
+from shakedown.dataset import Dataset, EvidenceRef, Exclusion, Result
 from shakedown.machine import Machine
 from shakedown.model import RunInfo, Trace
 from shakedown.schema import from_data
@@ -21,7 +21,17 @@ def load_dataset(path: Path) -> Dataset:
         machines = defaultdict(list)
         for run, description in connection.execute("SELECT run, description FROM machines"):
             machines[run].append(from_data(Machine, json.loads(description), path))
-        return Dataset(_runs(connection, path), _results(connection), dict(machines))
+        results = _results(connection)
+        exclusions = _exclusions(connection, results)
+        return Dataset(_runs(connection, path), results, dict(machines), exclusions)
+
+
+def load_run_evidence(path: Path) -> list[tuple[RunInfo, EvidenceRef]]:
+    """The files that are about a whole run, such as every imported file."""
+    query = "SELECT run, name, sha256 FROM evidence WHERE launch IS NULL ORDER BY rowid"
+    with reading(path) as connection:
+        runs = _runs(connection, path)
+        return [(runs[run], EvidenceRef(*file)) for run, *file in connection.execute(query)]
 
 
 def load_evidence(path: Path, digests: Iterable[str]) -> dict[str, bytes]:
@@ -80,3 +90,17 @@ def _results(connection: sqlite3.Connection) -> list[Result]:
         values = medians[case_row, row["metric"]] if row["status"] == "ok" else []
         results.append(Result(**columns, launch_values=values, evidence=evidence[case_row]))
     return results
+
+
+def _exclusions(connection: sqlite3.Connection, results: list[Result]) -> list[Exclusion]:
+    withdrawn = {result.key: result for result in results if result.excluded}
+    groups = defaultdict(list)
+    for why, date, *key in connection.execute(
+        "SELECT why, date, run, case_id, metric FROM exclusions ORDER BY date, rowid"
+    ):
+        if result := withdrawn.get((key[0], key[1], key[2])):
+            groups[why, date].append(result)
+    return [
+        Exclusion(why, date, [row.key for row in rows], rows)
+        for (why, date), rows in groups.items()
+    ]

@@ -89,9 +89,28 @@ CREATE TABLE evidence (
 CREATE INDEX evidence_by_run ON evidence (run);
 CREATE INDEX evidence_by_launch ON evidence (launch);
 
+-- No foreign key: an exclusion must outlive the replacement of its run.
+CREATE TABLE exclusions (
+    run TEXT NOT NULL,
+    case_id TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    why TEXT NOT NULL,
+    date TEXT NOT NULL,
+    PRIMARY KEY (run, case_id, metric)
+);
+
 CREATE VIEW results AS
-SELECT cases.run, system, labels, case_id, benchmark, program, params, resolved, host, gpu_uuid,
-       metric, unit, better, value, ci_low, ci_high, n, status, reason, flags
+SELECT cases.run, system, labels, cases.case_id, benchmark, program, params, resolved, host,
+       gpu_uuid, figures.metric, unit, better,
+       CASE WHEN why IS NULL THEN value END AS value,
+       CASE WHEN why IS NULL THEN ci_low END AS ci_low,
+       CASE WHEN why IS NULL THEN ci_high END AS ci_high,
+       CASE WHEN why IS NULL THEN n ELSE 0 END AS n,
+       CASE WHEN why IS NULL THEN status ELSE 'invalid' END AS status,
+       coalesce('excluded: ' || why, reason) AS reason,
+       flags
 FROM figures
 JOIN cases ON cases.id = figures.case_row
-JOIN runs ON runs.id = cases.run;
+JOIN runs ON runs.id = cases.run
+LEFT JOIN exclusions ON exclusions.run = cases.run AND exclusions.case_id = cases.case_id
+                    AND exclusions.metric = figures.metric;

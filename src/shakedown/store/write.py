@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from shakedown.dataset import ResultKey
 from shakedown.estimates import estimate
 from shakedown.files import canonical_json
 from shakedown.model import Case, Evidence, Launch, Run, Status
@@ -19,6 +20,15 @@ def store_runs(path: Path, runs: Iterable[Run]) -> None:
         for run in runs:
             connection.execute("DELETE FROM runs WHERE id = ?", (run.info.id,))
             _insert_run(connection, run)
+
+
+def exclude_results(path: Path, keys: Iterable[ResultKey], reason: str, date: str) -> None:
+    """Withdraw rows of the `results` view. One that is withdrawn already keeps its first reason."""
+    with writing(path) as connection:
+        connection.executemany(
+            "INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?)",
+            [(*key, reason, date) for key in keys],
+        )
 
 
 def case_outcome(case: Case) -> tuple[Status, str | None]:

@@ -1,0 +1,73 @@
+"""One picture of a node from several partial descriptions of it."""
+
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from shakedown.machine import Gpu, Machine, Nic
+
+# Where two disagree, the earlier is believed. dmidecode cannot tell how the kernel numbers cores.
+_TRUST = ["probe", "nvidia-smi -q", "hwloc", "nvidia-smi topo", "dmidecode"]
+
+
+def combine(newest_first: list[Machine]) -> Machine:
+    """Each source's newest description fills in what the more trusted ones leave unknown."""
+    by_source: dict[str, Machine] = {}
+    for machine in newest_first:
+        by_source.setdefault(machine.source, machine)
+    combined, *others = sorted(by_source.values(), key=_distrust)
+    for other in others:
+        # The probe saw the devices that the results were measured on, even if it saw none.
+        closed = combined.source.startswith("probe")
+        gpus = _gpus(combined.gpus, other.gpus, closed)
+        renumbered = [gpu.index for gpu in gpus] != [gpu.index for gpu in other.gpus]
+        combined = replace(
+            _filled(combined, other),
+            source=f"{combined.source}, {other.source}",
+            gpus=gpus,
+            nics=_nics(combined.nics, other.nics),
+            links=combined.links if closed and renumbered else _links(combined, other),
+        )
+    return combined
+
+
+def _distrust(machine: Machine) -> tuple[int, str]:
+    return _TRUST.index(machine.source) if machine.source in _TRUST else len(_TRUST), machine.source
+
+
+def _filled(known: Any, other: Any) -> Any:
+    if is_dataclass(known) and is_dataclass(other) and not isinstance(known, type):
+        names = (field.name for field in fields(known))
+        merged = {name: _filled(getattr(known, name), getattr(other, name)) for name in names}
+        return replace(known, **merged)
+    return other if known in (None, "", [], {}) else known
+
+
+def _gpus(known: list[Gpu], others: list[Gpu], closed: bool) -> list[Gpu]:
+    if not known:
+        return [] if closed else others
+    return [_filled(gpu, _same_gpu(gpu, others, len(known)) or gpu) for gpu in known]
+
+
+def _same_gpu(gpu: Gpu, others: list[Gpu], count: int) -> Gpu | None:
+    for other in others:
+        if gpu.pci_address and other.pci_address:
+            if gpu.pci_address.lower()[-12:] == other.pci_address.lower()[-12:]:
+                return other
+        # Indices agree only when both descriptions saw all the GPUs.
+        elif gpu.index == other.index and len(others) == count:
+            return other
+    return None
+
+
+def _nics(known: list[Nic], others: list[Nic]) -> list[Nic]:
+    by_name = {nic.name: nic for nic in known}
+    for nic in others:
+        by_name[nic.name] = _filled(by_name.get(nic.name, nic), nic)
+    return list(by_name.values())
+
+
+def _links(known: Machine, other: Machine) -> dict[str, dict[str, str]]:
+    """The driver's own matrix is better than the one worked out from hwloc's tree."""
+    if other.source == "nvidia-smi topo" and not known.source.startswith("probe"):
+        return other.links if len(known.gpus) in (0, len(other.gpus)) else known.links
+    return known.links or other.links
