@@ -6,12 +6,14 @@ import json
 import math
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, cast
 
 from shakedown.errors import InputError, suggest
 from shakedown.files import write_atomically
+from shakedown.units import parse_number
 
 T = TypeVar("T")
 
@@ -26,8 +28,15 @@ class SchemaError(InputError):
 
 def from_data(kind: type[T], data: object, source: object) -> T:
     """`source` names the file in messages. `Annotated[X, f]` fields go through `f` first."""
-    try:
+    with naming(source):
         return cast("T", convert(kind, data, ""))
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file's name before the key in an error."""
+    try:
+        yield
     except SchemaError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -151,8 +160,10 @@ def _scalar(kind: type, data: object, key: str) -> object:
         if kind is bool and text.lower() in _TRUTH:
             return _TRUTH[text.lower()]
         try:
-            number = float(text)
-        except ValueError:
+            number = parse_number(text) if isinstance(data, str) else float(data)
+        except InputError as error:
+            if kind is not bool and text[:1].isdigit():
+                raise SchemaError(key, str(error)) from None
             number = math.nan
         if math.isfinite(number) and (kind is float or (kind is int and number.is_integer())):
             return kind(number)

@@ -1,0 +1,79 @@
+#include <sched.h>
+
+#include "check.hpp"
+#include "shakedown/host.hpp"
+
+using namespace shakedown;
+
+// The Fortran interface, which every BLAS has. The rest is there only if the library is OpenBLAS.
+extern "C" {
+void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*,
+            const double*, const int*, const double*, const int*, const double*, double*,
+            const int*);
+void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*,
+            const float*, const int*, const float*, const int*, const float*, float*, const int*);
+[[gnu::weak]] char* openblas_get_config();
+[[gnu::weak]] int openblas_get_parallel();
+[[gnu::weak]] int openblas_setaffinity(int thread, std::size_t size, cpu_set_t* cpus);
+}
+
+namespace {
+
+// A library that uses OpenMP runs on our pinned threads; this one has threads of its own.
+void pin_openblas_threads() {
+    constexpr int uses_pthreads = 1;
+    if (!openblas_setaffinity || openblas_get_parallel() != uses_pthreads) return;
+    const std::vector<int>& cpus = launch_cpus();
+    for (int worker = 0; worker + 1 < omp_get_max_threads(); ++worker) {
+        cpu_set_t mask{};
+        CPU_SET(cpus[(worker + 1) % cpus.size()], &mask);
+        openblas_setaffinity(worker, sizeof mask, &mask);
+    }
+}
+
+template <class T>
+std::vector<double> times(const HostArray<T>& matrix, const std::vector<double>& x) {
+    const std::size_t n = x.size();
+    std::vector<double> product(n);
+    for_each_share(n, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t column = 0; column < n; ++column) {
+            for (std::size_t row = begin; row < end; ++row) {
+                product[row] += matrix[column * n + row] * x[column];
+            }
+        }
+    });
+    return product;
+}
+
+template <class T, class Gemm>
+void measure(Case& run, Gemm gemm, Rounding rounding) {
+    const int n = run.integer("n");
+    const std::size_t elements = std::size_t(n) * n;
+    const HostArray<T> a(elements), b(elements), c(elements);
+    fill_host(a.data(), elements, [seed = run.seed(0)](auto i) { return random_signed(seed, i); });
+    fill_host(b.data(), elements, [seed = run.seed(1)](auto i) { return random_signed(seed, i); });
+    fill_host(c.data(), elements, [](auto) { return NAN; });
+
+    const T one = 1, zero = 0;
+    WallClock clock;
+    const Timings timings = run.time(clock, [&] {
+        gemm("N", "N", &n, &n, &n, &one, a.data(), &n, b.data(), &n, &zero, c.data(), &n);
+    });
+    run.report_giga_rate("rate", 2.0 * n * n * n, timings);
+    verify_product(run, a, b, c, times<T>, rounding);
+}
+
+}  // namespace
+
+void benchmark(Case& run) {
+    pin_openblas_threads();
+    if (openblas_get_config) run.note("blas", openblas_get_config());
+    const std::string& precision = run.text("precision");
+    if (precision == "fp64") {
+        measure<double>(run, dgemm_, fp64_rounding);
+    } else if (precision == "fp32") {
+        measure<float>(run, sgemm_, fp32_rounding);
+    } else {
+        throw Unsupported("BLAS has no " + precision + " product");
+    }
+}

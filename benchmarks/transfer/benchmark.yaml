@@ -1,0 +1,28 @@
+title: Transfers to and from the GPU
+method: >
+  cudaMemcpyAsync copies random bytes from host to device (h2d), from device to host (d2h) and
+  within the device (d2d), back to back, timed on the host until the GPU is idle. Host buffers are
+  pinned or pageable, and are first touched on the cores that run the copy. A copy within the
+  device counts the bytes read and the bytes written, and walks through four times the L2 cache.
+  Every byte that arrives is checked.
+devices: [gpu]
+params:
+  direction:
+    help: host to device, device to host, or within the device
+    words: [h2d, d2h, d2d]
+    default: [h2d, d2h, d2d]
+    together: true
+  memory:
+    help: the kind of host memory
+    words: [pinned, pageable]
+    default: [pinned, pageable]
+    together: true
+  bytes:
+    help: the size of one copy
+    kind: bytes
+    default: {smoke: [1MiB, 64MiB], standard: 4KiB..256MiB x16, full: 1KiB..1GiB x4}
+    together: true
+metrics:
+  bandwidth: {unit: GB/s, ceiling: transfer}
+sweep: bytes
+seconds: {smoke: 0.02, standard: 0.1, full: 0.5}

@@ -1,0 +1,88 @@
+#include <cstring>
+#include <optional>
+
+#include "shakedown/case.hpp"
+#include "shakedown/gpu_loops.cuh"
+#include "shakedown/host.hpp"
+#include "shakedown/random.hpp"
+
+using namespace shakedown;
+
+using Byte = unsigned char;
+
+SHAKEDOWN_ANYWHERE Byte pattern(std::uint64_t seed, std::size_t i) {
+    return random_bits(seed, i / 8) >> (i % 8 * 8);
+}
+
+// One end of a copy, in any of the three kinds of memory.
+class Buffer {
+public:
+    Buffer(const std::string& memory, std::size_t size) : size_(size) {
+        if (memory == "device") {
+            data_ = device_.emplace(size).data();
+        } else if (memory == "pinned") {
+            data_ = pinned_.emplace(size).data();
+        } else {
+            data_ = pageable_.emplace(size).data();
+        }
+    }
+
+    Byte* data() const { return data_; }
+
+    // With `flip` set, every byte differs from the pattern.
+    void fill(std::uint64_t seed, Byte flip) {
+        Byte* bytes = data_;
+        if (device_) {
+            for_each_on_gpu(size_,
+                            [=] __device__(std::size_t i) { bytes[i] = pattern(seed, i) ^ flip; });
+            return;
+        }
+        fill_host(reinterpret_cast<std::uint64_t*>(bytes), size_ / 8,
+                  [=](std::size_t i) { return random_bits(seed, i) ^ (flip * 0x0101010101010101u); });
+        for (std::size_t i = size_ / 8 * 8; i < size_; ++i) bytes[i] = pattern(seed, i) ^ flip;
+    }
+
+    bool differs_from_pattern(std::uint64_t seed, std::size_t size) const {
+        const Byte* bytes = data_;
+        if (device_) {
+            return largest_on_gpu(
+                size, [=] __device__(std::size_t i) { return bytes[i] != pattern(seed, i); });
+        }
+        return largest_on_host((size + 7) / 8, [=](std::size_t word) {
+            const std::uint64_t expected = random_bits(seed, word);
+            return std::memcmp(bytes + 8 * word, &expected, std::min<std::size_t>(8, size - 8 * word)) != 0;
+        });
+    }
+
+private:
+    std::optional<DeviceArray<Byte>> device_;
+    std::optional<PinnedArray<Byte>> pinned_;
+    std::optional<HostArray<Byte>> pageable_;
+    Byte* data_;
+    std::size_t size_;
+};
+
+void benchmark(Case& run) {
+    const std::string& direction = run.text("direction");
+    const bool on_device = direction == "d2d";
+    const std::size_t bytes = run.integer("bytes");
+    // Copies within the GPU walk through a pool, or the L2 cache would serve the small ones.
+    const std::size_t pool_bytes = on_device ? 4ul * gpu_attribute(cudaDevAttrL2CacheSize) : 0;
+    const std::size_t slots = pool_bytes / bytes + 1;
+
+    Buffer source(direction == "h2d" ? run.text("memory") : "device", slots * bytes);
+    Buffer destination(direction == "d2h" ? run.text("memory") : "device", slots * bytes);
+    source.fill(run.seed(0), 0);
+    destination.fill(run.seed(0), 0xff);
+
+    std::size_t copies = 0;
+    SynchronizedClock clock;  // pageable copies are staged by the host, which events would miss
+    const Timings timings = run.time(clock, [&] {
+        const std::size_t offset = copies++ % slots * bytes;
+        CUDA_CHECK(cudaMemcpyAsync(destination.data() + offset, source.data() + offset, bytes,
+                                   cudaMemcpyDefault));
+    });
+    run.report_giga_rate("bandwidth", (on_device ? 2.0 : 1.0) * bytes, timings);
+    run.verify("copied bytes",
+               destination.differs_from_pattern(run.seed(0), std::min(copies, slots) * bytes), 0);
+}

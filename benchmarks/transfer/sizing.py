@@ -1,0 +1,14 @@
+from shakedown.model import Params
+from shakedown.plan.sizing import Needs, Target
+
+
+def expand(params: Params, target: Target) -> list[Params]:
+    """A copy within the device has no host memory to choose."""
+    if params["direction"] == "d2d":
+        return [{name: value for name, value in params.items() if name != "memory"}]
+    return [params]
+
+
+def needs(params: Params, target: Target) -> Needs:
+    size = int(params["bytes"])
+    return Needs(memory_bytes=2 * size, step_seconds=size / 1e10)

@@ -1,0 +1,38 @@
+// A cuBLAS handle, for the benchmarks that link the library.
+#pragma once
+
+#include <cublas_v2.h>
+
+#include <stdexcept>
+#include <string>
+
+#define CUBLAS_CHECK(call) ::shakedown::check_cublas((call), #call)
+
+namespace shakedown {
+
+inline void check_cublas(cublasStatus_t status, const char* call) {
+    if (status != CUBLAS_STATUS_SUCCESS) {
+        throw std::runtime_error(std::string(cublasGetStatusString(status)) + " in " + call);
+    }
+}
+
+class Cublas {
+public:
+    Cublas() { CUBLAS_CHECK(cublasCreate(&handle_)); }
+    Cublas(const Cublas&) = delete;
+    ~Cublas() { cublasDestroy(handle_); }
+
+    operator cublasHandle_t() const { return handle_; }
+
+    std::string version() const {
+        int number = 0;
+        CUBLAS_CHECK(cublasGetVersion(handle_, &number));
+        return "cuBLAS " + std::to_string(number / 10000) + "." +
+               std::to_string(number / 100 % 100) + "." + std::to_string(number % 100);
+    }
+
+private:
+    cublasHandle_t handle_;
+};
+
+}  // namespace shakedown

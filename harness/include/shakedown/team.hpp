@@ -1,0 +1,25 @@
+// The ranks of a launch: one, or those of an MPI job, depending on what the program links.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace shakedown::team {
+
+void start(int& argc, char**& argv);
+void finish();
+// Ends every rank, because the others would wait for this one for ever.
+[[noreturn]] void abort();
+
+int rank();
+int size();
+void barrier();
+double max(double value);
+// Every rank's text on rank 0, and nothing elsewhere.
+std::vector<std::string> gather(const std::string& text);
+
+// How this rank communicates: the library and the transport that it chose.
+std::map<std::string, std::string> describe();
+
+}  // namespace shakedown::team

@@ -1,0 +1,62 @@
+// Warm-up and sampling, the same for every benchmark.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <vector>
+
+namespace shakedown {
+
+using Step = std::function<void()>;
+
+class Clock {
+public:
+    virtual ~Clock() = default;
+    virtual void start() = 0;
+    virtual double stop() = 0;  // seconds since start(), once the work has finished
+};
+
+class WallClock : public Clock {
+public:
+    void start() override { started_ = std::chrono::steady_clock::now(); }
+    double stop() override {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+    }
+
+private:
+    std::chrono::steady_clock::time_point started_;
+};
+
+struct TimingRules {
+    double seconds = 0.5;  // of sampling; the warm-up takes a third as long again
+    int min_samples = 5;
+};
+
+// When the sampling took place, so that sensor readings can be matched to it.
+struct Region {
+    double begin = 0;  // Unix time
+    double end = 0;
+    double core_wait = 0;  // the largest share of it that a thread spent waiting for a core
+};
+
+class RegionTimer {
+public:
+    RegionTimer();
+    Region finish() const;
+
+private:
+    double begin_;
+    std::vector<std::pair<long, double>> waits_;
+};
+
+struct Timings {
+    std::vector<double> step_seconds;  // one a sample; with several ranks, the slowest rank's
+    Region region;
+};
+
+Timings sample(Clock& clock, const Step& step, const TimingRules& rules);
+
+// Of several ways to do the same work, the index of the one that is fastest here.
+std::size_t fastest(Clock& clock, const std::vector<Step>& ways);
+
+}  // namespace shakedown

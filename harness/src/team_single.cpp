@@ -1,0 +1,18 @@
+#include <cstdlib>
+
+#include "shakedown/team.hpp"
+
+namespace shakedown::team {
+
+void start(int&, char**&) {}
+void finish() {}
+void abort() { std::exit(EXIT_FAILURE); }
+
+int rank() { return 0; }
+int size() { return 1; }
+void barrier() {}
+double max(double value) { return value; }
+std::vector<std::string> gather(const std::string& text) { return {text}; }
+std::map<std::string, std::string> describe() { return {}; }
+
+}  // namespace shakedown::team

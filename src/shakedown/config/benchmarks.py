@@ -1,0 +1,99 @@
+"""Benchmarks are folders with a benchmark.yaml, found without a central list."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from shakedown.config.parameters import Parameter
+from shakedown.config.quantities import Count, Seconds
+from shakedown.config.sizes import Size, at_size
+from shakedown.config.yaml_files import read_yaml
+from shakedown.errors import InputError, suggest
+from shakedown.model import BenchmarkInfo, Metric
+from shakedown.paths import PROJECT
+from shakedown.schema import from_data, naming
+
+Device = Literal["cpu", "gpu"]
+_DEFINITION = "benchmark.yaml"
+
+# The parameters that place a case on the machine. The planner reads them, not the program.
+_ONE_PROCESS = {
+    "threads": Parameter("CPU threads, one a core", "count", ["all", "sweep"]),
+    "numa": Parameter("keep to this NUMA node's cores and memory", "index", ["each"]),
+    "gpu": Parameter("the GPU's index, as nvidia-smi gives it", "index", ["each"]),
+    "nodes": Parameter("run on every node at once", "word", ["each"]),
+}
+_RESERVED = {"device", "variant", "size", *_ONE_PROCESS}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    title: str
+    method: str  # for the report: what is timed, and how the work is counted
+    devices: list[Device]
+    metrics: dict[str, Metric]
+    headline: str = ""  # the first metric, unless named
+    sweep: str | None = None
+    params: dict[str, Parameter] = field(default_factory=dict)
+    seconds: Seconds = 0.5  # of sampling, for each metric of each case
+    repeats: Count | None = None
+    folder: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.devices and self.metrics):
+            raise ValueError("a benchmark needs at least one device and one metric")
+        if self.headline and self.headline not in self.metrics:
+            raise ValueError(f"headline: no such metric; {suggest(self.headline, self.metrics)}")
+        for name, parameter in self.params.items():
+            if name in _RESERVED:
+                raise ValueError(f"params: '{name}' is set by Shakedown; choose another name")
+            try:
+                if parameter.default is not None:
+                    parameter.values(parameter.default)
+            except (ValueError, InputError) as error:
+                raise ValueError(f"params.{name}.default: {error}") from None
+
+    @property
+    def name(self) -> str:
+        return Path(self.folder).name
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """All that a study may set: the shared ones, then the benchmark's own."""
+        device = Parameter("what runs it", "word", list(self.devices), list(self.devices))
+        return {"device": device} | _ONE_PROCESS | self.params
+
+    @property
+    def info(self) -> BenchmarkInfo:
+        headline = self.headline or next(iter(self.metrics))
+        return BenchmarkInfo(self.title, " ".join(self.method.split()), headline, self.sweep)
+
+
+def load_benchmarks(folders: Iterable[Path] = (), size: Size = "standard") -> dict[str, Benchmark]:
+    """Ours, and those in `folders`: each one a benchmark, or a folder of them."""
+    found: dict[str, Benchmark] = {}
+    for folder in dict.fromkeys([PROJECT / "benchmarks", *(path.resolve() for path in folders)]):
+        definitions = [*folder.glob(_DEFINITION), *sorted(folder.glob(f"*/{_DEFINITION}"))]
+        if not definitions:
+            raise InputError(f"{folder}: no {_DEFINITION} here or one folder down")
+        for definition in definitions:
+            benchmark = _load(definition, size)
+            if found.setdefault(benchmark.name, benchmark).folder != benchmark.folder:
+                raise InputError(
+                    f"{benchmark.folder}: there is a benchmark '{benchmark.name}' already, in "
+                    f"{found[benchmark.name].folder}; rename the folder"
+                )
+    return found
+
+
+def _load(definition: Path, size: Size) -> Benchmark:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", definition.parent.name):
+        raise InputError(
+            f"{definition.parent}: a benchmark's folder is its name, which takes only "
+            "lower-case letters, digits, '-' and '_'"
+        )
+    with naming(definition):
+        data = at_size(read_yaml(definition), size)
+    return replace(from_data(Benchmark, data, definition), folder=str(definition.parent))

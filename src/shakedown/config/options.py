@@ -1,0 +1,60 @@
+"""The pipeline's parameters, which `shakedown run` and `nextflow run` share."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from shakedown.config.site import Runtime
+from shakedown.config.sizes import Size
+from shakedown.errors import InputError, suggest
+from shakedown.schema import convert
+
+
+def _option(default: object, metavar: str, text: str) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": text})
+
+
+@dataclass(frozen=True)
+class Options:
+    study: str = _option("quick", "NAME|FILE", "what to run")
+    site: str | None = _option(None, "FILE", "where to run, and what cannot be probed")
+    outdir: str = _option("results", "DIR", "receives the database, the reports and the logs")
+    size: Size = _option("standard", "SIZE", "smoke, standard, full or source")
+    runtime: Runtime = _option(
+        "container",
+        "RUNTIME",
+        "container; native (the same software, no container); or host (the site's own software)",
+    )
+    report: bool = _option(True, "true|false", "whether to render the report")
+    system: str | None = _option(None, "NAME", "the machine's name in the results")
+    labels: str | None = _option(None, "KEY=VALUE,…", "what sets this configuration apart")
+    only: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to measure")
+    skip: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to leave out")
+    benchmarks: str | None = _option(None, "DIR", "a folder of your own benchmarks")
+
+    def as_arguments(self, *, without: tuple[str, ...] = ()) -> str:
+        """Those that differ from their defaults, as a command line."""
+        words = []
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if value != option.default and option.name not in without:
+                words += [f"--{option.name}", "false" if value is False else value]
+        return shlex.join(words)
+
+
+def read_options(params: Mapping[str, object]) -> Options:
+    """Nextflow hands over text or, with its older parser, numbers and booleans as well."""
+    kinds = {option.name: option.type for option in fields(Options)}
+    values = {}
+    for name, value in params.items():
+        if name not in kinds:
+            hint = suggest(f"--{name}", (f"--{known}" for known in kinds))
+            raise InputError(f"unknown option '--{name}'; {hint}")
+        # Nextflow makes "true" of an option that is given no value.
+        if kinds[name] is not bool and str(value).lower() in ("true", ""):
+            raise InputError(f"--{name} needs a value")
+        if value is not None:
+            text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+            values[name] = convert(kinds[name], text, f"--{name}")
+    return Options(**values)

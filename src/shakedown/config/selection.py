@@ -1,0 +1,73 @@
+"""--only and --skip: lists of benchmarks, `node:NAME` and `gpu:INDEX`."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from shakedown.errors import InputError, suggest
+from shakedown.machine import Gpu
+
+_GPU = re.compile(r"gpu\s*[:=]?\s*(\d+|GPU-[0-9a-f-]+)|(GPU-[0-9a-f-]+)", re.IGNORECASE)
+_NODE = re.compile(r"(?:node|host)\s*[:=]\s*(\S+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Names:
+    benchmarks: list[str] = field(default_factory=list)
+    nodes: list[str] = field(default_factory=list)
+    gpus: list[str] = field(default_factory=list)  # indices or UUIDs
+
+    def names_any(self, gpus: Iterable[Gpu]) -> bool:
+        return any(_is_named(gpu, name) for gpu in gpus for name in self.gpus)
+
+
+@dataclass(frozen=True)
+class Selection:
+    only: Names = field(default_factory=Names)
+    skip: Names = field(default_factory=Names)
+
+    def keeps_benchmark(self, name: str) -> bool:
+        return _keeps(name, self.only.benchmarks, self.skip.benchmarks)
+
+    def keeps_node(self, name: str) -> bool:
+        return _keeps(name, self.only.nodes, self.skip.nodes)
+
+    def keeps_case_on(self, gpus: Collection[Gpu]) -> bool:
+        """A case is kept or dropped whole, never moved: it must stay the same case."""
+        wanted = not self.only.gpus or self.only.names_any(gpus)
+        return wanted and not self.skip.names_any(gpus)
+
+    def check_against(self, nodes: Collection[str], gpus: Collection[Gpu]) -> None:
+        for option, names in (("--only", self.only), ("--skip", self.skip)):
+            for node in names.nodes:
+                if node not in nodes:
+                    raise InputError(f"{option}: there is no node '{node}'; {suggest(node, nodes)}")
+            for name in names.gpus:
+                if not any(_is_named(gpu, name) for gpu in gpus):
+                    found = ", ".join(f"gpu:{gpu.index}" for gpu in gpus) or "none"
+                    raise InputError(f"{option}: there is no GPU '{name}'; found: {found}")
+
+
+def parse_names(text: str | None, option: str, benchmarks: Collection[str]) -> Names:
+    names = Names()
+    for item in filter(None, (part.strip() for part in (text or "").split(","))):
+        if item.lower() in benchmarks:
+            names.benchmarks.append(item.lower())
+        elif gpu := _GPU.fullmatch(item):
+            names.gpus.append(gpu[1] or gpu[2])
+        elif node := _NODE.fullmatch(item):
+            names.nodes.append(node[1])
+        else:
+            raise InputError(
+                f"{option}: unknown benchmark '{item}'; {suggest(item, benchmarks)} "
+                "(nodes and GPUs are written node:NAME and gpu:INDEX)"
+            )
+    return names
+
+
+def _keeps(name: str, only: list[str], skip: list[str]) -> bool:
+    return (not only or name in only) and name not in skip
+
+
+def _is_named(gpu: Gpu, name: str) -> bool:
+    return name.lower() in (str(gpu.index), (gpu.uuid or "").lower())

@@ -1,0 +1,48 @@
+"""Everything that the user asked for, read and checked before anything is built."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.config.benchmarks import Benchmark, load_benchmarks
+from shakedown.config.labels import parse_labels
+from shakedown.config.options import Options
+from shakedown.config.selection import Selection, parse_names
+from shakedown.config.site import Site, load_site
+from shakedown.config.study import Study, checked_study, load_study
+from shakedown.errors import InputError
+from shakedown.report.options import author_files
+
+
+@dataclass(frozen=True)
+class Setup:
+    options: Options
+    study: Study
+    site: Site
+    benchmarks: dict[str, Benchmark]  # those that the study uses and the selection keeps
+    selection: Selection
+    labels: dict[str, str]
+
+
+def benchmark_folders(options: Options, site: Site) -> list[Path]:
+    return [Path(name) for name in [*site.benchmarks, options.benchmarks] if name]
+
+
+def load_setup(options: Options) -> Setup:
+    site = load_site(Path(options.site) if options.site else None)
+    known = load_benchmarks(benchmark_folders(options, site), options.size)
+    study = checked_study(load_study(options.study, options.size), known)
+    author_files(study.report, study.folder)
+    selection = Selection(
+        parse_names(options.only, "--only", known), parse_names(options.skip, "--skip", known)
+    )
+    in_study = dict.fromkeys(experiment.benchmark for experiment in study.experiments)
+    for name in selection.only.benchmarks:
+        if name not in in_study:
+            raise InputError(
+                f"--only: the study '{study.name}' does not run {name}; "
+                f"it runs {', '.join(in_study)}"
+            )
+    used = {name: known[name] for name in in_study if selection.keeps_benchmark(name)}
+    if not used:
+        raise InputError("--only and --skip leave nothing to measure")
+    return Setup(options, study, site, used, selection, site.labels | parse_labels(options.labels))

@@ -1,0 +1,58 @@
+"""A site says where to run, and what the probe cannot find out about it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from shakedown.config.variants import Variables
+from shakedown.config.yaml_files import read_yaml
+from shakedown.errors import suggest
+from shakedown.machine import PEAK_UNITS, Declared
+from shakedown.schema import from_data, normal_key
+from shakedown.units import parse_quantity
+
+Runtime = Literal["container", "native", "host"]
+
+
+def _peak(name: str, written: object) -> float:
+    if name not in PEAK_UNITS:
+        raise ValueError(f"unknown peak '{name}'; {suggest(name, PEAK_UNITS)}")
+    value, unit = (written, "") if isinstance(written, float) else parse_quantity(str(written))
+    if unit not in ("", PEAK_UNITS[name]) or value <= 0:
+        raise ValueError(f"the peak '{name}' must be a positive figure in {PEAK_UNITS[name]}")
+    return value
+
+
+def _peaks_in_our_units(declared: object) -> object:
+    if not isinstance(declared, dict):
+        return declared
+    return {
+        key: {normal_key(name): _peak(normal_key(name), peak) for name, peak in value.items()}
+        if normal_key(key) == "peaks" and isinstance(value, dict)
+        else value
+        for key, value in declared.items()
+    }
+
+
+@dataclass(frozen=True)
+class ContainerSettings:
+    program: str | None = None  # Apptainer or Singularity, if not the one on PATH
+    binds: list[str] = field(default_factory=list)  # as for --bind; their libraries may be loaded
+
+
+@dataclass(frozen=True)
+class Site:
+    system: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    benchmarks: list[str] = field(default_factory=list)  # folders of the site's own
+    env: Variables = field(default_factory=dict)
+    container: ContainerSettings = field(default_factory=ContainerSettings)
+    declared: Annotated[Declared, _peaks_in_our_units] = field(default_factory=Declared)
+
+
+def load_site(path: Path | None) -> Site:
+    if path is None:
+        return Site()
+    site = from_data(Site, read_yaml(path), path)
+    folders = [(path.parent / Path(name).expanduser()).resolve() for name in site.benchmarks]
+    return replace(site, benchmarks=[str(folder) for folder in folders])

@@ -1,0 +1,125 @@
+"""A study says what to run and what its report holds. It is portable between sites."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from shakedown.config.benchmarks import Benchmark
+from shakedown.config.quantities import Count, Seconds
+from shakedown.config.sizes import Size, mapping_at_size
+from shakedown.config.variants import Variant, built_in_variants
+from shakedown.config.yaml_files import read_yaml
+from shakedown.errors import InputError, suggest
+from shakedown.paths import PROJECT
+from shakedown.report.options import ReportOptions, check_sections
+from shakedown.schema import SchemaError, from_data, naming, normal_key
+
+STUDIES = PROJECT / "params" / "studies"
+DEFAULT_VARIANT = "default"
+_NOT_BY_SIZE = ("report", "variants")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One benchmark over every combination of its parameters' values and its variants."""
+
+    benchmark: str
+    params: dict[str, Any] = field(default_factory=dict)
+    variants: list[str] = field(default_factory=list)
+    repeats: Count | None = None
+    seconds: Seconds | None = None
+    time_limit: Seconds | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str = ""
+    question: str = ""
+    experiments: list[Experiment] = field(default_factory=list)
+    variants: dict[str, Variant] = field(default_factory=dict)
+    repeats: Count | None = None
+    time_limit: Seconds | None = None
+    report: ReportOptions = field(default_factory=ReportOptions)
+    file: str = ""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.file).parent
+
+
+def study_names() -> list[str]:
+    return sorted(path.stem for path in STUDIES.glob("*.yaml"))
+
+
+def load_study(name_or_path: str, size: Size = "standard") -> Study:
+    path = _find(name_or_path)
+    data = read_yaml(path)
+    if isinstance(data, dict):
+        fixed = {key: data.pop(key) for key in list(data) if normal_key(key) in _NOT_BY_SIZE}
+        with naming(path):
+            data = mapping_at_size(data, size) | fixed
+    study = from_data(Study, data, path)
+    return replace(study, name=study.name or path.stem, file=str(path.resolve()))
+
+
+def checked_study(study: Study, benchmarks: Mapping[str, Benchmark]) -> Study:
+    """The study with its names checked, its sweeps typed and the variants that it uses defined."""
+    if not study.experiments:
+        raise InputError(f"{study.file}: the study has no experiments")
+    check_sections(study.report, benchmarks, study.file)
+    variants = built_in_variants() | study.variants
+    with naming(study.file):
+        experiments = [
+            _checked(experiment, f"experiments[{number}]", benchmarks, variants)
+            for number, experiment in enumerate(study.experiments, 1)
+        ]
+    used = {name: variants[name] for experiment in experiments for name in experiment.variants}
+    return replace(study, experiments=experiments, variants=used)
+
+
+def _find(name_or_path: str) -> Path:
+    if name_or_path in study_names():
+        return STUDIES / f"{name_or_path}.yaml"
+    if not Path(name_or_path).exists():
+        hint = suggest(Path(name_or_path).stem, study_names())
+        raise InputError(f"--study: there is no study or file '{name_or_path}'; {hint}")
+    return Path(name_or_path)
+
+
+def _checked(
+    experiment: Experiment,
+    key: str,
+    benchmarks: Mapping[str, Benchmark],
+    variants: Mapping[str, Variant],
+) -> Experiment:
+    name = experiment.benchmark.lower()
+    if name not in benchmarks:
+        raise SchemaError(
+            f"{key}.benchmark",
+            f"unknown benchmark '{experiment.benchmark}'; {suggest(name, benchmarks)}",
+        )
+    for variant in experiment.variants:
+        if variant not in variants:
+            raise SchemaError(
+                f"{key}.variants", f"unknown variant '{variant}'; {suggest(variant, variants)}"
+            )
+    sweeps = _sweeps(experiment.params, benchmarks[name], f"{key}.params")
+    chosen = list(dict.fromkeys(experiment.variants)) or [DEFAULT_VARIANT]
+    return replace(experiment, benchmark=name, params=sweeps, variants=chosen)
+
+
+def _sweeps(written: Mapping[str, object], benchmark: Benchmark, key: str) -> dict[str, Any]:
+    parameters = benchmark.parameters
+    given = {normal_key(name): value for name, value in written.items()}
+    for name in given.keys() - parameters.keys():
+        hint = suggest(name, parameters)
+        raise SchemaError(key, f"{benchmark.name} has no parameter '{name}'; {hint}")
+    sweeps = {}
+    for name, parameter in parameters.items():
+        if name in given or parameter.default is not None:
+            try:
+                sweeps[name] = parameter.values(given.get(name, parameter.default))
+            except (ValueError, InputError) as error:
+                raise SchemaError(f"{key}.{name}", str(error)) from None
+    return sweeps

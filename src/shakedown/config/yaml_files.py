@@ -1,0 +1,105 @@
+"""Reads the YAML that people write, however their editor saved it.
+
+Every scalar stays text until the schema gives it a type. YAML's own guesses would turn a time
+limit of 1:30:00 into 5400, the system 007 into 7, and the setting `off` into false.
+"""
+
+import codecs
+from pathlib import Path
+
+import yaml
+
+from shakedown.errors import InputError
+
+MOST_BYTES = 1_000_000
+MOST_DEPTH = 30
+MOST_VALUES = 200_000  # once aliases are expanded
+_NOTHING = ("", "~", "null", "Null", "NULL")
+
+
+def read_yaml(path: Path) -> object:
+    text = _read_text(path)
+    try:
+        _check_depth(text, path)
+        documents = list(yaml.compose_all(text, Loader=yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: {_explain(error, text)}") from None
+    contents = [_Converter(path).convert(document, 0) for document in documents]
+    contents = [content for content in contents if content is not None]
+    if len(contents) > 1:
+        raise InputError(f"{path}: holds several YAML documents; remove the '---' between them")
+    return contents[0] if contents else None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes")
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
+        try:
+            # Text pasted from a page or a document is indented with no-break spaces.
+            return content.decode(encoding).replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+        except UnicodeDecodeError:
+            continue
+    raise InputError(f"{path}: not a text file; save it as UTF-8")
+
+
+def _check_depth(text: str, path: Path) -> None:
+    depth = 0
+    for event in yaml.parse(text, Loader=yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_DEPTH:
+            raise InputError(f"{path}: nested deeper than the limit of {MOST_DEPTH} levels")
+
+
+def _explain(error: yaml.YAMLError, text: str) -> str:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return f"not valid YAML: {str(error).splitlines()[0]}"
+    number = error.problem_mark.line + 1
+    if text[error.problem_mark.index :].startswith("\t"):
+        return f"line {number} has a tab; YAML takes only spaces there"
+    return f"line {number} is not valid YAML: {error.problem}"
+
+
+class _Converter:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.values = 0
+
+    def convert(self, node: yaml.Node, depth: int) -> object:
+        self.values += 1
+        if self.values > MOST_VALUES or depth > MOST_DEPTH:
+            raise InputError(
+                f"{self.path}: its aliases expand past the limit of {MOST_VALUES:,} values "
+                f"or {MOST_DEPTH} levels"
+            )
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in _NOTHING else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.convert(item, depth + 1) for item in node.value]
+        return self._mapping(node, depth)
+
+    def _mapping(self, node: yaml.Node, depth: int) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key_node, value_node in node.value:
+            where = f"{self.path}: line {key_node.start_mark.line + 1}"
+            key, value = key_node.value, self.convert(value_node, depth + 1)
+            if not isinstance(key, str):
+                raise InputError(f"{where}: a key must be a plain name")
+            if key in own:
+                raise InputError(f"{where}: the key '{key}' is given twice")
+            if key != "<<":
+                own[key] = value
+                continue
+            for base in value if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise InputError(f"{where}: '<<' takes keys and values")
+                merged = base | merged
+        return merged | own
