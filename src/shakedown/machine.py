@@ -83,6 +83,7 @@ class Gpu:
     ecc: bool | None = None
     mig: bool | None = None
     power_limit_w: float | None = None
+    power_draw_w: float | None = None  # at the moment of an imported description
     vbios: str | None = None
     pcie: PcieLink = PcieLink()
     coherent_host_link: bool = False  # NVLink-C2C, so PCIe does not bound host transfers

@@ -1,0 +1,100 @@
+"""shakedown import"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import get_args
+
+from shakedown.config.labels import parse_labels
+from shakedown.errors import InputError
+from shakedown.importing.files import Each, ImportReport, import_paths
+from shakedown.importing.logs import formats
+from shakedown.importing.reading import TABLE
+from shakedown.importing.tables.results import parameter
+from shakedown.model import Params
+from shakedown.store.read import load_dataset
+from shakedown.units import DecimalMark
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE_OR_DIR")
+    parser.add_argument("--db", type=Path, required=True, metavar="FILE", help="created if need be")
+    parser.add_argument(
+        "--system", metavar="NAME", help="for files that name none (default: their folder's name)"
+    )
+    parser.add_argument("--labels", metavar="KEY=VALUE,…", help="of the system: dimm_rank=2")
+    parser.add_argument(
+        "--params", metavar="KEY=VALUE,…", help="what the logs do not say: nodes=4,variant=tcp"
+    )
+    parser.add_argument(
+        "--each",
+        choices=get_args(Each),
+        default="run",
+        help="what one log is: a run of its own (default), a launch of one run with the other "
+        "logs, or a node of one run, named as the file is",
+    )
+    parser.add_argument(
+        "--format", metavar="NAME", help=f"read only this: {', '.join([TABLE, *formats()])}"
+    )
+    parser.add_argument(
+        "--decimal", choices=get_args(DecimalMark), help="for a table in which 1,234 is ambiguous"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = import_paths(
+        arguments.paths,
+        arguments.db,
+        (arguments.system or "").strip() or None,
+        parse_labels(arguments.labels),
+        arguments.format and arguments.format.lower(),
+        params=parse_params(arguments.params),
+        each=arguments.each,
+        decimal=arguments.decimal,
+    )
+    if not report.files:
+        raise InputError(f"there are no files in {', '.join(map(str, arguments.paths))}")
+    for file in report.files:
+        if file.error:
+            print(_line(f"shakedown: {file.path}: {file.error}"), file=sys.stderr)
+        lines = ["already imported"] * file.duplicate + file.summary
+        for line in lines + [f"note: {note}" for note in file.notes]:
+            print(_line(f"{file.path}: {line}"))
+    duplicates, refused = sum(file.duplicate for file in report.files), len(report.refused)
+    added = len(report.files) - duplicates - refused
+    print(f"Files: {added} imported, {duplicates} already there, {refused} refused.")
+    if report.runs:
+        _say_what_is_superseded(arguments.db, report)
+    return 0 if not refused else 2 if refused == len(report.files) else 1
+
+
+def parse_params(text: str | None) -> Params:
+    try:
+        pairs = parse_labels(text)
+    except InputError as error:
+        raise InputError(str(error).replace("--labels", "--params", 1)) from None
+    return {name.lower(): parameter(name.lower(), value) for name, value in pairs.items()}
+
+
+def _line(text: str) -> str:
+    """Names and log text must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def _say_what_is_superseded(db: Path, report: ImportReport) -> None:
+    dataset = load_dataset(db)
+    added = {run.id for run in report.runs}
+    current = {result.key for result in dataset.latest().results}
+    touched = {(r.configuration, r.program, r.case_id) for r in dataset.results if r.run in added}
+    hidden = {
+        (result.run, result.case_id)
+        for result in dataset.results
+        if result.key not in current
+        and (result.configuration, result.program, result.case_id) in touched
+    }
+    if hidden:
+        print(
+            f"Cases superseded by a later run of the same case: {len(hidden)}. Reports show only "
+            "the latest. If the logs are repeats, nodes or different set-ups, import them into a "
+            "new database with --each launch, --each node, --system or --params."
+        )

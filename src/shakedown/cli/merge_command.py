@@ -1,0 +1,25 @@
+"""shakedown merge"""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+from shakedown.cli.database_options import current_database
+from shakedown.store.merge import merge_databases
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", type=Path, metavar="DB")
+    parser.add_argument("--db", type=Path, required=True, metavar="FILE", help="created if need be")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with ExitStack() as stack:
+        sources = [stack.enter_context(current_database(path)) for path in arguments.sources]
+        outcomes = merge_databases(sources, arguments.db)
+    for path, merged in zip(arguments.sources, outcomes, strict=True):
+        print(
+            f"{path}: runs: {merged.added} added, {merged.updated} brought up to date, "
+            f"{merged.present} already there"
+        )
+    return 0

@@ -1,0 +1,51 @@
+"""When a log says that it was written."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
+_DAY, _YEAR = r"(?P<day>\d\d?)", r"(?P<year>\d{4})"
+_CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?: (?P<half>[AP]M))?"
+_SPELLINGS = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"{_MONTH} +{_DAY} {_CLOCK}(?: [A-Z]{{3,4}}| [+-]\d+)? {_YEAR}",  # date(1), ctime
+        rf"{_MONTH} {_DAY},? {_YEAR}(?:\s+Time +:)? {_CLOCK}",  # OpenFOAM, SPECFEM3D
+        rf" {_DAY} {_MONTH} {_YEAR} {_CLOCK}",
+        rf"{_YEAR}-(?P<month>\d\d)-{_DAY}[T ]{_CLOCK}",
+        rf"(?:Run on|Start time) +(?P<month>\d\d)/{_DAY}/{_YEAR}(?: at)? {_CLOCK}",
+        rf"_{_YEAR}[.-](?P<month>\d\d)[.-]{_DAY}[._](?P<hour>\d\d)[.-](?P<minute>\d\d)",  # HPCG
+        r'"timestamp":(?P<epoch>\d{10})',  # Flux
+    )
+]
+_ABOUT_THE_PROGRAM = re.compile(r"(?i)buil[dt]|compil|version|releas|revision|commit|SMP|\$Id")
+_SEARCHED_CHARACTERS = 100_000
+
+
+def log_date(text: str) -> datetime | None:
+    """The first date that is about the run. Few logs give a time zone, so it is taken as UTC."""
+    ends = text[:_SEARCHED_CHARACTERS] + "\n" + text[_SEARCHED_CHARACTERS:][-_SEARCHED_CHARACTERS:]
+    first_of_each = filter(None, (next(_dates(spelling, ends), None) for spelling in _SPELLINGS))
+    return min(first_of_each, default=(0, None))[1]
+
+
+def _dates(spelling: re.Pattern[str], text: str) -> Iterator[tuple[int, datetime]]:
+    for match in spelling.finditer(text):
+        before = text[max(0, match.start() - 120) : match.start()].rpartition("\n")[2]
+        if not _ABOUT_THE_PROGRAM.search(before):
+            with suppress(ValueError):
+                yield match.start(), _date(match.groupdict("0"))
+
+
+def _date(parts: dict[str, str]) -> datetime:
+    if "epoch" in parts:
+        return datetime.fromtimestamp(int(parts["epoch"]), UTC)
+    month = _MONTHS.index(parts["month"]) + 1 if parts["month"] in _MONTHS else int(parts["month"])
+    hour = int(parts["hour"])
+    if parts.get("half") in ("AM", "PM"):
+        hour = hour % 12 + 12 * (parts["half"] == "PM")
+    clock = hour, int(parts["minute"]), int(parts.get("second", 0))
+    return datetime(int(parts["year"]), month, int(parts["day"]), *clock, tzinfo=UTC)

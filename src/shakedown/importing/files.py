@@ -1,0 +1,222 @@
+"""Importing files and folders into a database."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+from shakedown.errors import InputError, suggest
+from shakedown.files import digest_of
+from shakedown.importing.logs import formats
+from shakedown.importing.outcome import Measurement
+from shakedown.importing.reading import TABLE, Part, find_files, parse_file, read_file
+from shakedown.importing.runs import build_run
+from shakedown.model import Evidence, Params, Run, RunInfo
+from shakedown.store.database import check_usable
+from shakedown.store.read import load_run_evidence
+from shakedown.store.write import case_outcome, store_runs
+from shakedown.units import DecimalMark
+
+Each = Literal["run", "launch", "node"]
+
+
+@dataclass
+class FileReport:
+    path: Path
+    error: str | None = None  # why it was refused
+    duplicate: bool = False
+    summary: list[str] = field(default_factory=list)  # what was found, a line for each program
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    files: list[FileReport] = field(default_factory=list)
+    runs: list[RunInfo] = field(default_factory=list)  # those added
+
+    @property
+    def refused(self) -> list[FileReport]:
+        return [file for file in self.files if file.error]
+
+
+@dataclass(frozen=True)
+class _Options:
+    system: str | None
+    labels: dict[str, str]
+    format: str | None
+    params: Params
+    each: Each
+    decimal: DecimalMark | None
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """One file's share of a run."""
+
+    info: RunInfo
+    part: Part
+    file: Evidence
+
+
+def import_paths(
+    paths: Iterable[Path | str],
+    db: Path | str,
+    system: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    format: str | None = None,
+    *,
+    params: Params | None = None,
+    each: Each = "run",
+    decimal: DecimalMark | None = None,
+) -> ImportReport:
+    """Add every file that can be read, in one transaction. The report names those that cannot.
+
+    `system` is for files that name none, and defaults to their folder's name. `params` are
+    added to every case. `each` says what one log is: a run of its own, a launch of one run with
+    the others, or a node of one run.
+    """
+    db = Path(db)
+    names = [TABLE, *formats()]
+    if format and format not in names:
+        raise InputError(f"--format: unknown format '{format}'; {suggest(format, names)}")
+    check_usable(db)
+    options = _Options(system, dict(labels or {}), format, params or {}, each, decimal)
+    report = ImportReport()
+    own_files = {Path(f"{db.resolve()}{suffix}") for suffix in ("", "-journal")}
+    files = [
+        (path, folder)
+        for path, folder in find_files(map(Path, paths))
+        if Path(os.path.realpath(path)) not in own_files
+    ]
+    runs = _runs(files, options, _known(db), report)
+    if first := next(runs, None):  # so that a wholly refused import creates no database
+        store_runs(db, chain([first], runs))
+    return report
+
+
+def _known(db: Path) -> dict[str, list[RunInfo]]:
+    """The runs that each file is evidence of, by its checksum."""
+    known = defaultdict(list)
+    if db.exists() and db.stat().st_size:
+        for run, file in load_run_evidence(db):
+            known[file.sha256].append(run)
+    return known
+
+
+def _runs(
+    files: list[tuple[Path, Path]],
+    options: _Options,
+    known: dict[str, list[RunInfo]],
+    report: ImportReport,
+) -> Iterator[Run]:
+    joined: dict[str, list[_Piece]] = defaultdict(list)
+    for path, folder in files:
+        about = FileReport(path)
+        report.files.append(about)
+        try:
+            pieces = _pieces(path, folder, options, known)
+            groups = defaultdict(list)
+            for piece in pieces:
+                groups[piece.info.id].append(piece)
+            alone = [_run(group) for group in groups.values()]
+        except InputError as error:
+            about.error = str(error)
+            continue
+        about.duplicate = not pieces
+        about.summary = [line for run in alone for line in _summary(run)]
+        about.notes = list(dict.fromkeys(n for piece in pieces for n in piece.part.outcome.notes))
+        for piece in pieces:
+            known[piece.file.sha256].append(piece.info)
+        if pieces and pieces[0].part.is_log and options.each != "run":
+            joined[pieces[0].info.system] += pieces
+        else:
+            report.runs.extend(run.info for run in alone)
+            yield from alone
+    for run in map(_run, joined.values()):
+        report.runs.append(run.info)
+        yield run
+
+
+def _pieces(
+    path: Path, folder: Path, options: _Options, known: dict[str, list[RunInfo]]
+) -> list[_Piece]:
+    """Those that are new. A file is new under another system, labels or parameters."""
+    content, written = read_file(path)
+    file = Evidence(_printable(path.name), content)
+    digest, now = file.sha256, datetime.now(UTC)
+    selection = digest_of(options.params) if options.params else None
+    pieces = []
+    for part in parse_file(content, options.format, options.decimal):
+        source = part.exported_run
+        named = source.system if source else part.system or options.system
+        system = _printable(named or folder.resolve().name or "imported")
+        labels = (source.labels if source else {}) | options.labels
+        # A date in the future would supersede every real run to come.
+        date = next(date for date in (part.date, written, now) if date and date <= now)
+        info = RunInfo(
+            f"import-{digest_of([digest, system, labels, selection, source and source.id])}",
+            source.origin if source else "imported",
+            system,
+            source.started if source else date.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            labels,
+            study={"params": options.params} if options.params else {},
+        )
+        if not any(_same_import(earlier, info, named) for earlier in known[digest]):
+            pieces.append(_Piece(info, _with_options(part, options, path), file))
+    return pieces
+
+
+def _same_import(earlier: RunInfo, new: RunInfo, named_system: str | None) -> bool:
+    same_options = (earlier.labels, earlier.study) == (new.labels, new.study)
+    return same_options and named_system in (None, earlier.system)
+
+
+def _with_options(part: Part, options: _Options, path: Path) -> Part:
+    host = _printable(path.stem) if part.is_log and options.each == "node" else None
+
+    def adjusted(found: Measurement) -> Measurement:
+        return replace(found, params=found.params | options.params, host=found.host or host)
+
+    outcome = replace(
+        part.outcome,
+        measurements=[adjusted(found) for found in part.outcome.measurements],
+        machines=[replace(m, host=host) if host else m for m in part.outcome.machines],
+    )
+    return replace(part, outcome=outcome)
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return name.encode(errors="replace").decode()
+
+
+def _run(pieces: list[_Piece]) -> Run:
+    ids = sorted({piece.info.id for piece in pieces})
+    info = replace(
+        pieces[0].info,
+        id=ids[0] if len(ids) == 1 else f"import-{digest_of(ids)}",
+        started=max(piece.info.started for piece in pieces),
+    )
+    return build_run(
+        info,
+        [(found, piece.file) for piece in pieces for found in piece.part.outcome.measurements],
+        [machine for piece in pieces for machine in piece.part.outcome.machines],
+        list(dict.fromkeys(piece.file for piece in pieces)),
+    )
+
+
+def _summary(run: Run) -> Iterator[str]:
+    outcomes: dict[tuple[str, str], list[tuple[str, str | None]]] = defaultdict(list)
+    for case in run.cases:
+        outcomes[case.benchmark, case.program].append(case_outcome(case))
+    for (benchmark, program), cases in outcomes.items():
+        statuses = Counter(status for status, _ in cases)
+        counts = ", ".join(f"{number} {status}" for status, number in statuses.items())
+        reason = next((f" ({reason})" for _, reason in cases if reason), "")
+        yield f"{run.info.system}: {benchmark} from {program}: {counts}{reason}"
+    for machine in run.machines:
+        yield f"{run.info.system}: machine description from {machine.source}"

@@ -1,0 +1,1 @@
+"""Results tables: CSV, TSV and xlsx."""

@@ -1,0 +1,162 @@
+"""Finding a results table's header and rows in CSV, TSV or a workbook."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from shakedown.errors import InputError
+
+REQUIRED = ("benchmark", "metric", "value", "unit")
+MAX_ROWS = 200_000
+MAX_COLUMNS = 200
+MAX_UNPACKED_BYTES = 128 * 2**20
+_TITLE_ROWS = 100
+_ALIASES = {"units": "unit", "values": "value", "repeats": "repeat", "hostname": "host"}
+
+Cell = str | float  # a float is a workbook's own number, which no locale can make ambiguous
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # for messages: its line, or its sheet and row
+    cells: dict[str, Cell]  # by column, without the empty ones
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Row]
+    delimiter: str | None = None
+
+
+def text_table(text: str) -> Table | None:
+    """None if no line near the top is a results table's header."""
+    text = re.sub(r"\r+\n?", "\n", text)
+    head = text[:100_000].split("\n")[:_TITLE_ROWS]
+    nearest: list[str] = []
+    for skipped, line in enumerate(head):
+        for delimiter in ",;\t|":
+            if delimiter not in line or not re.search("(?i)benchmark|metric", line):
+                continue
+            columns = _names(next(_records([line], delimiter, 0), (0, []))[1])
+            if set(REQUIRED) <= set(columns):
+                body = islice(io.StringIO(text), skipped + 1, None)
+                records = _records(body, delimiter, skipped + 1)
+                return _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
+            nearest = max(nearest, columns, key=lambda names: len({*names} & {"system", *REQUIRED}))
+    _refuse_near_miss(nearest)
+    return None
+
+
+def workbook_tables(content: bytes) -> list[Table]:
+    """Every sheet that has a results table's header."""
+    tables = []
+    for title, rows in _sheets(content):
+        numbered = ((f"sheet '{title}', row {n}", cells) for n, cells in enumerate(rows, 1))
+        for _, cells in islice(numbered, _TITLE_ROWS):
+            if set(REQUIRED) <= set(columns := _names(cells)):
+                tables.append(_table(columns, numbered, None))
+                break
+    if not tables:
+        raise InputError(f"no sheet has the columns system, {', '.join(REQUIRED)}")
+    return tables
+
+
+def _refuse_near_miss(columns: list[str]) -> None:
+    if len({*columns} & {"system", *REQUIRED}) >= 3:
+        missing = ", ".join(name for name in REQUIRED if name not in columns)
+        raise InputError(f"the table lacks the column {missing}")
+
+
+def _records(
+    lines: Iterable[str], delimiter: str, skipped: int
+) -> Iterator[tuple[int, list[Cell]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield skipped + reader.line_num, list(cells)
+    except csv.Error as error:
+        raise InputError(f"line {skipped + reader.line_num}: {error}") from None
+
+
+def _names(cells: list[Cell]) -> list[str]:
+    names = ("_".join(_clean(str(cell)).strip("#*: ").lower().split()) for cell in cells)
+    return [_ALIASES.get(name, name) for name in names]
+
+
+def _clean(text: str) -> str:
+    return " ".join(re.sub("[\u200b-\u200f\u2060]", "", text).split())
+
+
+def _table(
+    columns: list[str], records: Iterable[tuple[str, list[Cell]]], delimiter: str | None
+) -> Table:
+    named = [name for name in columns if name]
+    if len(named) > MAX_COLUMNS:
+        raise InputError(f"the table has more than {MAX_COLUMNS} columns")
+    if twice := {name for name in named if named.count(name) > 1}:
+        raise InputError(f"the table has the column '{min(twice)}' twice")
+    rows: list[Row] = []
+    for where, record in records:
+        cells = [_clean(cell) if isinstance(cell, str) else cell for cell in record]
+        filled = {at: cell for at, cell in enumerate(cells) if cell != ""}
+        # Empty rows, notes, rules and the header again hold no result.
+        if len(filled) < 2 or str(cells[0]).startswith("# ") or _names(cells) == columns:
+            continue
+        if all(re.fullmatch(r"[-=: ]+", str(cell)) for cell in filled.values()):
+            continue
+        if stray := [at for at in filled if at and (at >= len(columns) or not columns[at])]:
+            raise InputError(
+                f"{where}: '{filled[stray[0]]}' stands under no heading; a value that holds the "
+                "separator must be in quotes"
+            )
+        if len(rows) >= MAX_ROWS:
+            raise InputError(f"the table has more than {MAX_ROWS:,} rows")
+        rows.append(Row(where, {columns[at]: cell for at, cell in filled.items() if columns[at]}))
+    return Table(named, rows, delimiter)
+
+
+def _sheets(content: bytes) -> list[tuple[str, list[list[Cell]]]]:
+    import openpyxl  # only here, so that importing logs needs none of it
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError("it is an archive but not an xlsx workbook; unpack or convert it")
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            sheets = []
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()
+                rows = sheet.iter_rows(values_only=True)
+                sheets.append((sheet.title, list(_sheet_rows(rows))))
+            return sheets
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl raises all kinds on a damaged file
+        raise InputError(f"the workbook is damaged ({type(error).__name__}: {error})") from None
+
+
+def _sheet_rows(rows: Iterable[tuple[object, ...]]) -> Iterator[list[Cell]]:
+    for position, row in enumerate(rows):
+        if any(cell is not None for cell in row[MAX_COLUMNS:]):
+            raise InputError(f"a sheet has more than {MAX_COLUMNS} columns")
+        cells = [_cell(value) for value in row[:MAX_COLUMNS]]
+        while cells and cells[-1] == "":
+            cells.pop()
+        if position > MAX_ROWS + _TITLE_ROWS and cells:
+            raise InputError(f"a sheet has more than {MAX_ROWS:,} rows")
+        yield cells
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
+    return "" if value is None else str(value)
