@@ -1,10 +1,13 @@
 """The most that a node's hardware could deliver, with the derivation. Unknown stays unknown."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from shakedown.analysis.processors import MULTIPROCESSORS, fp64_flops_per_cycle
+from shakedown.analysis.processors import MULTIPROCESSORS, fp64_flops_per_cycle, nvlinks_of
 from shakedown.dataset import Result
 from shakedown.machine import PEAK_UNITS, Gpu, Machine
+from shakedown.model import Scalar
 
 # Per lane: GT/s, and the payload and total bits of the line code.
 _PCIE = {
@@ -95,12 +98,58 @@ def cpu_arithmetic(machine: Machine, precision: str, cores: int | None = None) -
     return Ceiling(cores * per_cycle * mhz / 1000, "GFLOP/s", derivation, hard=bool(cpu.max_mhz))
 
 
+def nvlink_count(machine: Machine, source: Scalar, destination: Scalar) -> int:
+    link = machine.links.get(f"GPU{source}", {}).get(f"GPU{destination}", "")
+    return int(link[2:]) if re.fullmatch("NV[0-9]{1,3}", link) else 0
+
+
+def is_switched(machine: Machine) -> bool:
+    """Through NVSwitch every pair shows all of a GPU's links, more in sum than any GPU has."""
+    gpus = [name[3:] for name in machine.links if name.startswith("GPU")]
+    counts = [nvlink_count(machine, gpus[0], other) for other in gpus[1:]]
+    design = nvlinks_of(machine.gpus[0]) if machine.gpus else None
+    return sum(counts) > (design.count if design else 18)
+
+
+def nvlinks(machine: Machine, source: Scalar, destinations: Collection[Scalar]) -> Ceiling | None:
+    """One direction of the NVLinks from a GPU to these others, if it reaches each that way."""
+    counts = [nvlink_count(machine, source, other) for other in destinations if other != source]
+    design = next((nvlinks_of(gpu) for gpu in machine.gpus if gpu.index == source), None)
+    if not (design and counts and all(counts)):
+        return None
+    count = min(sum(counts), design.count)
+    return Ceiling(count * design.gbs, "GB/s", f"{count} NVLinks × {design.gbs:g} GB/s")
+
+
+def rdma_ports(machine: Machine, *, every: bool) -> Ceiling | None:
+    """One direction of a node's fastest active port, or of all of them."""
+    speeds = [nic.speed_gbit for nic in machine.nics if nic.rdma and nic.active and nic.speed_gbit]
+    if not speeds:
+        return None
+    if every:
+        derivation = f"{sum(speeds):g} Gbit/s over the node's RDMA ports"
+        return Ceiling(sum(speeds) / 8, "GB/s", derivation)
+    alone = len(speeds) == 1
+    rails = "" if alone else ", which several rails can exceed"
+    return Ceiling(
+        max(speeds) / 8, "GB/s", f"one RDMA port of {max(speeds):g} Gbit/s{rails}", alone
+    )
+
+
 def ceiling_of(result: Result, machine: Machine | None) -> Ceiling | None:
     """The ceiling for the part of the machine that this result used."""
-    if machine is None or result.ceiling_kind is None:
+    if machine is None or (result.ceiling_kind is None and result.metric != "busbw"):
         return None
-    on_gpu = result.settings.get("device") == "gpu" or result.ceiling_kind == "transfer"
-    ceiling = _gpu_ceiling(result, machine) if on_gpu else _cpu_ceiling(result, machine)
+    if result.metric == "busbw":
+        ceiling = _bus_ceiling(result, machine)
+    elif result.ceiling_kind == "peer":
+        ceiling = _peer_ceiling(result, machine)
+    elif result.ceiling_kind == "network":
+        ceiling = _network_ceiling(result, machine)
+    elif result.settings.get("device") == "gpu" or result.ceiling_kind == "transfer":
+        ceiling = _gpu_ceiling(result, machine)
+    else:
+        ceiling = _cpu_ceiling(result, machine)
     return ceiling if ceiling and ceiling.unit == result.unit else None
 
 
@@ -113,6 +162,14 @@ def gpu_of(result: Result, machine: Machine) -> Gpu | None:
         if gpu.index == result.settings.get("gpu"):
             return gpu
     return machine.gpus[0] if len({gpu.name for gpu in machine.gpus}) == 1 else None
+
+
+def asks_for_tcp(result: Result) -> bool:
+    return any(is_tcp(result.params.get(name)) for name in ("variant", "transport"))
+
+
+def is_tcp(transport: object) -> bool:
+    return any(word in str(transport).lower() for word in ("tcp", "socket"))
 
 
 def _declared(machine: Machine, name: str) -> Ceiling | None:
@@ -129,7 +186,7 @@ def _count(result: Result, name: str) -> int | None:
 
 def _gpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     gpu = gpu_of(result, machine)
-    if gpu is None:
+    if gpu is None or gpu.mig:  # a MIG instance has an unknown part of the card
         return None
     match result.ceiling_kind, result.settings.get("direction"):
         case ("memory", _) | ("transfer", "d2d"):
@@ -159,3 +216,40 @@ def _cpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     else:
         return None
     return one and one.times(nodes, f"{nodes} nodes")
+
+
+def _peer_ceiling(result: Result, machine: Machine) -> Ceiling | None:
+    settings = result.settings
+    source, destination = settings.get("src"), settings.get("dst")
+    ends = [gpu for gpu in machine.gpus if gpu.index in (source, destination)]
+    if len(ends) != 2 or source is None or destination is None or "shared-device" in result.flags:
+        return None
+    staged = settings.get("peer_access") in ("off", False)
+    if not staged and nvlink_count(machine, source, destination):
+        one = nvlinks(machine, source, [destination])
+    elif staged or f"GPU{destination}" in machine.links.get(f"GPU{source}", {}):
+        links = [link for gpu in ends if (link := host_link(machine, gpu))]
+        one = min(links, key=lambda link: link.value) if len(links) == 2 else None
+    else:
+        return None  # without the topology, the pair may or may not have NVLink
+    return one and one.times(2 if settings.get("direction") == "bi" else 1, "2 directions")
+
+
+def _network_ceiling(result: Result, machine: Machine) -> Ceiling | None:
+    settings = result.settings
+    crosses = (_count(result, "nodes") or 1) > 1 or settings.get("src") != settings.get("dst")
+    one = rdma_ports(machine, every=False) if crosses and not asks_for_tcp(result) else None
+    return one and one.times(2 if settings.get("operation") == "bibandwidth" else 1, "2 directions")
+
+
+def _bus_ceiling(result: Result, machine: Machine) -> Ceiling | None:
+    """Bus bandwidth is what a ring would have needed, so a cleverer algorithm can exceed it."""
+    if "shared-device" in result.flags or asks_for_tcp(result):
+        return None
+    if (_count(result, "nodes") or 1) > 1:
+        one = rdma_ports(machine, every=True)
+    else:
+        gpus = _count(result, "gpus") or _count(result, "ranks") or 1
+        one = nvlinks(machine, 0, range(gpus))
+    why = ", which bus bandwidth exceeds with trees or reduction in the switch"
+    return one and replace(one, hard=False, derivation=one.derivation + why)

@@ -1,8 +1,9 @@
 """Operations per clock of each processor design. One that is not listed has no ceiling."""
 
+import re
 from dataclasses import dataclass
 
-from shakedown.machine import Cpu
+from shakedown.machine import Cpu, Gpu
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,30 @@ MULTIPROCESSORS = {
     "10.3": _sm(2, 128, tf32=4096, fp16=8192),
     "12.0": _sm(2, 128, tf32=512, fp16=1024),
 }
+
+
+@dataclass(frozen=True)
+class Nvlinks:
+    count: int  # the most that a GPU of the design has
+    gbs: float  # of one link, in one direction
+
+
+# By compute capability, and by model for descriptions that lack it.
+_NVLINKS = [
+    ("6.0", "G?P100", Nvlinks(4, 20)),
+    ("7.0", "G?V100", Nvlinks(6, 25)),
+    ("8.0", "A100|A800|A30", Nvlinks(12, 25)),
+    ("9.0", "G?H[128]00", Nvlinks(18, 25)),
+    ("10.0", "G?B[12]00", Nvlinks(18, 50)),
+    ("10.3", "G?B300", Nvlinks(18, 50)),
+]
+
+
+def nvlinks_of(gpu: Gpu) -> Nvlinks | None:
+    for capability, models, design in _NVLINKS:
+        if gpu.compute_capability == capability or re.search(rf"\b({models})\b", gpu.name or ""):
+            return design
+    return None
 
 
 def fp64_flops_per_cycle(cpu: Cpu) -> int | None:

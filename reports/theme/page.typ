@@ -1,0 +1,1 @@
+// The page is set in typst-template.typ.

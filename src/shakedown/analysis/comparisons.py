@@ -1,0 +1,187 @@
+"""Results set against each other: GPU over CPU, variant over variant, system over system."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    PEERS,
+    PLACES,
+    SOURCE,
+    along,
+    apart_from,
+    depends_on_size,
+    grouped,
+    is_cell,
+    number,
+    speed,
+)
+from shakedown.analysis.ratios import Ratio, ratio_of
+from shakedown.dataset import Result
+
+Kind = Literal["device", "variant", "system"]
+
+_WHERE = (*PEERS, "core")
+_ALONG = (*COUNTS, "bytes")  # one comparison runs along these, rather than one for each value
+_USUAL_BASELINES = ("bare-metal", "default")
+# What makes two results of a benchmark the same kind of work, with each one's usual value.
+_ESSENTIALS = {
+    **dict.fromkeys(["device", "direction", "memory", "operation", "dataset", "variant"]),
+    **dict.fromkeys(["test", "buffer", "numa"]),
+    "precision": "fp64",
+    "gpus": 1,
+    "nodes": 1,
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    subject: Result
+    baseline: Result
+    ratio: Ratio
+
+
+@dataclass(frozen=True)
+class Comparison:
+    kind: Kind
+    subject: str
+    baseline: str
+    pairs: list[Pair]  # from the smallest count or size to the largest
+    same_settings: bool = True
+    unmatched: list[Result] = field(default_factory=list)  # of the subject, with no baseline
+
+    @property
+    def like_for_like(self) -> bool:
+        last = self.pairs[-1]
+        return self.same_settings and last.subject.program == last.baseline.program
+
+    @property
+    def rows(self) -> list[Result]:
+        rows = (row for pair in self.pairs for row in (pair.subject, pair.baseline))
+        return list({row.key: row for row in rows}.values())
+
+    @property
+    def axes(self) -> list[str]:
+        rows = [*(pair.subject for pair in self.pairs), *self.unmatched]
+        return [name for name in _ALONG if len({number(row, name) for row in rows}) > 1]
+
+
+def device_comparisons(typical: list[Result], context: Context) -> list[Comparison]:
+    """GPUs against the system's own CPUs at their best thread count, else another system's."""
+    free = ("device", "threads", "gpus", "numa", *_WHERE, *SOURCE)
+    pairs, unmatched = [], []
+    for rows in along((row for row in typical if "bytes" not in row.params), free):
+        cpus = [row for row in rows if row.params.get("device") == "cpu"]
+        cpus = [row for row in cpus if "numa" not in row.params] or cpus
+        for gpu in (row for row in rows if row.params.get("device") == "gpu"):
+            own = [row for row in cpus if row.configuration == gpu.configuration]
+            own = [row for row in own if row.program == gpu.program] or own
+            others = [row for row in cpus if context.is_baseline(row)]
+            others = others or [row for row in cpus if row.configuration == cpus[0].configuration]
+            if own or others:
+                cpu = max(own or others, key=speed)
+                pairs.append(Pair(gpu, cpu, ratio_of(gpu, cpu)))
+            else:
+                unmatched.append(gpu)
+    lacking = grouped(unmatched, lambda row: apart_from(row, (*_ALONG, *_WHERE)))
+    found = []
+    for series in _series(pairs, lambda pair: pair.baseline.configuration):
+        gpu, cpu = series[0].subject, series[0].baseline
+        names, missing = (
+            ("the GPU", "the CPU"),
+            lacking.get(apart_from(gpu, (*_ALONG, *_WHERE)), []),
+        )
+        if gpu.configuration != cpu.configuration:
+            names, missing = (f"{gpu.configuration} (GPU)", f"{cpu.configuration} (CPU)"), []
+        found.append(Comparison("device", *names, series, unmatched=missing))
+    return found
+
+
+def variant_comparisons(results: list[Result], context: Context) -> list[Comparison]:
+    """On the same device; where there are several, the one with the median ratio speaks."""
+    pairs = []
+    for rows in along((row for row in results if not is_cell(row)), ("variant", "program")):
+        if len({variant_of(row) for row in rows}) < 2:
+            continue
+        preferred = (context.choices.baseline_variant, *_USUAL_BASELINES)
+        base = next((row for name in preferred for row in rows if variant_of(row) == name), rows[0])
+        named = {variant_of(row) for row in rows} >= {"bare-metal", "container"}
+        for row in rows:
+            # Beside these two, the default is one of them again, but measured at another time.
+            if variant_of(row) != variant_of(base) and not (named and "variant" not in row.params):
+                interleaved = row.run == base.run and _measured(row, context)
+                pairs.append(Pair(row, base, ratio_of(row, base, paired=interleaved)))
+    by_case = grouped(pairs, lambda pair: apart_from(pair.subject, _WHERE)).values()
+    medians = [sorted(alike, key=lambda p: p.ratio.value)[len(alike) // 2] for alike in by_case]
+    return [
+        Comparison("variant", variant_of(series[0].subject), variant_of(series[0].baseline), series)
+        for series in _series(medians, lambda pair: variant_of(pair.baseline))
+    ]
+
+
+def system_comparisons(typical: list[Result], context: Context) -> list[Comparison]:
+    """Case by case. Two sources with no case in common are compared by their best rates."""
+    free = (*SOURCE, *_WHERE, context.choices.group_by or "")
+    exact = [pair for rows in along(typical, free) for pair in _against_baseline(rows, context)]
+    matched = {_sources(pair) for pair in exact}
+    rates = (row for row in typical if not depends_on_size(row))
+    loose = [
+        pair
+        for rows in grouped(rates, _kind_of_work).values()
+        for pair in _against_baseline(rows, context)
+        if _sources(pair) not in matched
+    ]
+    return [
+        Comparison("system", *_names(series[0]), series, same_settings=pairs is exact)
+        for pairs in (exact, loose)
+        for series in _series(pairs, lambda pair: _source(pair.baseline))
+    ]
+
+
+def variant_of(result: Result) -> str:
+    return str(result.params.get("variant", "default"))
+
+
+def _measured(result: Result, context: Context) -> bool:
+    return context.dataset.runs[result.run].origin != "imported"
+
+
+def _source(result: Result) -> tuple[str, str]:
+    return result.configuration, result.program
+
+
+def _sources(pair: Pair) -> Hashable:
+    return _kind_of_work(pair.subject), frozenset((_source(pair.subject), _source(pair.baseline)))
+
+
+def _kind_of_work(result: Result) -> Hashable:
+    essentials = [result.params.get(name, usual) for name, usual in _ESSENTIALS.items()]
+    ranks = number(result, "ranks") if "operation" in result.params else None
+    return result.benchmark, result.metric, result.unit, ranks, *essentials
+
+
+def _against_baseline(rows: list[Result], context: Context) -> Iterator[Pair]:
+    best = [max(alike, key=speed) for alike in grouped(rows, _source).values()]
+    order = context.configurations
+    base = min(best, key=lambda row: (not context.is_baseline(row), order.index(row.configuration)))
+    for row in best:
+        if row is not base:
+            yield Pair(row, base, ratio_of(row, base))
+
+
+def _names(pair: Pair) -> tuple[str, str]:
+    subject, baseline = pair.subject, pair.baseline
+    if subject.configuration == baseline.configuration:
+        return subject.program, baseline.program
+    return subject.configuration, baseline.configuration
+
+
+def _series(pairs: list[Pair], baseline: Callable[[Pair], Hashable]) -> list[list[Pair]]:
+    free = {*_ALONG, *PLACES} - {"numa"}
+    groups = grouped(pairs, lambda pair: (apart_from(pair.subject, free), baseline(pair)))
+    return [
+        sorted(series, key=lambda pair: [number(pair.subject, name) or 0 for name in _ALONG])
+        for series in groups.values()
+    ]

@@ -1,0 +1,77 @@
+"""What every analysis needs beside its results: the reader's choices, and the hardware."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from shakedown.analysis.ceilings import Ceiling, ceiling_of
+from shakedown.dataset import Dataset, Result
+from shakedown.machine import Machine
+
+
+@dataclass(frozen=True)
+class Choices:
+    margin: float = 0.02  # a smaller relative difference counts as none
+    baseline: str | None = None  # a system, or a configuration
+    baseline_variant: str | None = None
+    group_by: str | None = None
+    gpu_links: Mapping[str, Ceiling] = field(default_factory=dict)  # all of one GPU's, by system
+
+
+class Context:
+    def __init__(self, dataset: Dataset, choices: Choices) -> None:
+        self.dataset = dataset
+        self.choices = choices
+        self.margin = choices.margin
+        self._machines: dict[tuple[str, str | None], Machine | None] = {}
+        self._titles = {
+            name: info.title
+            for run in dataset.runs.values()
+            for name, info in run.benchmarks.items()
+        }
+        self.configurations = list(dict.fromkeys(row.configuration for row in dataset.results))
+
+    def machine(self, result: Result) -> Machine | None:
+        place = result.run, result.host
+        if place not in self._machines:
+            self._machines[place] = self.dataset.machine_of(result)
+        return self._machines[place]
+
+    def ceiling(self, result: Result) -> Ceiling | None:
+        return ceiling_of(result, self.machine(result))
+
+    def title(self, benchmark: str) -> str:
+        return self._titles.get(benchmark) or _PROPER_NAMES.get(benchmark, benchmark)
+
+    def is_baseline(self, result: Result) -> bool:
+        return self.choices.baseline in (result.system, result.configuration)
+
+    def group(self, result: Result) -> str | None:
+        """The value of the label that systems are grouped by; a table gives it as a column."""
+        label = self.choices.group_by or ""
+        value = result.labels.get(label, result.params.get(label))
+        return None if value is None else str(value)
+
+    def on(self, result: Result) -> str:
+        """Names the system, in a sentence that would otherwise leave it in doubt."""
+        return f" on {result.configuration}" if len(self.configurations) > 1 else ""
+
+
+# Imported results carry no definition of their benchmark, and so no title.
+_PROPER_NAMES = {
+    **{name: name.upper() for name in ("hpl", "hpcg", "namd", "amber", "gromacs", "lammps")},
+    **{name: name.upper() for name in ("stream", "gemm", "mpi", "nccl", "shoc", "specfem3d")},
+    "hpl-mxp": "HPL-MxP",
+    "hoomd": "HOOMD-blue",
+    "openfoam": "OpenFOAM",
+    "lsdyna": "LS-DYNA",
+    "nbody": "N-body",
+    "burn": "Stress test",
+    "p2p": "Peer-to-peer copies",
+    "transfer": "Host and device transfers",
+}
+
+
+def name_of(benchmark: str) -> str:
+    """A benchmark's short name, for the middle of a sentence."""
+    proper = _PROPER_NAMES.get(benchmark, benchmark)
+    return benchmark if " " in proper else proper

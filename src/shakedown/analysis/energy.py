@@ -1,0 +1,218 @@
+"""Energy to solution and work per watt."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    ENERGY_UNITS,
+    PEERS,
+    SIZES,
+    coordinates,
+    grouped,
+    speed,
+    value_of,
+)
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.wording import (
+    constant,
+    counted,
+    figure_of,
+    percent,
+    quantity,
+    settings_of,
+    times,
+    unit_name,
+)
+from shakedown.dataset import Result
+
+_FREE = {"system", "program", "device", "variant", "core", *COUNTS, *PEERS}
+_LARGEST_MISMATCH = 0.05
+
+
+@dataclass(frozen=True)
+class Use:
+    """What one case drew, by one meter."""
+
+    power: Result | None
+    energy: Result | None
+    elapsed: Result | None
+    rate: Result | None
+
+    @property
+    def rows(self) -> list[Result]:
+        return [row for row in (self.energy, self.power, self.elapsed, self.rate) if row]
+
+    @property
+    def meter(self) -> str:
+        return str(self.rows[0].settings.get("meter", "unnamed"))
+
+    @property
+    def watts(self) -> float | None:
+        if self.power is None and self.energy and self.elapsed:
+            return value_of(self.energy) / value_of(self.elapsed)
+        return self.power.value if self.power else None
+
+    @property
+    def joules(self) -> float | None:
+        if self.energy is None and self.power and self.elapsed:
+            return value_of(self.power) * value_of(self.elapsed)
+        return self.energy.value if self.energy else None
+
+    @property
+    def per_watt(self) -> float | None:
+        return value_of(self.rate) / self.watts if self.rate and self.watts else None
+
+    @property
+    def per_watt_unit(self) -> str:
+        return f"{unit_name(self.rate.unit)} per watt" if self.rate else ""
+
+    @property
+    def mismatch(self) -> float | None:
+        if not (self.power and self.energy and self.elapsed):
+            return None
+        return abs(value_of(self.power) * value_of(self.elapsed) / value_of(self.energy) - 1)
+
+
+def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
+    """In sets that did the same work under the same kind of meter, each with its baseline first."""
+    usable = [row for row in context.dataset.results if row.value and row.value > 0]
+    metered = [row for row in usable if row.unit in ENERGY_UNITS]
+    if not metered:
+        return []
+    # A meter's figures may stand in a case of their own, beside the case that they describe.
+    elapsed = {_work(row): row for row in usable if row.unit == "s"}
+    rates = {_work(row): row for row in headlines if row.better == "higher"}
+    uses = []
+    for rows in grouped(metered, lambda row: (row.run, row.case_id)).values():
+        rows.sort(key=lambda row: row.metric in ("power", "energy"))
+        by_unit, work = {row.unit: row for row in rows}, _work(rows[0])
+        uses.append(Use(by_unit.get("W"), by_unit.get("J"), elapsed.get(work), rates.get(work)))
+    medians = [
+        sorted(alike, key=lambda use: value_of(use.rows[0]))[len(alike) // 2]
+        for alike in grouped(uses, lambda use: _apart_from(use, {*PEERS, "core"})).values()
+    ]
+
+    def precedence(use: Use) -> tuple[bool, bool]:
+        row = use.rows[0]
+        return not context.is_baseline(row), row.params.get("device") != "cpu"
+
+    sets = grouped(medians, lambda use: _apart_from(use, _FREE)).values()
+    return [sorted(alike, key=precedence) for alike in sets]
+
+
+def use_names(uses: list[Use]) -> list[str]:
+    """What tells each use of a set from the others."""
+    rows = [use.rows[0] for use in uses]
+    unsaid = {*constant(rows), *PEERS, "core"}
+    systems = len({row.configuration for row in rows}) > 1
+    names = []
+    for row in rows:
+        settings = settings_of(row, unsaid)
+        if systems:
+            names.append(f"{row.configuration} ({settings})" if settings else row.configuration)
+        else:
+            names.append(settings or row.program)
+    return names
+
+
+def work_name(uses: list[Use], context: Context) -> str:
+    rows = [use.rows[0] for use in uses]
+    settings = settings_of(rows[0], {*(rows[0].params.keys() - constant(rows)), "meter", *PEERS})
+    name = name_of(rows[0].benchmark) + (f" ({settings})" if settings else "")
+    return name + (context.on(rows[0]) if len({row.configuration for row in rows}) == 1 else "")
+
+
+def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
+    names, work, base = use_names(uses), work_name(uses, context), uses[0]
+    lead = f"For {work}, by the {base.meter} meter,"
+    yield Finding.about(
+        base.rows,
+        "energy",
+        f"{lead} {names[0] if uses[1:] else 'the case'} {_draw(base)}.",
+        "notable" if base.per_watt and not uses[1:] else "detail",
+        **_data(base),
+    )
+    for name, use in zip(names[1:], uses[1:], strict=True):
+        faster, saving = _speedup(use, base), _saving(use, base)
+        parts = [f"runs at {times(faster)} the speed of {names[0]}"] if faster else []
+        if saving:
+            less = f"{times(saving)} less" if saving >= 1 else f"{times(1 / saving)} more"
+            parts.append(f"needs {less} energy" + ("" if faster else f" than {names[0]}"))
+        unlike = use.rows[0].program != base.rows[0].program
+        claim = " and ".join(parts) + (" (another program, so not like for like)" * unlike)
+        yield Finding.about(
+            use.rows + base.rows,
+            "energy",
+            f"{lead} {name} {claim if parts else _draw(use)}.",
+            "notable" if saving else "detail",
+            more=f"It {_draw(use)}." if parts else "",
+            baseline=names[0],
+            speedup=faster,
+            energy_ratio=saving,
+            like_for_like=not unlike,
+            **_data(use),
+        )
+    if checked := [use for use in uses if use.mismatch is not None]:
+        worst = max(use.mismatch or 0 for use in checked)
+        text = (
+            f"Time × power agrees with the recorded energy within "
+            f"{max(math.ceil(worst * 100), 1)}% in {counted(len(checked), 'case')}."
+        )
+        wrong = worst > _LARGEST_MISMATCH
+        if wrong:
+            text = (
+                f"For {work}, time × power differs from the recorded energy by up to "
+                f"{percent(worst)}, so the three do not cover the same period, or one is wrong."
+            )
+        rows = [row for use in checked for row in use.rows]
+        yield Finding.about(
+            rows, "energy-check", text, "problem" if wrong else "detail", mismatch=worst
+        )
+
+
+def _work(row: Result) -> object:
+    params = frozenset(item for item in row.params.items() if item[0] != "meter")
+    return row.configuration, row.benchmark, row.program, row.host, params
+
+
+def _apart_from(use: Use, names: set[str]) -> object:
+    row = use.rows[0]
+    place = coordinates(row)
+    if use.rate:  # work per watt compares across sizes, so `auto` may differ
+        place |= {name: row.params[name] for name in SIZES if name in row.params}
+        place = {k: v for k, v in place.items() if k not in SIZES or k in row.params}
+    return row.benchmark, use.meter, frozenset(i for i in place.items() if i[0] not in names)
+
+
+def _speedup(use: Use, base: Use) -> float | None:
+    for ours, theirs in ((use.rate, base.rate), (use.elapsed, base.elapsed)):
+        if ours and theirs and ours.unit == theirs.unit:
+            return speed(ours) / speed(theirs)
+    return None
+
+
+def _saving(use: Use, base: Use) -> float | None:
+    """For the same work. A rate gives that even where the two ran for different lengths."""
+    first = use.rows[0]
+    if first.params.get("scaling") == "weak" or "copies" in first.params:
+        return None
+    if use.per_watt and base.per_watt and use.per_watt_unit == base.per_watt_unit:
+        return use.per_watt / base.per_watt
+    return base.joules / use.joules if use.joules and base.joules else None
+
+
+def _draw(use: Use) -> str:
+    parts = [f"draws {quantity(use.watts, 'W')}"] if use.watts else []
+    if use.joules:
+        took = f" in {figure_of(use.elapsed)}" if use.elapsed else ""
+        parts.append(f"uses {quantity(use.joules, 'J')}{took}")
+    per_watt = f", which is {quantity(use.per_watt, use.per_watt_unit, 3)}" if use.per_watt else ""
+    return " and ".join(parts) + per_watt
+
+
+def _data(use: Use) -> dict[str, Any]:
+    return {"meter": use.meter, "power": use.watts, "energy": use.joules, "per_watt": use.per_watt}

@@ -1,0 +1,91 @@
+"""From a dataset to all its findings, and to the shapes in it that figures draw."""
+
+from dataclasses import dataclass
+
+from shakedown.analysis.affinity import AffinityMatrix, affinity_findings, affinity_matrices
+from shakedown.analysis.comparisons import (
+    Comparison,
+    device_comparisons,
+    system_comparisons,
+    variant_comparisons,
+)
+from shakedown.analysis.context import Choices, Context
+from shakedown.analysis.coordinates import headlines, typical
+from shakedown.analysis.energy import Use, energy_findings, energy_uses
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.health import machine_findings, run_findings
+from shakedown.analysis.links import LinkMatrix, fabric_findings, link_findings, link_matrices
+from shakedown.analysis.peers import Peers, peer_findings, peer_sets
+from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
+from shakedown.analysis.shares import impossible_findings, overall_share, share_findings
+from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
+from shakedown.analysis.verdicts import comparison_finding, overall_findings, variant_tallies
+from shakedown.dataset import Dataset, Result, configuration_name
+from shakedown.machine import Machine
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    context: Context
+    systems: dict[str, list[Machine]]  # by configuration; only those that are described
+    typical: list[Result]  # headline results, with like devices down to their median
+    peaks: list[Result]  # those, with sweeps down to their best point
+    affinity: list[AffinityMatrix]
+    links: list[LinkMatrix]
+    peers: list[Peers]
+    scaling: list[Series]
+    sweeps: list[Sweep]
+    comparisons: list[Comparison]
+    energy: list[list[Use]]
+    findings: list[Finding]
+
+
+def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
+    """`dataset` should hold one run of each case: see `Dataset.latest`."""
+    context = Context(dataset, choices or Choices())
+    systems = _described_systems(context)
+    quoted = headlines(dataset)
+    usual = typical(quoted)
+    sweeps = sweeps_of(usual, context)
+    best = peaks(usual, sweeps)
+    affinity = affinity_matrices(quoted, context)
+    links = link_matrices(quoted, context)
+    peers = peer_sets(quoted, context)
+    scaling = scaling_series(usual, sweeps)
+    comparisons = [
+        *device_comparisons(usual, context),
+        *variant_comparisons(quoted, context),
+        *system_comparisons(usual, context),
+    ]
+    energy = energy_uses(quoted, context)
+    shares = list(share_findings([*best, *(matrix.slowest for matrix in links)], context))
+    findings = [
+        *run_findings(context),
+        *impossible_findings(dataset.results, context),
+        *(finding for one in peers for finding in peer_findings(one, context)),
+        *machine_findings(systems),
+        *shares,
+        *overall_share(shares, context),
+        *affinity_findings(affinity, context),
+        *link_findings(links, context),
+        *fabric_findings(links),
+        *(finding for one in scaling for finding in scaling_findings(one, context)),
+        *(finding for one in sweeps for finding in sweep_findings(one, context)),
+        *(comparison_finding(one, context) for one in comparisons),
+        *overall_findings(comparisons, context),
+        *variant_tallies(comparisons, context),
+        *(finding for uses in energy for finding in energy_findings(uses, context)),
+    ]
+    shapes = affinity, links, peers, scaling, sweeps, comparisons, energy
+    return Evaluation(context, systems, usual, best, *shapes, findings)
+
+
+def _described_systems(context: Context) -> dict[str, list[Machine]]:
+    """A system with no results at all still counts, if a description of it was imported."""
+    dataset = context.dataset
+    names = context.configurations + [
+        configuration_name(run.system, run.labels)
+        for run in dataset.runs.values()
+        if run.origin == "imported" or not context.configurations
+    ]
+    return {name: nodes for name in dict.fromkeys(names) if (nodes := dataset.machines_of(name))}

@@ -1,0 +1,276 @@
+"""What a matrix of GPU pairs or node pairs says: tiers, symmetry, slowest link and aggregate."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.analysis.causes import causes_of, explanation
+from shakedown.analysis.ceilings import Ceiling, is_switched, nvlinks
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import along, grouped, in_order, is_cell, speed, value_of
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.peers import laggards_among
+from shakedown.analysis.ratios import standard_error
+from shakedown.analysis.tiers import tiers_of
+from shakedown.analysis.wording import (
+    counted,
+    figure_of,
+    listing,
+    numbered,
+    percent,
+    quantity,
+    subject,
+    times,
+)
+from shakedown.dataset import Result
+from shakedown.model import Scalar
+
+ENDS = ("src", "dst")
+_COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
+
+
+@dataclass(frozen=True)
+class LinkMatrix:
+    links: list[Result]
+    local: list[Result]  # the diagonal: copies within one device
+    tiers: list[list[Result]]  # fastest first
+    ends: list[Scalar]
+
+    @property
+    def of_gpus(self) -> bool:
+        return isinstance(self.ends[0], int)
+
+    @property
+    def slowest(self) -> Result:
+        return min(self.links, key=speed)
+
+
+def link_matrices(results: list[Result], context: Context) -> list[LinkMatrix]:
+    matrices = []
+    cells = grouped(filter(is_cell, results), lambda row: isinstance(row.params["src"], int))
+    # Pairs of GPUs make a matrix for each host; pairs of hosts make one for the cluster.
+    for rows in along(cells.get(True, []), ENDS) + along(cells.get(False, []), (*ENDS, "host")):
+        sides = grouped(rows, lambda row: row.params["src"] == row.params["dst"])
+        if links := sides.get(False):
+            levels = tiers_of([speed(row) for row in links], context.margin, standard_error(links))
+            tiers = [[links[position] for position in level] for level in levels]
+            ends = sorted({row.params[end] for row in rows for end in ENDS}, key=in_order)
+            matrices.append(LinkMatrix(links, sides.get(True, []), tiers, ends))
+    return matrices
+
+
+def link_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Finding]:
+    hosts = grouped(matrices, lambda matrix: matrix.links[0].configuration)
+    told = set()
+    for matrix in matrices:
+        first = matrix.links[0]
+        where = context.on(first)
+        if matrix.of_gpus and len({one.links[0].host for one in hosts[first.configuration]}) > 1:
+            where += f" in {first.host}"
+        what = subject(first, ENDS) + where
+        yield _tiers(matrix, what)
+        yield from _faults(matrix, what, context)
+        yield from _symmetry(matrix, context.margin)
+        yield from _aggregate(matrix, where, context)
+        if matrix.of_gpus and where not in told:
+            told.add(where)
+            yield from _coverage(matrix, context)
+
+
+def _pair(row: Result) -> tuple[Scalar, Scalar]:
+    one, other = sorted((row.params["src"], row.params["dst"]), key=in_order)
+    return one, other
+
+
+def _pairs(rows: list[Result]) -> list[tuple[Scalar, Scalar]]:
+    return sorted(set(map(_pair, rows)), key=lambda pair: tuple(map(in_order, pair)))
+
+
+def _mean(rows: list[Result]) -> float:
+    return statistics.fmean(map(value_of, rows))
+
+
+def _route(row: Result) -> str:
+    noun = "GPU " if isinstance(row.params["src"], int) else ""
+    return f"from {noun}{row.params['src']} to {noun}{row.params['dst']}"
+
+
+def _tiers(matrix: LinkMatrix, what: str) -> Finding:
+    slowest, unit = matrix.slowest, matrix.slowest.unit
+    tiers = [(_pairs(tier), _mean(tier)) for tier in matrix.tiers]
+    if len(tiers) > 1:
+        largest = max(tiers, key=lambda tier: len(tier[0]))
+        parts = []
+        for tier in tiers:
+            pairs, mean = tier
+            if tier is largest or len(pairs) > 4:
+                which = ("the other " if len(tiers) == 2 and tier is largest else "") + counted(
+                    len(pairs), "pair"
+                )
+            else:
+                names = listing(f"{one}–{other}" for one, other in pairs)
+                which = f"pair{'s' * (len(pairs) > 1)} {names}"
+            parts.append(f"{which} at {quantity(mean, unit, 3)}")
+        step = max(tiers[0][1], tiers[-1][1]) / min(tiers[0][1], tiers[-1][1])
+        text = (
+            f"The links fall into {_COUNT_WORDS[len(tiers)]} tiers, {times(step)} apart, in "
+            f"{what}: {', and '.join(parts)}."
+        )
+    else:
+        pairs, mean = tiers[0]
+        spread = speed(max(matrix.links, key=speed)) / speed(slowest) - 1
+        shape = "are uniform" if spread < 0.1 else "show no distinct tiers"
+        text = (
+            f"The links {shape} in {what}: {counted(len(pairs), 'pair')} at a mean of "
+            f"{quantity(mean, unit)}, within {percent(spread)} of each other."
+        )
+        if len(pairs) == 1:
+            text = f"The one pair measured in {what} reaches {quantity(mean, unit)}."
+    return Finding.about(
+        matrix.links,
+        "link-tiers",
+        text,
+        "notable" if slowest.better == "higher" else "detail",
+        more=f"The slowest link, {_route(slowest)}, gives {figure_of(slowest)}.",
+        tiers=[{"mean": mean, "pairs": [list(pair) for pair in pairs]} for pairs, mean in tiers],
+        uniform=len(tiers) == 1,
+        slowest={"value": slowest.value, **{end: slowest.params[end] for end in ENDS}},
+    )
+
+
+def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding]:
+    """An end whose links are all slow; then a few links far below all the others."""
+    of_end = defaultdict(list)
+    for row in matrix.links:
+        for side in ENDS:
+            of_end[row.params[side]].append(row)
+    ends = list(of_end)
+    # Each end by its best link: topology slows some of an end's links, a fault slows them all.
+    best = [max(map(speed, of_end[end])) for end in ends]
+    slow = laggards_among(best, context.margin, standard_error(matrix.links)) if ends[3:] else []
+    bad = {ends[laggard.position] for laggard in slow}
+    for laggard in slow:
+        end = ends[laggard.position]
+        row = max(of_end[end], key=speed)
+        causes = causes_of(row, context.machine(row))
+        name = f"{'GPU' if matrix.of_gpus else 'node'} {end}"
+        yield Finding.about(
+            of_end[end],
+            "outlier",
+            f"Every link of {name} is slow in {what}: its best, {figure_of(row)}, is "
+            f"{percent(laggard.shortfall)} short of its peers' best.",
+            "problem",
+            more=explanation(causes),
+            device=name,
+            shortfall=laggard.shortfall,
+            z=laggard.z,
+            causes=[cause.name for cause in causes],
+        )
+    tiers = [[row for row in tier if bad.isdisjoint(_pair(row))] for tier in matrix.tiers]
+    tiers = [tier for tier in tiers if tier]
+    # A tier that the design made reaches most of the ends; a few stragglers do not.
+    while len(tiers) > 1 and len(_pairs(tiers[-1])) * 4 <= len(ends):
+        rows = tiers.pop()
+        worst = min(rows, key=speed)
+        causes = causes_of(worst, context.machine(worst))
+        names = listing(f"{one}–{other}" for one, other in _pairs(rows))
+        yield Finding.about(
+            rows,
+            "slow-link",
+            f"The connection {names} is out of line in {what}: {figure_of(worst)}, where the "
+            f"next tier has {quantity(_mean(tiers[-1]), worst.unit)}.",
+            "problem",
+            more=explanation(causes),
+            pairs=[list(pair) for pair in _pairs(rows)],
+            causes=[cause.name for cause in causes],
+        )
+
+
+def _symmetry(matrix: LinkMatrix, margin: float) -> Iterator[Finding]:
+    both = [
+        sorted(rows, key=speed) for rows in grouped(matrix.links, _pair).values() if len(rows) == 2
+    ]
+    if not both:
+        return
+    slow, fast = max(both, key=lambda rows: speed(rows[1]) / speed(rows[0]))
+    gap = speed(fast) / speed(slow) - 1
+    text = f"The two directions of every pair agree within {percent(max(gap, 0.001))}."
+    if gap > margin:
+        text = (
+            f"The two directions of a pair differ by up to {percent(gap)}: {figure_of(slow)} "
+            f"{_route(slow)}, and {figure_of(fast)} back."
+        )
+    yield Finding.about([slow, fast], "link-symmetry", text, symmetric=gap <= margin, gap=gap)
+
+
+def _aggregate(matrix: LinkMatrix, where: str, context: Context) -> Iterator[Finding]:
+    first = matrix.links[0]
+    machine = context.machine(first)
+    if not matrix.of_gpus or first.unit != "GB/s" or (machine and is_switched(machine)):
+        return  # through a switch, each pair alone already uses all of a GPU's links
+    outgoing = grouped(matrix.links, lambda row: row.params["src"])
+    whole = {end: rows for end, rows in outgoing.items() if len(rows) == len(matrix.ends) - 1}
+    if len(whole) < len(matrix.ends) or len(whole) < 3:
+        return
+    source = matrix.ends[0]
+    totals = {str(end): sum(map(value_of, rows)) for end, rows in whole.items()}
+    total = totals[str(source)]
+    ceiling: Ceiling | None = None
+    if first.params.get("peer_access") not in ("off", False):
+        ceiling = nvlinks(machine, source, matrix.ends) if machine else None
+        ceiling = ceiling or context.choices.gpu_links.get(first.system)
+    if ceiling and first.params.get("direction") == "bi":
+        ceiling = ceiling.times(2, "2 directions")
+    text = f"The links from GPU {source}{where}, each measured alone, add up to "
+    text += quantity(total, "GB/s", 5)
+    if ceiling:
+        text += f", {percent(total / ceiling.value, 1)} of their {quantity(ceiling.value, 'GB/s')}"
+        text += f" ({ceiling.derivation})"
+    yield Finding.about(
+        whole[source],
+        "link-aggregate",
+        text + ".",
+        "notable" if ceiling else "detail",
+        source=source,
+        aggregate=total,
+        by_source=totals,
+        ceiling=ceiling and ceiling.value,
+        share=ceiling and total / ceiling.value,
+    )
+
+
+def _coverage(matrix: LinkMatrix, context: Context) -> Iterator[Finding]:
+    if matrix.local:
+        mean = quantity(_mean(matrix.local), matrix.local[0].unit, 3)
+        text = f"The diagonal (mean {mean}) is copying within one GPU, not a link, and is left out."
+        yield Finding.about(matrix.local, "link-diagonal", text)
+    machine = context.machine(matrix.links[0])
+    highest = min(max(end for end in matrix.ends if isinstance(end, int)), 1024)
+    present = {gpu.index for gpu in machine.gpus} if machine and machine.gpus else range(highest)
+    if missing := [index for index in present if index not in matrix.ends]:
+        verb = "was" if len(missing) == 1 else "were"
+        text = f"{numbered('GPU', missing)} {verb} not measured{context.on(matrix.links[0])}."
+        yield Finding.about(matrix.links, "link-coverage", text, missing=sorted(missing))
+
+
+def fabric_findings(matrices: list[LinkMatrix]) -> Iterator[Finding]:
+    """Each system's slowest link against the best system's: collectives wait for that link."""
+    for rows in along(
+        (matrix.slowest for matrix in matrices), (*ENDS, "system", "program", "host")
+    ):
+        systems = grouped(rows, lambda row: row.configuration).values()
+        best, *others = sorted((min(rows, key=speed) for rows in systems), key=speed, reverse=True)
+        for row in others:
+            ratio = speed(best) / speed(row)
+            unlike = f" ({row.program} against {best.program}, so not like for like)"
+            yield Finding.about(
+                [row, best],
+                "slowest-link",
+                f"In {subject(row, ENDS)}, the slowest link of {row.configuration}, "
+                f"{figure_of(row)}, is {times(ratio)} slower than that of {best.configuration}, "
+                f"{figure_of(best)}{unlike if row.program != best.program else ''}.",
+                "notable",
+                ratio=ratio,
+                like_for_like=row.program == best.program,
+            )

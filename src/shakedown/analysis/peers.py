@@ -1,0 +1,151 @@
+"""The slow GPU or node among others of its kind."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from shakedown.analysis.causes import causes_of, explanation
+from shakedown.analysis.ceilings import gpu_of
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import (
+    PEERS,
+    along,
+    best_of_each_device,
+    grouped,
+    in_order,
+    is_cell,
+    middle,
+    number,
+    speed,
+    value_of,
+)
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.ratios import standard_error
+from shakedown.analysis.wording import (
+    capital,
+    counted,
+    device_name,
+    figure_of,
+    percent,
+    quantity,
+    subject,
+)
+from shakedown.dataset import Result
+
+_LEAST_Z = 5
+_MAD_TO_DEVIATION = 1.4826
+_WHICH = (*PEERS, "core")
+
+
+@dataclass(frozen=True)
+class Laggard:
+    position: int
+    z: float
+    shortfall: float
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The same case on like devices, in the order of their hosts and indices."""
+
+    rows: list[Result]
+    laggards: list[Laggard]
+
+    @property
+    def noun(self) -> str:
+        return "GPU" if "gpu" in self.rows[0].params else "node"
+
+    @property
+    def several_hosts(self) -> bool:
+        return _place(self.rows[0])[:-1] != _place(self.rows[-1])[:-1]
+
+
+def laggards_among(speeds: Sequence[float], margin: float, noise: float = 0.0) -> list[Laggard]:
+    """A robust z above 5 and a shortfall beyond the margin, the worst first.
+
+    A few peers can agree closely by chance, so the scale is never below one result's own noise.
+    """
+    median = statistics.median(speeds)
+    deviation = _MAD_TO_DEVIATION * statistics.median(abs(one - median) for one in speeds)
+    scale = max(deviation, noise * median, 1e-4 * median)
+    found = [
+        Laggard(position, (median - one) / scale, 1 - one / median)
+        for position, one in enumerate(speeds)
+        if median - one > max(_LEAST_Z * scale, margin * median)
+    ]
+    return sorted(found, key=lambda laggard: -laggard.shortfall)
+
+
+def peer_sets(results: list[Result], context: Context) -> list[Peers]:
+    """Of a size sweep only the largest size, where the hardware and not jitter sets the speed."""
+    found = []
+    for sweep in along((row for row in results if not is_cell(row)), (*_WHICH, "bytes")):
+        largest = max(number(row, "bytes") or 0 for row in sweep)
+        devices = best_of_each_device(
+            row for row in sweep if (number(row, "bytes") or 0) == largest
+        )
+        for rows in grouped(devices, lambda row: _model(row, context)).values():
+            if len(rows) > 1:
+                rows.sort(key=_place)
+                noise = standard_error(rows)
+                enough = len(rows) >= (3 if noise else 4)
+                speeds = [speed(row) for row in rows]
+                found.append(
+                    Peers(rows, laggards_among(speeds, context.margin, noise) if enough else [])
+                )
+    return found
+
+
+def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
+    rows, first = peers.rows, peers.rows[0]
+    what = subject(first, _WHICH) + context.on(first)
+    median = statistics.median(map(value_of, rows))
+    for laggard in peers.laggards:
+        row = rows[laggard.position]
+        causes = causes_of(row, context.machine(row))
+        name = device_name(row, peers.several_hosts)
+        yield Finding.about(
+            [row, middle(rows)],
+            "outlier",
+            f"{capital(name)} is {percent(laggard.shortfall)} slower than its peers in {what}: "
+            f"{figure_of(row)} against a median of {quantity(median, row.unit)} over "
+            f"{counted(len(rows), peers.noun)} (robust z = {math.floor(laggard.z):,}).",
+            "problem",
+            more=explanation(causes),
+            device=name,
+            host=row.host,
+            gpu=row.params.get("gpu"),
+            shortfall=laggard.shortfall,
+            z=laggard.z,
+            median=median,
+            causes=[cause.name for cause in causes],
+        )
+    slow = {laggard.position for laggard in peers.laggards}
+    rest = [value_of(row) for position, row in enumerate(rows) if position not in slow]
+    spread = max(rest) / min(rest) - 1
+    judged = "; none stands out as slow" if len(rows) > 3 and not slow else ""
+    yield Finding.about(
+        rows,
+        "spread",
+        f"In {what}, the {'other ' if slow else ''}{counted(len(rest), peers.noun)} lie within "
+        f"{percent(spread)} of each other, from {quantity(min(rest), first.unit)} to "
+        f"{quantity(max(rest), first.unit)}{judged}.",
+        spread=spread,
+        median=median,
+    )
+
+
+def _place(row: Result) -> tuple[object, ...]:
+    places = (row.params.get("host"), row.params.get("node"), row.host, row.params.get("gpu"))
+    return tuple(map(in_order, places))
+
+
+def _model(row: Result, context: Context) -> str | None:
+    """A slower model is no fault."""
+    machine = context.machine(row)
+    if machine is None:
+        return None
+    on_gpu = "gpu" in row.params or row.params.get("device") == "gpu"
+    gpu = gpu_of(row, machine) if on_gpu else None
+    return gpu.name if gpu else machine.cpu.model

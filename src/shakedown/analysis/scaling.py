@@ -1,0 +1,208 @@
+"""Speed-up and efficiency over GPUs, nodes, ranks, threads or copies."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    GRID,
+    PLACES,
+    PROBLEM_SIZES,
+    SIZES,
+    along,
+    depends_on_size,
+    grouped,
+    number,
+    speed,
+)
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.ratios import Ratio, ratio_of
+from shakedown.analysis.sweeps import Sweep
+from shakedown.analysis.wording import counted, digits, figure_of, listing, percent, subject, times
+from shakedown.dataset import Result
+from shakedown.model import CONTENDED_FLAGS
+
+# Scaling has stopped once a step brings less than this share of the gain that it ideally would.
+_WORTHWHILE = 0.1
+
+
+@dataclass(frozen=True)
+class Point:
+    row: Result
+    count: float
+    speedup: Ratio  # of the work done in a given time, over the series' first point
+    efficiency: float
+
+
+@dataclass(frozen=True)
+class Series:
+    axis: str
+    weak: bool
+    points: list[Point]
+
+    @property
+    def rows(self) -> list[Result]:
+        return [point.row for point in self.points]
+
+    @property
+    def varying(self) -> set[str]:
+        """The parameters that change along the series, or that only say where it ran."""
+        first = self.points[0].row.params
+        changing = {n for row in self.rows for n in row.params if row.params[n] != first.get(n)}
+        return changing | {"host", "node", "gpu", "core"}
+
+    @property
+    def saturates(self) -> bool:
+        """Threads share their memory channels, so levelling off is the expected result."""
+        return self.axis == "threads" and self.points[0].row.unit == "GB/s"
+
+    @property
+    def stop(self) -> Point | None:
+        """The last point that was worth reaching, if later ones were not."""
+        for position, point in enumerate(self.points[:-1]):
+            if all(
+                later.speedup.value / point.speedup.value - 1
+                < _WORTHWHILE * (later.count / point.count - 1)
+                for later in self.points[position + 1 :]
+            ):
+                return point
+        return None
+
+
+def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
+    """Each count at its best tuning; each problem size apart. Collectives have no ideal line."""
+    tuning = [sweep for sweep in sweeps if set(sweep.axes).isdisjoint(PROBLEM_SIZES)]
+    tuned = {name for sweep in tuning for name in sweep.axes}
+    usable = [
+        row
+        for row in results
+        if "operation" not in row.params and CONTENDED_FLAGS.isdisjoint(row.flags)
+    ]
+    found = []
+    for weak, rows in grouped(usable, lambda row: row.params.get("scaling") == "weak").items():
+        free = {*COUNTS, *GRID, *PLACES, *tuned, *(SIZES if weak else ())} - {"numa"}
+        for family in along(rows, free):
+            covered: set[int] = set()
+            for axis, chain in sorted(_chains(family), key=lambda one: -len(one[1])):
+                if not covered.issuperset(map(id, chain)):
+                    covered.update(map(id, chain))
+                    found.append(_series(axis, chain, weak))
+    return found
+
+
+def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
+    first, last, stop = series.points[0], series.points[-1], series.stop
+    what = subject(first.row, series.varying) + context.on(first.row)
+    start, end = (counted(point.count, series.axis) for point in (first, last))
+    if series.saturates:
+        best = max(series.points, key=lambda point: point.speedup.value)
+        text = (
+            f"{what} goes from {figure_of(first.row)} on {start} to {figure_of(last.row)} on {end}"
+            f" ({times(last.speedup.value)})."
+        )
+        more = [f"It saturates at {counted(stop.count, series.axis)}." if stop else ""]
+        if best not in (first, last):
+            more.append(f"The best is {figure_of(best.row)} on {digits(best.count)}.")
+    else:
+        how = "With the work growing in step, " if series.weak else ""
+        against = f" over its baseline of {start}" if first.count > 1 else ""
+        text = (
+            f"{how}{what} scales {times(last.speedup.value)} on {end}{against}, an efficiency of "
+            f"{percent(last.efficiency)}"
+        )
+        text += f"; scaling stops at {counted(stop.count, series.axis)}." if stop else "."
+        more = [_decline(series)]
+    superlinear = [point for point in series.points if _superlinear(point, context.margin)]
+    if superlinear:
+        counts = listing(digits(point.count) for point in superlinear)
+        peak = percent(max(point.efficiency for point in superlinear))
+        more.append(
+            f"It is superlinear at {counts} (up to {peak}), as happens when each part of the "
+            "problem comes to fit a cache, or when the baseline is held back."
+        )
+    yield Finding.about(
+        series.rows,
+        "scaling",
+        text,
+        "detail" if series.saturates else "notable",
+        more=" ".join(filter(None, more)),
+        axis=series.axis,
+        scaling="weak" if series.weak else "strong",
+        baseline=first.count,
+        points=[
+            {"count": point.count, "speedup": point.speedup.value, "efficiency": point.efficiency}
+            for point in series.points
+        ],
+        stops_at=stop and stop.count,
+        superlinear=[point.count for point in superlinear],
+    )
+
+
+def _decline(series: Series) -> str:
+    """Where efficiency is lost, and whether the program gets slower outright."""
+    for before, after in pairwise(series.points):
+        if after.speedup.value < 0.9 * before.speedup.value:
+            return (
+                f"It is {percent(1 - after.speedup.value / before.speedup.value)} slower on "
+                f"{counted(after.count, series.axis)} than on {digits(before.count)}."
+            )
+    for before, after in pairwise(series.points[1:]):
+        if after.efficiency < 0.8 <= before.efficiency:
+            return (
+                f"Efficiency is still {percent(before.efficiency)} on "
+                f"{counted(before.count, series.axis)}."
+            )
+    return ""
+
+
+def _superlinear(point: Point, margin: float) -> bool:
+    surely = (point.speedup.low or point.speedup.value) / point.speedup.value
+    return point.efficiency * surely > 1 + margin
+
+
+def _chains(family: list[Result]) -> Iterator[tuple[str, list[Result]]]:
+    """Along each count, the results in which the other counts stay, or grow in step with it."""
+    for axis in COUNTS:
+        rows = [row for row in family if (number(row, axis) or 0) > 0]
+        for in_step in (True, False):
+            keys = {id(row): _others(row, axis, in_step) for row in rows}
+            for alike in grouped(rows, lambda row: keys[id(row)]).values():  # noqa: B023
+                by_count = grouped(alike, lambda row: number(row, axis) or 0)  # noqa: B023
+                if len(by_count) > 1:
+                    yield axis, [min(by_count[count], key=_packing) for count in sorted(by_count)]
+
+
+def _others(row: Result, axis: str, in_step: bool) -> Hashable:
+    counts = {name: number(row, name) for name in COUNTS if name != axis and name in row.params}
+    if axis in ("gpus", "ranks"):
+        counts.pop("nodes", None)  # more of either spill over onto more nodes
+    if in_step:
+        for name in {
+            "gpus": ["ranks"],
+            "nodes": ["ranks", "gpus"],
+            "copies": ["gpus", "ranks"],
+        }.get(axis, []):
+            if counts.get(name):
+                counts[name] = (counts[name] or 0) / (number(row, axis) or 1)
+    return frozenset(counts.items())
+
+
+def _packing(row: Result) -> tuple[float, float]:
+    return number(row, "nodes") or 1, -speed(row)
+
+
+def _series(axis: str, rows: list[Result], weak: bool) -> Series:
+    base = number(rows[0], axis) or 1
+    points = []
+    for row in rows:
+        count = number(row, axis) or 1
+        ratio = ratio_of(row, rows[0]) if row is not rows[0] else Ratio(1.0)
+        # Under weak scaling a step holds more work, so an unchanged time a step is ideal.
+        work = count / base if weak and depends_on_size(row) else 1
+        speedup = Ratio(
+            ratio.value * work, *(end and end * work for end in (ratio.low, ratio.high))
+        )
+        points.append(Point(row, count, speedup, speedup.value * base / count))
+    return Series(axis, weak, points)

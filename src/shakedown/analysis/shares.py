@@ -1,0 +1,125 @@
+"""Each result against its ceiling: sound, short of it, or impossibly above."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from shakedown.analysis.causes import causes_of, explanation, fell_back_to_tcp
+from shakedown.analysis.ceilings import Ceiling
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import along, number, speed, value_of
+from shakedown.analysis.finding import Finding, Severity
+from shakedown.analysis.wording import counted, figure_of, percent, quantity, subject
+from shakedown.dataset import Result
+
+# Below this share of its ceiling, a result is further off than healthy hardware usually is.
+_USUAL_SHARE = {"memory": 0.6, "arithmetic": 0.45, "transfer": 0.55, "peer": 0.55, "network": 0.5}
+_SATURATING_BYTES = 2**20
+_UNSAID = ("core", "host", "node")
+
+
+def impossible_findings(results: list[Result], context: Context) -> Iterator[Finding]:
+    """Over every row, since no figure above a hard ceiling may pass unremarked."""
+    above = []
+    for row in results:
+        ceiling = context.ceiling(row) if row.value else None
+        if ceiling and ceiling.hard and value_of(row) > ceiling.value:
+            above.append(row)
+    for rows in along(above, ("bytes", "core", "src", "dst", "gpu", "host")):
+        row = max(rows, key=speed)
+        ceiling = context.ceiling(row)
+        assert ceiling
+        others = f" So are {counted(len(rows) - 1, 'more result')} like it." if rows[1:] else ""
+        yield Finding.about(
+            rows,
+            "suspect",
+            f"{_against(row, ceiling, context)}, which the hardware cannot deliver: the result "
+            "is suspect.",
+            "problem",
+            more=f"The ceiling is {ceiling.derivation}. Check that the data did not fit in a "
+            f"cache, how the work was counted, and the machine's description.{others}",
+            **_data(row, ceiling),
+        )
+
+
+def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
+    """Of a thread sweep only the widest point, since one core cannot fill the memory channels."""
+    for rows in along(peaks, ("threads",)):
+        row = max(rows, key=lambda row: number(row, "threads") or 0)
+        ceiling = context.ceiling(row)
+        if ceiling is None or (ceiling.hard and value_of(row) > ceiling.value):
+            continue
+        text, data = _against(row, ceiling, context), _data(row, ceiling)
+        machine = context.machine(row)
+        expected = _should_saturate(row, context) or fell_back_to_tcp(row, machine)
+        if expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0):
+            causes = causes_of(row, machine)
+            yield Finding.about(
+                [row],
+                "shortfall",
+                f"{text}, which is low.",
+                "problem",
+                explanation(causes),
+                causes=[cause.name for cause in causes],
+                **data,
+            )
+        elif data["share"] > 1:
+            more = (
+                f"That is possible, because this ceiling is not a hard one: {ceiling.derivation}."
+            )
+            yield Finding.about([row], "ceiling", f"{text}.", "detail", more, **data)
+        else:
+            severity: Severity = "notable" if expected else "detail"
+            yield Finding.about([row], "ceiling", f"{text}.", severity, "", **data)
+
+
+def overall_share(shares: list[Finding], context: Context) -> Iterator[Finding]:
+    """The range over the cases that were meant to reach their ceiling."""
+    ranked = sorted(
+        (one for one in shares if one.severity != "detail"), key=lambda one: one.data["share"]
+    )
+    if len(ranked) > 1:
+        low, high = (
+            f"{percent(one.data['share'])} of it in {subject(one.rows[0], _UNSAID)}"
+            + context.on(one.rows[0])
+            for one in (ranked[0], ranked[-1])
+        )
+        yield Finding.about(
+            [one.rows[0] for one in ranked],
+            "overall-share",
+            f"The {len(ranked)} results that test a known limit of the hardware reach from "
+            f"{low} to {high}.",
+        )
+
+
+def _against(row: Result, ceiling: Ceiling, context: Context) -> str:
+    kind = "declared ceiling" if ceiling.declared else "ceiling"
+    return (
+        f"{subject(row, _UNSAID)}{context.on(row)} reaches {figure_of(row)}, "
+        f"{percent(value_of(row) / ceiling.value)} of its {kind} of "
+        f"{quantity(ceiling.value, ceiling.unit)}"
+    )
+
+
+def _data(row: Result, ceiling: Ceiling) -> dict[str, Any]:
+    return {
+        "share": value_of(row) / ceiling.value,
+        "ceiling": ceiling.value,
+        "derivation": ceiling.derivation,
+        "declared": ceiling.declared,
+    }
+
+
+def _should_saturate(row: Result, context: Context) -> bool:
+    """False where the case itself keeps the hardware from its limit."""
+    settings, machine = row.settings, context.machine(row)
+    if context.dataset.runs[row.run].size == "smoke" or machine is None:
+        return False
+    if settings.get("memory") == "pageable" or settings.get("peer_access") in ("off", False):
+        return False
+    if (number(row, "bytes") or _SATURATING_BYTES) < _SATURATING_BYTES:
+        return False
+    if settings.get("device") == "cpu" and row.ceiling_kind == "memory":
+        cores = [core for core in machine.cpu.cores if settings.get("numa") in (None, core.numa)]
+        used = (number(row, "threads") or len(cores)) * (number(row, "ranks") or 1)
+        return not machine.virtual and 2 * used >= len(cores)
+    return True

@@ -1,0 +1,107 @@
+"""Results over a message size, a problem size or a tuning parameter, and their best point."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    PLACES,
+    SIZES,
+    along,
+    depends_on_size,
+    grouped,
+    number,
+    speed,
+)
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.ratios import ratio_of
+from shakedown.analysis.wording import figure_of, setting, size, subject, times
+from shakedown.dataset import Result
+
+
+@dataclass(frozen=True)
+class Sweep:
+    axes: list[str]  # the one with the most values first
+    rows: list[Result]  # in the order of the first axis
+
+    @property
+    def best(self) -> Result:
+        return max(self.rows, key=speed)
+
+    @property
+    def has_best(self) -> bool:
+        """The smallest problem is always the quickest, which makes it no better."""
+        first = self.rows[0]
+        return first.unit == "us" or not (depends_on_size(first) and set(self.axes) & set(SIZES))
+
+
+def sweeps_of(results: list[Result], context: Context) -> list[Sweep]:
+    found = []
+    for rows in grouped(results, lambda row: (row.benchmark, row.metric)).values():
+        names = {name for row in rows for name in row.params if number(row, name) is not None}
+        names -= {*COUNTS, *PLACES, context.choices.group_by}
+        for family in along(rows, {*names, "host", "gpu", "node", "core"}):
+            values = {name: {number(row, name) for row in family} for name in sorted(names)}
+            axes = [name for name, seen in values.items() if len(seen) > 1 and None not in seen]
+            if axes:
+                axes.sort(key=lambda name: -len(values[name]))
+                family.sort(key=lambda row: number(row, axes[0]) or 0)
+                found.append(Sweep(axes, family))
+    return found
+
+
+def peaks(results: list[Result], sweeps: list[Sweep]) -> list[Result]:
+    """The results, with each sweep down to its best point."""
+    lesser = set()
+    for sweep in sweeps:
+        if sweep.has_best:
+            best = sweep.best
+            lesser |= {row.key for row in sweep.rows if row is not best}
+    return [row for row in results if row.key not in lesser]
+
+
+def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
+    best, first, last = sweep.best, sweep.rows[0], sweep.rows[-1]
+    what = subject(best, {*sweep.axes, "gpu", "core", "host", "node"}) + context.on(best)
+
+    def at(row: Result) -> str:
+        return ", ".join(setting(name, row.settings[name]) for name in sweep.axes)
+
+    more, tied = "", []
+    if best.unit == "us" or not sweep.has_best:
+        text = (
+            f"{what} goes from {figure_of(first)} at {at(first)} to {figure_of(last)} at "
+            f"{at(last)}."
+        )
+    elif sweep.axes == ["bytes"]:
+        half = next(row for row in sweep.rows if speed(row) >= speed(best) / 2)
+        text = f"{what} peaks at {figure_of(best)} with {at(best)}"
+        text += "." if half is first else f", and passes half of that by {size(_bytes(half))}."
+    else:
+        worst = min(sweep.rows, key=speed)
+        text = (
+            f"The best of {len(sweep.rows)} settings for {what} is {at(best)}, with "
+            f"{figure_of(best)}: {times(speed(best) / speed(worst))} the worst ({at(worst)})."
+        )
+        tied = [
+            row
+            for row in sweep.rows
+            if row is not best and ratio_of(row, best).verdict(context.margin) != "slower"
+        ]
+        if tied and best.n > 1:
+            more = f"The launches do not separate it from {at(max(tied, key=speed))}."
+    yield Finding.about(
+        sweep.rows,
+        "sweep",
+        text,
+        "notable" if sweep.has_best and sweep.axes != ["bytes"] else "detail",
+        more=more,
+        axes=sweep.axes,
+        best={name: best.settings[name] for name in sweep.axes} if sweep.has_best else None,
+        value=best.value if sweep.has_best else None,
+    )
+
+
+def _bytes(row: Result) -> float:
+    return number(row, "bytes") or 0

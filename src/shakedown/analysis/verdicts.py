@@ -1,0 +1,188 @@
+"""Comparisons put into words."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+
+from shakedown.analysis.comparisons import Comparison, Pair
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import PEERS, grouped, number
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.ratios import Ratio
+from shakedown.analysis.wording import (
+    counted,
+    digits,
+    figure_of,
+    listing,
+    percent,
+    plural,
+    setting,
+    size,
+    subject,
+    times,
+)
+from shakedown.dataset import Result
+
+_MOST_SPELT_OUT = 6
+
+
+def interval(ratio: Ratio) -> str:
+    if ratio.low is None or ratio.high is None:
+        return ""
+    decimals = 3 if 0.9 < ratio.value < 1.1 or ratio.value < 0.1 else 2 if ratio.value < 10 else 1
+    return f"{ratio.low:.{decimals}f}–{ratio.high:.{decimals}f}"
+
+
+def case_of(comparison: Comparison, context: Context) -> str:
+    """What is being compared, without the parameters that the comparison itself runs along."""
+    row = comparison.pairs[-1].subject
+    unsaid = {comparison.kind, *comparison.axes, *PEERS, "core", context.choices.group_by or ""}
+    one_system = row.configuration == comparison.pairs[-1].baseline.configuration
+    return subject(row, unsaid) + (context.on(row) if one_system else "")
+
+
+def point_of(row: Result, axes: list[str]) -> str:
+    return ", ".join(setting(name, row.settings[name]) for name in axes[:2] if name in row.settings)
+
+
+def comparison_finding(comparison: Comparison, context: Context) -> Finding:
+    pairs, margin = comparison.pairs, context.margin
+    verdicts = Counter(pair.ratio.verdict(margin) for pair in pairs)
+    claim = _one(comparison, margin) if len(pairs) == 1 else _several(comparison)
+    more = []
+    if all(pair.ratio.low is None for pair in pairs):
+        claim += " (single launches, so no test of significance)"
+    elif len(pairs) > 1:
+        claim += ": " + listing(
+            f"{verdict} at {'every point' if count == len(pairs) else counted(count, 'point')}"
+            for verdict, count in verdicts.most_common()
+        )
+    if not comparison.like_for_like:
+        programs = pairs[-1].subject.program, pairs[-1].baseline.program
+        reasons = ["the programs differ ({} and {})".format(*programs)] * (len(set(programs)) - 1)
+        reasons += ["each side is at its own best settings"] * (not comparison.same_settings)
+        claim += f"; this is not like for like, because {listing(reasons)}"
+    if comparison.unmatched and comparison.axes:
+        where = _points(comparison.unmatched, comparison.axes)
+        more.append(f"There is no ratio at {where}, where {comparison.baseline} has no result.")
+    if flags := sorted({flag for row in comparison.rows for flag in row.flags}):
+        more.append(f"Some of these results are flagged {listing(flags)}.")
+    return Finding.about(
+        comparison.rows,
+        f"{comparison.kind}-comparison",
+        f"In {case_of(comparison, context)}, {claim}.",
+        "notable" if comparison.like_for_like else "detail",
+        more=" ".join(more),
+        subject=comparison.subject,
+        baseline=comparison.baseline,
+        like_for_like=comparison.like_for_like,
+        verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed",
+        points=[_point_data(pair, comparison.axes, margin) for pair in pairs],
+    )
+
+
+def overall_findings(comparisons: list[Comparison], context: Context) -> Iterator[Finding]:
+    """Each system, or each group of systems, against the baseline over all their benchmarks."""
+    label = context.choices.group_by
+    sound = [one for one in comparisons if one.kind == "system" and one.like_for_like]
+
+    def sides(comparison: Comparison) -> tuple[str, str]:
+        group = context.group(comparison.pairs[-1].subject)
+        name = f"the systems with {label} {group} are" if group else f"{comparison.subject} is"
+        return name, comparison.baseline
+
+    for (name, baseline), alike in grouped(sound, sides).items():
+        if len(alike) < 2 and not context.group(alike[0].pairs[-1].subject):
+            continue
+        # Each benchmark weighs the same, however many cases it has.
+        by_benchmark = grouped(alike, lambda one: one.pairs[-1].subject.benchmark)
+        mean = statistics.geometric_mean(
+            statistics.geometric_mean(one.pairs[-1].ratio.value for one in ones)
+            for ones in by_benchmark.values()
+        )
+        ratios = sorted(one.pairs[-1].ratio.value for one in alike)
+        reach = f", and range from {times(ratios[0])} to {times(ratios[-1])}" if alike[1:] else ""
+        yield Finding.about(
+            [row for one in alike for row in (one.pairs[-1].subject, one.pairs[-1].baseline)],
+            "overall",
+            f"Over {counted(len(by_benchmark), 'benchmark')}, {name} {times(mean)} as fast as "
+            f"{baseline} in the geometric mean.",
+            "notable",
+            more=f"The ratios are those at the largest scale of each case{reach}.",
+            baseline=baseline,
+            ratio=mean,
+        )
+
+
+def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator[Finding]:
+    """How each variant fared against its baseline, where several cases were compared."""
+    variants = (one for one in comparisons if one.kind == "variant")
+    for (ours, theirs), alike in grouped(variants, lambda c: (c.subject, c.baseline)).items():
+        pairs = [pair for one in alike for pair in one.pairs]
+        if len(alike) > 1:
+            verdicts = Counter(pair.ratio.verdict(context.margin) for pair in pairs)
+            ratios = sorted(pair.ratio.value for pair in pairs)
+            yield Finding.about(
+                [row for one in alike for row in one.rows],
+                "overall-variant",
+                f"Over {counted(len(pairs), 'case')}, {ours} runs at {times(ratios[0])} to "
+                f"{times(ratios[-1])} the speed of {theirs}: "
+                f"{listing(f'{verdict} in {n}' for verdict, n in verdicts.most_common())}.",
+                "notable",
+                subject=ours,
+                baseline=theirs,
+                verdicts=dict(verdicts),
+            )
+
+
+def _one(comparison: Comparison, margin: float) -> str:
+    pair, (ours, theirs) = comparison.pairs[0], (comparison.subject, comparison.baseline)
+    ratio, values = pair.ratio, f"{figure_of(pair.subject)} against {figure_of(pair.baseline)}"
+    if ratio.low is None:
+        return f"{ours} runs at {times(ratio.value)} the speed of {theirs}, {values}"
+    gap = max(ratio.value, 1 / ratio.value)
+    amount = times(gap) if gap >= 1.5 else percent(abs(ratio.value - 1))
+    claim = {
+        "faster": f"{ours} is {amount} faster than {theirs}",
+        "slower": f"{ours} is {amount} slower than {theirs}",
+        "equivalent": f"{ours} is equivalent to {theirs} within {digits(margin * 100)}%",
+        "inconclusive": f"the difference between {ours} and {theirs} is inconclusive",
+    }[ratio.verdict(margin)]
+    return f"{claim} ({values}; 95% interval of the ratio {interval(ratio)})"
+
+
+def _several(comparison: Comparison) -> str:
+    pairs, axes = comparison.pairs, comparison.axes
+    if len(pairs) <= _MOST_SPELT_OUT and axes:
+        ratios = listing(times(pair.ratio.value) for pair in pairs)
+        where = _points([pair.subject for pair in pairs], axes)
+        return (
+            f"{comparison.subject} runs at {ratios} the speed of {comparison.baseline} at {where}"
+        )
+    low, *_, high = (
+        f"{times(pair.ratio.value)} (at {point_of(pair.subject, axes)})"
+        if axes
+        else times(pair.ratio.value)
+        for pair in sorted(pairs, key=lambda pair: pair.ratio.value)
+    )
+    return (
+        f"{comparison.subject} runs at between {low} and {high} the speed of {comparison.baseline}"
+    )
+
+
+def _points(rows: list[Result], axes: list[str]) -> str:
+    values = [number(row, axes[0]) or 0 for row in rows]
+    if len(set(values)) < len(values):
+        return listing(f"({point_of(row, axes)})" for row in rows)
+    if axes[0] == "bytes":
+        return listing(map(size, values))
+    return f"{listing(map(digits, values))} {plural(axes[0], max(values))}"
+
+
+def _point_data(pair: Pair, axes: list[str], margin: float) -> dict[str, object]:
+    return {name: number(pair.subject, name) for name in axes} | {
+        "ratio": pair.ratio.value,
+        "ci_low": pair.ratio.low,
+        "ci_high": pair.ratio.high,
+        "verdict": pair.ratio.verdict(margin),
+    }

@@ -1,0 +1,158 @@
+"""Numbers, lists and parameters as a sentence says them."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+from shakedown.analysis.context import name_of
+from shakedown.analysis.coordinates import COUNTS, in_order, value_of
+from shakedown.dataset import Result
+from shakedown.model import Scalar
+
+_NOUNS = {"gpus": "GPU", "nodes": "node", "ranks": "rank", "threads": "thread", "copies": "copy"}
+_PHRASES: dict[str, dict[Scalar, str]] = {
+    "device": {"cpu": "CPU", "gpu": "GPU"},
+    "direction": {
+        "h2d": "host to device",
+        "d2h": "device to host",
+        "d2d": "within the device",
+        "uni": "one way",
+        "bi": "both ways",
+    },
+}
+_PATTERNS = {
+    **dict.fromkeys(["dataset", "precision", "operation", "variant", "memory", "test"], "{}"),
+    "gpu": "GPU {}",
+    "numa": "NUMA node {}",
+    "core": "core {}",
+    "buffer": "{} buffers",
+    "peer_access": "peer access {}",
+    "scaling": "{} scaling",
+    "meter": "{} meter",
+    "src": "from {}",
+    "dst": "to {}",
+}
+_FIRST = ("dataset", "test", "operation", "device", "precision", "memory", "direction", "variant")
+
+
+def digits(value: float, significant: int = 4) -> str:
+    """Without an exponent, unless the number is very large or very small."""
+    size = abs(value)
+    if size == 0 or not 1e-4 <= size < 1e10:
+        return f"{value:.{significant}g}"
+    text = f"{value:,.{max(0, significant - 1 - math.floor(math.log10(size)))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def unit_name(unit: str) -> str:
+    return "µs" if unit == "us" else unit
+
+
+def quantity(value: float, unit: str, significant: int = 4) -> str:
+    if unit in ("GFLOP/s", "J") and value >= 10_000:
+        value, unit = value / 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
+    return f"{digits(value, significant)} {unit_name(unit)}".strip()
+
+
+def figure_of(result: Result) -> str:
+    return quantity(value_of(result), result.unit)
+
+
+def percent(share: float, decimals: int | None = None) -> str:
+    if decimals is None:
+        decimals = 1 if abs(share) < 0.0995 else 0
+    return f"{share * 100 + 1e-9:.{decimals}f}%"
+
+
+def times(ratio: float) -> str:
+    if ratio < 0.1:
+        return f"{digits(ratio, 2)}×"
+    return f"{ratio:,.{2 if ratio < 1.25 else 1 if ratio < 100 else 0}f}×"
+
+
+def size(count: float) -> str:
+    """Binary units for round binary sizes, as benchmarks print them, and decimal for the rest."""
+    base, prefixes = (1024, ("Ki", "Mi", "Gi")) if count % 256 == 0 else (1000, ("k", "M", "G"))
+    for power in (3, 2, 1):
+        if count >= base**power:
+            return f"{digits(count / base**power, 3)} {prefixes[power - 1]}B"
+    return f"{digits(count)} B"
+
+
+def plural(noun: str, count: float = 2) -> str:
+    noun = _NOUNS.get(noun, noun)
+    return noun if count == 1 else "copies" if noun == "copy" else noun + "es"[noun[-1] != "h" :]
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{digits(count)} {plural(noun, count)}"
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def spans(items: Iterable[Scalar]) -> str:
+    """0, 1, 2, 3 and 6 as "0–3 and 6"."""
+    runs: list[list[Scalar]] = []
+    for item in sorted(items, key=in_order):
+        if runs and isinstance(item, int) and runs[-1][-1] == item - 1:
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return listing(
+        word for run in runs for word in ([f"{run[0]}–{run[-1]}"] if len(run) > 2 else run)
+    )
+
+
+def numbered(noun: str, items: Collection[Scalar]) -> str:
+    return f"{plural(noun, len(items))} {spans(items)}"
+
+
+def setting(name: str, value: Scalar) -> str:
+    if value in _PHRASES.get(name, {}):
+        return _PHRASES[name][value]
+    if name in _PATTERNS:
+        return _PATTERNS[name].format(value)
+    if isinstance(value, str | bool):
+        return f"{value} {name}" if name in COUNTS else f"{name} = {value}"
+    if name in COUNTS:
+        return counted(value, name)
+    return size(value) if name == "bytes" else f"{name} = {digits(value, 6)}"
+
+
+def settings_of(result: Result, without: Collection[str] = ()) -> str:
+    names = [name for name in result.params if name not in without]
+    if "gpu" in names or "gpus" in names:
+        names = [name for name in names if name != "device"]
+    names.sort(key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
+    settings = result.settings
+    return ", ".join(setting(name, settings[name]) for name in names)
+
+
+def subject(result: Result, without: Collection[str] = ()) -> str:
+    """Such as "STREAM triad (GPU, fp64)"."""
+    name = name_of(result.benchmark)
+    if result.metric not in ("rate", "elapsed", result.params.get("operation")):
+        name += " " + result.metric.replace("_", " ")
+    settings = settings_of(result, without)
+    return f"{name} ({settings})" if settings else name
+
+
+def constant(results: Sequence[Result]) -> set[str]:
+    """The parameters that do not tell these results apart."""
+    first = results[0].params
+    return {name for name in first if all(row.params.get(name) == first[name] for row in results)}
+
+
+def device_name(result: Result, with_host: bool) -> str:
+    host = result.params.get("node", result.params.get("host", result.host))
+    if "gpu" not in result.params:
+        return f"node {host}"
+    return f"GPU {result.params['gpu']}" + (f" of {host}" if with_host and host else "")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

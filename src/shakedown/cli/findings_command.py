@@ -1,0 +1,71 @@
+"""shakedown findings: what the results show, as sentences or with their supporting rows."""
+
+import argparse
+import json
+import shutil
+import textwrap
+
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.finding import Finding
+from shakedown.cli.database_options import add_database_options, chosen_runs, current_database
+from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
+from shakedown.report.authorship import kept_or, stored_authorship
+from shakedown.report.markup import printable
+from shakedown.store.read import load_dataset
+
+_ROW_FIELDS = (
+    *("run", "system", "labels", "case_id", "benchmark", "program", "params", "host", "metric"),
+    *("unit", "value", "ci_low", "ci_high", "n", "status"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_database_options(parser)
+    add_study_option(parser)
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with current_database(arguments.db) as database:
+        dataset = chosen_runs(load_dataset(database), arguments.run).latest()
+        if arguments.study:
+            authorship = given_authorship(arguments.study, dataset)
+        else:
+            authorship = kept_or(stored_authorship(database, dataset), arguments.db.parent)
+    evaluation = evaluation_for(authorship, dataset)
+    synthetic = {run.id for run in dataset.runs.values() if run.origin == "synthetic"}
+    if arguments.format == "json":
+        entries = (json.dumps(_as_data(one, synthetic)) for one in evaluation.findings)
+        print("[" + ",\n ".join(entries) + "]")
+        return 0
+    if any(row.run in synthetic for row in dataset.results):
+        print("Synthetic data: generated, not measured.\n")
+    problems = [one for one in evaluation.findings if one.severity == "problem"]
+    rest = grouped(
+        (one for one in evaluation.findings if one.severity != "problem"),
+        lambda one: evaluation.context.title(one.benchmark) if one.benchmark else "Overall",
+    )
+    parts = [_part(*part) for part in [("Needs attention", problems), *rest.items()] if part[1]]
+    print("\n\n".join(parts) or "No findings: there is nothing to compare and no known ceiling.")
+    return 0
+
+
+def _part(title: str, findings: list[Finding]) -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    wrapper = textwrap.TextWrapper(
+        width, "- ", "  ", break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join([printable(title), *(wrapper.fill(printable(one.text)) for one in findings)])
+
+
+def _as_data(finding: Finding, synthetic: set[str]) -> dict[str, object]:
+    return {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "benchmark": finding.benchmark,
+        "systems": finding.configurations,
+        "synthetic": any(row.run in synthetic for row in finding.rows),
+        "text": finding.text,
+        "data": finding.data,
+        "rows": [{name: getattr(row, name) for name in _ROW_FIELDS} for row in finding.rows],
+    }

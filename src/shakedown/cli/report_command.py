@@ -1,0 +1,61 @@
+"""shakedown report: the evaluation report of a database."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from shakedown.cli.database_options import add_database_options, chosen_runs, current_database
+from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
+from shakedown.errors import InputError
+from shakedown.files import write_atomically
+from shakedown.report.authorship import keep, kept_or, stored_authorship
+from shakedown.report.compose import compose
+from shakedown.report.options import Format
+from shakedown.report.render import render
+from shakedown.schema import from_data
+from shakedown.store.read import load_dataset, load_evidence, load_run_evidence, load_traces
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_database_options(parser)
+    parser.add_argument(
+        "--outdir", type=Path, metavar="DIR", help="where to write (default: beside the database)"
+    )
+    add_study_option(parser)
+    parser.add_argument(
+        "--format", metavar="LIST", help="some of html,pdf,docx (default: the study's, or html,pdf)"
+    )
+    parser.add_argument("--docx", action="store_true", help="also write report.docx")
+    parser.add_argument("--runtime", choices=["host"], help="use the site's Python and Quarto")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    outdir = arguments.outdir or arguments.db.parent
+    if outdir.exists() and not outdir.is_dir():
+        raise InputError(f"--outdir: {outdir} is a file")
+    asked = from_data(list[Format], arguments.format and arguments.format.split(","), "--format")
+    with current_database(arguments.db) as database:
+        dataset = chosen_runs(load_dataset(database), arguments.run).latest()
+        stored = stored_authorship(database, dataset)
+        if arguments.study:
+            authorship = given_authorship(arguments.study, dataset)
+        else:
+            authorship = kept_or(stored, outdir)
+        formats = list(asked or authorship.options.formats)
+        if arguments.docx:
+            formats.append("docx")
+        evaluation = evaluation_for(authorship, dataset)
+        document = compose(evaluation, authorship, partial(load_traces, database))
+        descriptions = [
+            file
+            for owner, file in reversed(load_run_evidence(database))
+            if owner.id in dataset.machines and file.name not in stored.files
+        ]
+        read_logs = partial(load_evidence, database)
+        made = render(document, authorship, list(dict.fromkeys(formats)), read_logs, descriptions)
+    if arguments.study:
+        keep(authorship, stored, outdir)
+    for kind, content in made.items():
+        write_atomically(outdir / f"report.{kind}", content)
+        print(outdir / f"report.{kind}")
+    return 0

@@ -1,0 +1,34 @@
+"""What `report` and `findings` share: the study that says how to read the results."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from shakedown.analysis.evaluation import Evaluation, evaluate
+from shakedown.config.benchmarks import load_benchmarks
+from shakedown.config.study import load_study
+from shakedown.dataset import Dataset
+from shakedown.report.authorship import Authorship, choices_of, unmatched_choices
+from shakedown.report.options import author_files, check_sections
+
+
+def add_study_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--study",
+        metavar="NAME|FILE",
+        help="take the report options from this study, not from the one in the database",
+    )
+
+
+def given_authorship(name_or_path: str, dataset: Dataset) -> Authorship:
+    study = load_study(name_or_path)
+    benchmarks = {*load_benchmarks(), *(row.benchmark for row in dataset.results)}
+    check_sections(study.report, benchmarks, name_or_path)
+    files = {file.name: file.content for file in author_files(study.report, Path(study.folder))}
+    return Authorship(study.report, study.name, study.question, files)
+
+
+def evaluation_for(authorship: Authorship, dataset: Dataset) -> Evaluation:
+    for warning in unmatched_choices(authorship.options, dataset):
+        print(f"shakedown: report: {warning}", file=sys.stderr)
+    return evaluate(dataset, choices_of(authorship.options))

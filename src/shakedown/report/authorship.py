@@ -1,0 +1,117 @@
+"""Whose options and files a report uses, and how they outlive the command that gave them."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from shakedown.analysis.ceilings import Ceiling
+from shakedown.analysis.context import Choices
+from shakedown.dataset import Dataset
+from shakedown.errors import InputError, suggest
+from shakedown.files import digest_of, write_atomically
+from shakedown.model import RunInfo
+from shakedown.report.options import ReportOptions
+from shakedown.schema import from_data, read_json
+from shakedown.store.read import load_evidence, load_run_evidence
+
+KEPT_FOLDER = "report-study"
+
+
+@dataclass(frozen=True)
+class Authorship:
+    options: ReportOptions = field(default_factory=ReportOptions)
+    name: str | None = None
+    question: str | None = None
+    files: dict[str, bytes] = field(default_factory=dict)  # by the name that the options use
+
+
+@dataclass(frozen=True)
+class _Kept:
+    options: ReportOptions
+    name: str | None
+    question: str | None
+    files: dict[str, str]  # checksums, which are also their names in the folder
+    overrides: str  # the digest of the options that the database held at the time
+
+
+def stored_authorship(database: Path, dataset: Dataset) -> Authorship:
+    run = _authoring_run(dataset)
+    if run is None:
+        return Authorship()
+    options = from_data(ReportOptions, run.study.get("report"), database)
+    digests = {}
+    if options.files:
+        owned = (file for owner, file in load_run_evidence(database) if owner.id == run.id)
+        digests = {file.name: file.sha256 for file in owned if file.name in options.files}
+    contents = load_evidence(database, digests.values())
+    files = {name: contents[digest] for name, digest in digests.items()}
+    return Authorship(options, run.study.get("name"), run.study.get("question"), files)
+
+
+def keep(authorship: Authorship, stored: Authorship, outdir: Path) -> None:
+    """Beside the report, because rendering never writes to the database."""
+    digests = {name: hashlib.sha256(data).hexdigest() for name, data in authorship.files.items()}
+    for name, digest in digests.items():
+        write_atomically(outdir / KEPT_FOLDER / digest, authorship.files[name])
+    kept = _Kept(authorship.options, authorship.name, authorship.question, digests, _digest(stored))
+    write_atomically(outdir / KEPT_FOLDER / "study.json", json.dumps(asdict(kept), indent=1))
+
+
+def kept_or(stored: Authorship, outdir: Path) -> Authorship:
+    """What `--study` last gave for this folder, unless a run has since brought other options."""
+    folder = outdir / KEPT_FOLDER
+    if not (folder / "study.json").is_file():
+        return stored
+    kept = read_json(_Kept, folder / "study.json")
+    if kept.overrides != _digest(stored) and stored.options != ReportOptions():
+        return stored
+    if not all(digest.isalnum() for digest in kept.files.values()):
+        raise InputError(f"{folder / 'study.json'}: files must be given by their checksums")
+    files = {name: (folder / digest).read_bytes() for name, digest in kept.files.items()}
+    return Authorship(kept.options, kept.name, kept.question, files)
+
+
+def choices_of(options: ReportOptions) -> Choices:
+    links = {
+        system: Ceiling(
+            one.links * one.link_gbs,
+            "GB/s",
+            f"{one.links} links × {one.link_gbs:g} GB/s, as declared",
+            hard=False,
+            declared=True,
+        )
+        for system, one in options.gpu_links.items()
+    }
+    margin = options.margin / 100
+    return Choices(margin, options.baseline, options.baseline_variant, options.group_by, links)
+
+
+def unmatched_choices(options: ReportOptions, dataset: Dataset) -> list[str]:
+    """Not errors, because a study is often written before all its systems are measured."""
+    systems = {name for row in dataset.results for name in (row.system, row.configuration)}
+    labels = {name for row in dataset.results for name in (*row.labels, *row.params)}
+    variants = {str(row.params.get("variant", "default")) for row in dataset.results}
+    wanted = [
+        ("baseline", options.baseline, systems),
+        ("baseline_variant", options.baseline_variant, variants),
+        ("group_by", options.group_by, labels),
+        *(("gpu_links", system, systems) for system in options.gpu_links),
+    ]
+    return [
+        f"{key}: no result has '{name}', so it is not used; {suggest(name, valid)}"
+        for key, name, valid in wanted
+        if name and name not in valid
+    ]
+
+
+def _authoring_run(dataset: Dataset) -> RunInfo | None:
+    """The latest run whose study has report options, so that a plain rerun loses no text."""
+    studied = [run for run in dataset.runs.values() if run.study]
+    plain: tuple[object, ...] = (None, {}, asdict(ReportOptions()))
+    authored = [run for run in studied if run.study.get("report") not in plain]
+    return (authored or studied)[-1] if studied else None
+
+
+def _digest(authorship: Authorship) -> str:
+    return digest_of(asdict(authorship.options))

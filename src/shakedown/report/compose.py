@@ -1,0 +1,89 @@
+"""Puts the sections in order, with what the authors add to them."""
+
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.wording import listing
+from shakedown.report.authorship import Authorship
+from shakedown.report.document import Authored, Block, Document, Photo, Section, line
+from shakedown.report.options import SECTIONS
+from shakedown.report.sections.comparison import closing_blocks
+from shakedown.report.sections.energy import TraceReader, energy_blocks
+from shakedown.report.sections.record import (
+    limits_blocks,
+    method_blocks,
+    reproduce_blocks,
+    runs_used,
+)
+from shakedown.report.sections.results import benchmark_blocks
+from shakedown.report.sections.summary import abstract_blocks, conclusion_blocks
+from shakedown.report.sections.system import system_blocks
+
+
+def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceReader) -> Document:
+    context, options = evaluation.context, authorship.options
+    several = len(context.configurations) > 1
+    question = [line(f"The study asks: {authorship.question}")] if authorship.question else []
+    computed: dict[str, tuple[str, list[Block]]] = {
+        "introduction": ("Introduction", [*question]),
+        "system": ("Systems" if several else "System", system_blocks(evaluation)),
+        "method": ("Method", method_blocks(evaluation)),
+        "results": ("Results", []),
+        "energy": ("Power and energy", energy_blocks(evaluation, read_traces)),
+        "comparison": ("Across the benchmarks", closing_blocks(evaluation)),
+        "conclusion": ("Conclusion", conclusion_blocks(evaluation)),
+        "limits": ("Limits, and what was not measured", limits_blocks(evaluation)),
+        "reproduce": ("How to reproduce", reproduce_blocks(evaluation)),
+    }
+
+    def added(name: str) -> list[Block]:
+        text = [Authored(options.text[name])] if options.text.get(name) else []
+        photos = [
+            Photo(one.caption, one.file) for one in options.photographs if one.section == name
+        ]
+        return [*text, *photos]
+
+    named = [*(row.benchmark for row in context.dataset.results), *options.named_sections]
+    measured = {row.benchmark for row in context.dataset.results}
+    benchmarks = [name for name in dict.fromkeys(named) if name not in SECTIONS or name in measured]
+    sections = []
+    for name, is_benchmark in _order(options.sections, benchmarks):
+        if is_benchmark:
+            title, blocks = context.title(name), benchmark_blocks(name, evaluation)
+        else:
+            title, blocks = computed[name]
+        if blocks := added(name) + blocks:
+            sections.append(Section(name, title, blocks))
+    runs = runs_used(context)
+    names = list(dict.fromkeys([*context.configurations, *evaluation.systems]))
+    subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
+    dates = sorted(run.started[:10] for run in runs if run.origin != "imported")
+    period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
+    study = authorship.name and f"Study {authorship.name}"
+    return Document(
+        title=options.title or f"Evaluation of {subject}",
+        authors=options.authors,
+        byline=" · ".join(filter(None, [options.organisation, study, period])),
+        notice=_notice(evaluation),
+        logo=options.logo,
+        abstract=added("abstract") + abstract_blocks(evaluation),
+        sections=sections,
+    )
+
+
+def _order(chosen: list[str], benchmarks: list[str]) -> list[tuple[str, bool]]:
+    """No section is ever dropped: a report must not lose its limits by being reordered."""
+    order = []
+    for name in dict.fromkeys([*chosen, *SECTIONS]):
+        if name != "abstract":
+            order.append((name, name not in SECTIONS))
+        if name == "results":
+            order += [(one, True) for one in benchmarks if one not in chosen or one in SECTIONS]
+    return order
+
+
+def _notice(evaluation: Evaluation) -> str | None:
+    notices = []
+    if any(run.origin == "synthetic" for run in runs_used(evaluation.context)):
+        notices.append("Synthetic data: generated, not measured")
+    if any(one.kind == "unfinished" for one in evaluation.findings):
+        notices.append("Unfinished run: partial results")
+    return ". ".join(notices) or None

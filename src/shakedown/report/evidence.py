@@ -1,0 +1,121 @@
+"""In HTML, the rows behind each figure and table, and the raw logs behind those rows."""
+
+import base64
+import csv
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from shakedown.analysis.wording import settings_of
+from shakedown.dataset import EvidenceRef, Result
+from shakedown.files import canonical_json
+from shakedown.report.document import Figure, Table
+
+LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to contents
+
+# A report is for sending, so what it embeds is bounded. The database always has everything.
+_MOST_SHOWN_ROWS = 40
+_MOST_LOGS_A_ROW = 6
+_CSV_ROWS = 20_000
+_LOG_BYTES = 5_000_000
+_BYTES_A_LOG = 100_000
+_COLUMNS = (
+    *("run", "system", "labels", "case_id", "benchmark", "program", "params", "resolved", "host"),
+    *("metric", "unit", "value", "ci_low", "ci_high", "n", "status", "reason", "flags"),
+)
+
+
+@dataclass(frozen=True)
+class Backing:
+    total: int
+    shown: list[tuple[Result, str, list[EvidenceRef]]]  # with its settings and its logs
+    csv_rows: int
+    csv_base64: str
+    logs: list[EvidenceRef]  # of an exhibit that shows machines, not results
+
+
+@dataclass(frozen=True)
+class Log:
+    file: EvidenceRef
+    text: str
+
+
+def backings(exhibits: list[Figure | Table], descriptions: list[EvidenceRef]) -> dict[str, Backing]:
+    """By label. `descriptions` are the files that the machines' facts came from."""
+    rows = {one.label: list({row.key: row for row in one.rows}.values()) for one in exhibits}
+    share = _fair_share([len(some) for some in rows.values()], _CSV_ROWS)
+    found = {}
+    for one in exhibits:
+        mine = rows[one.label]
+        shown = [
+            (row, settings_of(row), row.evidence[:_MOST_LOGS_A_ROW])
+            for row in mine[:_MOST_SHOWN_ROWS]
+        ]
+        lines: list[list[object]]
+        if mine:
+            lines = [[*_COLUMNS, "raw_logs"], *map(_line, mine[:share])]
+        else:
+            lines = (
+                [[*cells] for cells in (one.header, *one.body)] if isinstance(one, Table) else []
+            )
+        content = base64.b64encode(_csv(lines)).decode() if lines else ""
+        logs = [] if mine else descriptions[:_MOST_SHOWN_ROWS]
+        found[one.label] = Backing(len(mine), shown, min(len(mine), share), content, logs)
+    return found
+
+
+def embedded_logs(found: Iterable[Backing], read: LogReader) -> dict[str, Log]:
+    """By checksum. Each exhibit's first row comes first, so that none goes without a log."""
+    wanted = []
+    for backing in found:
+        wanted += [(0, at, file) for at, file in enumerate(backing.logs)]
+        for position, (_, _, files) in enumerate(backing.shown):
+            wanted += [(launch, position, file) for launch, file in enumerate(files)]
+    files_by_digest = {file.sha256: file for *_, file in sorted(wanted, key=lambda one: one[:2])}
+    logs, room, digests = {}, _LOG_BYTES, list(files_by_digest)
+    while digests and room > 0:
+        batch, digests = digests[:16], digests[16:]
+        for digest, content in read(batch).items():
+            logs[digest] = Log(files_by_digest[digest], _text(content))
+            room -= len(logs[digest].text) + 300
+    return logs
+
+
+def _fair_share(sizes: list[int], budget: int) -> int:
+    """The largest limit under which all fit: the small stay whole and the large share the rest."""
+    for position, size in enumerate(sorted(sizes)):
+        left = len(sizes) - position
+        if size * left > budget:
+            return budget // left
+        budget -= size
+    return max(sizes, default=0)
+
+
+def _line(row: Result) -> list[object]:
+    return [*(getattr(row, name) for name in _COLUMNS), " ".join(f.name for f in row.evidence[:1])]
+
+
+def _csv(lines: list[list[object]]) -> bytes:
+    stream = io.StringIO()
+    csv.writer(stream).writerows([_cell(value) for value in line] for line in lines)
+    return stream.getvalue().encode("utf-8-sig", "replace")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, dict | list):
+        return canonical_json(value)
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value
+
+
+def _text(content: bytes) -> str:
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        content = content.decode("utf-16", "replace").encode()
+    if b"\0" in content[:4096]:
+        return f"A binary file of {len(content):,} bytes, which the database holds."
+    if len(content) > _BYTES_A_LOG:
+        half, left_out = _BYTES_A_LOG // 2, len(content) - _BYTES_A_LOG
+        gap = f"\n\n[{left_out:,} bytes left out here; the database holds them]\n\n"
+        content = content[:half] + gap.encode() + content[-half:]
+    return content.decode("utf-8", "replace")

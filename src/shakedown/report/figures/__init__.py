@@ -1,0 +1,1 @@
+"""Figures, in one style. Each function takes the shapes that analysis found."""

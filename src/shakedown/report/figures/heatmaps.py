@@ -1,0 +1,86 @@
+"""Matrices: core × GPU, GPU × GPU and node × node."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from shakedown.analysis.coordinates import in_order, value_of
+from shakedown.analysis.wording import digits, unit_name
+from shakedown.dataset import Result
+from shakedown.model import Scalar
+from shakedown.report.figures.style import label, panels, plain_numbers
+
+_MOST_TICKS = 16
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    title: str
+    cells: list[Result]
+    axes: tuple[str, str]  # the parameters down and across
+    names: tuple[str, str]
+    ends: list[Scalar] | None = None  # of a square matrix
+
+
+def heatmaps(maps: list[Heatmap]) -> Figure:
+    """Colour starts at zero, so that noise does not look like structure."""
+    widest = max(len(_indices(one, 1)) for one in maps)
+    columns = 3 if widest <= 4 and len(maps) not in (2, 4) else 2 if widest <= 8 else 1
+    height = {3: 1.75, 2: 2.35 if widest > 4 else 1.8, 1: 3.7}[columns]
+    figure, axes = panels(len(maps), columns, height)
+    if len(maps) == 1 and columns > 1:
+        figure.set_figwidth(3.8)
+    for one, panel in zip(maps, axes, strict=True):
+        _draw(figure, panel, one, 90 // columns, numbers=widest <= 16)
+    return figure
+
+
+def _indices(one: Heatmap, side: int) -> list[Scalar]:
+    return one.ends or sorted({row.params[one.axes[side]] for row in one.cells}, key=in_order)
+
+
+def _draw(figure: Figure, panel: Axes, one: Heatmap, title_width: int, *, numbers: bool) -> None:
+    down, across = ({name: at for at, name in enumerate(_indices(one, side))} for side in (0, 1))
+    grid = np.full((len(down), len(across)), np.nan)
+    for row in one.cells:
+        grid[down[row.params[one.axes[0]]], across[row.params[one.axes[1]]]] = value_of(row)
+    top = float(np.nanmax(grid))
+    shades = colormaps["Blues"].with_extremes(bad="#EEEEEE")
+    mesh = panel.pcolormesh(
+        np.arange(len(across) + 1) - 0.5,
+        np.arange(len(down) + 1) - 0.5,
+        np.ma.masked_invalid(grid),
+        cmap=shades,
+        vmin=0,
+        vmax=top,
+        edgecolors="white" if numbers and len(down) <= 32 else "none",
+        linewidth=0.5,
+        rasterized=grid.size > 1024,
+    )
+    panel.invert_yaxis()
+    if numbers and len(down) <= 16:
+        for y, x in np.argwhere(~np.isnan(grid)):
+            ink = "white" if grid[y, x] > 0.6 * top else "black"
+            text = f"{grid[y, x]:.{max(0, 2 - max(0, math.floor(math.log10(top))))}f}"
+            text = text if top >= 1 else digits(grid[y, x], 2)
+            panel.text(x, y, text, ha="center", va="center", color=ink, fontsize=6.3)
+    else:
+        scale = figure.colorbar(mesh, ax=panel, pad=0.02)
+        plain_numbers(scale.ax.yaxis)
+    for axis, indices, name in zip(
+        (panel.yaxis, panel.xaxis), (down, across), one.names, strict=True
+    ):
+        step = math.ceil(len(indices) / _MOST_TICKS)
+        axis.set_ticks(
+            range(0, len(indices), step), [label(str(i), 14, 1) for i in indices][::step]
+        )
+        axis.set_label_text(name)
+    if isinstance(next(iter(across)), str):
+        panel.tick_params(axis="x", labelrotation=90)
+    panel.tick_params(length=0)
+    panel.spines[:].set_visible(False)
+    panel.set_title(label(f"{one.title} ({unit_name(one.cells[0].unit)})", title_width, 3))

@@ -1,0 +1,85 @@
+"""The one place where text becomes Markdown, so that it can never become anything else."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+_UNPRINTABLE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]"
+)
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_WEB_ADDRESS = re.compile(r"(https?://|mailto:)[\w.~:/?#@!&+,;=%-]+", re.ASCII)
+
+
+class Markdown(str):
+    """Text that is ready for the document, and is not escaped again."""
+
+    __slots__ = ()
+
+
+def printable(text: str) -> str:
+    """On one line, without terminal colours and control characters."""
+    return re.sub(r"[^\S \u00a0]", " ", _UNPRINTABLE.sub("", text))
+
+
+def escape(value: object) -> Markdown:
+    """Every value that a template prints comes through here."""
+    if isinstance(value, Markdown):
+        return value
+    text = _PUNCTUATION.sub(r"\\\g<0>", printable(str(value)))
+    return Markdown(re.sub(" {2,}", lambda spaces: " " + "&#32;" * (len(spaces[0]) - 1), text))
+
+
+def authored(markdown: str) -> Markdown:
+    """An author's paragraphs, lists, emphasis, code, subheadings, tables and web links.
+
+    The rest stays text: a database may come from a stranger, and Quarto would run its code
+    cells and shortcodes, and embed any file that it names.
+    """
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return Markdown(_blocks(SyntaxTreeNode(parser.parse(markdown))))
+
+
+def _blocks(parent: SyntaxTreeNode) -> str:
+    return "\n\n".join(_block(node) for node in parent.children)
+
+
+def _block(node: SyntaxTreeNode) -> str:
+    match node.type:
+        case "heading":
+            return f"## {_inline(node)}"
+        case "bullet_list" | "ordered_list":
+            marker = "-   " if node.type == "bullet_list" else "1.  "
+            items = (_blocks(item).replace("\n", "\n    ") for item in node.children)
+            return "\n".join(marker + item for item in items)
+        case "blockquote":
+            return "> " + _blocks(node).replace("\n", "\n> ")
+        case "fence" | "code_block":
+            lines = (f"[{escape(text)}]{{.line}}" for text in node.content.splitlines())
+            return "::: command\n" + "".join(lines).replace("[ ", "[&#32;") + "\n:::"
+        case "table":
+            rows = [
+                list(map(_inline, row.children)) for part in node.children for row in part.children
+            ]
+            rows.insert(1, [":--"] * len(rows[0]))
+            return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return _inline(node)
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    inner = "".join(map(_inline, node.children))
+    match node.type:
+        case "text":
+            return escape(node.content)
+        case "softbreak" | "hardbreak":
+            return " "
+        case "code_inline":
+            return f"[{escape(node.content)}]{{.literal}}"
+        case "em":
+            return f"*{inner}*"
+        case "strong":
+            return f"**{inner}**"
+        case "link" if _WEB_ADDRESS.fullmatch(str(node.attrs["href"])):
+            return f"[{inner}](<{node.attrs['href']}>)"
+    return inner

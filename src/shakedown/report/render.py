@@ -1,0 +1,132 @@
+"""Lays a document out through the templates, and has Quarto make each format of it."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jinja2
+
+from shakedown.commands import output_of
+from shakedown.dataset import EvidenceRef
+from shakedown.environment.prefixes import tools_environment
+from shakedown.errors import InputError, ShakedownError
+from shakedown.paths import PROJECT
+from shakedown.report.authorship import Authorship
+from shakedown.report.document import Document, Figure, Table
+from shakedown.report.evidence import LogReader, backings, embedded_logs
+from shakedown.report.figures.style import picture
+from shakedown.report.markup import Markdown, authored, escape
+from shakedown.report.options import Format
+
+_TEMPLATES = PROJECT / "reports"
+_QUARTO_FORMATS = {"html": "html", "pdf": "typst", "docx": "docx"}
+
+
+def render(
+    document: Document,
+    authorship: Authorship,
+    formats: Sequence[Format],
+    read_logs: LogReader,
+    descriptions: list[EvidenceRef],
+) -> dict[Format, bytes]:
+    """Works in a temporary folder, so that a failure leaves nothing behind."""
+    environment = tools_environment()
+    quarto = shutil.which("quarto", path=environment.get("PATH"))
+    if quarto is None:
+        raise ShakedownError(
+            "cannot render the report: there is no quarto on PATH; run `shakedown report` on "
+            "this database without --runtime host, here or on another machine"
+        )
+    kinds = {kind: "png" if kind == "docx" else "svg" for kind in formats}
+    figures = [block for block in document.blocks if isinstance(block, Figure)]
+    pictures = {one.label: picture(one.draw, sorted(set(kinds.values()))) for one in figures}
+    with tempfile.TemporaryDirectory(prefix="shakedown-report-") as scratch:
+
+        def make(kind: Format) -> bytes:
+            folder = Path(scratch, kind)
+            drawn = {
+                f"{label}.{kinds[kind]}": files[kinds[kind]] for label, files in pictures.items()
+            }
+            _lay_out(folder, document, authorship, kind, kinds[kind], drawn)
+            # Quarto and Deno keep caches under the home folder, which may be read-only.
+            homes = ("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DENO_DIR", "TMPDIR")
+            private = environment | dict.fromkeys(homes, str(folder / "cache"))
+            source = str(folder / "report.qmd")
+            command = [quarto, "render", source, "--to", _QUARTO_FORMATS[kind], "--no-execute"]
+            output_of(command, f"render the {kind} report", private)
+            return (folder / f"report.{kind}").read_bytes()
+
+        with ThreadPoolExecutor() as pool:
+            made = dict(zip(formats, pool.map(make, formats), strict=True))
+    if "html" in made:
+        made["html"] = _with_evidence(
+            made["html"].decode(), document, read_logs, descriptions
+        ).encode()
+    return made
+
+
+def _lay_out(
+    folder: Path,
+    document: Document,
+    authorship: Authorship,
+    kind: Format,
+    extension: str,
+    drawn: Mapping[str, bytes],
+) -> None:
+    (folder / "cache").mkdir(parents=True)
+    files = dict(drawn) | {
+        path.name: path.read_bytes() for path in (_TEMPLATES / "theme").iterdir()
+    }
+    # Under our own names, so that no name from a study reaches a path or the Markdown.
+    local = {}
+    for position, name in enumerate(authorship.options.files):
+        suffix = Path(name).suffix.lower()
+        if name not in authorship.files or not suffix[1:].isalnum():
+            raise InputError(f"the report's file '{name}' is not in the database; give --study")
+        local[name] = Markdown(f"author-{position}{suffix}")
+        files[local[name]] = authorship.files[name]
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        finalize=escape,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        comment_start_string="{##",
+    )
+    templates.filters |= {"authored": authored, "own": Markdown}
+    source = templates.get_template("report.qmd.jinja").render(
+        document=document,
+        format=kind,
+        extension=extension,
+        files=local,
+        word_template=local.get(authorship.options.word_template or ""),
+    )
+    for name, content in (files | {"report.qmd": source.encode()}).items():
+        (folder / name).write_bytes(content)
+
+
+def _with_evidence(
+    page: str, document: Document, read_logs: LogReader, descriptions: list[EvidenceRef]
+) -> str:
+    """Added after Quarto, which thus never sees a log, and stays quick."""
+    exhibits = [block for block in document.blocks if isinstance(block, Figure | Table)]
+    found = backings(exhibits, descriptions)
+    logs = embedded_logs(found.values(), read_logs)
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+    def fill(place: re.Match[str]) -> str:
+        if place[1] == "logs":
+            return templates.get_template("logs.html.jinja").render(logs=logs)
+        template = templates.get_template("data.html.jinja")
+        return template.render(backing=found[place[1]], label=place[1], logs=logs)
+
+    return re.sub(r'<div id="data-((?:fig|tbl)-\d+|logs)">\s*</div>', fill, page)

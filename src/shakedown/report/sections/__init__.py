@@ -1,0 +1,1 @@
+"""The sections of a report, chosen from the shape of the data."""

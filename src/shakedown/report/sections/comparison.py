@@ -1,0 +1,131 @@
+"""Ratios: within a benchmark, and the closing chart across all of them."""
+
+from functools import partial
+
+from shakedown.analysis.comparisons import Comparison, Pair
+from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.verdicts import case_of, interval, point_of
+from shakedown.analysis.wording import figure_of, times
+from shakedown.report.document import Block, Figure, line, prose, table
+from shakedown.report.figures.bars import RatioBar, ratio_figure
+from shakedown.report.sections.naming import WHERE, case_names
+
+_MOST_BARS = 24
+_MOST_POINTS = 8
+_CAPTIONS = {
+    "system": "Systems against their baseline",
+    "device": "GPUs against CPUs",
+    "variant": "Variants against their baseline",
+}
+
+
+def benchmark_comparisons(
+    benchmark: str, evaluation: Evaluation, findings: list[Finding]
+) -> list[Block]:
+    context = evaluation.context
+    mine = [one for one in evaluation.comparisons if one.pairs[0].subject.benchmark == benchmark]
+    points = [(one, pair) for one in mine for pair in _thinned(one.pairs)]
+    if len(points) < 3:
+        return prose(findings)
+    unsaid = {*WHERE, context.choices.group_by or ""}
+    if len(kinds := {one.kind for one in mine}) == 1:
+        unsaid |= kinds
+    names = case_names([pair.subject for _, pair in points], unsaid)
+    systems = len({pair.baseline.configuration for _, pair in points}) > 1
+    names = [
+        name + (context.on(pair.subject) if systems and one.kind != "system" else "")
+        for name, (one, pair) in zip(names, points, strict=True)
+    ]
+    records = [
+        {
+            "Comparison": _sides(one) + ("" if one.like_for_like else " (not like for like)"),
+            "Case": name,
+            "Result": figure_of(pair.subject),
+            "Baseline": figure_of(pair.baseline),
+            "Ratio": times(pair.ratio.value),
+            "95% interval": interval(pair.ratio),
+            "Verdict": pair.ratio.verdict(context.margin) if pair.ratio.low else "",
+        }
+        for name, (one, pair) in zip(names, points, strict=True)
+    ]
+    rows = [row for one in mine for row in one.rows]
+    caption = f"{name_of(benchmark)}: ratios of speed; above 1 is faster than the baseline."
+    ratios = table(caption, records, rows, "Result")
+    relative = [
+        RatioBar(name or one.subject, pair.ratio, _group(one, context), one.like_for_like)
+        for name, (one, pair) in zip(names, points, strict=True)
+        if one.kind != "device" and len(one.pairs) > 1
+    ]
+    if not 2 < len(relative) <= _MOST_BARS:
+        return [*prose(findings, ratios, " gives the ratios."), ratios]
+    caption = f"{name_of(benchmark)} relative to the baseline, with 95% intervals where known."
+    figure = Figure(caption, partial(ratio_figure, relative, context.margin), rows)
+    return [*prose(findings, figure, " and ", ratios, " give the ratios."), figure, ratios]
+
+
+def closing_blocks(evaluation: Evaluation) -> list[Block]:
+    context, blocks = evaluation.context, list[Block]()
+    by_kind = grouped(evaluation.comparisons, lambda one: one.kind)
+    for kind in (kind for kind in ("system", "device", "variant") if kind in by_kind):
+        every = by_kind[kind]
+        shown = _spread_over_benchmarks(every, context)
+        bars = [
+            RatioBar(
+                _name(one, context), one.pairs[-1].ratio, _group(one, context), one.like_for_like
+            )
+            for one in shown
+        ]
+        caption = f"{_CAPTIONS[kind]} across the benchmarks"
+        caption += ", each at its largest scale." if any(one.axes for one in shown) else "."
+        if any(bar.ratio.low for bar in bars):
+            caption += " Whiskers are 95% intervals."
+        if len(shown) < len(every):
+            caption += f" {len(shown)} of {len(every):,} comparisons are drawn."
+        rows = [row for one in shown for row in (one.pairs[-1].subject, one.pairs[-1].baseline)]
+        figure = Figure(caption, partial(ratio_figure, bars, context.margin), rows)
+        overall = {"system": "overall", "variant": "overall-variant"}.get(kind)
+        findings = [one for one in evaluation.findings if one.kind == overall]
+        lead = (
+            f" sets {_CAPTIONS[kind][0].lower() if kind != 'device' else 'G'}{_CAPTIONS[kind][1:]}."
+        )
+        blocks += [*prose(findings, figure, lead), figure]
+    return blocks or [
+        line("Nothing to compare: no case has results on two systems, devices or variants.")
+    ]
+
+
+def _thinned(pairs: list[Pair]) -> list[Pair]:
+    """Evenly through a long sweep, keeping its last point."""
+    return pairs[::-1][:: 1 + (len(pairs) - 1) // _MOST_POINTS][::-1]
+
+
+def _sides(comparison: Comparison) -> str:
+    ours, theirs = comparison.subject, comparison.baseline
+    return "GPU over CPU" if (ours, theirs) == ("the GPU", "the CPU") else f"{ours} over {theirs}"
+
+
+def _group(comparison: Comparison, context: Context) -> str:
+    group = context.group(comparison.pairs[-1].subject) if comparison.kind == "system" else None
+    if group:
+        return f"{context.choices.group_by} = {group}, over {comparison.baseline}"
+    return _sides(comparison)
+
+
+def _name(comparison: Comparison, context: Context) -> str:
+    row = comparison.pairs[-1].subject
+    name = ", ".join(
+        filter(None, [case_of(comparison, context), point_of(row, comparison.axes[:1])])
+    )
+    grouped_system = comparison.kind == "system" and context.group(row)
+    return f"{row.system}: {name}" if grouped_system else name
+
+
+def _spread_over_benchmarks(comparisons: list[Comparison], context: Context) -> list[Comparison]:
+    """As many as fit, taking turns among benchmarks and subjects."""
+    queues = grouped(comparisons, lambda one: (one.pairs[0].subject.benchmark, one.subject))
+    turns = [(turn, one) for queue in queues.values() for turn, one in enumerate(queue)]
+    chosen = [one for _, one in sorted(turns, key=lambda pair: pair[0])[:_MOST_BARS]]
+    return sorted(chosen, key=lambda one: (case_of(one, context), _group(one, context)))

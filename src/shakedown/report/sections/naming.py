@@ -1,0 +1,55 @@
+"""Names for the rows of one figure or table: what they share goes in its caption."""
+
+from collections.abc import Collection, Sequence
+
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import PEERS
+from shakedown.analysis.wording import constant, settings_of
+from shakedown.dataset import Result
+
+WHERE = (*PEERS, "core")
+
+
+def source_names(rows: Sequence[Result]) -> list[str]:
+    """The system and the program, each only if the rows differ in it."""
+    systems = len({row.configuration for row in rows}) > 1
+    programs = len({row.program for row in rows}) > 1
+    return [", ".join([row.configuration] * systems + [row.program] * programs) for row in rows]
+
+
+def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list[str]:
+    unsaid = {*constant(rows), *without}
+    metrics = len({row.metric for row in rows}) > 1
+    names = []
+    for row in rows:
+        metric = row.metric if metrics and row.metric != row.params.get("operation") else ""
+        names.append(", ".join(filter(None, [settings_of(row, unsaid), metric.replace("_", " ")])))
+    return names
+
+
+def full_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list[str]:
+    pairs = zip(source_names(rows), case_names(rows, without), strict=True)
+    return [": ".join(filter(None, pair)) for pair in pairs]
+
+
+def shared(rows: Sequence[Result], context: Context, without: Collection[str] = WHERE) -> str:
+    """Such as " (GPU, fp64) on node-a", to follow the benchmark's name in a caption."""
+    differing = rows[0].params.keys() - constant(rows)
+    settings = settings_of(rows[0], {*differing, *without})
+    one_system = len({row.configuration for row in rows}) == 1
+    return (f" ({settings})" if settings else "") + (context.on(rows[0]) if one_system else "")
+
+
+def by_group(rows: Sequence[Result], context: Context) -> list[Result]:
+    """Like cases together; within them the baseline first, then systems by their group."""
+    cases = case_names(rows, (*WHERE, context.choices.group_by or ""))
+    first_seen = {name: at for at, name in reversed(list(enumerate(cases)))}
+    order = sorted(
+        zip(cases, rows, strict=True),
+        key=lambda pair: (
+            first_seen[pair[0]],
+            not context.is_baseline(pair[1]),
+            context.group(pair[1]) or "",
+        ),
+    )
+    return [row for _, row in order]

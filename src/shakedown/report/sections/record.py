@@ -1,0 +1,216 @@
+"""How the figures were obtained, what they leave out, and how to obtain them again."""
+
+from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.health import cases_of
+from shakedown.analysis.wording import counted, digits, listing, settings_of
+from shakedown.dataset import Result, configuration_name
+from shakedown.model import CONTENDED_FLAGS, RunInfo
+from shakedown.report.document import Block, Bullets, Command, line, prose, table
+
+_MOST_COMMANDS = 6
+
+
+def runs_used(context: Context) -> list[RunInfo]:
+    """Those with a result in the report, or a description of one of its machines."""
+    dataset = context.dataset
+    used = {row.run for row in dataset.results}
+    return [
+        run
+        for run in dataset.runs.values()
+        if run.id in used or not used or (run.origin == "imported" and run.id in dataset.machines)
+    ]
+
+
+def method_blocks(evaluation: Evaluation) -> list[Block]:
+    context = evaluation.context
+    dataset = context.dataset
+    ok = [row for row in dataset.results if row.status == "ok"]
+    origins = grouped(ok, lambda row: dataset.runs[row.run].origin)
+    sentences = []
+    if measured := origins.get("measured"):
+        counts = sorted({row.n for row in measured})
+        launches = counted(counts[-1], "launch")
+        launches = launches if len(counts) == 1 else f"{counts[0]} to {launches}"
+        sentences.append(
+            f"Shakedown measured each case in {launches}. Every launch checks its own answer and "
+            "reports where it ran; a wrong answer or a wrong placement leaves the case without a "
+            "figure. A launch yields the median of its samples."
+        )
+    if imported := origins.get("imported"):
+        files = {file.sha256 for row in imported for file in row.evidence}
+        sentences.append(
+            f"{counted(len(cases_of(imported)), 'case')} came from "
+            f"{counted(len(files), 'imported file')}, "
+            "with the figures that their programs or authors reported; Shakedown did not run them."
+        )
+    if "synthetic" in origins:
+        sentences.append("The synthetic results were generated, and describe no real machine.")
+    if not sentences:
+        return [line("There is no method to describe: no case gave a figure.")]
+    rules = []
+    if any(row.n > 1 for row in ok):
+        rules.append(
+            "A case's value is the geometric mean of its launches, with a 95% Student's t interval "
+            "on their logarithms. Runs are never pooled."
+        )
+        if evaluation.comparisons:
+            rules.append(
+                "One result is called faster or slower than another only if the whole interval of "
+                f"their ratio lies beyond a margin of {digits(100 * context.margin)}%, and "
+                "equivalent only if it lies within; anything else is inconclusive."
+            )
+    if any(row.n == 1 for row in ok):
+        rules.append("A single launch has no interval, and supports no claim of significance.")
+    if evaluation.scaling:
+        rules.append(
+            "Speed-up is relative to the smallest count measured, and efficiency is the speed-up "
+            "as a share of the ideal."
+        )
+    if evaluation.peers:
+        rules.append(
+            "A GPU or node is called slow if it lies more than five robust standard deviations, "
+            f"and more than {digits(100 * context.margin)}%, below the median of its peers."
+        )
+    return [line(" ".join(sentences)), line(" ".join(rules))]
+
+
+def limits_blocks(evaluation: Evaluation) -> list[Block]:
+    context, blocks = evaluation.context, list[Block]()
+    dataset = context.dataset
+    if caveats := _caveats(evaluation):
+        blocks.append(Bullets(caveats))
+    lacking = [row for row in dataset.results if row.status != "ok" and not row.excluded]
+    if lacking:
+        groups = grouped(
+            lacking, lambda row: (row.status, row.configuration, row.benchmark, row.reason)
+        )
+        records = [
+            _cases(groups[key], context) | {"Outcome": key[0], "Reason": (key[3] or "")[:300]}
+            for key in sorted(groups, key=lambda key: key[0])
+        ]
+        absent = table("Cases without a figure.", records, lacking)
+        blocks += [*prose([], absent, " lists what was not measured, and why."), absent]
+    if dataset.exclusions:
+        records = [
+            _cases(rows, context) | {"Date": exclusion.date[:10], "Reason": exclusion.reason}
+            for exclusion in dataset.exclusions
+            for rows in grouped(
+                exclusion.rows, lambda row: (row.configuration, row.benchmark)
+            ).values()
+        ]
+        rows = [row for exclusion in dataset.exclusions for row in exclusion.rows]
+        withdrawn = table("Excluded results.", records, rows)
+        lead = " lists the results that were excluded; their evidence stays in the database."
+        blocks += [*prose([], withdrawn, lead), withdrawn]
+    if not lacking and not dataset.exclusions and dataset.results:
+        blocks.append(line("Every case in the database gave a figure, and none was excluded."))
+    return blocks or [line("The database holds no results.")]
+
+
+def reproduce_blocks(evaluation: Evaluation) -> list[Block]:
+    runs, blocks = runs_used(evaluation.context), list[Block]()
+    commands = list(dict.fromkeys(run.command for run in runs if run.command))
+    if commands:
+        blocks.append(line("To obtain the results again:"))
+        blocks += [Command(command) for command in commands[-_MOST_COMMANDS:]]
+    blocks.append(line("The database holds every raw log, and this report is made from it alone:"))
+    blocks.append(Command("shakedown report --db results.sqlite --outdir report"))
+    # Imports are many, one to a file, so they are counted rather than listed.
+    alike = grouped(
+        runs,
+        lambda run: (
+            configuration_name(run.system, run.labels),
+            run.origin == "imported" or run.id,
+        ),
+    )
+    records = [
+        {
+            "Run": counted(len(same), "import") if run.origin == "imported" else run.id,
+            "System": system,
+            "Origin": run.origin + ("" if run.finished else ", unfinished"),
+            "Date (UTC)": run.started[:10]
+            if run.origin == "imported"
+            else run.started[:16].replace("T", " "),
+            "Size": run.size or "",
+            "Source": " ".join(filter(None, [run.version, (run.revision or "")[:20]])),
+        }
+        for (system, _), same in alike.items()
+        for run in same[-1:]
+    ]
+    if records:
+        origin = table("The runs behind this report.", records)
+        blocks += [*prose([], origin, " names the runs."), origin]
+    used = {(row.run, row.build) for row in evaluation.context.dataset.results}
+    builds = {
+        (build.benchmark, build.device, build.runtime, build.binary_sha256): {
+            "Program": f"{build.benchmark} ({build.device})",
+            "Runtime": build.container or build.runtime,
+            "Target": build.target or "",
+            "Binary": (build.binary_sha256 or "")[:12],
+            "Lock": (build.lock_sha256 or "")[:12],
+            "Image": (build.image_sha256 or "")[:12],
+        }
+        for run in runs
+        for name, build in run.builds.items()
+        if (run.id, name) in used
+    }
+    if builds:
+        made = table(
+            "The programs, by the start of their SHA-256 checksums.", list(builds.values())
+        )
+        blocks += [*prose([], made, " identifies what was run."), made]
+    return blocks
+
+
+def _cases(rows: list[Result], context: Context) -> dict[str, str]:
+    cases = cases_of(rows)
+    first = cases[0]
+    shared = {n for n in first.params if any(row.params.get(n) != first.params[n] for row in cases)}
+    count = counted(len(cases), "case") if cases[1:] else ""
+    return {
+        "System": first.configuration if context.on(first) else "",
+        "Benchmark": name_of(first.benchmark),
+        "Cases": ": ".join(filter(None, [count, settings_of(first, shared)])),
+    }
+
+
+def _caveats(evaluation: Evaluation) -> list[str]:
+    context = evaluation.context
+    caveats = [one.text for one in evaluation.findings if one.kind in ("unfinished", "flag")]
+    runs = runs_used(context)
+    if any(run.size == "smoke" for run in runs):
+        caveats.append(
+            "Cases at the smoke size only show that everything runs: they are too small and too "
+            "short to judge the hardware by."
+        )
+    caveats += dict.fromkeys(
+        f"A run was restricted by {run.selection}." for run in runs if run.selection
+    )
+    if any(not CONTENDED_FLAGS.isdisjoint(row.flags) for row in evaluation.typical):
+        caveats.append(
+            "Cases that shared a device or oversubscribed cores do not count as scaling."
+        )
+    if virtual := [name for name, nodes in evaluation.systems.items() if nodes[0].virtual]:
+        caveats.append(
+            f"Results on {listing(virtual)} come from a virtual machine, whose host may have had "
+            "other work."
+        )
+    if single := dict.fromkeys(
+        name_of(row.benchmark) for row in context.dataset.results if row.n == 1
+    ):
+        caveats.append(
+            f"Results from single launches, whose scatter is unknown: {listing(single, 12)}."
+        )
+    unbounded = dict.fromkeys(
+        name_of(row.benchmark) + " on CPUs" * (row.params.get("device") == "cpu")
+        for row in evaluation.peaks
+        if row.ceiling_kind and not context.ceiling(row)
+    )
+    if unbounded:
+        caveats.append(
+            f"No ceiling is known for {listing(unbounded)}: the hardware facts that it needs were "
+            "neither probed nor declared."
+        )
+    return caveats

@@ -1,0 +1,141 @@
+"""The abstract and the conclusion: the findings that matter most, problems first."""
+
+from collections import Counter
+
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.health import cases_of
+from shakedown.analysis.wording import counted, listing
+from shakedown.report.document import Block, Bullets, line
+from shakedown.report.sections.system import outline
+
+# The order in which a benchmark's notable findings are worth a busy reader's time.
+_INTEREST = (
+    "overall",
+    "overall-variant",
+    "affinity",
+    "ceiling",
+    "device-comparison",
+    "slowest-link",
+    "energy",
+    "scaling",
+    "link-aggregate",
+    "link-tiers",
+    "system-comparison",
+    "variant-comparison",
+    "sweep",
+    "node-difference",
+)
+_ABSTRACT_CHARACTERS = 850
+_MOST_PROBLEMS = 12
+
+
+def abstract_blocks(evaluation: Evaluation) -> list[Block]:
+    problems = _problems(evaluation)
+    told, room = [], _ABSTRACT_CHARACTERS - 60 * min(len(problems), 4)
+    for finding in _highlights(evaluation):
+        if room > 0:
+            told.append(finding.summary)
+            room -= len(finding.summary)
+    blocks: list[Block] = [line(" ".join([_scope(evaluation), *told]))]
+    if problems:
+        sentences = [one.summary for one in problems[:4]]
+        if problems[4:]:
+            sentences.append(f"The conclusion takes up {len(problems) - 4:,} more.")
+        need = "needs" if len(problems) == 1 else "need"
+        blocks.append(
+            line(" ".join([f"{counted(len(problems), 'point')} {need} attention.", *sentences]))
+        )
+    return blocks
+
+
+def conclusion_blocks(evaluation: Evaluation) -> list[Block]:
+    context, problems = evaluation.context, _problems(evaluation)
+    if not any(row.status == "ok" for row in context.dataset.results) and not problems:
+        return [line("No conclusion: no case gave a figure.")]
+    shares = [one.text for one in evaluation.findings if one.kind == "overall-share"]
+    blocks: list[Block] = []
+    if problems:
+        items = [one.text for one in problems[:_MOST_PROBLEMS]]
+        if problems[_MOST_PROBLEMS:]:
+            items.append(
+                f"The command shakedown findings lists {len(problems) - len(items):,} more."
+            )
+        lead = "These points should be settled before the results are relied on:"
+        blocks += [line(" ".join([*shares, lead])), Bullets(items)]
+    else:
+        blocks.append(line(" ".join([_all_clear(evaluation), *shares])))
+    main = _highlights(evaluation)[:10]
+    if main:
+        order = {id(one): at for at, one in enumerate(evaluation.findings)}
+        main.sort(key=lambda one: (one.benchmark is None, one.benchmark or "", order[id(one)]))
+        blocks += [line("The main results are these:"), Bullets([one.summary for one in main])]
+    return blocks
+
+
+def _scope(evaluation: Evaluation) -> str:
+    context = evaluation.context
+    names = list(dict.fromkeys([*context.configurations, *evaluation.systems]))
+    cases = cases_of(context.dataset.results)
+    good = sum(row.status == "ok" for row in cases)
+    benchmarks = len({row.benchmark for row in cases if row.status == "ok"})
+    what = f"{counted(len(names), 'system')} ({listing(names, 6)})"
+    if len(names) == 1:
+        nodes = evaluation.systems.get(names[0])
+        what = f"{names[0]}, which {outline(nodes)}" if nodes else names[0]
+    rest = listing(
+        f"{count:,} {status}"
+        for status, count in Counter(r.status for r in cases if r.status != "ok").items()
+    )
+    extent = f"It rests on {counted(good, 'case')} of {counted(benchmarks, 'benchmark')}"
+    extent = extent if good else "No case gave a figure"
+    return f"This report evaluates {what}. {extent}{f', leaving aside {rest}' if rest else ''}."
+
+
+def _all_clear(evaluation: Evaluation) -> str:
+    """Only what was really checked."""
+    checks = ["no case failed"]
+    if any(one.kind == "ceiling" and one.severity == "notable" for one in evaluation.findings):
+        checks.append("no result is implausibly far from its ceiling")
+    if any(len(one.rows) > 3 for one in evaluation.peers):
+        checks.append("no device lags behind its peers")
+    return f"The results show no fault: {listing(checks)}."
+
+
+def _problems(evaluation: Evaluation) -> list[Finding]:
+    """A slow device is one problem, in however many benchmarks it shows."""
+    problems = [one for one in evaluation.findings if one.severity == "problem"]
+    same = grouped(
+        problems,
+        lambda one: (*one.configurations, one.data["device"]) if one.kind == "outlier" else id(one),
+    )
+    return [max(alike, key=lambda one: one.data.get("shortfall", 0)) for alike in same.values()]
+
+
+def _highlights(evaluation: Evaluation) -> list[Finding]:
+    """The benchmarks take turns, and so do the kinds of finding within each."""
+    notable = [one for one in evaluation.findings if one.severity == "notable"]
+    tallied = {one.data["subject"] for one in notable if one.kind == "overall-variant"}
+    notable = [
+        one
+        for one in notable
+        if one.kind != "variant-comparison" or one.data["subject"] not in tallied
+    ]
+    notable.sort(key=_interest)
+    turns: list[tuple[int, Finding]] = []
+    for findings in grouped(notable, lambda one: one.benchmark).values():
+        seen = Counter[str]()
+        rounds = []
+        for one in findings:
+            rounds.append((seen[one.kind], one))
+            seen[one.kind] += 1
+        turns += enumerate(one for _, one in sorted(rounds, key=lambda pair: pair[0]))
+    return [one for _, one in sorted(turns, key=lambda pair: pair[0])]
+
+
+def _interest(finding: Finding) -> tuple[int, bool, bool, float]:
+    params = finding.rows[0].params if finding.rows else {}
+    kind = _INTEREST.index(finding.kind) if finding.kind in _INTEREST else len(_INTEREST)
+    strength = finding.data.get("energy_ratio") or 0
+    return kind, params.get("device") == "cpu", "variant" in params, -strength

@@ -1,0 +1,235 @@
+"""The machines: their facts side by side, their topology, and the ceilings that follow."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.dimms import population_of
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.wording import counted, digits, listing, quantity
+from shakedown.machine import PEAK_UNITS, Machine
+from shakedown.report.document import Block, Figure, Table, line, prose, table
+from shakedown.report.figures.topology import has_topology, topology_figure
+
+_SYSTEMS_A_TABLE = 3
+_MOST_DIAGRAMS = 4
+_KINDS = ("dimm-population", "gpu-problem", "narrow-link", "node-difference")
+_RESOURCES = {
+    "memory": "memory bandwidth",
+    "arithmetic": "arithmetic",
+    "vector": "vector arithmetic",
+    "transfer": "transfers",
+    "peer": "peer link",
+    "network": "network",
+}
+
+
+def system_blocks(evaluation: Evaluation) -> list[Block]:
+    systems, context = evaluation.systems, evaluation.context
+    unknown = [name for name in context.configurations if name not in systems]
+    missing = (
+        f"The database does not describe the hardware of {listing(unknown) or 'any system'}, so "
+        "no ceiling is derived from it."
+    )
+    if not systems:
+        return [line(missing)]
+    names, blocks = list(systems), list[Block]()
+    for start in range(0, len(names), _SYSTEMS_A_TABLE):
+        facts = _facts_table(
+            {name: systems[name] for name in names[start:][:_SYSTEMS_A_TABLE]}, evaluation
+        )
+        described = " ".join(
+            f"{name} {outline(systems[name])}." for name in facts.header[1:] if name in systems
+        )
+        blocks += [*prose([], f"{described} ", facts, " gives the details."), facts]
+    blocks += prose([one for one in evaluation.findings if one.kind in _KINDS])
+    if unknown:
+        blocks.append(line(missing))
+    drawable = [name for name in names if has_topology(systems[name][0])]
+    layouts = grouped(drawable, lambda name: _layout(systems[name][0]))
+    for alike in list(layouts.values())[:_MOST_DIAGRAMS]:
+        node = systems[alike[0]][0]
+        which = f"node {node.host} of " if systems[alike[0]][1:] else ""
+        caption = f"Topology of {which}{listing(alike, 4)}."
+        figure = Figure(caption, partial(topology_figure, node))
+        blocks += [
+            *prose([], figure, f" shows how the parts of {listing(alike, 4)} connect."),
+            figure,
+        ]
+    if ceilings := _ceilings_table(evaluation):
+        lead = " derives the ceilings: the most that this hardware could deliver."
+        blocks += [*prose([], ceilings, lead), ceilings]
+    return blocks
+
+
+def outline(nodes: list[Machine]) -> str:
+    """Such as "has 2 nodes, each with 64 cores of …", to follow the system's name."""
+    node, parts = nodes[0], []
+    if node.cpu.cores:
+        model = f" of {node.cpu.model}" if node.cpu.model else ""
+        parts.append(counted(len(node.cpu.cores), "CPU core") + model)
+    if node.memory_bytes:
+        parts.append(f"{_gib(node.memory_bytes)} of memory")
+    if node.gpus:
+        models = Counter(gpu.name or "" for gpu in node.gpus)
+        parts += [counted(count, f"{model} GPU".strip()) for model, count in models.items()]
+    if not parts:
+        return "is described only in part"
+    each = "each" if len({_layout(node) for node in nodes}) == 1 else "the first"
+    kind = "a virtual machine" if node.virtual else "one node"
+    return (
+        f"has {counted(len(nodes), 'node')}, {each}" if nodes[1:] else f"is {kind}"
+    ) + f" with {listing(parts)}"
+
+
+def _layout(node: Machine) -> str:
+    return repr(
+        (node.cpu.model, len(node.cpu.cores), [(g.name, g.numa) for g in node.gpus], node.links)
+    )
+
+
+def _gib(count: int) -> str:
+    return f"{digits(count / 2**30, 3)} GiB"
+
+
+def _tally(descriptions: Iterable[str]) -> str:
+    counts = Counter(filter(None, descriptions))
+    return "; ".join(f"{count} × {text}" for text, count in counts.items())
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _facts(nodes: list[Machine]) -> dict[str, str]:
+    node = nodes[0]
+    cpu, declared, population = node.cpu, node.declared, population_of(node)
+    caches = grouped(cpu.caches, lambda cache: cache.level)
+    fitted = next((dimm for dimm in node.dimms if dimm.size_bytes), None)
+    modules = fitted or declared.dimms
+    threads = sum(len(core.cpus) for core in cpu.cores)
+    allowed = len(node.usable_cores)
+    facts = {
+        "Nodes": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})"
+        if nodes[1:]
+        else node.host,
+        "Product": _joined(node.product, node.virtual and "virtual machine"),
+        "Processor": _joined(cpu.model, cpu.architecture),
+        "Cores": _joined(
+            cpu.cores and f"{len(cpu.cores)} in {counted(cpu.sockets, 'socket')}",
+            threads > len(cpu.cores) and counted(threads, "hardware thread"),
+            node.numa and counted(len(node.numa), "NUMA node"),
+            0 < allowed < len(cpu.cores) and f"{allowed} allowed to the job",
+        ),
+        "Clock": _joined(
+            cpu.nominal_mhz and f"{cpu.nominal_mhz:.0f} MHz nominal",
+            cpu.max_mhz and f"{cpu.max_mhz:.0f} MHz top",
+            cpu.governor and f"governor {cpu.governor}",
+        ),
+        "Caches, in all": _joined(
+            *(
+                f"L{level} {digits(sum(c.size_bytes for c in caches[level]) / 2**20, 3)} MiB"
+                for level in sorted(caches)
+                if level > 1
+            )
+        ),
+        "Memory": _joined(
+            node.memory_bytes and _gib(node.memory_bytes),
+            node.huge_pages and f"transparent huge pages: {node.huge_pages}",
+        ),
+        "DIMMs" + " (declared)" * bool(population and population.declared): _joined(
+            population and population.modules,
+            modules and modules.kind,
+            modules and modules.speed_mts and f"{modules.speed_mts:g} MT/s",
+            modules and modules.ranks and counted(modules.ranks, "rank"),
+        ),
+        "GPUs": _tally(
+            _joined(
+                gpu.name or "model unknown",
+                gpu.memory_bytes and _gib(gpu.memory_bytes),
+                gpu.multiprocessors and f"{gpu.multiprocessors} SMs",
+                gpu.compute_capability and f"compute capability {gpu.compute_capability}",
+            )
+            for gpu in node.gpus
+        ),
+        "GPU settings": _tally(
+            _joined(
+                gpu.max_sm_mhz and f"SM clock up to {gpu.max_sm_mhz:g} MHz",
+                gpu.max_memory_mhz and f"memory {gpu.max_memory_mhz:g} MHz",
+                gpu.power_limit_w and f"power limit {gpu.power_limit_w:g} W",
+                gpu.ecc is not None and f"ECC {'on' if gpu.ecc else 'off'}",
+                gpu.mig and "MIG on",
+            )
+            for gpu in node.gpus
+        ),
+        "GPU host link": _tally(
+            f"PCIe {f'Gen{gpu.pcie.generation} ' if gpu.pcie.generation else ''}x{gpu.pcie.width}"
+            for gpu in node.gpus
+            if gpu.pcie.width
+        ),
+        "GPU driver": _joined(node.gpu_driver, node.cuda_driver and f"CUDA {node.cuda_driver}"),
+        "Network": _tally(
+            _joined(
+                nic.kind or "adapter",
+                nic.speed_gbit and f"{nic.speed_gbit:g} Gbit/s",
+                nic.rdma and "RDMA",
+            )
+            for nic in node.nics
+            if nic.active is not False
+        ),
+        "Operating system": _joined(node.os, node.kernel and f"kernel {node.kernel}"),
+        "BIOS": node.bios_version or "",
+        "BIOS settings (declared)": "; ".join(f"{k}: {v}" for k, v in declared.bios.items()),
+        "Peaks (declared)": "; ".join(
+            f"{name.replace('_', ' ')} {quantity(value, PEAK_UNITS.get(name, ''))}"
+            for name, value in declared.peaks.items()
+        ),
+    }
+    return (
+        facts
+        | {f"{name} (declared)": note for name, note in declared.notes.items()}
+        | {"Described by": node.source}
+    )
+
+
+def _facts_table(systems: dict[str, list[Machine]], evaluation: Evaluation) -> Table:
+    columns = {name: _facts(nodes) for name, nodes in systems.items()}
+    dataset = evaluation.context.dataset
+    builds = {(row.configuration, row.run, row.build) for row in dataset.results if row.build}
+    for system, run, build in sorted(builds):
+        if system in columns and (info := dataset.runs[run].builds.get(build or "")):
+            for name, version in info.software.items():
+                known = columns[system].get(name, "")
+                columns[system][name] = known if version in known else _joined(known, version)
+    records = [
+        {" ": fact} | {name: facts.get(fact, "") for name, facts in columns.items()}
+        for fact in dict.fromkeys(fact for facts in columns.values() for fact in facts)
+        if any(facts.get(fact) for facts in columns.values())
+    ]
+    caption = "Hardware and software of one node."
+    if any("(declared)" in record[" "] for record in records):
+        caption += " Declared facts are the site's own statement, and no probe has checked them."
+    return table(caption, records)
+
+
+def _ceilings_table(evaluation: Evaluation) -> Table | None:
+    context, records, rows = evaluation.context, dict[object, dict[str, str]](), []
+    for finding in evaluation.findings:
+        row = finding.rows[0] if finding.kind in ("ceiling", "shortfall", "suspect") else None
+        if row and (ceiling := context.ceiling(row)):
+            rows.append(row)
+            device = str(row.settings.get("device", "")).upper()
+            resource = _RESOURCES.get(row.ceiling_kind or "network", "")
+            records.setdefault(
+                (row.configuration, ceiling.derivation, ceiling.value),
+                {
+                    "System": row.configuration if context.on(row) else "",
+                    "Limit on": f"{device} {resource}".strip(),
+                    "Derivation": ceiling.derivation
+                    + " (declared)" * (ceiling.declared and "declared" not in ceiling.derivation),
+                    "Ceiling": quantity(ceiling.value, ceiling.unit).replace(" ", "\u00a0"),
+                },
+            )
+    caption = "Ceilings and their derivation."
+    return table(caption, list(records.values()), rows, "Ceiling") if records else None
