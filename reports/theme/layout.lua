@@ -39,7 +39,6 @@ local function Pandoc(doc)
   for name, value in pairs(front) do doc.meta[name] = value end
   doc.meta.heading = pandoc.utils.stringify(front.title)
   if FORMAT == "docx" then
-    if front.notice then doc.blocks:insert(1, pandoc.Para(pandoc.Strong(front.notice))) end
     if front.logo then doc.blocks:insert(1, pandoc.Para(front.logo)) end
     doc.meta.notice, doc.meta.logo, doc.meta.heading = nil, nil, nil
   end

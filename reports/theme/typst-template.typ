@@ -30,12 +30,11 @@
   show heading: set text(fill: accent)
   show heading: set block(above: 1.5em, below: 0.8em)
   show heading.where(level: 1): set text(size: 13pt)
+  show regex("[0-9][0-9.,]* ([A-Za-z]+/s|[kµMGKi]*[BJWs])\\b"): box  // a number keeps its unit
   show link: set text(fill: accent)
   show ref: set text(fill: accent)
   set list(indent: 0.4em, spacing: 0.75em)
-  show raw.where(block: true): it => block(
-    width: 100%, fill: luma(245), inset: 7pt, { set par(justify: false); it },
-  )
+  show raw.where(block: true): set par(justify: false)
 
   set table(
     inset: (x: 4.5pt, y: 3.4pt),

@@ -71,7 +71,7 @@ def affinity_findings(matrices: list[AffinityMatrix], context: Context) -> Itera
         for alike in grouped(split, lambda matrix: repr(matrix.groups)).values():
             yield _group_finding(alike, common, context)
         for matrix in node:
-            yield _penalty_finding(matrix, common, context)
+            yield _penalty_finding(matrix, context)
 
 
 def _node(matrix: AffinityMatrix) -> tuple[str, str, str | None]:
@@ -80,32 +80,44 @@ def _node(matrix: AffinityMatrix) -> tuple[str, str, str | None]:
 
 
 def _groups(rows: list[Result], margin: float) -> list[Group]:
-    """Tried again against each GPU's own best, so that one slow card hides nothing."""
-    best = {
-        gpu: max(map(speed, column))
-        for gpu, column in grouped(rows, lambda row: row.params["gpu"]).items()
-    }
+    """One slow card must hide nothing, so the matrix is tried again against each GPU's own best,
+    and then without the slow GPUs."""
+    columns = grouped(rows, lambda row: row.params["gpu"])
+    best = {gpu: max(map(speed, column)) for gpu, column in columns.items()}
+    usual = statistics.median(best.values()) / (1 + 2 * margin)
+    sound = [row for row in rows if best[row.params["gpu"]] >= usual]
+    return (
+        _split(rows, [speed(row) for row in rows], margin)
+        or _split(rows, [speed(row) / best[row.params["gpu"]] for row in rows], margin)
+        or _split(sound, [speed(row) for row in sound], margin)
+    )
+
+
+def _split(rows: list[Result], speeds: list[float], margin: float) -> list[Group]:
+    """Groups need a top tier that gives every GPU some cores, shared wholly or not at all."""
     noise = standard_error(rows)
-    relative = [speed(row) / best[row.params["gpu"]] for row in rows]
-    for speeds in ([speed(row) for row in rows], relative):
-        tiers = tiers_of(speeds, margin, noise)
-        if len(rows) < 4 and noise and min(relative) < 1 - max(2 * margin, 8 * noise):
-            tiers = [[relative.index(1)], []]  # too few to scatter, but their launches do
-        near = grouped((rows[position] for position in tiers[0]), lambda row: row.params["gpu"])
-        by_cores = grouped(near, lambda gpu: frozenset(row.params["core"] for row in near[gpu]))  # noqa: B023
-        disjoint = sum(map(len, by_cores)) == len(frozenset().union(*by_cores))
-        if len(tiers) > 1 and len(near) == len(best) and disjoint:
-            groups = [
-                Group(sorted(cores, key=in_order), sorted(gpus, key=in_order))
-                for cores, gpus in by_cores.items()
-            ]
-            return sorted(groups, key=lambda group: in_order(group.gpus[0]))
-    return []
+    top = tiers_of(speeds, margin, noise)[0]
+    if len(rows) < 4 and noise:  # too few to show scatter, but their launches do
+        floor = max(speeds) * (1 - max(2 * margin, 8 * noise))
+        top = [position for position, one in enumerate(speeds) if one >= floor]
+    near = grouped((rows[position] for position in top), lambda row: row.params["gpu"])
+    by_cores = grouped(near, lambda gpu: frozenset(row.params["core"] for row in near[gpu]))
+    disjoint = sum(map(len, by_cores)) == len(frozenset().union(*by_cores))
+    if len(top) == len(rows) or not disjoint or near.keys() != {r.params["gpu"] for r in rows}:
+        return []
+    groups = [
+        Group(sorted(cores, key=in_order), sorted(gpus, key=in_order))
+        for cores, gpus in by_cores.items()
+    ]
+    return sorted(groups, key=lambda group: in_order(group.gpus[0]))
 
 
 def _near_and_far(rows: list[Result], groups: list[Group]) -> tuple[list[Result], list[Result]]:
-    cells = {(core, gpu) for group in groups for core in group.cores for gpu in group.gpus}
-    sides = grouped(rows, lambda row: (row.params["core"], row.params["gpu"]) in cells)
+    near = {gpu: set(group.cores) for group in groups for gpu in group.gpus}
+    sides = grouped(
+        (row for row in rows if row.params["gpu"] in near),
+        lambda row: row.params["core"] in near[row.params["gpu"]],
+    )
     return (sides[True], sides[False]) if len(sides) == 2 else ([], [])
 
 
@@ -140,10 +152,9 @@ def _group_finding(matrices: list[AffinityMatrix], common: set[str], context: Co
     )
 
 
-def _penalty_finding(matrix: AffinityMatrix, common: set[str], context: Context) -> Finding:
+def _penalty_finding(matrix: AffinityMatrix, context: Context) -> Finding:
     first = matrix.rows[0]
-    what = settings_of(first, common) if common > set(AXES) else ""
-    what = (f"the case {what}" if what else subject(first, AXES)) + context.on(first)
+    what = subject(first, AXES) + context.on(first)
     if matrix.near:
         near, far = matrix.means
         means = f"{quantity(near, first.unit)} near and {quantity(far, first.unit)} far"
@@ -153,8 +164,8 @@ def _penalty_finding(matrix: AffinityMatrix, common: set[str], context: Context)
         means = f"between {figure_of(slowest)} and {figure_of(fastest)}"
         data = {}
     if matrix.groups:
-        text = f"In {what} the mean is {means}, a penalty of {percent(matrix.penalty)}."
+        text = f"In {what}, the mean is {means}, a penalty of {percent(matrix.penalty)}."
     else:
-        text = f"There is no split by core in {what}: {means}."
+        text = f"There is no split into near and far cores in {what}: {means}."
     kind = "affinity-penalty" if matrix.groups else "no-affinity"
     return Finding.about(matrix.rows, kind, text, "detail", "", **data)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shakedown.analysis.ceilings import asks_for_tcp, gpu_of, is_tcp, nvlink_count
+from shakedown.analysis.context import Context
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.wording import listing
 from shakedown.dataset import Result
@@ -30,13 +31,18 @@ _FLAG_CAUSES = {
 }
 
 
-def causes_of(result: Result, machine: Machine | None) -> list[Cause]:
+def causes_of(result: Result, context: Context) -> list[Cause]:
+    machine = context.machine(result)
     causes = [
         Cause(_FLAG_CAUSES[flag][0], FLAGS[flag], _FLAG_CAUSES[flag][1])
         for flag in result.flags
         if flag in _FLAG_CAUSES
     ]
-    return [*(_hardware_causes(result, machine) if machine else []), *causes]
+    if machine:
+        causes = [*_hardware_causes(result, machine), *causes]
+    if context.tried_other_cores(result):  # its best core was chosen, so placement is not why
+        causes = [cause for cause in causes if cause.name != "far-numa-node"]
+    return causes
 
 
 def explanation(causes: list[Cause]) -> str:

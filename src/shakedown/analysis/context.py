@@ -1,11 +1,14 @@
 """What every analysis needs beside its results: the reader's choices, and the hardware."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from shakedown.analysis.ceilings import Ceiling, ceiling_of
 from shakedown.dataset import Dataset, Result
 from shakedown.machine import Machine
+from shakedown.model import Scalar
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ class Context:
     def ceiling(self, result: Result) -> Ceiling | None:
         return ceiling_of(result, self.machine(result))
 
+    def tried_other_cores(self, result: Result) -> bool:
+        return len(self._cores.get(_device(result), ())) > 1
+
+    @cached_property
+    def _cores(self) -> dict[Hashable, set[Scalar]]:
+        cores = defaultdict(set)
+        for row in self.dataset.results:
+            if "core" in row.params:
+                cores[_device(row)].add(row.params["core"])
+        return dict(cores)
+
     def title(self, benchmark: str) -> str:
         return self._titles.get(benchmark) or _PROPER_NAMES.get(benchmark, benchmark)
 
@@ -56,22 +70,33 @@ class Context:
         return f" on {result.configuration}" if len(self.configurations) > 1 else ""
 
 
+def _device(result: Result) -> Hashable:
+    return result.configuration, result.benchmark, result.host, result.params.get("gpu")
+
+
 # Imported results carry no definition of their benchmark, and so no title.
 _PROPER_NAMES = {
     **{name: name.upper() for name in ("hpl", "hpcg", "namd", "amber", "gromacs", "lammps")},
-    **{name: name.upper() for name in ("stream", "gemm", "mpi", "nccl", "shoc", "specfem3d")},
+    **{
+        name: name.upper()
+        for name in ("stream", "gemm", "mpi", "nccl", "md", "cg", "shoc", "specfem3d")
+    },
     "hpl-mxp": "HPL-MxP",
     "hoomd": "HOOMD-blue",
     "openfoam": "OpenFOAM",
     "lsdyna": "LS-DYNA",
     "nbody": "N-body",
+    "linpack": "Linpack",
     "burn": "Stress test",
     "p2p": "Peer-to-peer copies",
     "transfer": "Host and device transfers",
 }
 
 
+_SHORT_NAMES = {"burn": "stress test", "p2p": "peer-to-peer", "transfer": "transfer"}
+
+
 def name_of(benchmark: str) -> str:
     """A benchmark's short name, for the middle of a sentence."""
     proper = _PROPER_NAMES.get(benchmark, benchmark)
-    return benchmark if " " in proper else proper
+    return _SHORT_NAMES.get(benchmark, proper)

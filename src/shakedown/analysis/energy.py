@@ -128,6 +128,8 @@ def work_name(uses: list[Use], context: Context) -> str:
 
 def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
     names, work, base = use_names(uses), work_name(uses, context), uses[0]
+    if len({use.rows[0].configuration for use in uses}) == 1:
+        names = [f"the case with {name}" for name in names]
     lead = f"For {work}, by the {base.meter} meter,"
     yield Finding.about(
         base.rows,
@@ -136,6 +138,7 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
         "notable" if base.per_watt and not uses[1:] else "detail",
         **_data(base),
     )
+    ranked = sorted(uses[1:], key=lambda use: _saving(use, base) or 1)
     for name, use in zip(names[1:], uses[1:], strict=True):
         faster, saving = _speedup(use, base), _saving(use, base)
         parts = [f"runs at {times(faster)} the speed of {names[0]}"] if faster else []
@@ -148,7 +151,7 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
             use.rows + base.rows,
             "energy",
             f"{lead} {name} {claim if parts else _draw(use)}.",
-            "notable" if saving else "detail",
+            "notable" if saving and _stands_out(saving, use, ranked, context) else "detail",
             more=f"It {_draw(use)}." if parts else "",
             baseline=names[0],
             speedup=faster,
@@ -172,6 +175,11 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
         yield Finding.about(
             rows, "energy-check", text, "problem" if wrong else "detail", mismatch=worst
         )
+
+
+def _stands_out(saving: float, use: Use, ranked: list[Use], context: Context) -> bool:
+    """The thriftiest and the most wasteful, if they differ from the baseline at all."""
+    return (use is ranked[0] or use is ranked[-1]) and abs(math.log(saving)) > 5 * context.margin
 
 
 def _work(row: Result) -> object:

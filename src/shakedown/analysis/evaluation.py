@@ -10,7 +10,7 @@ from shakedown.analysis.comparisons import (
     variant_comparisons,
 )
 from shakedown.analysis.context import Choices, Context
-from shakedown.analysis.coordinates import headlines, typical
+from shakedown.analysis.coordinates import headlines, middle, typical
 from shakedown.analysis.energy import Use, energy_findings, energy_uses
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import machine_findings, run_findings
@@ -58,7 +58,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *system_comparisons(usual, context),
     ]
     energy = energy_uses(quoted, context)
-    shares = list(share_findings([*best, *(matrix.slowest for matrix in links)], context))
+    shares = list(share_findings([*best, *(middle(matrix.links) for matrix in links)], context))
     findings = [
         *run_findings(context),
         *impossible_findings(dataset.results, context),

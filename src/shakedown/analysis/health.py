@@ -73,7 +73,7 @@ def run_findings(context: Context) -> Iterator[Finding]:
         yield Finding.about(rows, "flag", text, severity, flag=flag)
     slow = [r for r in ok if "transport" in r.resolved and fell_back_to_tcp(r, context.machine(r))]
     for rows in grouped(slow, lambda row: (row.configuration, row.benchmark)).values():
-        causes = causes_of(rows[0], context.machine(rows[0]))
+        causes = causes_of(rows[0], context)
         text = f"{name_of(rows[0].benchmark)}{context.on(rows[0])} did not use the fast fabric."
         yield Finding.about(rows, "tcp-fallback", text, "problem", explanation(causes))
 

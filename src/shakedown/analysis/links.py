@@ -114,15 +114,15 @@ def _tiers(matrix: LinkMatrix, what: str) -> Finding:
             parts.append(f"{which} at {quantity(mean, unit, 3)}")
         step = max(tiers[0][1], tiers[-1][1]) / min(tiers[0][1], tiers[-1][1])
         text = (
-            f"The links fall into {_COUNT_WORDS[len(tiers)]} tiers, {times(step)} apart, in "
-            f"{what}: {', and '.join(parts)}."
+            f"In {what}, the links fall into {_COUNT_WORDS[len(tiers)]} tiers, {times(step)} "
+            f"apart: {', and '.join(parts)}."
         )
     else:
         pairs, mean = tiers[0]
         spread = speed(max(matrix.links, key=speed)) / speed(slowest) - 1
         shape = "are uniform" if spread < 0.1 else "show no distinct tiers"
         text = (
-            f"The links {shape} in {what}: {counted(len(pairs), 'pair')} at a mean of "
+            f"In {what}, the links {shape}: {counted(len(pairs), 'pair')} at a mean of "
             f"{quantity(mean, unit)}, within {percent(spread)} of each other."
         )
         if len(pairs) == 1:
@@ -153,7 +153,7 @@ def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding
     for laggard in slow:
         end = ends[laggard.position]
         row = max(of_end[end], key=speed)
-        causes = causes_of(row, context.machine(row))
+        causes = causes_of(row, context)
         name = f"{'GPU' if matrix.of_gpus else 'node'} {end}"
         yield Finding.about(
             of_end[end],
@@ -173,7 +173,7 @@ def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding
     while len(tiers) > 1 and len(_pairs(tiers[-1])) * 4 <= len(ends):
         rows = tiers.pop()
         worst = min(rows, key=speed)
-        causes = causes_of(worst, context.machine(worst))
+        causes = causes_of(worst, context)
         names = listing(f"{one}–{other}" for one, other in _pairs(rows))
         yield Finding.about(
             rows,

@@ -103,7 +103,7 @@ def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
     median = statistics.median(map(value_of, rows))
     for laggard in peers.laggards:
         row = rows[laggard.position]
-        causes = causes_of(row, context.machine(row))
+        causes = causes_of(row, context)
         name = device_name(row, peers.several_hosts)
         yield Finding.about(
             [row, middle(rows)],

@@ -20,7 +20,16 @@ from shakedown.analysis.coordinates import (
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.ratios import Ratio, ratio_of
 from shakedown.analysis.sweeps import Sweep
-from shakedown.analysis.wording import counted, digits, figure_of, listing, percent, subject, times
+from shakedown.analysis.wording import (
+    capital,
+    counted,
+    digits,
+    figure_of,
+    listing,
+    percent,
+    subject,
+    times,
+)
 from shakedown.dataset import Result
 from shakedown.model import CONTENDED_FLAGS
 
@@ -85,7 +94,9 @@ def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
         free = {*COUNTS, *GRID, *PLACES, *tuned, *(SIZES if weak else ())} - {"numa"}
         for family in along(rows, free):
             covered: set[int] = set()
-            for axis, chain in sorted(_chains(family), key=lambda one: -len(one[1])):
+            for axis, chain in sorted(
+                _chains(family), key=lambda one: (-len(one[1]), one[0] != "nodes")
+            ):
                 if not covered.issuperset(map(id, chain)):
                     covered.update(map(id, chain))
                     found.append(_series(axis, chain, weak))
@@ -125,7 +136,7 @@ def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
     yield Finding.about(
         series.rows,
         "scaling",
-        text,
+        capital(text),
         "detail" if series.saturates else "notable",
         more=" ".join(filter(None, more)),
         axis=series.axis,

@@ -6,15 +6,15 @@ from typing import Any
 from shakedown.analysis.causes import causes_of, explanation, fell_back_to_tcp
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import along, number, speed, value_of
+from shakedown.analysis.coordinates import COUNTS, PEERS, along, is_cell, number, speed, value_of
 from shakedown.analysis.finding import Finding, Severity
-from shakedown.analysis.wording import counted, figure_of, percent, quantity, subject
+from shakedown.analysis.wording import capital, counted, figure_of, percent, quantity, subject
 from shakedown.dataset import Result
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {"memory": 0.6, "arithmetic": 0.45, "transfer": 0.55, "peer": 0.55, "network": 0.5}
 _SATURATING_BYTES = 2**20
-_UNSAID = ("core", "host", "node")
+_UNSAID = (*PEERS, "core", "src", "dst")
 
 
 def impossible_findings(results: list[Result], context: Context) -> Iterator[Finding]:
@@ -32,8 +32,8 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
         yield Finding.about(
             rows,
             "suspect",
-            f"{_against(row, ceiling, context)}, which the hardware cannot deliver: the result "
-            "is suspect.",
+            f"{_against(row, ceiling, context, named=True)}, which the hardware cannot deliver: "
+            "the result is suspect.",
             "problem",
             more=f"The ceiling is {ceiling.derivation}. Check that the data did not fit in a "
             f"cache, how the work was counted, and the machine's description.{others}",
@@ -43,6 +43,9 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
 
 def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
     """Of a thread sweep only the widest point, since one core cannot fill the memory channels."""
+    leading = {
+        min(rows, key=_precedence).key for rows in along(peaks, {*COUNTS, "variant", *PEERS})
+    }
     for rows in along(peaks, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
         ceiling = context.ceiling(row)
@@ -52,7 +55,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
         machine = context.machine(row)
         expected = _should_saturate(row, context) or fell_back_to_tcp(row, machine)
         if expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0):
-            causes = causes_of(row, machine)
+            causes = causes_of(row, context)
             yield Finding.about(
                 [row],
                 "shortfall",
@@ -68,7 +71,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
             )
             yield Finding.about([row], "ceiling", f"{text}.", "detail", more, **data)
         else:
-            severity: Severity = "notable" if expected else "detail"
+            severity: Severity = "notable" if expected and row.key in leading else "detail"
             yield Finding.about([row], "ceiling", f"{text}.", severity, "", **data)
 
 
@@ -79,25 +82,33 @@ def overall_share(shares: list[Finding], context: Context) -> Iterator[Finding]:
     )
     if len(ranked) > 1:
         low, high = (
-            f"{percent(one.data['share'])} of it in {subject(one.rows[0], _UNSAID)}"
+            f"{percent(one.data['share'])} for {subject(one.rows[0], _UNSAID)}"
             + context.on(one.rows[0])
             for one in (ranked[0], ranked[-1])
         )
         yield Finding.about(
             [one.rows[0] for one in ranked],
             "overall-share",
-            f"The {len(ranked)} results that test a known limit of the hardware reach from "
-            f"{low} to {high}.",
+            f"As a share of their ceilings, {len(ranked)} results range from {low} to {high}.",
         )
 
 
-def _against(row: Result, ceiling: Ceiling, context: Context) -> str:
+def _against(row: Result, ceiling: Ceiling, context: Context, *, named: bool = False) -> str:
+    what = capital(subject(row, () if named else _UNSAID)) + context.on(row)
+    what += " on its median link" * (is_cell(row) and not named)
     kind = "declared ceiling" if ceiling.declared else "ceiling"
     return (
-        f"{subject(row, _UNSAID)}{context.on(row)} reaches {figure_of(row)}, "
+        f"{what} reaches {figure_of(row)}, "
         f"{percent(value_of(row) / ceiling.value)} of its {kind} of "
         f"{quantity(ceiling.value, ceiling.unit)}"
     )
+
+
+def _precedence(row: Result) -> tuple[float, ...]:
+    """The plain case on one device says most about the hardware; the rest is scaling."""
+    counts = (number(row, name) or 1 for name in ("gpus", "nodes", "copies"))
+    widths = (-(number(row, name) or 1) for name in ("ranks", "threads"))
+    return *counts, *widths, "variant" in row.params, -speed(row)
 
 
 def _data(row: Result, ceiling: Ceiling) -> dict[str, Any]:

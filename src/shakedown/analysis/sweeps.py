@@ -16,7 +16,7 @@ from shakedown.analysis.coordinates import (
 )
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.ratios import ratio_of
-from shakedown.analysis.wording import figure_of, setting, size, subject, times
+from shakedown.analysis.wording import capital, figure_of, setting, size, subject, times
 from shakedown.dataset import Result
 
 
@@ -27,6 +27,8 @@ class Sweep:
 
     @property
     def best(self) -> Result:
+        if self.rows[0].unit == "us" and self.axes == ["bytes"]:
+            return self.rows[0]  # latency is quoted at the smallest size
         return max(self.rows, key=speed)
 
     @property
@@ -94,7 +96,7 @@ def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
     yield Finding.about(
         sweep.rows,
         "sweep",
-        text,
+        capital(text),
         "notable" if sweep.has_best and sweep.axes != ["bytes"] else "detail",
         more=more,
         axes=sweep.axes,

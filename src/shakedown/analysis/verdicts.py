@@ -23,6 +23,7 @@ from shakedown.analysis.wording import (
 )
 from shakedown.dataset import Result
 
+UNTESTED = "Ratios of single launches have no interval, and so no verdict."
 _MOST_SPELT_OUT = 6
 
 
@@ -36,7 +37,8 @@ def interval(ratio: Ratio) -> str:
 def case_of(comparison: Comparison, context: Context) -> str:
     """What is being compared, without the parameters that the comparison itself runs along."""
     row = comparison.pairs[-1].subject
-    unsaid = {comparison.kind, *comparison.axes, *PEERS, "core", context.choices.group_by or ""}
+    unsaid = {comparison.kind, *comparison.axes, *PEERS, "core", "meter"}
+    unsaid.add(context.choices.group_by or "")
     one_system = row.configuration == comparison.pairs[-1].baseline.configuration
     return subject(row, unsaid) + (context.on(row) if one_system else "")
 
@@ -51,7 +53,7 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
     claim = _one(comparison, margin) if len(pairs) == 1 else _several(comparison)
     more = []
     if all(pair.ratio.low is None for pair in pairs):
-        claim += " (single launches, so no test of significance)"
+        more.append(UNTESTED)
     elif len(pairs) > 1:
         claim += ": " + listing(
             f"{verdict} at {'every point' if count == len(pairs) else counted(count, 'point')}"
@@ -122,12 +124,19 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
         if len(alike) > 1:
             verdicts = Counter(pair.ratio.verdict(context.margin) for pair in pairs)
             ratios = sorted(pair.ratio.value for pair in pairs)
+            reach = " to ".join(dict.fromkeys(map(times, (ratios[0], ratios[-1]))))
+            tally = listing(f"{verdict} in {count}" for verdict, count in verdicts.most_common())
+            text = f"Over {len(pairs)} cases, {ours} runs at {reach} the speed of {theirs}"
+            text += f": {tally}." if any(pair.ratio.low for pair in pairs) else "."
+            if list(verdicts) == ["equivalent"]:
+                text = (
+                    f"In all {len(pairs)} cases compared, {ours} is equivalent to {theirs} within "
+                    f"{digits(100 * context.margin)}%."
+                )
             yield Finding.about(
                 [row for one in alike for row in one.rows],
                 "overall-variant",
-                f"Over {counted(len(pairs), 'case')}, {ours} runs at {times(ratios[0])} to "
-                f"{times(ratios[-1])} the speed of {theirs}: "
-                f"{listing(f'{verdict} in {n}' for verdict, n in verdicts.most_common())}.",
+                text,
                 "notable",
                 subject=ours,
                 baseline=theirs,

@@ -47,10 +47,16 @@ def unit_name(unit: str) -> str:
     return "µs" if unit == "us" else unit
 
 
-def quantity(value: float, unit: str, significant: int = 4) -> str:
+def shown_in(value: float, unit: str) -> tuple[float, str]:
+    """The divisor and the unit that keep a value of this size short."""
     if unit in ("GFLOP/s", "J") and value >= 10_000:
-        value, unit = value / 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
-    return f"{digits(value, significant)} {unit_name(unit)}".strip()
+        return 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
+    return 1, unit_name(unit)
+
+
+def quantity(value: float, unit: str, significant: int = 4) -> str:
+    divisor, name = shown_in(value, unit)
+    return f"{digits(value / divisor, significant)} {name}".strip()
 
 
 def figure_of(result: Result) -> str:
@@ -127,7 +133,9 @@ def settings_of(result: Result, without: Collection[str] = ()) -> str:
     names = [name for name in result.params if name not in without]
     if "gpu" in names or "gpus" in names:
         names = [name for name in names if name != "device"]
-    names.sort(key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
+    names.sort(
+        key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name == "dst")
+    )
     settings = result.settings
     return ", ".join(setting(name, settings[name]) for name in names)
 

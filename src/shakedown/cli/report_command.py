@@ -10,6 +10,7 @@ from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.report.authorship import keep, kept_or, stored_authorship
 from shakedown.report.compose import compose
+from shakedown.report.evidence import Sources
 from shakedown.report.options import Format
 from shakedown.report.render import render
 from shakedown.schema import from_data
@@ -51,8 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
             for owner, file in reversed(load_run_evidence(database))
             if owner.id in dataset.machines and file.name not in stored.files
         ]
-        read_logs = partial(load_evidence, database)
-        made = render(document, authorship, list(dict.fromkeys(formats)), read_logs, descriptions)
+        sources = Sources(dataset, partial(load_evidence, database), descriptions)
+        made = render(document, authorship, list(dict.fromkeys(formats)), sources)
     if arguments.study:
         keep(authorship, stored, outdir)
     for kind, content in made.items():

@@ -57,7 +57,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
     subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
     dates = sorted(run.started[:10] for run in runs if run.origin != "imported")
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
-    study = authorship.name and f"Study {authorship.name}"
+    study = f"Study: {authorship.name}" if authorship.name and dates else None
     return Document(
         title=options.title or f"Evaluation of {subject}",
         authors=options.authors,

@@ -1,16 +1,20 @@
 """A report before it has a format. Every string in it is plain text, except `Authored.markdown`."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from matplotlib.figure import Figure as Drawing
 
 from shakedown.analysis.finding import Finding
+from shakedown.analysis.verdicts import UNTESTED
+from shakedown.analysis.wording import capital
 from shakedown.dataset import Result
 
 _MOST_TABLE_ROWS = 48
 _MOST_FINDINGS = 8
+_OPENING = re.compile(r"(In|For) ([^(,]|\([^)]*\)|, by )*, ")
 _serial = itertools.count(1)
 
 
@@ -100,7 +104,7 @@ def table(
         caption += f" The first {len(shown)} of {len(records):,} rows; shakedown export has all."
     body = [[record.get(name, "") for name in header] for record in shown]
     right = [names.index(name) >= first_numeric for name in header]
-    return Table(caption, header, body, right, list(rows))
+    return Table(capital(caption), header, body, right, list(rows))
 
 
 def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Block]:
@@ -108,7 +112,7 @@ def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Bl
     weight = {"problem": 0, "notable": 1, "detail": 2}
     ranked = sorted(range(len(findings)), key=lambda at: weight[findings[at].severity])
     most = max(_MOST_FINDINGS, min(sum(one.severity != "detail" for one in findings), 16))
-    sentences = [findings[at].text for at in sorted(ranked[:most])]
+    sentences = _without_repeats([findings[at] for at in sorted(ranked[:most])])
     if left := len(findings) - len(sentences):
         sentences.append(f"The command shakedown findings lists {left:,} more of this kind.")
     paragraphs: list[list[str | Figure | Table]] = [list(lead)]
@@ -117,3 +121,19 @@ def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Bl
             paragraphs.append([])
         paragraphs[-1].append(" " + sentence)
     return [Paragraph(parts) for parts in paragraphs if parts]
+
+
+def _without_repeats(findings: list[Finding]) -> list[str]:
+    """Each finding can stand alone. In a row, they need a shared opening or caveat only once."""
+    sentences, previous = [], ""
+    for at, finding in enumerate(findings):
+        text = finding.summary
+        shared = previous and text.startswith(previous)
+        opening = _OPENING.match(text)
+        sentences.append("There, " + text.removeprefix(previous) if shared else text)
+        previous = opening[0] if opening else ""
+        if finding.more and not (
+            finding.more == UNTESTED and any(UNTESTED in later.more for later in findings[at + 1 :])
+        ):
+            sentences[-1] += " " + finding.more
+    return sentences

@@ -4,11 +4,11 @@ import base64
 import csv
 import io
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shakedown.analysis.wording import settings_of
-from shakedown.dataset import EvidenceRef, Result
-from shakedown.files import canonical_json
+from shakedown.dataset import Dataset, EvidenceRef, Result
+from shakedown.importing.tables.exported import as_csv, export_rows, spreadsheet_safe
 from shakedown.report.document import Figure, Table
 
 LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to contents
@@ -16,13 +16,16 @@ LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to content
 # A report is for sending, so what it embeds is bounded. The database always has everything.
 _MOST_SHOWN_ROWS = 40
 _MOST_LOGS_A_ROW = 6
-_CSV_ROWS = 20_000
+_CSV_ROWS = 12_000
 _LOG_BYTES = 5_000_000
 _BYTES_A_LOG = 100_000
-_COLUMNS = (
-    *("run", "system", "labels", "case_id", "benchmark", "program", "params", "resolved", "host"),
-    *("metric", "unit", "value", "ci_low", "ci_high", "n", "status", "reason", "flags"),
-)
+
+
+@dataclass(frozen=True)
+class Sources:
+    dataset: Dataset
+    read_logs: LogReader
+    descriptions: list[EvidenceRef]  # the files that the machines' facts came from
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Log:
     text: str
 
 
-def backings(exhibits: list[Figure | Table], descriptions: list[EvidenceRef]) -> dict[str, Backing]:
-    """By label. `descriptions` are the files that the machines' facts came from."""
+def backings(exhibits: list[Figure | Table], sources: Sources) -> dict[str, Backing]:
+    """By the exhibit's label."""
     rows = {one.label: list({row.key: row for row in one.rows}.values()) for one in exhibits}
     share = _fair_share([len(some) for some in rows.values()], _CSV_ROWS)
     found = {}
@@ -51,15 +54,9 @@ def backings(exhibits: list[Figure | Table], descriptions: list[EvidenceRef]) ->
             (row, settings_of(row), row.evidence[:_MOST_LOGS_A_ROW])
             for row in mine[:_MOST_SHOWN_ROWS]
         ]
-        lines: list[list[object]]
-        if mine:
-            lines = [[*_COLUMNS, "raw_logs"], *map(_line, mine[:share])]
-        else:
-            lines = (
-                [[*cells] for cells in (one.header, *one.body)] if isinstance(one, Table) else []
-            )
-        content = base64.b64encode(_csv(lines)).decode() if lines else ""
-        logs = [] if mine else descriptions[:_MOST_SHOWN_ROWS]
+        text = _csv(one, mine[:share], sources.dataset)
+        content = base64.b64encode(text.encode("utf-8-sig", "replace")).decode() if text else ""
+        logs = [] if mine else sources.descriptions[:_MOST_SHOWN_ROWS]
         found[one.label] = Backing(len(mine), shown, min(len(mine), share), content, logs)
     return found
 
@@ -91,22 +88,15 @@ def _fair_share(sizes: list[int], budget: int) -> int:
     return max(sizes, default=0)
 
 
-def _line(row: Result) -> list[object]:
-    return [*(getattr(row, name) for name in _COLUMNS), " ".join(f.name for f in row.evidence[:1])]
-
-
-def _csv(lines: list[list[object]]) -> bytes:
+def _csv(exhibit: Figure | Table, rows: list[Result], dataset: Dataset) -> str:
+    """Results as `shakedown export` writes them; a table of other facts as it stands."""
+    if rows:
+        return as_csv(export_rows(replace(dataset, results=rows)))
     stream = io.StringIO()
-    csv.writer(stream).writerows([_cell(value) for value in line] for line in lines)
-    return stream.getvalue().encode("utf-8-sig", "replace")
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, dict | list):
-        return canonical_json(value)
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+    if isinstance(exhibit, Table):
+        lines = (exhibit.header, *exhibit.body)
+        csv.writer(stream).writerows(map(spreadsheet_safe, cells) for cells in lines)
+    return stream.getvalue()
 
 
 def _text(content: bytes) -> str:

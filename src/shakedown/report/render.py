@@ -10,16 +10,16 @@ from pathlib import Path
 import jinja2
 
 from shakedown.commands import output_of
-from shakedown.dataset import EvidenceRef
 from shakedown.environment.prefixes import tools_environment
 from shakedown.errors import InputError, ShakedownError
 from shakedown.paths import PROJECT
 from shakedown.report.authorship import Authorship
 from shakedown.report.document import Document, Figure, Table
-from shakedown.report.evidence import LogReader, backings, embedded_logs
+from shakedown.report.evidence import Sources, backings, embedded_logs
 from shakedown.report.figures.style import picture
 from shakedown.report.markup import Markdown, authored, escape
 from shakedown.report.options import Format
+from shakedown.report.word import with_notice
 
 _TEMPLATES = PROJECT / "reports"
 _QUARTO_FORMATS = {"html": "html", "pdf": "typst", "docx": "docx"}
@@ -29,8 +29,7 @@ def render(
     document: Document,
     authorship: Authorship,
     formats: Sequence[Format],
-    read_logs: LogReader,
-    descriptions: list[EvidenceRef],
+    sources: Sources,
 ) -> dict[Format, bytes]:
     """Works in a temporary folder, so that a failure leaves nothing behind."""
     environment = tools_environment()
@@ -61,10 +60,10 @@ def render(
 
         with ThreadPoolExecutor() as pool:
             made = dict(zip(formats, pool.map(make, formats), strict=True))
+    if "docx" in made and document.notice:
+        made["docx"] = with_notice(made["docx"], document.notice)
     if "html" in made:
-        made["html"] = _with_evidence(
-            made["html"].decode(), document, read_logs, descriptions
-        ).encode()
+        made["html"] = _with_evidence(made["html"].decode(), document, sources).encode()
     return made
 
 
@@ -108,13 +107,11 @@ def _lay_out(
         (folder / name).write_bytes(content)
 
 
-def _with_evidence(
-    page: str, document: Document, read_logs: LogReader, descriptions: list[EvidenceRef]
-) -> str:
+def _with_evidence(page: str, document: Document, sources: Sources) -> str:
     """Added after Quarto, which thus never sees a log, and stays quick."""
     exhibits = [block for block in document.blocks if isinstance(block, Figure | Table)]
-    found = backings(exhibits, descriptions)
-    logs = embedded_logs(found.values(), read_logs)
+    found = backings(exhibits, sources)
+    logs = embedded_logs(found.values(), sources.read_logs)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         undefined=jinja2.StrictUndefined,

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from shakedown.analysis.coordinates import value_of
 from shakedown.analysis.peers import Peers
 from shakedown.analysis.ratios import Ratio
-from shakedown.analysis.wording import device_name, digits, percent, times, unit_name
+from shakedown.analysis.wording import capital, device_name, digits, percent, times, unit_name
 from shakedown.report.figures.style import (
     ALERT,
     FAINT,
@@ -138,7 +138,8 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
                 name, (at, values[at]), (6 * side, 0), textcoords="offset points", fontsize=7,
                 ha="left" if side > 0 else "right", va="center",
             )  # fmt: skip
-        panel.set_ylim(min(*values, 0.93 * median) * 0.97, max(*values, 1.04 * median) * 1.02)
+        low, high = min(*values, 0.93 * median), max(*values, 1.04 * median)
+        panel.set_ylim(low - 0.15 * (high - low), high + 0.08 * (high - low))
         step = 1 + (len(rows) - 1) // (8 if peers.several_hosts else 16)
         ticks = [
             str(row.params.get("node", row.host) if peers.several_hosts else row.params.get("gpu"))
@@ -147,7 +148,7 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
         panel.set_xticks(range(0, len(rows), step), [label(tick, 12, 1) for tick in ticks])
         panel.set_xlabel("Node" if peers.several_hosts else "GPU")
         panel.set_ylabel(label(unit_name(rows[0].unit), 20))
-        panel.set_title(label(title, 90, 1))
+        panel.set_title(label(capital(title), 90, 1))
         panel.grid(axis="y")
         plain_numbers(panel.yaxis)
     entries = {"median": Line2D([], [], color=INK, linewidth=0.7, linestyle="--")}
@@ -159,7 +160,7 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
 
 def _height(names: list[str]) -> float:
     wraps = any(len(name) > _NAME_WIDTH for name in names)
-    return len(names) * (0.27 if wraps else 0.2) + 0.05
+    return len(names) * (0.27 if wraps else 0.2) + 0.1
 
 
 def _whisker(panel: Axes, y: int, low: float | None, high: float | None) -> None:

@@ -57,7 +57,9 @@ def scaling_figure(named: dict[str, Series]) -> Figure:
     speedups.set_yscale("log")
     first = next(iter(named.values()))
     _value_axis(results, [row for series in named.values() for row in series.rows], 12)
-    plain_numbers(speedups.yaxis, "×")
+    mark(
+        speedups.yaxis, [count / ends[0] for count in counts], lambda gain: f"{digits(gain, 3)}×", 7
+    )
     plain_numbers(efficiencies.yaxis, "%")
     titles = (_metric(first.rows[0]), "Speed-up", "Efficiency")
     for panel, title in zip((results, speedups, efficiencies), titles, strict=True):

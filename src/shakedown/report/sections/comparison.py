@@ -1,5 +1,6 @@
 """Ratios: within a benchmark, and the closing chart across all of them."""
 
+import math
 from functools import partial
 
 from shakedown.analysis.comparisons import Comparison, Pair
@@ -7,8 +8,8 @@ from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.verdicts import case_of, interval, point_of
-from shakedown.analysis.wording import figure_of, times
+from shakedown.analysis.verdicts import case_of, interval, point_of, variant_tallies
+from shakedown.analysis.wording import capital, figure_of, times
 from shakedown.report.document import Block, Figure, line, prose, table
 from shakedown.report.figures.bars import RatioBar, ratio_figure
 from shakedown.report.sections.naming import WHERE, case_names
@@ -16,9 +17,9 @@ from shakedown.report.sections.naming import WHERE, case_names
 _MOST_BARS = 24
 _MOST_POINTS = 8
 _CAPTIONS = {
-    "system": "Systems against their baseline",
-    "device": "GPUs against CPUs",
-    "variant": "Variants against their baseline",
+    "system": "the systems against their baseline",
+    "device": "the GPUs against the CPUs",
+    "variant": "the variants against their baseline",
 }
 
 
@@ -30,7 +31,9 @@ def benchmark_comparisons(
     points = [(one, pair) for one in mine for pair in _thinned(one.pairs)]
     if len(points) < 3:
         return prose(findings)
-    unsaid = {*WHERE, context.choices.group_by or ""}
+    if len(findings) > 5 or sum(one.data["verdict"] == "equivalent" for one in findings) > 2:
+        findings = _condensed(findings, mine, context)
+    unsaid = {*WHERE, "meter", context.choices.group_by or ""}
     if len(kinds := {one.kind for one in mine}) == 1:
         unsaid |= kinds
     names = case_names([pair.subject for _, pair in points], unsaid)
@@ -61,7 +64,9 @@ def benchmark_comparisons(
     ]
     if not 2 < len(relative) <= _MOST_BARS:
         return [*prose(findings, ratios, " gives the ratios."), ratios]
-    caption = f"{name_of(benchmark)} relative to the baseline, with 95% intervals where known."
+    caption = (
+        f"{capital(name_of(benchmark))} relative to the baseline, with 95% intervals where known."
+    )
     figure = Figure(caption, partial(ratio_figure, relative, context.margin), rows)
     return [*prose(findings, figure, " and ", ratios, " give the ratios."), figure, ratios]
 
@@ -78,7 +83,7 @@ def closing_blocks(evaluation: Evaluation) -> list[Block]:
             )
             for one in shown
         ]
-        caption = f"{_CAPTIONS[kind]} across the benchmarks"
+        caption = f"{capital(_CAPTIONS[kind])}, across the benchmarks"
         caption += ", each at its largest scale." if any(one.axes for one in shown) else "."
         if any(bar.ratio.low for bar in bars):
             caption += " Whiskers are 95% intervals."
@@ -88,12 +93,26 @@ def closing_blocks(evaluation: Evaluation) -> list[Block]:
         figure = Figure(caption, partial(ratio_figure, bars, context.margin), rows)
         overall = {"system": "overall", "variant": "overall-variant"}.get(kind)
         findings = [one for one in evaluation.findings if one.kind == overall]
-        lead = (
-            f" sets {_CAPTIONS[kind][0].lower() if kind != 'device' else 'G'}{_CAPTIONS[kind][1:]}."
-        )
+        lead = f" sets {_CAPTIONS[kind]}."
         blocks += [*prose(findings, figure, lead), figure]
     return blocks or [
         line("Nothing to compare: no case has results on two systems, devices or variants.")
+    ]
+
+
+def _condensed(findings: list[Finding], mine: list[Comparison], context: Context) -> list[Finding]:
+    """Beside a table of every ratio: the tallies, and of each pair of sides its largest gap."""
+    tallies = list(variant_tallies(mine, context))
+    telling = (one for one in findings if one.data["verdict"] != "equivalent")
+    by_sides = grouped(telling, lambda one: (one.data["subject"], one.data["baseline"])).values()
+
+    def gap(finding: Finding) -> float:
+        return max(abs(math.log(point["ratio"])) for point in finding.data["points"])
+
+    return tallies + [
+        one
+        for alike in by_sides
+        for one in sorted(alike, key=gap, reverse=True)[: 2 if len(by_sides) < 3 else 1]
     ]
 
 
@@ -119,8 +138,8 @@ def _name(comparison: Comparison, context: Context) -> str:
     name = ", ".join(
         filter(None, [case_of(comparison, context), point_of(row, comparison.axes[:1])])
     )
-    grouped_system = comparison.kind == "system" and context.group(row)
-    return f"{row.system}: {name}" if grouped_system else name
+    two_systems = row.configuration != comparison.pairs[-1].baseline.configuration
+    return f"{name} on {row.system}" if two_systems and len(context.configurations) > 2 else name
 
 
 def _spread_over_benchmarks(comparisons: list[Comparison], context: Context) -> list[Comparison]:
@@ -128,4 +147,12 @@ def _spread_over_benchmarks(comparisons: list[Comparison], context: Context) -> 
     queues = grouped(comparisons, lambda one: (one.pairs[0].subject.benchmark, one.subject))
     turns = [(turn, one) for queue in queues.values() for turn, one in enumerate(queue)]
     chosen = [one for _, one in sorted(turns, key=lambda pair: pair[0])[:_MOST_BARS]]
-    return sorted(chosen, key=lambda one: (case_of(one, context), _group(one, context)))
+    kept = set(map(id, chosen))
+    cases = grouped(
+        (one for one in comparisons if id(one) in kept), lambda one: case_of(one, context)
+    )
+    return [
+        one
+        for alike in cases.values()
+        for one in sorted(alike, key=lambda one: _group(one, context))
+    ]

@@ -43,8 +43,15 @@ def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Bloc
         rows = [row for uses in evaluation.energy for use in uses for row in use.rows]
         drawn = table("Mean power and energy to solution.", records, rows, "Time")
         findings = [one for one in evaluation.findings if one.kind.startswith("energy")]
+        if len(findings) > 5:  # the table has them all
+            findings = [
+                one for one in findings if one.severity != "detail" or "mismatch" in one.data
+            ][:6]
         blocks += [*prose(findings, drawn, " gives what each case drew."), drawn]
-        for uses in [uses for uses in evaluation.energy if uses[1:]][:_MOST_COMPARED]:
+        compared = grouped(
+            (u for u in evaluation.energy if u[1:]), lambda u: u[0].rows[0].benchmark
+        )
+        for uses, *_ in list(compared.values())[:_MOST_COMPARED]:
             figure = _bars(uses[:8], work_name(uses, context))
             blocks += [*prose([], figure, " compares the ways of doing this work."), figure]
     if traces:

@@ -2,32 +2,37 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from shakedown.analysis.context import Context, name_of
-from shakedown.analysis.coordinates import ENERGY_UNITS, grouped, value_of
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    PROBLEM_SIZES,
+    along,
+    depends_on_size,
+    grouped,
+    value_of,
+)
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.wording import (
     capital,
-    counted,
-    digits,
     figure_of,
     listing,
     percent,
-    quantity,
-    times,
-    unit_name,
+    settings_of,
+    shown_in,
 )
 from shakedown.dataset import Result
-from shakedown.report.document import Block, Figure, Table, line, prose, table
+from shakedown.report.document import Block, Figure, line, prose
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections import structure
 from shakedown.report.sections.comparison import benchmark_comparisons
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
+from shakedown.report.sections.results_table import results_table
 
 _MOST_BARS = 24
 _MOST_PANELS = 4
-_MOST_OTHER_METRICS = 3
 
 
 def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
@@ -73,8 +78,11 @@ def _method(benchmark: str, rows: list[Result], evaluation: Evaluation) -> Itera
     infos = [runs[run].benchmarks.get(benchmark) for run in dict.fromkeys(r.run for r in rows)]
     sentences = [info.method.strip() for info in infos if info][-1:]
     imported = (row for row in rows if runs[row.run].origin == "imported" and row.status == "ok")
-    if programs := dict.fromkeys(row.program for row in imported):
-        sentences.append(f"Imported results come from: {listing(programs)}.")
+    files = {file.name: row.program for row in imported for file in row.evidence[:1]}
+    if programs := dict.fromkeys(name for name in files.values() if name != "table"):
+        sentences.append(f"Results were imported from the output of {listing(programs)}.")
+    if tables := [Path(name).name for name, program in files.items() if program == "table"]:
+        sentences.append(f"Results were imported from {listing(tables, 4)}.")
     if sentences:
         yield line(" ".join(sentences))
 
@@ -97,31 +105,75 @@ def _headlines(
         return prose(findings)
     if len({row.configuration for row in peaks}) > 1:
         peaks = by_group(peaks, context)
-    results = _table(benchmark, peaks, every, evaluation)
+    peaks = [row for rows in along(peaks, COUNTS) for row in rows]
+    findings = _in_few_sentences(findings, context)
+    results = results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
     barred = [row for row in peaks if row.key not in scaled or row.key in ends]
     bounded = any(context.ceiling(row) for row in barred)
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
-    if not (
-        bounded or (len([row for row in barred if row.key not in scaled]) > 1 and not in_matrix)
-    ):
+    elsewhere = in_matrix or all(row.key in scaled for row in barred)
+    figure = _bars(benchmark, barred, context) if bounded or not elsewhere else None
+    if figure is None:
         return [*prose(findings, results, " gives the results."), results]
-    figure = _bars(benchmark, barred, context)
     how = " sets them against the ceilings." if bounded else " shows them side by side."
     return [*prose(findings, results, " gives the results, and ", figure, how), figure, results]
 
 
-def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure:
+def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding]:
+    """Problems in full. The other shares of a ceiling make one sentence for each device."""
+    told = [one for one in findings if one.kind != "ceiling" or one.more]
+    sound = [one for one in findings if one.kind == "ceiling" and not one.more]
+    devices = grouped(sound, lambda one: (*one.configurations, one.rows[0].params.get("device")))
+    for alike in list(devices.values())[:4]:
+        alike[:] = [one for one in alike if one.severity == "notable"][:6] or [
+            max(alike, key=lambda one: one.data["share"])
+        ]
+        if len(alike) == 1:
+            told += alike
+            continue
+        rows = [one.rows[0] for one in alike]
+        first, *rest = (
+            (figure_of(row), name, percent(one.data["share"]))
+            for one, row, name in zip(alike, rows, case_names(rows), strict=True)
+        )
+        parts = ["{2} of its ceiling with {0} ({1})".format(*first)]
+        parts += ["{2} with {0} ({1})".format(*figures) for figures in rest]
+        what = capital(name_of(rows[0].benchmark)) + shared(rows, context)
+        told.append(Finding("ceiling", f"{what} reaches {listing(parts)}."))
+    return told
+
+
+def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None:
     def panel(row: Result) -> str:
-        """CPUs apart from GPUs where ceilings would otherwise dwarf them."""
-        device = str(row.params.get("device", "")).upper() if apart else ""
+        """Only times of the same work share an axis, and GPUs must not dwarf CPUs."""
+        if depends_on_size(row):
+            part = settings_of(row, row.params.keys() - {"dataset", "operation", *PROBLEM_SIZES})
+        else:
+            part = str(row.params.get("device", "")).upper() * apart
         better = ", lower is better" if row.better == "lower" else ""
-        return f"{device} {unit_name(row.unit)}{better}".strip()
+        return (
+            f"{part}: " * bool(part)
+            + scales[row.unit, row.params.get("device") if apart else None][1]
+            + better
+        )
 
     values = [value_of(row) for row in rows]
-    apart = max(values) > 20 * min(values)
-    panels = list(grouped(rows[:_MOST_BARS], panel).items())[:_MOST_PANELS]
+    apart = max(values) > 20 * min(values) and len({r.params.get("device") for r in rows}) > 1
+    scales = {
+        (unit, device): shown_in(max(map(value_of, alike)), unit)
+        for (unit, device), alike in grouped(
+            rows, lambda r: (r.unit, r.params.get("device") if apart else None)
+        ).items()
+    }
+    panels = [
+        (title, alike)
+        for title, alike in grouped(rows[:_MOST_BARS], panel).items()
+        if alike[1:] or context.ceiling(alike[0])
+    ][:_MOST_PANELS]
     shown = [row for _, alike in panels for row in alike]
+    if not shown:
+        return None
     label = context.choices.group_by
     names = dict(
         zip((row.key for row in shown), full_names(shown, (*WHERE, label or "")), strict=True)
@@ -130,13 +182,14 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure:
 
     def bar(row: Result) -> Bar:
         ceiling, group = context.ceiling(row), context.group(row)
+        divisor, _ = scales[row.unit, row.params.get("device") if apart else None]
         return Bar(
             names[row.key] or capital(row.metric),
-            value_of(row),
-            row.ci_low,
-            row.ci_high,
-            ceiling.value if ceiling else None,
-            f"{label} = {group}" if group else row.configuration * few_systems,
+            value_of(row) / divisor,
+            row.ci_low and row.ci_low / divisor,
+            row.ci_high and row.ci_high / divisor,
+            ceiling=ceiling.value / divisor if ceiling else None,
+            group=f"{label} = {group}" if group else row.configuration * few_systems,
         )
 
     metrics = listing(dict.fromkeys(row.metric.replace("_", " ") for row in shown), 3)
@@ -144,81 +197,6 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure:
     if any(row.ci_low for row in shown):
         caption += " Whiskers are 95% intervals."
     if len(shown) < len(rows):
-        caption += f" The first {len(shown)} of {len(rows):,} cases."
+        caption += f" {len(shown)} of {len(rows):,} cases are drawn."
     bars = {title: list(map(bar, alike)) for title, alike in panels}
-    return Figure(caption, partial(bar_figure, bars), shown)
-
-
-def _table(
-    benchmark: str, rows: list[Result], every: list[Result], evaluation: Evaluation
-) -> Table:
-    context = evaluation.context
-    points = {point.row.key: point for one in evaluation.scaling for point in one.points}
-    quoted = {row.key for row in rows}
-    cases = {(row.run, row.case_id) for row in rows}
-    others = [
-        row
-        for row in every
-        if (row.run, row.case_id) in cases
-        and row.key not in quoted
-        and row.value is not None
-        and row.unit not in ENERGY_UNITS
-    ]
-    extra = list(dict.fromkeys(row.metric for row in others))[:_MOST_OTHER_METRICS]
-    beside = {row.key: row for row in others}
-    launches = {row.n for row in rows}
-    one_metric = len({row.metric for row in rows}) == 1
-    headline = capital(rows[0].metric.replace("_", " ")) if one_metric else "Result"
-    headline = "Result" if headline in ("System", "Program", "Case") else headline
-    differ = {
-        name: len({getattr(r, name) for r in rows}) > 1 for name in ("configuration", "program")
-    }
-    records = []
-    for row, name in zip(rows, case_names(rows), strict=True):
-        ceiling, point = context.ceiling(row), points.get(row.key)
-        flags = f" [{', '.join(row.flags)}]" if row.flags else ""
-        record = {
-            "System": row.configuration * differ["configuration"],
-            "Program": row.program * differ["program"],
-            "Case": (name + flags).strip(),
-            headline: _unbroken(figure_of(row)),
-            "95% interval": _interval(row),
-            "Launches": str(row.n) if len(launches) > 1 else "",
-            "Of ceiling": percent(value_of(row) / ceiling.value) + "†" * ceiling.declared
-            if ceiling
-            else "",
-            "Speed-up": times(point.speedup.value) if point else "",
-            "Efficiency": percent(point.efficiency) if point and row.unit != "GB/s" else "",
-        }
-        for metric in extra:
-            other = beside.get((row.run, row.case_id, metric))
-            record[capital(metric.replace("_", " ")) + " "] = (
-                _unbroken(figure_of(other)) if other else ""
-            )
-        records.append(record)
-    caption = f"{name_of(benchmark)} results{shared(rows, context)}"
-    caption += f", from {counted(rows[0].n, 'launch')} each." if len(launches) == 1 else "."
-    if any(one.rows[0].benchmark == benchmark for one in evaluation.peers):
-        caption += " Of like GPUs or nodes, the median is given."
-    if any(one.rows[0].benchmark == benchmark for one in evaluation.affinity):
-        caption += " Each GPU counts with its best core."
-    if any(one.rows[0].benchmark == benchmark and one.has_best for one in evaluation.sweeps):
-        caption += " Sweeps are given at their best point."
-    if any("†" in record["Of ceiling"] for record in records):
-        caption += " † The ceiling rests on declared facts."
-    return table(caption, records, [*rows, *others], numeric=headline)
-
-
-def _interval(row: Result) -> str:
-    """As a distance from the value, which is easier to read than two nearly equal bounds."""
-    if row.ci_low is None or row.ci_high is None or not row.value:
-        return ""
-    reach = row.ci_high / row.value - 1
-    if reach < 0.1:
-        return f"±{percent(reach, 2 if reach < 0.001 else 1)}"
-    scale = 1000 if not quantity(row.value, row.unit).endswith(" " + unit_name(row.unit)) else 1
-    return f"{digits(row.ci_low / scale, 3)}–{digits(row.ci_high / scale, 3)}"
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\u00a0", 1)
+    return Figure(capital(caption), partial(bar_figure, bars), shown)

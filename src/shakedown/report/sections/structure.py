@@ -120,7 +120,7 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
         caption = f"{name_of(benchmark)}{shared(firsts, context, unsaid - set(split))} by {along}."
         for shown in _packed(panels):
             rows = [row for curve in shown for row in curve.rows]
-            figures.append(Figure(caption, partial(sweep_figure, shown, axis), rows))
+            figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
     figures = figures[:_MOST_FIGURES]
     return [*prose(findings, *_lead(figures, "the sweep")), *figures]
 
@@ -134,14 +134,17 @@ def scaling(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> 
             firsts = [one.rows[0] for one in shown]
             unsaid = {"scaling", *(name for one in shown for name in one.varying)}
             names = _distinct([name or "measured" for name in full_names(firsts, unsaid)])
+            kind = "Weak scaling" if weak else "Scaling" if shown[0].saturates else "Strong scaling"
             caption = (
-                f"{'Weak' if weak else 'Strong'} scaling of {name_of(benchmark)}"
+                f"{kind} of {name_of(benchmark)}"
                 f"{shared(firsts, evaluation.context, unsaid)} over {plural(axis)}."
             )
             if len({one.points[0].count for one in shown}) > 1:
                 caption += " A series with a later baseline starts on the ideal line."
             draw = partial(scaling_figure, dict(zip(names, shown, strict=True)))
-            figures.append(Figure(caption, draw, [row for one in shown for row in one.rows]))
+            figures.append(
+                Figure(capital(caption), draw, [row for one in shown for row in one.rows])
+            )
     figures = figures[:_MOST_FIGURES]
     return [*prose(findings, *_lead(figures, "the scaling against the ideal")), *figures]
 
@@ -151,15 +154,19 @@ def peers(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> li
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     drawn = [one for one in mine if one.laggards or (len(one.rows) > 3 and not in_matrix)]
     drawn = sorted(drawn, key=lambda one: not one.laggards)[:3]
-    faults = [one for one in findings if one.kind == "outlier"]
+    devices = grouped(
+        (one for one in findings if one.kind == "outlier"),
+        lambda one: (*one.configurations, one.data["device"]),
+    )
+    faults = [max(same, key=lambda one: one.data["shortfall"]) for same in devices.values()]
     spreads = [one for one in findings if one.kind == "spread"]
-    findings = faults + sorted(spreads, key=lambda one: -one.data["spread"])[:2]
+    findings = faults + sorted(spreads, key=lambda one: -one.data["spread"])[:1]
     if not drawn:
         return prose(findings)
     context = evaluation.context
     names = _distinct([subject(one.rows[0], WHERE) + context.on(one.rows[0]) for one in drawn])
     figure = Figure(
-        f"{name_of(benchmark)} on each {drawn[0].noun}. The vertical axis does not start at zero.",
+        f"{capital(name_of(benchmark))} on each {drawn[0].noun}. The vertical axis is cut.",
         partial(peers_figure, dict(zip(names, drawn, strict=True))),
         [one.rows[slow.position] for one in drawn for slow in one.laggards]
         + [row for one in drawn for row in one.rows],
@@ -202,13 +209,13 @@ def _heatmaps(caption: str, maps: list[Heatmap]) -> list[Figure]:
     for small, alike in grouped(
         maps, lambda one: len({r.params[one.axes[1]] for r in one.cells}) <= 8
     ).items():
-        for shown in _chunks(alike, _MOST_PANELS if small else 1):
+        for shown in _chunks(alike, _MOST_PANELS if small else 2):
             cells = [row for one in shown for row in one.cells]
             figures.append((shown, cells))
     figures = figures[:_MOST_FIGURES]
     if (count := sum(len(shown) for shown, _ in figures)) < len(maps):
         caption += f" {count} of {len(maps):,} matrices are drawn."
-    return [Figure(caption, partial(heatmaps, shown), cells) for shown, cells in figures]
+    return [Figure(capital(caption), partial(heatmaps, shown), cells) for shown, cells in figures]
 
 
 def _with_hosts(rows: list[Result], names: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import cases_of
+from shakedown.analysis.verdicts import UNTESTED
 from shakedown.analysis.wording import counted, listing
 from shakedown.report.document import Block, Bullets, line
 from shakedown.report.sections.system import outline
@@ -38,6 +39,8 @@ def abstract_blocks(evaluation: Evaluation) -> list[Block]:
         if room > 0:
             told.append(finding.summary)
             room -= len(finding.summary)
+    if any(UNTESTED in one.more for one in evaluation.findings if one.summary in told):
+        told.append(UNTESTED)
     blocks: list[Block] = [line(" ".join([_scope(evaluation), *told]))]
     if problems:
         sentences = [one.summary for one in problems[:4]]

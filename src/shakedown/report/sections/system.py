@@ -7,7 +7,7 @@ from functools import partial
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.evaluation import Evaluation
-from shakedown.analysis.wording import counted, digits, listing, quantity
+from shakedown.analysis.wording import capital, counted, digits, listing, quantity
 from shakedown.machine import PEAK_UNITS, Machine
 from shakedown.report.document import Block, Figure, Table, line, prose, table
 from shakedown.report.figures.topology import has_topology, topology_figure
@@ -40,7 +40,9 @@ def system_blocks(evaluation: Evaluation) -> list[Block]:
             {name: systems[name] for name in names[start:][:_SYSTEMS_A_TABLE]}, evaluation
         )
         described = " ".join(
-            f"{name} {outline(systems[name])}." for name in facts.header[1:] if name in systems
+            f"The system {name} {outline(systems[name])}."
+            for name in facts.header[1:]
+            if name in systems
         )
         blocks += [*prose([], f"{described} ", facts, " gives the details."), facts]
     blocks += prose([one for one in evaluation.findings if one.kind in _KINDS])
@@ -111,7 +113,9 @@ def _facts(nodes: list[Machine]) -> dict[str, str]:
     threads = sum(len(core.cpus) for core in cpu.cores)
     allowed = len(node.usable_cores)
     facts = {
-        "Nodes": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})"
+        "Nodes"
+        if nodes[1:]
+        else "Host": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})"
         if nodes[1:]
         else node.host,
         "Product": _joined(node.product, node.virtual and "virtual machine"),
@@ -214,7 +218,7 @@ def _facts_table(systems: dict[str, list[Machine]], evaluation: Evaluation) -> T
 
 
 def _ceilings_table(evaluation: Evaluation) -> Table | None:
-    context, records, rows = evaluation.context, dict[object, dict[str, str]](), []
+    context, records, rows = evaluation.context, dict[tuple[str, str, float], dict[str, str]](), []
     for finding in evaluation.findings:
         row = finding.rows[0] if finding.kind in ("ceiling", "shortfall", "suspect") else None
         if row and (ceiling := context.ceiling(row)):
@@ -225,11 +229,20 @@ def _ceilings_table(evaluation: Evaluation) -> Table | None:
                 (row.configuration, ceiling.derivation, ceiling.value),
                 {
                     "System": row.configuration if context.on(row) else "",
-                    "Limit on": f"{device} {resource}".strip(),
+                    "Limit on": capital(f"{device} {resource}".strip()),
                     "Derivation": ceiling.derivation
                     + " (declared)" * (ceiling.declared and "declared" not in ceiling.derivation),
                     "Ceiling": quantity(ceiling.value, ceiling.unit).replace(" ", "\u00a0"),
                 },
             )
     caption = "Ceilings and their derivation."
-    return table(caption, list(records.values()), rows, "Ceiling") if records else None
+    single = [
+        record
+        for (system, derivation, _), record in records.items()
+        if not any(
+            one == system and derivation.startswith(f"{part} × ") for one, part, _ in records
+        )
+    ]
+    if len(single) < len(records):
+        caption += " Those of several GPUs or nodes are multiples of these."
+    return table(caption, single, rows, "Ceiling") if records else None

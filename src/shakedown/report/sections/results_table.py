@@ -1,0 +1,98 @@
+"""The table of a benchmark's results."""
+
+
+from shakedown.analysis.context import name_of
+from shakedown.analysis.coordinates import (
+    ENERGY_UNITS,
+    value_of,
+)
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.wording import (
+    capital,
+    counted,
+    digits,
+    figure_of,
+    percent,
+    shown_in,
+    times,
+)
+from shakedown.dataset import Result
+from shakedown.report.document import Table, table
+from shakedown.report.sections.naming import case_names, shared
+
+_MOST_OTHER_METRICS = 3
+
+
+def results_table(
+    benchmark: str, rows: list[Result], every: list[Result], evaluation: Evaluation
+) -> Table:
+    context = evaluation.context
+    points = {point.row.key: point for one in evaluation.scaling for point in one.points}
+    quoted = {row.key for row in rows}
+    cases = {(row.run, row.case_id) for row in rows}
+    others = [
+        row
+        for row in every
+        if (row.run, row.case_id) in cases
+        and row.key not in quoted
+        and row.value is not None
+        and row.unit not in ENERGY_UNITS
+    ]
+    extra = list(dict.fromkeys(row.metric for row in others))[:_MOST_OTHER_METRICS]
+    beside = {row.key: row for row in others}
+    launches = {row.n for row in rows}
+    one_metric = len({row.metric for row in rows}) == 1
+    headline = capital(rows[0].metric.replace("_", " ")) if one_metric else "Result"
+    headline = "Result" if headline in ("System", "Program", "Case") else headline
+    differ = {
+        name: len({getattr(r, name) for r in rows}) > 1 for name in ("configuration", "program")
+    }
+    records = []
+    for row, name in zip(rows, case_names(rows), strict=True):
+        ceiling, point = context.ceiling(row), points.get(row.key)
+        flags = f" [{', '.join(row.flags)}]" if row.flags else ""
+        record = {
+            "System": row.configuration * differ["configuration"],
+            "Program": row.program * differ["program"],
+            "Case": (name + flags).strip(),
+            headline: _unbroken(figure_of(row)),
+            "95% interval": _interval(row),
+            "Launches": str(row.n) if len(launches) > 1 else "",
+            "Of ceiling": percent(value_of(row) / ceiling.value) + "†" * ceiling.declared
+            if ceiling
+            else "",
+            "Speed-up": times(point.speedup.value) if point else "",
+            "Efficiency": percent(point.efficiency) if point and row.unit != "GB/s" else "",
+        }
+        for metric in extra:
+            other = beside.get((row.run, row.case_id, metric))
+            record[capital(metric.replace("_", " ")) + " "] = (
+                _unbroken(figure_of(other)) if other else ""
+            )
+        records.append(record)
+    caption = f"{name_of(benchmark)} results{shared(rows, context)}"
+    caption += f", from {counted(rows[0].n, 'launch')} each." if len(launches) == 1 else "."
+    if any(one.rows[0].benchmark == benchmark for one in evaluation.peers):
+        caption += " Of like GPUs or nodes, the median is given."
+    if any(one.rows[0].benchmark == benchmark for one in evaluation.affinity):
+        caption += " Each GPU counts with its best core."
+    if any(one.rows[0].benchmark == benchmark and one.has_best for one in evaluation.sweeps):
+        caption += " Sweeps are given at their best point."
+    if any("†" in record["Of ceiling"] for record in records):
+        caption += " † The ceiling rests on declared facts."
+    return table(caption, records, [*rows, *others], numeric=headline)
+
+
+def _interval(row: Result) -> str:
+    """As a distance from the value, which is easier to read than two nearly equal bounds."""
+    if row.ci_low is None or row.ci_high is None or not row.value:
+        return ""
+    reach = row.ci_high / row.value - 1
+    if reach < 0.1:
+        return f"±{percent(reach, 2 if reach < 0.001 else 1)}"
+    scale, _ = shown_in(row.value, row.unit)
+    return f"{digits(row.ci_low / scale, 3)}–{digits(row.ci_high / scale, 3)}"
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\u00a0", 1)
