@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shakedown.cli.database_options import add_database_options
-from shakedown.cli.import_command import parse_params
+from shakedown.cli.import_command import for_terminal, parse_params
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import Result
 from shakedown.errors import InputError, suggest
@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         exclude_results(arguments.db, [result.key for result in new], reason, date)
     for result in new if arguments.dry_run else new[:_LISTED]:
         params = canonical_json(result.params)
-        print(f"{result.configuration}: {result.benchmark} {params} {result.metric} ({result.run})")
+        row = f"{result.configuration}: {result.benchmark} {params} {result.metric} ({result.run})"
+        print(for_terminal(row))
     done = "would be excluded" if arguments.dry_run else "excluded"
     print(f"Results: {len(new)} {done}, {len(chosen) - len(new)} already excluded.")
     return 0

@@ -56,10 +56,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"there are no files in {', '.join(map(str, arguments.paths))}")
     for file in report.files:
         if file.error:
-            print(_line(f"shakedown: {file.path}: {file.error}"), file=sys.stderr)
+            sys.stdout.flush()
+            print(for_terminal(f"shakedown: {file.path}: {file.error}"), file=sys.stderr)
         lines = ["already imported"] * file.duplicate + file.summary
         for line in lines + [f"note: {note}" for note in file.notes]:
-            print(_line(f"{file.path}: {line}"))
+            print(for_terminal(f"{file.path}: {line}"))
     duplicates, refused = sum(file.duplicate for file in report.files), len(report.refused)
     added = len(report.files) - duplicates - refused
     print(f"Files: {added} imported, {duplicates} already there, {refused} refused.")
@@ -76,9 +77,11 @@ def parse_params(text: str | None) -> Params:
     return {name.lower(): parameter(name.lower(), value) for name, value in pairs.items()}
 
 
-def _line(text: str) -> str:
+def for_terminal(text: str) -> str:
     """Names and log text must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+    plain = "".join(character if character.isprintable() else "?" for character in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain.encode(encoding, "replace").decode(encoding)
 
 
 def _say_what_is_superseded(db: Path, report: ImportReport) -> None:

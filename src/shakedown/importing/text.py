@@ -11,9 +11,8 @@ MAX_LINES = 2_000_000
 _LONGEST_LINE = 4000
 
 # A whole number, never a piece of a longer or damaged one, nor one that the file's end may cut.
-_ALONE = r"(?<![\w.,+-])({})(?!\w|[.,+-]\d|\.|\Z)"
-NUMBER = _ALONE.format(r"[0-9]{1,20}(?:\.[0-9]{0,30})?(?:[eE][+-]?[0-9]{1,3})?")
-COUNT = _ALONE.format(r"[0-9]{1,18}")
+NUMBER = r"(?<![^\s=:(])([0-9]{1,20}(?:\.[0-9]{0,30})?(?:[eE][+-]?[0-9]{1,3})?)(?=[\s)]|,\s)"
+COUNT = r"(?<![^\s=:(])([0-9]{1,18})(?=[\s):*]|,\s)"
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)|\^\[\[[0-9;]{0,40}m")
 _TIME_STAMP = re.compile(r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*(?:Z|[+-]\d\d:?\d\d)?\]?:? ")
@@ -54,7 +53,11 @@ def _unlabelled(line: str) -> tuple[int, str]:
     if stamp := _TIME_STAMP.match(line):
         line = line[stamp.end() :]
     if label := _RANK.match(line):
-        return int(label[1] or label[2] or label[3]), line[label.end() :]
+        line = line[label.end() :]
+        # An outer launcher may have labelled what an inner one had labelled already.
+        if inner := _RANK.match(line):
+            label, line = inner, line[inner.end() :]
+        return int(label[1] or label[2] or label[3]), line
     return -1, line
 
 

@@ -6,7 +6,7 @@ from shakedown.importing.outcome import Figure
 from shakedown.model import CeilingKind, Metric, Params
 
 _LOWER_UNITS = {"s", "us", "W", "J", "B", "°C"}
-_COST = re.compile(r"(?i)(?:[mun]?s|sec\w*|min\w*|h|hours?|days?|[mk]?j|k?wh|cycles)/.+")
+_COST = re.compile(r"(?i)(?:[mun]?s|sec\w*|min\w*|h|hours?|days?|[mk]?j|k?wh|cycles)/(?!day$).+")
 _LOWER_NAMES = re.compile(r"(?i)time|elapsed|latency|error|cost|overhead|temperature|energy|power")
 _CEILINGS: dict[tuple[str, str], CeilingKind] = {
     ("stream", "GB/s"): "memory",

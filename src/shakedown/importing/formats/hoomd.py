@@ -43,13 +43,14 @@ def _runs(text: str) -> list[Measurement]:
         "gpus": gpus or None,
         "particles": count(rf'Group "all" created containing {COUNT}', text),
     }
+    # Its clock runs from the start of the script, not of each run.
+    clock = "elapsed" if len(runs) == 1 else "script_time"
     return [
         measurement(
             "hoomd",
             "HOOMD-blue",
             shared | {"stage": stage(position, len(runs))},
-            # Its clock runs from the start of the script, so only a single run has its own time.
-            {"rate": (rate, "steps/s"), "elapsed": (_clock(text) if len(runs) == 1 else None, "s")},
+            {"rate": (rate, "steps/s"), clock: (_clock(runs[position]), "s")},
             problem,
             version=word(_BANNER, text),
         )

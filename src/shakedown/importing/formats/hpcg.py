@@ -20,6 +20,7 @@ from shakedown.importing.text import (
 _REPORT = r"^Machine Summary[:=]$"
 _RATING = rf"HPCG result is VALID with a GFLOP/s rating of ?[:=]? ?{NUMBER}"
 _CUDA_START = r"^[Ss]tart of application \(\d+ OMP threads\)"
+_NVIDIA_START = rf"^HPCG-NVIDIA .*(?:\n(?:.*\n){{0,8}}?{_CUDA_START})?|{_CUDA_START}"
 _OFFICIAL_SECONDS = 1800
 
 
@@ -31,11 +32,22 @@ def recognises(text: str) -> bool:
 
 def parse(text: str) -> Outcome:
     text = with_whole_ending(text, r"rating of \d+\.\d{6}|rating of[:=] ?[\d.]{7}")
-    start = next((sign for sign in (_REPORT, _CUDA_START) if has(sign, text)), "HPCG result is")
-    launches = [_launch(part, text) for part in sections(start, text)]
+    jobs = sections(_NVIDIA_START, text)
+    before = text[: text.index(jobs[0])]
+    launches = [
+        _launch(part, job)
+        for job in [before] * ("HPCG result is" in before) + jobs
+        for part in _parts(job)
+    ]
     times = [launch.figures["elapsed"].value for launch in launches if "elapsed" in launch.figures]
     short = any(seconds and seconds < _OFFICIAL_SECONDS for seconds in times)
     return Outcome(launches, notes=["HPCG ran for less than the official 1800 s"] * short)
+
+
+def _parts(text: str) -> list[str]:
+    """The report is the better source, where standard output repeats its rating."""
+    start = next((sign for sign in (_REPORT, _CUDA_START) if has(sign, text)), "HPCG result is")
+    return sections(start, text)
 
 
 def _launch(text: str, log: str) -> Measurement:

@@ -43,10 +43,11 @@ def _launch(text: str) -> list[Measurement]:
     found = []
     for (way, enabled, quantity, reads), cells in tables:
         for (row, column), value in cells.items():
-            access = "unavailable" if none_can or (row, column) in blocked else "on"
+            fallback = enabled == "Enabled" and (none_can or (row, column) in blocked)
             src, dst = (column, row) if reads else (row, column)
             params: Params = {"src": src, "dst": dst, "direction": "bi" if way == "Bi" else "uni"}
-            params |= {"peer_access": access if enabled == "Enabled" else "off"}
+            params |= {"peer_access": "on" if enabled == "Enabled" and not fallback else "off"}
+            params |= {"peer_access_asked": "on"} if fallback else {}
             params |= {"copy": "read"} if reads else {}
             printed = {quantity.lower(): (value, "GB/s" if quantity == "Bandwidth" else "us")}
             found.append(measurement("p2p", _PROGRAM, params, printed, problem))

@@ -17,12 +17,13 @@ from shakedown.importing.text import (
     wrong_answer,
 )
 from shakedown.model import Scalar
-from shakedown.units import is_known
+from shakedown.units import is_known, to_canonical
 
 _BANNER = r"Welcome To The SHOC Benchmark Suite(?: version (\S+))?"
 _RESULT = re.compile(r"^result for (\S+): (\S+)(?: (\S+))?", re.M)
 _HEADER = r"^test atts units median mean.*"
 _ROW = re.compile(r"^(\S+?)(?:\((max|min|mean|median|stddev)\))?(?:\(\*\))? (.+)$", re.M)
+_METRICS = {"GFLOP/s": "rate", "GB/s": "bandwidth", "s": "elapsed", "us": "latency"}
 _STATISTICS = 5  # median, mean, stddev, min, max
 
 # The tests that measure what one of our benchmarks does, by the driver's and the tables' names.
@@ -116,7 +117,8 @@ def _test(
             return measurement(
                 benchmark, "SHOC", {**own, **params}, printed, problem, version=version
             )
-    printed = {test: (value, unit)}
+    kind = to_canonical(1, unit)[1]
+    printed = {_METRICS.get(kind) or (f"result in {kind}" if kind else "result"): (value, unit)}
     return measurement(
         "shoc", "SHOC", {"device": "gpu", "test": test, **params}, printed, problem, version=version
     )

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from shakedown.errors import InputError
+from shakedown.units import number_readings
 
 REQUIRED = ("benchmark", "metric", "value", "unit")
 MAX_ROWS = 200_000
 MAX_COLUMNS = 200
 MAX_UNPACKED_BYTES = 128 * 2**20
 _TITLE_ROWS = 100
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u2060]")
 _ALIASES = {"units": "unit", "values": "value", "repeats": "repeat", "hostname": "host"}
 
 Cell = str | float  # a float is a workbook's own number, which no locale can make ambiguous
@@ -47,6 +49,7 @@ def text_table(text: str) -> Table | None:
             if set(REQUIRED) <= set(columns):
                 body = islice(io.StringIO(text), skipped + 1, None)
                 records = _records(body, delimiter, skipped + 1)
+                _refuse_cut_row(text, delimiter, len(columns))
                 return _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
             nearest = max(nearest, columns, key=lambda names: len({*names} & {"system", *REQUIRED}))
     _refuse_near_miss(nearest)
@@ -65,6 +68,12 @@ def workbook_tables(content: bytes) -> list[Table]:
     if not tables:
         raise InputError(f"no sheet has the columns system, {', '.join(REQUIRED)}")
     return tables
+
+
+def _refuse_cut_row(text: str, delimiter: str, columns: int) -> None:
+    unended = text.rpartition("\n")[2]
+    if 2 < unended.count(delimiter) + 1 < columns:
+        raise InputError(f"its last row is cut off: '{unended[:80]}'")
 
 
 def _refuse_near_miss(columns: list[str]) -> None:
@@ -90,7 +99,7 @@ def _names(cells: list[Cell]) -> list[str]:
 
 
 def _clean(text: str) -> str:
-    return " ".join(re.sub("[\u200b-\u200f\u2060]", "", text).split())
+    return " ".join(_INVISIBLE.sub("", text).split())
 
 
 def _table(
@@ -105,6 +114,8 @@ def _table(
     for where, record in records:
         cells = [_clean(cell) if isinstance(cell, str) else cell for cell in record]
         filled = {at: cell for at, cell in enumerate(cells) if cell != ""}
+        if _holds_rows(record, len(filled)):
+            raise InputError(f"{where}: a quote is not closed, or the separator is another one")
         # Empty rows, notes, rules and the header again hold no result.
         if len(filled) < 2 or str(cells[0]).startswith("# ") or _names(cells) == columns:
             continue
@@ -119,6 +130,16 @@ def _table(
             raise InputError(f"the table has more than {MAX_ROWS:,} rows")
         rows.append(Row(where, {columns[at]: cell for at, cell in filled.items() if columns[at]}))
     return Table(named, rows, delimiter)
+
+
+def _holds_rows(record: list[Cell], filled: int) -> bool:
+    """Whether one cell has swallowed a row, which must not pass for a note."""
+    for cell in record:
+        if isinstance(cell, str) and (filled == 1 or "\n" in cell) and not cell.startswith("#"):
+            cells = re.split(r"[,;\t]", cell)
+            if len(cells) > len(REQUIRED) and any(map(number_readings, cells)):
+                return True
+    return False
 
 
 def _sheets(content: bytes) -> list[tuple[str, list[list[Cell]]]]:

@@ -5,8 +5,8 @@ from shakedown.importing.tables.cells import Table
 from shakedown.units import DecimalMark, number_readings
 
 
-def decimal_mark(table: Table, numbers: dict[str, str]) -> DecimalMark:
-    """`numbers` is the text of the values, by place. 1,234 and 1.234 each have two readings."""
+def decimal_mark(table: Table, numbers: dict[str, str]) -> tuple[DecimalMark, list[str]]:
+    """The mark, and a note if it is assumed. `numbers` is the text of the values, by place."""
     certain: dict[DecimalMark, str] = {}
     doubtful: dict[str, str] = {}
     for where, text in numbers.items():
@@ -20,7 +20,7 @@ def decimal_mark(table: Table, numbers: dict[str, str]) -> DecimalMark:
             f"{certain['point']} has a decimal point but {certain['comma']} a decimal comma"
         )
     if certain:
-        return next(iter(certain))
+        return next(iter(certain)), []
     # Spreadsheets separate with semicolons just where the comma is the decimal mark.
     usual: DecimalMark = "comma" if table.delimiter == ";" else "point"
     if where := doubtful.get("." if usual == "comma" else ",", ""):
@@ -29,4 +29,9 @@ def decimal_mark(table: Table, numbers: dict[str, str]) -> DecimalMark:
             f"{where}: '{numbers[where]}' is ambiguous, {readings['point']:g} or "
             f"{readings['comma']:g}; say which with --decimal point or --decimal comma"
         )
-    return usual
+    notes = [
+        f"'{numbers[where]}' ({where}) is read with a decimal {usual}; --decimal changes that"
+        for where in doubtful.values()
+        if table.delimiter != ","
+    ]
+    return usual, notes

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 
@@ -31,6 +32,7 @@ _NO_VALUE = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "none", "null", 
 _FAILED = {"failed", "fail", "error", "crashed", "timeout", "invalid"}
 # Costs of a nanosecond, and how many of each unit make a day.
 _PER_NANOSECOND = {"days/ns": 1, "day/ns": 1, "hours/ns": 24, "hour/ns": 24, "h/ns": 24}
+_CODE = r"0\d+|\d+[eE]\d+|\d{16,}"  # digits that name something, such as a commit
 _BETTER: dict[str, Better] = {"higher": "higher", "lower": "lower"}
 
 
@@ -39,7 +41,7 @@ def parse_table(table: Table, decimal: DecimalMark | None = None) -> dict[str | 
     if not table.rows:
         raise InputError("the table has a header but no rows")
     texts = {row.where: _number_part(row.cells.get("value", "")) for row in table.rows}
-    decimal = decimal or decimal_mark(table, texts)
+    decimal, notes = (decimal, []) if decimal else decimal_mark(table, texts)
     spelling = _Spellings()
     places: dict[tuple[object, ...], str] = {}
     by_system: dict[str | None, list[Measurement]] = defaultdict(list)
@@ -56,7 +58,7 @@ def parse_table(table: Table, decimal: DecimalMark | None = None) -> dict[str | 
                 "a 'repeat' column, or add the parameter in which they differ"
             )
         by_system[system].append(measured)
-    return {system: _outcome(rows) for system, rows in by_system.items()}
+    return {system: _outcome(rows, notes) for system, rows in by_system.items()}
 
 
 def parameter(name: str, cell: Cell, decimal: DecimalMark = "point") -> Scalar:
@@ -72,9 +74,11 @@ def parameter(name: str, cell: Cell, decimal: DecimalMark = "point") -> Scalar:
         if name == "bytes" and re.fullmatch(r"[\d.,]+ ?[kKMGT]?i?B", cell):
             amount, unit = split_quantity(cell)
             return round(convert(parse_number(amount, decimal), unit, "B"))
-    elif decimal in readings and not re.fullmatch(r"0\d+|\d+[eE]\d+|\d{16,}|\d+\.\d+0", cell):
-        return parameter(name, readings[decimal])
-    return cell.lower() if name in _KEYWORDS else cell
+    elif not (re.search("version|driver|release", name) or re.fullmatch(_CODE, cell)):
+        for mark in (decimal, "point"):
+            if mark in readings:
+                return parameter(name, readings[mark])
+    return _keyword(cell) if name in _KEYWORDS else cell
 
 
 class _Spellings:
@@ -85,6 +89,10 @@ class _Spellings:
 
     def first(self, column: str, name: str) -> str:
         return self._first.setdefault((column, name.casefold()), name)
+
+
+def _keyword(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().rstrip(".") or text
 
 
 def _text(cell: Cell) -> str:
@@ -119,10 +127,10 @@ def _measurement(row: Row, decimal: DecimalMark, spelling: _Spellings) -> Measur
     better = words.get("better", "").lower()
     if better and better not in _BETTER:
         raise InputError(f"better: {suggest(better, _BETTER)}")
-    metric = words["metric"].lower()
+    metric = _keyword(words["metric"])
     found, problem = _figure(metric, row.cells.get("value", ""), words.get("unit", ""), decimal)
     return Measurement(
-        words["benchmark"].lower(),
+        _keyword(words["benchmark"]),
         spelling.first("program", words.get("program", "table")),
         params,
         {metric: replace(found, better=_BETTER.get(better))},
@@ -156,7 +164,7 @@ def _figure(
     return figure(metric, cell, unit), None
 
 
-def _outcome(rows: list[Measurement]) -> Outcome:
+def _outcome(rows: list[Measurement], notes: list[str]) -> Outcome:
     # An empty cell beside filled ones is a gap in the table, not a launch that was skipped.
     filled = {_case(row) for row in rows if not row.problem}
     kept = [
@@ -165,9 +173,9 @@ def _outcome(rows: list[Measurement]) -> Outcome:
         if not (row.problem and row.problem.status == "skipped" and _case(row) in filled)
     ]
     units = {found.unit for row in kept for found in row.figures.values()}
-    notes = [
+    unconverted = [
         f"the unit '{unit}' is not one that Shakedown converts, so it is kept as it is"
         for unit in sorted(units)
         if unit not in ("", "1", "%") and not is_known(unit)
     ]
-    return Outcome(kept, notes=notes)
+    return Outcome(kept, notes=notes + unconverted)

@@ -1,0 +1,203 @@
+"""Other versions and endings than the real logs show. These logs are made up."""
+
+import subprocess
+import sys
+
+import pytest
+
+from shakedown.errors import InputError
+from shakedown.importing.dates import log_date
+from shakedown.importing.logs import parse_log
+
+HPL = """\
+node1 : Column=000768 Fraction=0.595 Kernel=  900.13 Mflops=  950000.04
+T/V                N    NB     P     Q               Time                 Gflops
+--------------------------------------------------------------------------------
+WC00C2R2       50000   192     1     2             100.00            8.33371e+02
+||Ax-b||_oo/(eps*(||A||_oo*||x||_oo+||b||_oo)*N)=   3.0e-03 ...... PASSED
+"""
+OSU = """\
+# OSU MPI-CUDA Bi-Directional Bandwidth Test v7.5
+# Datatype: MPI_CHAR.
+# Size      Bandwidth (MB/s)        Validation
+1                       2.00              Pass
+2                    4000.00              Pass
+"""
+LAMMPS = """\
+LAMMPS (2 Aug 2023)
+Loop time of 2 on 8 procs for 100 steps with 1000 atoms
+99.0% CPU use with 4 MPI tasks x 2 OpenMP threads
+Total wall time: 0:00:03
+"""
+GROMACS = """\
+       Time:      800.000      100.000      800.0
+                 (ns/day)    (hour/ns)    (ms/step)  (Matom*steps/s)
+Performance:       48.000        0.500        3.600           20.000
+"""
+STREAM = """\
+STREAM version $Revision: 5.9 $
+Array size = 2000000, Offset = 0
+Function      Rate (MB/s)   Avg time     Min time     Max time
+Copy:        1000.0000       0.0320       0.0320       0.0320
+Scale:       2000.0000       0.0160       0.0160       0.0160
+Add:         3000.0000       0.0160       0.0160       0.0160
+Triad:       4000.0000       0.0120       0.0120       0.0120
+Solution Validates
+"""
+NCCL = (
+    """\
+# nThread 1 nGpus 4 minBytes 1024 maxBytes 1024 step: 2(factor) validation: 1
+"""
+    + "".join(f"#  Rank {n} Group 0 Pid 7 on a device {n} [0x{n}b] GPU\n" for n in range(4))
+    + """\
+#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong
+   1024     64 float   none    -1  10.0  40.00  30.00      0  10.0  41.00  30.75      0
+# Out of bounds values : 0 OK
+"""
+)
+NVBANDWIDTH = """\
+nvbandwidth Version: v0.8
+Running device_to_device_bidirectional_memcpy_write_ce.
+memcpy CE GPU(row) <-> GPU(column) Write1 bandwidth (GB/s)
+        0       1
+ 0    N/A   10.00
+ 1  11.00     N/A
+SUM device_to_device_bidirectional_memcpy_write_ce_write1 21.00
+memcpy CE GPU(row) <-> GPU(column) Total bandwidth (GB/s)
+        0       1
+ 0    N/A   21.00
+ 1  22.00     N/A
+SUM device_to_device_bidirectional_memcpy_write_ce_total 43.00
+Running device_to_device_memcpy_read_ce.
+memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)
+        0       1
+ 0    N/A   12.00
+ 1  13.00     N/A
+SUM device_to_device_memcpy_read_ce 25.00
+Running device_local_copy.
+memcpy local GPU(column) bandwidth (GB/s)
+        0       1
+ 0 700.00  701.00
+SUM device_local_copy 1401.00
+"""
+LSDYNA = """\
+ N o r m a l    t e r m i n a t i o n
+ Elapsed time     200 seconds for    5000 cycles using    64 MPP procs
+"""
+LINPACK = """\
+Number of threads: 4
+=================== Timing linear equation system solver ===================
+Size   LDA    Align. Time(s)    GFlops   Residual     Residual(norm) Check
+5000   5008   4      1.000      83.3833  2.3e-11 3.3e-02   pass
+End of tests
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "benchmark", "params", "metric", "value"),
+    [
+        (HPL, "hpl", {"n": 50000, "ranks": 2, "device": "cpu"}, "rate", 833.371),
+        (LINPACK, "linpack", {"n": 5000, "threads": 4}, "rate", 83.3833),
+        (OSU, "mpi", {"operation": "bibandwidth", "buffer": "device", "bytes": 2}, "bandwidth", 4),
+        (
+            "# OSU MPI Multiple Bandwidth / Message Rate Test v7.4\n"
+            "# [ pairs: 4 ] [ window size: 64 ]\n"
+            "# Size   MB/s   Messages/s\n8   16.00   2000000.00\n",
+            "mpi",
+            {"operation": "message_rate", "ranks": 8},
+            "message_rate",
+            2e6,
+        ),
+        (
+            "# OSU MPI Barrier Latency Test v5.6\n# Avg Latency(us)\n   3.25\n",
+            "mpi",
+            {"operation": "barrier"},
+            "latency",
+            3.25,
+        ),
+        (LAMMPS, "lammps", {"ranks": 4, "threads": 2}, "rate", 50000),
+        (GROMACS, "gromacs", {}, "rate", 48),
+        (
+            "  (Mnbf/s)   (GFlops)   (ns/day)  (hour/ns)\nPerformance: 90.1 5.5 12.000 2.000\n",
+            "gromacs",
+            {},
+            "rate",
+            12,
+        ),
+        (STREAM, "stream", {"n": 2000000, "device": "cpu"}, "triad", 4),
+        (
+            "function,num_times,n_elements,sizeof,max_mbytes_per_sec,min_runtime\n"
+            + "".join(f"{k},100,1024,4,1.5e+06,0.1\n" for k in ("Copy", "Mul", "Add", "Triad")),
+            "stream",
+            {"n": 1024, "precision": "fp32"},
+            "scale",
+            1500,
+        ),
+        (NCCL, "nccl", {"operation": "all_gather", "gpus": 4}, "busbw", 30),
+        (NVBANDWIDTH, "p2p", {"direction": "bi", "src": 0, "dst": 1}, "bandwidth", 21),
+        (NVBANDWIDTH, "p2p", {"copy": "read", "src": 1, "dst": 0}, "bandwidth", 12),
+        (NVBANDWIDTH, "transfer", {"direction": "d2d", "gpu": 0}, "bandwidth", 1400),
+        (LSDYNA, "lsdyna", {"ranks": 64}, "elapsed", 200),
+    ],
+)
+def test_figure(text, benchmark, params, metric, value):
+    (found,) = [
+        found
+        for found in parse_log(text).measurements
+        if found.benchmark == benchmark and params.items() <= found.params.items()
+    ]
+    assert found.figures[metric].value == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "cause"),
+    [
+        (HPL.replace("PASSED", "FAILED"), "invalid", "FAILED"),
+        (HPL[: HPL.index("||")], "failed", "residual"),
+        (LINPACK.replace("pass", "FAIL"), "invalid", "FAIL"),
+        (OSU.replace("4000.00              Pass", "4000.00 Fail"), "invalid", "Fail"),
+        (OSU + "slurmstepd: error: *** JOB 7 CANCELLED AT noon ***\n", "failed", "CANCELLED"),
+        (OSU + "4      80", "failed", "cut off"),
+        (LAMMPS.replace("Total wall", "Step Temp"), "failed", "Total wall time"),
+        ("Received the TERM signal, stopping\n" + GROMACS, "failed", "TERM"),
+        (STREAM.replace("Solution Validates", "Failed Validation on array a[]"), "invalid", "a[]"),
+        (STREAM.replace("Solution Validates", ""), "failed", "Validates"),
+        (STREAM.replace("4000.0000", "4000,0000"), "failed", "damaged"),
+        (NCCL.replace("30.75      0", "30.75      5"), "invalid", "wrong"),
+        (NVBANDWIDTH.replace("12.00", "92.00"), "failed", "SUM"),
+        (LSDYNA.replace("N o r m a l", "E r r o r"), "failed", "E r r o r"),
+        ("HPCG result is INVALID.\n", "invalid", "INVALID"),
+    ],
+)
+def test_a_bad_run_has_no_figure(text, status, cause):
+    found = parse_log(text).measurements
+    assert {measured.problem.status for measured in found} == {status}
+    assert cause in found[0].problem.reason
+    assert {figure.value for measured in found for figure in measured.figures.values()} == {None}
+
+
+def test_a_job_that_runs_several_programs_gives_them_all_unless_one_is_named():
+    text = STREAM + HPL + GROMACS
+    assert {m.benchmark for m in parse_log(text).measurements} == {"stream", "hpl", "gromacs"}
+    assert {m.benchmark for m in parse_log(text, "hpl").measurements} == {"hpl"}
+    with pytest.raises(InputError, match="not namd output"):
+        parse_log(text, "namd")
+
+
+def test_the_interleaved_output_of_nodes_is_taken_apart():
+    lines = zip(STREAM.splitlines(), STREAM.replace("4000.", "2000.").splitlines(), strict=True)
+    found = parse_log("".join(f"n1: {a}\nn2: {b}\n" for a, b in lines)).measurements
+    assert {m.host: m.figures["triad"].value for m in found} == {"n1": 4, "n2": 2}
+
+
+def test_the_date_is_the_runs_not_the_builds():
+    text = "Built Mon May 15 16:08:39 BST 2017\nTue 04 Mar 2025 02:30:00 PM UTC\n2026-01-01 00:00"
+    assert log_date(text).isoformat() == "2025-03-04T14:30:00+00:00"
+    assert log_date("2025-13-45 10:00:00") is None
+
+
+def test_parsers_need_only_the_standard_library(pytestconfig):
+    code = "from shakedown.importing.logs import formats; print(len(formats()))"
+    source = pytestconfig.rootpath / "src"
+    printed = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True)
+    assert int(printed) > 20

@@ -1,0 +1,161 @@
+"""Real logs against their index, whole, in a job's noise, cut and corrupted."""
+
+import csv
+import random
+import re
+
+import pytest
+
+from shakedown.errors import InputError
+from shakedown.importing.files import import_paths
+from shakedown.importing.logs import parse_log
+from shakedown.store.read import load_dataset
+from shakedown.units import to_canonical
+
+# Each program's unit of a number in the index's headline, and that unit as we write it.
+HEADLINE = re.compile(
+    r"(?P<value>\d[\d.]*(?:[eE][+-]\d+)?) (?:\w+-precision |LU )?(?P<unit>Gflops|GFLOPS?(?:/s)?"
+    r"|Gflop/s|GFlops|GF\b|[MG]i?B(?:ytes)?/s(?:ec)?|ns/day|days/ns|tau/day|Matom-step/s"
+    r"|seconds|[un]?s\b)|Average TPS (?P<tps>[\d.]+)"
+)
+# AMBER's rate of its last steps, and a rate per GPU.
+NOT_KEPT = r"[\d.]+ ns/day \(last \d+\)|[\d.]+ GF_per"
+# In these, separate launches succeeded beside the one that failed.
+PARTLY_FAILED = {"nccl-tests/new-b200-ten-collectives-failed.out"}
+DESCRIPTIONS = ("hwloc", "dmidecode", "nvidia-smi")
+
+
+@pytest.fixture(scope="module")
+def index(logs):
+    with (logs / "index.tsv").open(newline="") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [row | {"text": (logs / row["file"]).read_bytes().decode()} for row in rows]
+
+
+def figures(text):
+    try:
+        found = parse_log(text).measurements
+    except InputError:
+        return set()
+    return {
+        (figure.value, figure.unit)
+        for measured in found
+        for figure in measured.figures.values()
+        if figure.value is not None
+    }
+
+
+def test_each_headline_figure_is_found(index):
+    checked = 0
+    for row in index:
+        if row["status"] == "ok" and not row["file"].startswith(DESCRIPTIONS):
+            found = figures(row["text"])
+            for match in HEADLINE.finditer(re.sub(NOT_KEPT, "", row["headline"])):
+                value, unit = float(match["value"] or match["tps"]), match["unit"] or "steps/s"
+                if unit == "days/ns":
+                    value, unit = 1 / value, "ns/day"
+                value, unit = to_canonical(value, unit)
+                expected = pytest.approx(value, rel=2e-3 if value == 0.011 else 1e-5)
+                assert not value or (expected, unit) in list(found), (row["file"], match[0])
+                checked += 1
+    assert checked > 80
+
+
+def test_a_failed_or_cut_run_has_a_reason_and_no_figure(index):
+    for row in index:
+        if row["status"] != "ok":
+            found = parse_log(row["text"]).measurements
+            failed = [m for m in found if m.problem and m.problem.status in ("failed", "invalid")]
+            if row["file"] in PARTLY_FAILED:
+                assert {m.params["operation"] for m in failed} == {"hypercube"}
+            else:
+                assert failed == found != [], row["file"]
+                assert not figures(row["text"])
+
+
+def test_only_ranks_on_one_gpu_are_flagged_as_sharing(index):
+    sharing = {
+        row["file"]
+        for row in index
+        if any("shared-device" in found.flags for found in parse_log(row["text"]).measurements)
+    }
+    assert sharing == {"nccl-tests/two-ranks-one-gpu.txt"}
+
+
+def test_all_go_into_one_database_once(index, logs, db):
+    report = import_paths([logs], db)
+    assert [file.path.name for file in report.refused] == ["index.tsv"]
+    first = load_dataset(db)
+    assert len(first.runs) == len(index)
+    assert import_paths([logs], db).runs == []
+    assert load_dataset(db) == first
+
+
+@pytest.mark.parametrize(
+    "prefix", ["", " 0: ", "[1,0]<stdout>:", "2025-03-01T10:00:00.123Z ", "\x1b[0m  ", "node01: "]
+)
+def test_job_noise_changes_no_figure(index, prefix):
+    for row in index:
+        lines = ["+ module load mpi", "Size 12 rate 99.5 GB/s", *row["text"].splitlines(), "done"]
+        noisy = "".join(f"{prefix}{line}\r\n" for line in lines)
+        assert figures(noisy) == figures(row["text"]), row["file"]
+
+
+def test_two_logs_in_one_file_give_the_figures_of_both(index):
+    sound = [row for row in index if row["status"] == "ok" and "json" not in row["file"]]
+    for one, other in zip(sound, sound[1:] + sound[:1], strict=True):
+        if "inversion" in one["file"] + other["file"] or "hpcc" in one["file"] + other["file"]:
+            continue  # no banner says where the first ends
+        both = figures(one["text"] + "\n" + other["text"] + "\n")
+        assert both == figures(one["text"]) | figures(other["text"]), (one["file"], other["file"])
+
+
+@pytest.mark.slow
+def test_a_cut_log_gives_no_figure_that_the_whole_log_does_not(index):
+    chance = random.Random(1)
+    for row in index:
+        text = row["text"]
+        if row["status"] == "ok":
+            whole = figures(text)
+            ends = [chance.randrange(len(text)) for _ in range(15)]
+            for end in ends + [
+                len(text) - chance.randrange(min(400, len(text))) for _ in range(25)
+            ]:
+                for value, unit in figures(text[:end]) - whole:
+                    # Intel's HPCG prints its rating twice, with different precision.
+                    assert (pytest.approx(value, rel=1e-5), unit) in list(whole), (row["file"], end)
+
+
+def corrupted(text, chance):
+    """Damage that writes no digit, so it cannot forge a number."""
+    for _ in range(chance.randint(1, 4)):
+        at = chance.choice([m.start() for m in re.finditer(r"\d", text[-3000:])] or [0])
+        at = chance.choice([max(0, len(text) - 3000) + at, chance.randrange(len(text) + 1)])
+        lines = text.splitlines(keepends=True) or [""]
+        line = chance.randrange(len(lines))
+        text = chance.choice(
+            [
+                text[:at]
+                + chance.choice(["x", "\ufffd", "\0", "nan", "#", "*", "²"])
+                + text[at + 1 :],
+                "".join(lines[:line] + lines[line + 1 :]),
+                "".join(lines[:line] + lines[line:][:1] + lines[line:]),
+            ]
+        )
+    return text
+
+
+@pytest.mark.slow
+def test_a_corrupted_log_gives_an_error_or_figures_that_it_holds(index):
+    chance = random.Random(2)
+    for row in index:
+        printed = {float(n) for n in re.findall(r"\d+(?:\.\d+)?(?:[eE][+-]?\d\d?\b)?", row["text"])}
+        whole = figures(row["text"])
+        for _ in range(25):
+            for value, unit in figures(corrupted(row["text"], chance)) - whole:
+                scales = (1, 1e3, 1 / 1.073741824, 1e-9, 500)
+                readings = [value * scale for scale in scales] + [1 / value]
+                derived = unit in ("steps/s", "atom-steps/s") or "hoomd" in row["file"]
+                assert derived or any(
+                    abs(reading - n) <= 1e-9 * n for reading in readings for n in printed
+                ), (row["file"], value, unit)
