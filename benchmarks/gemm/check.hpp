@@ -22,7 +22,8 @@ void verify_product(shakedown::Case& run, const Matrix& a, const Matrix& b, cons
                     Times times, Rounding rounding) {
     const std::size_t n = run.integer("n");
     std::vector<double> x(n);
-    for (std::size_t i = 0; i < n; ++i) x[i] = shakedown::random_signed(run.seed(2), i) < 0 ? -1 : 1;
+    for (std::size_t i = 0; i < n; ++i)
+        x[i] = shakedown::random_signed(run.seed(2), i) < 0 ? -1 : 1;
     const std::vector<double> found = times(c, x), expected = times(a, times(b, x));
 
     double largest = 0;

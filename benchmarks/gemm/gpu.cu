@@ -45,8 +45,8 @@ void measure(Case& run, cudaDataType type, cublasComputeType_t compute, Rounding
     run.note("blas", cublas.version());
     const std::conditional_t<std::is_same_v<T, double>, double, float> one = 1, zero = 0;
     const auto multiply = [&] {
-        CUBLAS_CHECK(cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a.data(), type, n,
-                                  b.data(), type, n, &zero, c.data(), type, n, compute,
+        CUBLAS_CHECK(cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a.data(), type,
+                                  n, b.data(), type, n, &zero, c.data(), type, n, compute,
                                   CUBLAS_GEMM_DEFAULT));
     };
     GpuClock clock;

@@ -34,11 +34,14 @@ void with_plain_stores(double* __restrict a, const double* b, const double* c, s
 }
 
 #ifdef __x86_64__
-// A plain store first reads its cache line from memory, which is traffic that STREAM does not count.
+// A plain store first reads its cache line from memory, which is traffic that STREAM does not
+// count.
 template <class Kernel>
 void with_streaming_stores(double* a, const double* b, const double* c, std::size_t size) {
     constexpr std::size_t lanes = sizeof(Vector) / sizeof(double);
-    const auto vector_at = [](const double* from) { return *reinterpret_cast<const Vector*>(from); };
+    const auto vector_at = [](const double* from) {
+        return *reinterpret_cast<const Vector*>(from);
+    };
     std::size_t i = 0;
 #pragma GCC unroll 4
     for (const std::size_t whole = size - size % lanes; i < whole; i += lanes) {

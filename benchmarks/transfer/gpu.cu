@@ -37,8 +37,9 @@ public:
                             [=] __device__(std::size_t i) { bytes[i] = pattern(seed, i) ^ flip; });
             return;
         }
-        fill_host(reinterpret_cast<std::uint64_t*>(bytes), size_ / 8,
-                  [=](std::size_t i) { return random_bits(seed, i) ^ (flip * 0x0101010101010101u); });
+        fill_host(reinterpret_cast<std::uint64_t*>(bytes), size_ / 8, [=](std::size_t i) {
+            return random_bits(seed, i) ^ (flip * 0x0101010101010101u);
+        });
         for (std::size_t i = size_ / 8 * 8; i < size_; ++i) bytes[i] = pattern(seed, i) ^ flip;
     }
 
@@ -50,7 +51,8 @@ public:
         }
         return largest_on_host((size + 7) / 8, [=](std::size_t word) {
             const std::uint64_t expected = random_bits(seed, word);
-            return std::memcmp(bytes + 8 * word, &expected, std::min<std::size_t>(8, size - 8 * word)) != 0;
+            return std::memcmp(bytes + 8 * word, &expected,
+                               std::min<std::size_t>(8, size - 8 * word)) != 0;
         });
     }
 

@@ -1,8 +1,9 @@
+from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan.sizing import Needs, Target
 
 
-def expand(params: Params, target: Target) -> list[Params]:
+def expand(params: Params, machine: Machine) -> list[Params]:
     """A copy within the device has no host memory to choose."""
     if params["direction"] == "d2d":
         return [{name: value for name, value in params.items() if name != "memory"}]

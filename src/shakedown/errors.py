@@ -16,6 +16,12 @@ class InputError(ShakedownError):
     exit_status = 2
 
 
+def explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
 def suggest(name: object, valid: Iterable[str]) -> str:
     """Say which valid name is nearest to a misspelt one, or list them if none is near."""
     by_lower_case = {candidate.lower(): candidate for candidate in sorted(valid)}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shakedown import __version__
-from shakedown.errors import InputError, ShakedownError, suggest
+from shakedown.errors import InputError, ShakedownError, explain, suggest
 
 # Each has a module shakedown.cli.<name>_command, with add_arguments(parser) and run(arguments).
 # Only the chosen one is imported, so that measuring needs none of the report's libraries.
@@ -43,7 +43,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return dispatch(list(sys.argv[1:] if argv is None else argv))
     except ShakedownError as error:
         print(f"shakedown: {error}", file=sys.stderr)
         return error.exit_status
@@ -52,8 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        print(f"shakedown: {where}{error.strerror or error}", file=sys.stderr)
+        print(f"shakedown: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -64,7 +63,7 @@ def _overview() -> str:
     return f"usage: shakedown COMMAND [options]\n\n{commands}\n\nEach command takes --help."
 
 
-def _dispatch(argv: list[str]) -> int:
+def dispatch(argv: list[str]) -> int:
     if not argv or argv[0] in ("-h", "--help", "help"):
         print(_overview())
         return 0 if argv else 2

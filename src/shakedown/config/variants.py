@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated
 
 from shakedown.config.yaml_files import read_yaml
 from shakedown.paths import PROJECT

@@ -50,10 +50,10 @@ def _bases(name: str) -> list[str]:
     return [line.split()[1] for line in lines if line.startswith("extend ")]
 
 
-def _requirements(name: str) -> list[str]:
-    """`include X` takes X's spec; `extend X` takes the exact packages of X's lock."""
+def _requirements(spec: str) -> list[str]:
+    """`include FILE` takes another spec's lines; `extend NAME` the exact packages of a lock."""
     requirements = []
-    for line in _lines(CONTAINERS / name / "spec.txt"):
+    for line in _lines(CONTAINERS / spec):
         match line.split():
             case ["include", other]:
                 requirements += _requirements(other)
@@ -68,7 +68,12 @@ def _solve(name: str) -> list[str]:
     micromamba = output_of([INSTALLER, "--micromamba"], "find micromamba").strip()
     command = [micromamba, "create", "--dry-run", "--json", "--name", name]
     command += ["--root-prefix", str(cache_dir() / "mamba"), "--platform", "linux-64"]
-    command += ["--override-channels", "--channel", "conda-forge", *_requirements(name)]
+    command += [
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        *_requirements(f"{name}/spec.txt"),
+    ]
     # Solve for the oldest system that we support, whatever this one is.
     system = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_OVERRIDE_CUDA": "12.9"}
     system["CONDA_OVERRIDE_ARCHSPEC"] = "x86_64"

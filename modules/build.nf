@@ -1,0 +1,16 @@
+// Compiles on a compute node, for that node's processors.
+process BUILD {
+    label 'compute'
+
+    input:
+    val run
+    val images
+
+    output:
+    val run, emit: run
+
+    script:
+    """
+    ${run.stage} build
+    """
+}

@@ -1,0 +1,17 @@
+// One exclusive job. It starts its own containers, because Nextflow's cannot launch MPI.
+process MEASURE {
+    tag "${job.name}"
+    label 'compute'
+
+    input:
+    val run
+    val job
+
+    output:
+    val job, emit: done
+
+    script:
+    """
+    ${run.stage} measure ${job.name}
+    """
+}

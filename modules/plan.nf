@@ -1,0 +1,14 @@
+// Expands the study for that node, and names the images and the jobs that it needs.
+process PLAN {
+    input:
+    val run
+
+    output:
+    val run, emit: run
+    path 'plan.json', emit: plan
+
+    script:
+    """
+    ${run.stage} plan
+    """
+}

@@ -1,0 +1,15 @@
+// Describes a compute node, and finds how it lets containers run.
+process PROBE {
+    label 'compute'
+
+    input:
+    val run
+
+    output:
+    val run, emit: run
+
+    script:
+    """
+    ${run.stage} probe
+    """
+}

@@ -1,0 +1,1 @@
+"""Compiling the benchmarks, on a compute node and for its processors."""

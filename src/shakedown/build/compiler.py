@@ -1,0 +1,146 @@
+"""Builds benchmarks into the cache, each under a key of its sources, toolchain and target."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.build.program import Program
+from shakedown.build.shells import ImageShell, LockedShell, PrefixShell, Shell
+from shakedown.config.benchmarks import Benchmark
+from shakedown.environment.locks import lock_sha256
+from shakedown.errors import ShakedownError
+from shakedown.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
+from shakedown.machine import Machine
+from shakedown.messages import say
+from shakedown.model import BuildInfo
+from shakedown.paths import PROJECT, cache_dir
+from shakedown.plan.model import Toolchain
+
+_HARNESS = PROJECT / "harness"
+_MOST_COMPILERS = 16
+
+
+def build_programs(
+    benchmarks: list[Benchmark], toolchain: Toolchain, shell: Shell, machine: Machine
+) -> dict[str, Program]:
+    """By benchmark. One that does not compile has a `problem`, and stops no other."""
+    capabilities = {gpu.compute_capability for gpu in machine.gpus if toolchain.device == "gpu"}
+    architectures = sorted(name.replace(".", "") for name in capabilities if name)
+    target = [machine.cpu.model, machine.cpu.features, architectures]
+    common = [tree_sha256(_HARNESS), toolchain.name, shell.identity(), target]
+    builds = cache_dir() / "builds"
+    folders = {
+        each.name: builds / f"{each.name}-{digest_of([common, tree_sha256(Path(each.folder))])}"
+        for each in benchmarks
+    }
+    problems = {}
+    with locked(builds / f"{toolchain.name}.lock"):
+        missing = [each for each in benchmarks if not folders[each.name].is_dir()]
+        if missing:
+            say(f"Compiling {', '.join(each.name for each in missing)} ({toolchain.name})")
+            problems = _compile(missing, folders, toolchain, shell, architectures)
+    description = ", ".join([machine.cpu.model or "native", *(f"sm_{a}" for a in architectures)])
+    return {
+        name: unbuilt(name, toolchain, problems[name])
+        if name in problems
+        else _program(folder / name, toolchain, shell, description, machine)
+        for name, folder in folders.items()
+    }
+
+
+def unbuilt(benchmark: str, toolchain: Toolchain, problem: str) -> Program:
+    return Program(BuildInfo(benchmark, toolchain.device, toolchain.runtime), problem=problem)
+
+
+def _compile(
+    benchmarks: list[Benchmark],
+    folders: Mapping[str, Path],
+    toolchain: Toolchain,
+    shell: Shell,
+    architectures: list[str],
+) -> dict[str, str]:
+    """Return the problems. All are built at once and, if that fails, one by one."""
+    with tempfile.TemporaryDirectory(prefix="shakedown-build-") as scratch:
+        work = Path(scratch)
+        _copy_sources(_HARNESS, work / "harness")
+        for benchmark in benchmarks:
+            _copy_sources(Path(benchmark.folder), work / "benchmarks" / benchmark.name)
+
+        def attempt(names: list[str]) -> str | None:
+            try:
+                for command in _commands(
+                    names, shell.folder_seen_as(work), toolchain, architectures
+                ):
+                    shell.run(command, work, f"build {', '.join(names)}")
+                for name in names:
+                    _keep(work / "build", name, folders[name], toolchain)
+            except ShakedownError as error:
+                return str(error)
+            return None
+
+        names = [benchmark.name for benchmark in benchmarks]
+        failed = attempt(names)
+        outcomes = {
+            name: attempt([name]) if failed and names != [name] else failed for name in names
+        }
+    return {name: problem for name, problem in outcomes.items() if problem}
+
+
+def _copy_sources(source: Path, destination: Path) -> None:
+    shutil.copytree(source, destination, copy_function=shutil.copyfile)
+    for folder in [destination, *destination.rglob("*/")]:
+        folder.chmod(0o755)  # the checkout may be read-only, and the copy must be removable
+
+
+def _commands(
+    names: list[str], work: Path, toolchain: Toolchain, architectures: list[str]
+) -> list[list[str]]:
+    folders = ";".join(str(work / "benchmarks" / name) for name in names)
+    configure = ["cmake", "-S", str(work / "harness"), "-B", str(work / "build")]
+    configure += [f"-DSHAKEDOWN_DEVICE={toolchain.device}", f"-DSHAKEDOWN_BENCHMARKS={folders}"]
+    if toolchain.environment or shutil.which("ninja"):
+        configure += ["-G", "Ninja"]
+    if architectures:
+        configure.append(f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
+    if os.environ.get("SHAKEDOWN_WARNINGS_AS_ERRORS"):
+        configure.append("-DCMAKE_COMPILE_WARNING_AS_ERROR=ON")
+    compilers = min(len(os.sched_getaffinity(0)), _MOST_COMPILERS)
+    return [configure, ["cmake", "--build", str(work / "build"), "--parallel", str(compilers)]]
+
+
+def _keep(build: Path, name: str, folder: Path, toolchain: Toolchain) -> None:
+    if not (build / "bin" / name).exists():
+        raise ShakedownError(
+            f"cannot build {name}: its CMakeLists.txt has no {toolchain.device} program"
+        )
+
+    def fill(partial: Path) -> None:
+        shutil.copy(build / "bin" / name, partial)
+        shutil.copy(build / "compilers.txt", partial)
+
+    cached_folder(folder, fill)
+
+
+def _program(
+    path: Path, toolchain: Toolchain, shell: Shell, target: str, machine: Machine
+) -> Program:
+    compilers = (
+        line.split("=") for line in path.with_name("compilers.txt").read_text().splitlines()
+    )
+    info = BuildInfo(
+        benchmark=path.name,
+        device=toolchain.device,
+        runtime=toolchain.runtime,
+        binary_sha256=file_sha256(path),
+        lock_sha256=lock_sha256(shell.environment) if isinstance(shell, LockedShell) else None,
+        target=target,
+        software={name: version for name, version in compilers if version} | shell.software(),
+    )
+    program = Program(info, str(path), cpu_features=machine.cpu.features)
+    if isinstance(shell, ImageShell):
+        info = replace(info, image_sha256=shell.image.content_sha256, container=str(shell.engine))
+        return replace(program, info=info, image=str(shell.image.path))
+    return replace(program, prefix=str(shell.prefix)) if isinstance(shell, PrefixShell) else program

@@ -1,0 +1,47 @@
+"""`shakedown environment`: locks, and what is built from them."""
+
+import argparse
+import os
+
+from shakedown.environment.images import install_image
+from shakedown.environment.locks import environment_names, lock_path, refresh_locks
+from shakedown.environment.nextflow import (
+    locked_nextflow_versions,
+    nextflow_launcher,
+    refresh_nextflow_lock,
+)
+from shakedown.environment.prefixes import install_prefix
+from shakedown.environment.trial import find_engine
+from shakedown.errors import InputError, suggest
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "action",
+        choices=["lock", "prefix", "image", "nextflow"],
+        help="lock: solve the specs again; prefix, image: build one and print its path; "
+        "nextflow: run the bundled Nextflow with the arguments after --",
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="environments (lock: all)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.action == "nextflow":
+        command, variables = nextflow_launcher()
+        os.execve(command[0], [*command, *arguments.names], variables)
+    known = environment_names()
+    for name in arguments.names:
+        if name not in known:
+            raise InputError(f"unknown environment '{name}'; {suggest(name, known)}")
+    if arguments.action == "lock":
+        for version in [] if arguments.names else locked_nextflow_versions():
+            refresh_nextflow_lock(version)
+        print(*map(lock_path, refresh_locks(arguments.names or known)), sep="\n")
+    elif not arguments.names:
+        raise InputError(f"name an environment: {', '.join(known)}")
+    elif arguments.action == "prefix":
+        print(*map(install_prefix, arguments.names), sep="\n")
+    else:
+        engine = find_engine(None)
+        print(*(install_image(name, engine).path for name in arguments.names), sep="\n")
+    return 0

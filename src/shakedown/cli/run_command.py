@@ -1,0 +1,63 @@
+"""`shakedown run`: checks the request, then becomes Nextflow."""
+
+import argparse
+import json
+import os
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from shakedown.cli.pipeline_options import add_pipeline_options, given_options
+from shakedown.config.options import read_options
+from shakedown.config.setup import load_setup
+from shakedown.config.yaml_files import read_yaml
+from shakedown.environment.nextflow import nextflow_launcher
+from shakedown.files import write_atomically
+from shakedown.measure.journal import DATABASE
+from shakedown.paths import PROJECT
+from shakedown.schema import from_data
+from shakedown.store.database import check_usable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_pipeline_options(parser)
+    parser.add_argument("-params-file", type=Path, metavar="FILE", help="these options, in a file")
+    parser.epilog = "Other options with one dash are Nextflow's: -resume, -profile slurm, -c FILE."
+
+
+def set_aside(words: list[str]) -> tuple[list[str], list[str]]:
+    """Split off Nextflow's own options, with their values."""
+    ours: list[str] = []
+    nextflows: list[str] = []
+    current = ours
+    for word in words:
+        if word.startswith("-"):
+            is_ours = word.startswith("--") or word in ("-h", "-params-file")
+            current = ours if is_ours else nextflows
+        current.append(word)
+    return ours, nextflows
+
+
+def run(arguments: argparse.Namespace) -> int:
+    file = arguments.params_file
+    params = from_data(dict[str, Any], read_yaml(file), file) if file else {}
+    params |= given_options(arguments)
+    if os.environ.get("SHAKEDOWN_RUNTIME"):
+        params.setdefault("runtime", os.environ["SHAKEDOWN_RUNTIME"])
+    options = read_options(params)
+    load_setup(options)
+    outdir = Path(options.outdir).resolve()
+    check_usable(outdir / DATABASE)
+    command, variables = nextflow_launcher()
+
+    info = outdir / "pipeline_info"
+    stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+    # In a file, where Nextflow neither turns 007 into 7 nor, thus escaped, expands ${…}.
+    write_atomically(info / f"params-{stamp}.json", json.dumps(params).replace("$", r"\u0024"))
+    command += ["-log", str(info / f"nextflow-{stamp}.log"), "run", str(PROJECT / "main.nf")]
+    command += ["-params-file", str(info / f"params-{stamp}.json"), *arguments.passed_on]
+    # With its history under the results, -resume finds this folder's last run from anywhere.
+    defaults = {"NXF_CACHE_DIR": str(info / "nextflow"), "NXF_WORK": str(info / "work")}
+    defaults["NXF_ANSI_LOG"] = "false"
+    os.execve(command[0], command, {**defaults, **variables})

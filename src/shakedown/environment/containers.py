@@ -1,0 +1,106 @@
+"""Running Apptainer or Singularity, in a way that this host allows."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from shakedown.commands import output_of
+from shakedown.environment.locks import CONTAINERS
+from shakedown.environment.prefixes import tools_prefix
+from shakedown.errors import ShakedownError
+
+Packing = Literal["sif", "sandbox"]
+# Squashfs at its default level takes minutes, for a file that is only a little smaller.
+_FAST_PACKING = ["--mksquashfs-args", "-comp zstd -Xcompression-level 1"]
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A container program, and a way of running it that was seen to work."""
+
+    program: str
+    version: str
+    packing: Packing
+    options: list[str]
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.version},", self.packing, *self.options])
+
+    def exec_command(
+        self, image: Path, binds: Iterable[str] = (), options: Iterable[str] = ()
+    ) -> list[str]:
+        """Without the home and current folders, where a program might find the host's libraries."""
+        command = [*_start(self.program), "--silent", "exec", *self.options]
+        command += ["--no-home", "--pwd", "/"]
+        command += [word for bind in binds for word in ("--bind", bind)]
+        return [*command, *options, str(image)]
+
+
+def bind(source: Path, destination: str, mode: str = "ro") -> str:
+    if set(str(source)) & set(",:"):
+        raise ShakedownError(f"a container cannot mount {source}: its path has ',' or ':' in it")
+    return f"{source}:{destination}:{mode}"
+
+
+def candidate_programs(configured: str | None) -> list[str]:
+    """The site's own first: its administrators may have given it rights that ours lacks."""
+    if configured:
+        return [shutil.which(configured) or configured]
+    tools = tools_prefix()
+    found = [shutil.which("apptainer"), shutil.which("singularity")]
+    found.append(str(tools / "bin/apptainer") if tools else None)
+    return list({os.path.realpath(path): path for path in reversed(found) if path}.values())[::-1]
+
+
+def engine_environment() -> dict[str, str]:
+    """Without the variables by which a shell profile would mount or inject things unseen."""
+    injected = ("APPTAINERENV_", "SINGULARITYENV_", "APPTAINER_BIND", "SINGULARITY_BIND")
+    return {name: value for name, value in os.environ.items() if not name.startswith(injected)}
+
+
+def pack(program: str, root: Path, name: str, image: Path, packing: Packing) -> None:
+    """Make an image of a root folder. Hosts differ in what they permit, so try in turn."""
+    for folder in (
+        "etc",
+        "tmp",
+        "var/tmp",
+        "proc",
+        "sys",
+        "dev",
+        "shakedown/bin",
+        "shakedown/work",
+    ):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    for file in ("passwd", "group", "hosts", "resolv.conf"):
+        (root / "etc" / file).touch()
+    template = (CONTAINERS / "image.def").read_text()
+    definition = image.with_name("image.def")
+    definition.write_text(
+        template.replace("@name@", name).replace("@root@", shlex.quote(str(root)))
+    )
+    scratch = dict.fromkeys(["APPTAINER_TMPDIR", "SINGULARITY_TMPDIR"], str(image.parent))
+    forms = [["--sandbox"]] if packing == "sandbox" else [_FAST_PACKING, []]
+    rights = [[]] if os.geteuid() == 0 else [["--ignore-subuid"], ["--fakeroot"]]
+    failures = []
+    for options in ([*right, *form] for right in rights for form in forms):
+        command = [*_start(program), "--quiet", "build", "--force", *options]
+        command += [str(image), str(definition)]
+        try:
+            output_of(command, f"build the '{name}' image", engine_environment() | scratch)
+        except ShakedownError as failure:
+            failures.append(failure)
+        else:
+            return
+    raise failures[0]
+
+
+def _start(program: str) -> list[str]:
+    """The bundled Apptainer looks on PATH for the helpers that are installed beside it."""
+    folder = Path(program).parent
+    if not (folder.parent / "conda-meta").is_dir():
+        return [program]
+    return ["env", f"PATH={folder}:/usr/bin:/bin:/usr/sbin:/sbin", program]

@@ -1,0 +1,82 @@
+"""The image of a lock: built once, cached by content, and checked before each run."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.commands import output_of
+from shakedown.environment.containers import Engine, pack
+from shakedown.environment.locks import CONTAINERS, INSTALLER, lock_sha256
+from shakedown.errors import InputError
+from shakedown.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
+from shakedown.messages import say
+from shakedown.paths import cache_dir
+from shakedown.schema import read_json, write_json
+
+_SYSROOT = "x86_64-conda-linux-gnu/sysroot"
+# Where Linux programs expect the C library and the shell; the targets are in the prefix.
+_LINKS = {
+    "lib64": f"{_SYSROOT}/lib64",
+    "usr/lib64": f"{_SYSROOT}/usr/lib64",
+    "bin/sh": "bin/bash",
+    "bin/bash": "bin/bash",
+    "usr/bin/env": "bin/env",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: Path
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "image"
+
+    @property
+    def content_sha256(self) -> str:
+        """Of the installed files. Two builds of one lock agree on this, but not byte for byte."""
+        return self._checksums()["content"]
+
+    def is_intact(self) -> bool:
+        try:
+            return self._checksums()["packed"] == _packed_sha256(self.path)
+        except (InputError, OSError, KeyError):
+            return False
+
+    def _checksums(self) -> dict[str, str]:
+        return read_json(dict[str, str], self.folder / "checksums.json")
+
+
+def image_of(name: str, engine: Engine) -> Image:
+    recipe = [lock_sha256(name), file_sha256(CONTAINERS / "image.def"), _LINKS]
+    return Image(cache_dir() / "images" / f"{name}-{digest_of(recipe)}-{engine.packing}")
+
+
+def install_image(name: str, engine: Engine) -> Image:
+    image = image_of(name, engine)
+    with locked(image.folder.with_name(f"{image.folder.name}.check.lock")):
+        if image.folder.exists() and not image.is_intact():
+            say(f"The cached '{name}' image is damaged, and is built again")
+            shutil.rmtree(image.folder)
+        cached_folder(image.folder, lambda folder: _build(name, engine, Image(folder)))
+    return image
+
+
+def _build(name: str, engine: Engine, image: Image) -> None:
+    say(f"Building the '{name}' image (once)")
+    root = image.folder / "root"
+    output_of([INSTALLER, name, root], f"install the '{name}' environment")
+    # The installer's own notes hold times, paths and download addresses.
+    shutil.rmtree(root / "opt" / name / "conda-meta")
+    for link, target in _LINKS.items():
+        (root / link).parent.mkdir(parents=True, exist_ok=True)
+        (root / link).symlink_to(f"/opt/{name}/{target}")
+    content = tree_sha256(root)
+    pack(engine.program, root, name, image.path, engine.packing)
+    shutil.rmtree(root)
+    checksums = {"content": content, "packed": _packed_sha256(image.path)}
+    write_json(image.folder / "checksums.json", checksums)
+
+
+def _packed_sha256(path: Path) -> str:
+    return tree_sha256(path) if path.is_dir() else file_sha256(path)

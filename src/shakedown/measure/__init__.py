@@ -1,0 +1,1 @@
+"""Launching the cases of a job, and keeping a record of each launch."""

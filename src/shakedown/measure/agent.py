@@ -1,0 +1,95 @@
+"""Our process on each node of a job: it probes, locks, watches and launches there.
+
+It reads the job's requests from standard input, as JSON lines that every agent receives. When that
+input closes, because the job ended or died, it ends what it launched.
+"""
+
+import dataclasses
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from typing import Any
+
+from shakedown.environment.containers import engine_environment
+from shakedown.machine import Declared, Machine
+from shakedown.measure.processes import OWNER, Ending, end_owned, run_together
+from shakedown.measure.sensors import Observations, Watch
+from shakedown.node_lock import NodeLock
+from shakedown.probe.node import probe_machine
+
+REPLY = "SHAKEDOWN-AGENT"
+# srun mixes the output of its tasks, and keeps only lines under 1024 bytes whole.
+_PIECE = 900
+
+
+class Agent:
+    def __init__(self, node: int, declared: Declared) -> None:
+        self._node = node
+        self._declared = declared
+        self._lock = NodeLock()
+        self._owner: str | None = None
+        self._watch: Watch | None = None
+        self._machine: Machine | None = None
+
+    def serve(self) -> None:
+        requests: queue.Queue[str] = queue.Queue()
+        threading.Thread(target=_forward_input, args=(requests,), daemon=True).start()
+        try:
+            while True:
+                request = json.loads(requests.get())
+                if request["action"] == "leave":
+                    return
+                if self._node in request["nodes"]:
+                    self._reply(getattr(self, request["action"])(**request["arguments"]))
+        finally:
+            self._end_launch()
+
+    def probe(self) -> Machine:
+        self._machine = probe_machine(self._declared)
+        return self._machine
+
+    def lock(self, seconds: float) -> bool:
+        return self._lock.acquire(seconds)
+
+    def unlock(self) -> None:
+        self._lock.release()
+
+    def watch(self, owner: str, gpus: list[int], processes: int) -> None:
+        self._owner = owner
+        fitted = self._machine.gpus if self._machine else []
+        self._watch = Watch([gpu.uuid or "" for gpu in fitted if gpu.index in gpus], processes)
+
+    def launch(self, script: str, copies: int, time_limit: float) -> list[Ending]:
+        commands = [["bash", script, str(self._node * copies + copy)] for copy in range(copies)]
+        return run_together(commands, engine_environment() | {OWNER: self._owner or ""}, time_limit)
+
+    def finish(self) -> Observations | None:
+        observations = self._watch.finish() if self._watch else None
+        self._end_launch()
+        self.unlock()
+        return observations
+
+    def _end_launch(self) -> None:
+        if self._owner:
+            end_owned(lambda owner: owner == self._owner)
+        self._owner = None
+
+    def _reply(self, answer: Any) -> None:
+        text = json.dumps(answer, default=dataclasses.asdict)
+        for start in range(0, len(text), _PIECE):
+            more = int(start + _PIECE < len(text))
+            sys.stdout.write(f"{REPLY} {self._node} {more} {text[start : start + _PIECE]}\n")
+            sys.stdout.flush()
+
+
+def _forward_input(requests: queue.Queue[str]) -> None:
+    # Not sys.stdin, whose lock a daemon thread must not hold when Python exits.
+    with os.fdopen(os.dup(0)) as stream:
+        for line in stream:
+            requests.put(line)
+            if json.loads(line)["action"] == "leave":
+                return
+    os.kill(os.getpid(), signal.SIGTERM)

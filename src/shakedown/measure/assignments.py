@@ -1,0 +1,62 @@
+"""Puts a job's groups on the nodes that it was given, and fingerprints each."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+
+from shakedown.build.program import Program
+from shakedown.config.setup import Setup
+from shakedown.files import digest_of
+from shakedown.machine import Machine
+from shakedown.measure.records import Assignment
+from shakedown.plan.jobs import blocks_of
+from shakedown.plan.model import Group
+from shakedown.plan.placement import place
+from shakedown.plan.sizing import UnsuitableError
+
+
+def definition_of(group: Group, setup: Setup) -> str:
+    """Changes with anything in the study or the site that changes what a launch does."""
+    # More repeats or a longer time limit add to the launches that are done, and void none.
+    measured = asdict(replace(group, repeats=0, time_limit=0.0, launch_seconds=0.0))
+    variant = asdict(setup.study.variants[group.variant])
+    return digest_of([measured, variant, setup.site.env, setup.site.container.binds])
+
+
+def assign(
+    groups: list[Group], machines: list[Machine], programs: Mapping[str, Program], setup: Setup
+) -> Iterator[Assignment]:
+    hardware = [machine.fingerprint() for machine in machines]
+    for block in blocks_of(groups):
+        # Variants are compared launch by launch, so a change to one starts them all again.
+        definitions = {group.id: definition_of(group, setup) for group in block}
+        software = [definitions, [asdict(programs[group.build].info) for group in block]]
+        for group in block:
+            every = range(len(machines))
+            each_node = group.layout.each_node
+            for nodes in [[n] for n in every] if each_node else [list(every[: group.layout.nodes])]:
+                used = [machines[node] for node in nodes]
+                assignment = Assignment(
+                    group.id, definitions[group.id], nodes, [machine.host for machine in used]
+                )
+                fingerprint = digest_of([software, [hardware[node] for node in nodes]])
+                yield _checked(assignment, fingerprint, group, programs[group.build], used)
+
+
+def _checked(
+    assignment: Assignment, fingerprint: str, group: Group, program: Program, used: list[Machine]
+) -> Assignment:
+    if program.problem:
+        return replace(assignment, status="failed", reason=program.problem)
+    gpus = set()
+    for machine in used:
+        try:
+            gpus |= {gpu for slot in place(group.layout, machine) for gpu in slot.gpus}
+            if lacking := sorted(set(program.cpu_features) - set(machine.cpu.features)):
+                raise UnsuitableError(
+                    f"the build is for {program.info.target}, and this CPU lacks {lacking[0]}; "
+                    "measure each kind of node in a run of its own"
+                )
+        except UnsuitableError as why:
+            return replace(assignment, status="skipped", reason=f"on {machine.host}, {why}")
+    only_gpu = gpus.pop() if len(gpus) == 1 else None
+    return replace(assignment, fingerprint=fingerprint, gpu_uuid=only_gpu)

@@ -1,0 +1,130 @@
+"""A run's folder under raw/. Nothing in it is ever overwritten.
+
+raw/RUN/attempt-N/                            one a start or resume: set-up, plan, programs, jobs
+raw/RUN/launches/GROUP/FINGERPRINT/R-T.json   the record of repeat R, try T, beside its output
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from shakedown.build.program import Program
+from shakedown.config.setup import Setup
+from shakedown.environment.containers import Engine
+from shakedown.files import write_atomically
+from shakedown.machine import Machine
+from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
+from shakedown.plan.model import Plan
+from shakedown.schema import read_json, write_json
+
+DATABASE = "results.sqlite"  # beside raw/
+
+
+@dataclass(frozen=True)
+class Header:
+    started: str
+    session: str  # Nextflow's, which -resume keeps
+    version: str
+    revision: str
+    setup: Setup
+
+
+@dataclass(frozen=True)
+class Probed:
+    machine: Machine
+    engine: Engine | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    folder: Path
+
+    @property
+    def run(self) -> "RunFolder":
+        return RunFolder(self.folder.parent)
+
+    @property
+    def owner(self) -> str:
+        return f"{self.run.id}/{self.folder.name}"
+
+    @cached_property
+    def header(self) -> Header:
+        return read_json(Header, self.folder / "header.json")
+
+    @cached_property
+    def probed(self) -> Probed:
+        return read_json(Probed, self.folder / "probe.json")
+
+    @cached_property
+    def plan(self) -> Plan:
+        return read_json(Plan, self.folder / "plan.json")
+
+    @cached_property
+    def programs(self) -> dict[str, Program]:
+        return read_json(dict[str, Program], self.folder / "programs.json")
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def save(self, name: str, value: object) -> None:
+        write_json(self.folder / name, value)
+
+    def job_records(self) -> list[JobRecord]:
+        return [read_json(JobRecord, path) for path in sorted(self.folder.glob("job-*.json"))]
+
+    def note_problem(self, subject: str, problem: str) -> None:
+        write_atomically(self.folder / f"{subject}.problem", problem)
+
+    def problem(self, subject: str) -> str | None:
+        path = self.folder / f"{subject}.problem"
+        return path.read_text() if path.exists() else None
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def outdir(self) -> Path:
+        return self.folder.parents[1]
+
+    def attempts(self) -> list[Attempt]:
+        """Oldest first."""
+        headers = self.folder.glob("attempt-*/header.json")
+        return [Attempt(path.parent) for path in sorted(headers, key=_attempt_number)]
+
+    def next_attempt(self) -> Attempt:
+        return Attempt(self.folder / f"attempt-{len(self.attempts()) + 1}")
+
+    def tries(self, assignment: Assignment, repeat: int) -> list[Path]:
+        """The records of this launch, oldest first. There are several only after a failure."""
+        paths: list[Path] = []
+        while (path := self._record(assignment, repeat, len(paths) + 1)).exists():
+            paths.append(path)
+        return paths
+
+    def commit(self, assignment: Assignment, record: LaunchRecord, logs: dict[str, str]) -> None:
+        """The record goes last: a launch without one never happened."""
+        number = len(self.tries(assignment, record.repeat)) + 1
+        path = self._record(assignment, record.repeat, number)
+        for suffix, content in logs.items():
+            write_atomically(path.with_suffix(suffix), content)
+        write_json(path, record)
+
+    def _record(self, assignment: Assignment, repeat: int, number: int) -> Path:
+        folder = self.folder / "launches" / assignment.group / str(assignment.fingerprint)
+        return folder / f"{repeat}-{number}.json"
+
+
+def runs_in(outdir: Path) -> list[RunFolder]:
+    """Oldest first."""
+    headers = sorted(outdir.glob("raw/*/attempt-1/header.json"))
+    return [RunFolder(header.parents[1]) for header in headers]
+
+
+def _attempt_number(header: Path) -> int:
+    return int(header.parent.name.removeprefix("attempt-"))

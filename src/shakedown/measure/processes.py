@@ -1,0 +1,109 @@
+"""Running launches to their end or their time limit, and leaving no process behind."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+# Every process of a run inherits this as RUN/ATTEMPT or RUN/ATTEMPT/LAUNCH, however it detaches.
+OWNER = "SHAKEDOWN_OWNER"
+_MOST_OUTPUT_BYTES = 64_000_000
+_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None  # None: stopped at the time limit. Negative: the signal that killed it
+    stdout: str
+    stderr: str
+
+
+def run_together(
+    commands: list[list[str]], env: Mapping[str, str], time_limit: float
+) -> list[Ending]:
+    deadline = time.monotonic() + time_limit
+    with ExitStack() as cleanup:
+        started = []
+        for command in commands:
+            out, err = (cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+            process = subprocess.Popen(
+                command,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            cleanup.callback(stop, process)
+            started.append((process, out, err))
+        statuses = [_wait(process, deadline) for process, _, _ in started]
+        for process, _, _ in started:
+            stop(process)
+        return [
+            Ending(status, _content(out), _content(err))
+            for status, (_, out, err) in zip(statuses, started, strict=True)
+        ]
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """End a session's processes, politely first so that a launcher can end its remote ranks."""
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, request)
+        _wait(process, time.monotonic() + _GRACE_SECONDS)
+
+
+def end_owned(is_condemned: Callable[[str], bool]) -> int:
+    """End this node's processes whose owner is condemned, and return how many there were."""
+    found = remaining = _owned(is_condemned)
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        for pid in remaining:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, request)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while remaining and time.monotonic() < deadline:
+            time.sleep(0.05)
+            remaining = _owned(is_condemned)
+    return len(found)
+
+
+def exit_on_signals() -> None:
+    """Unwind, and so clean up, when Slurm or Nextflow asks us to stop."""
+
+    def unwind(number: int, frame: object) -> None:
+        for each in requests:
+            signal.signal(each, lambda *_: None)  # a second request must not cut the clean-up short
+        raise SystemExit(128 + number)
+
+    requests = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR2)
+    for each in requests:
+        signal.signal(each, unwind)
+
+
+def _wait(process: subprocess.Popen[bytes], deadline: float) -> int | None:
+    try:
+        return process.wait(max(0.0, deadline - time.monotonic()))
+    except subprocess.TimeoutExpired:
+        return None
+
+
+def _content(stream: IO[bytes]) -> str:
+    stream.seek(0)
+    return stream.read(_MOST_OUTPUT_BYTES).decode(errors="replace")
+
+
+def _owned(is_condemned: Callable[[str], bool]) -> list[int]:
+    pids = []
+    prefix = f"{OWNER}=".encode()
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with suppress(OSError):
+            for entry in environ.read_bytes().split(b"\0"):
+                if entry.startswith(prefix) and is_condemned(os.fsdecode(entry[len(prefix) :])):
+                    pids.append(int(environ.parent.name))
+    return [pid for pid in pids if pid != os.getpid()]

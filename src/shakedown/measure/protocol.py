@@ -1,0 +1,67 @@
+"""The lines that the harness prints: `SHAKEDOWN case {…}` for each case, then one for each rank."""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+from shakedown.model import Params
+from shakedown.schema import from_data
+
+_LINE = re.compile(r"^SHAKEDOWN (case|rank) (.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Series:
+    samples: list[float | None]  # JSON has no infinity or NaN, so they arrive as null
+    begin: float = 0.0
+    end: float = 0.0
+    core_wait: float = 0.0
+
+
+@dataclass(frozen=True)
+class Check:
+    what: str
+    error: float | None
+    tolerance: float
+
+    @property
+    def passed(self) -> bool:
+        return self.error is not None and self.error <= self.tolerance
+
+
+@dataclass(frozen=True)
+class CaseLine:
+    params: Params = field(default_factory=dict)
+    metrics: dict[str, Series] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+    notes: Params = field(default_factory=dict)
+    unsupported: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class RankLine:
+    rank: int
+    ranks: int
+    host: str
+    cpus: list[int]
+    threads: int
+    numa: list[int] = field(default_factory=list)
+    gpus: list[str] = field(default_factory=list)
+    communication: dict[str, str] = field(default_factory=dict)
+    libraries: list[str] = field(default_factory=list)  # left out if the previous rank's
+
+
+@dataclass(frozen=True)
+class Printed:
+    cases: list[CaseLine]
+    ranks: list[RankLine]
+
+
+def parse_output(text: str) -> Printed:
+    """Raises InputError or ValueError if a line is damaged."""
+    lines = [(kind, json.loads(content)) for kind, content in _LINE.findall(text)]
+    return Printed(
+        [from_data(CaseLine, data, "a case line") for kind, data in lines if kind == "case"],
+        [from_data(RankLine, data, "a rank line") for kind, data in lines if kind == "rank"],
+    )

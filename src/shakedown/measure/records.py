@@ -1,0 +1,65 @@
+"""What a job writes down: where each group runs, and what each launch found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from shakedown.machine import Machine
+from shakedown.measure.sensors import Observations
+from shakedown.model import BuildInfo, Params, Status
+from shakedown.plan.placement import Slot
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A group on particular nodes. Its launches count only under the same fingerprint."""
+
+    group: str
+    definition: str  # a digest of the group as planned
+    nodes: list[int]  # positions in the job
+    hosts: list[str]
+    gpu_uuid: str | None = None
+    fingerprint: str | None = None  # None: it cannot be launched, for `reason`
+    status: Status = "ok"
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    machines: list[Machine]
+    builds: dict[str, BuildInfo]
+    assignments: list[Assignment]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one case in one launch."""
+
+    status: Status
+    reason: str | None = None
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    regions: dict[str, list[float]] = field(default_factory=dict)  # Unix times: begin, end
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    notes: Params = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class LaunchRecord:
+    repeat: int
+    started: str
+    seconds: float
+    command: str
+    environment: dict[str, str]  # only the listed variables, never the whole environment
+    statuses: list[int | None]
+    planned: list[Slot]
+    observed: list[dict[str, Any]]  # each rank's own account of its placement
+    telemetry: list[Observations]  # by node
+    outcomes: list[Outcome]  # in the order of the group's cases
+
+    @property
+    def failed(self) -> bool:
+        return all(outcome.status == "failed" for outcome in self.outcomes)
+
+    @property
+    def has_figures(self) -> bool:
+        return any(outcome.status == "ok" for outcome in self.outcomes)

@@ -1,0 +1,139 @@
+"""Decides whether a launch's figures count. A pure function of what the launch left."""
+
+import signal
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePosixPath
+
+from shakedown.errors import InputError
+from shakedown.measure.processes import Ending
+from shakedown.measure.protocol import CaseLine, Printed, RankLine, parse_output
+from shakedown.measure.records import Outcome
+from shakedown.measure.sensors import INTERVAL, Observations
+from shakedown.messages import duration
+from shakedown.plan.model import Group
+from shakedown.plan.placement import Slot
+
+_BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
+
+
+@dataclass(frozen=True)
+class Expectation:
+    group: Group
+    metrics: Collection[str]
+    slots: list[Slot]  # by rank
+    library_folders: list[str] | None
+
+
+def judge(ending: Ending, expected: Expectation) -> tuple[list[Outcome], list[RankLine]]:
+    """An outcome for each of the group's cases, and each rank's account of itself."""
+    cases = expected.group.cases
+    if problem := _bad_ending(ending, expected.group.time_limit):
+        return [Outcome("failed", problem)] * len(cases), []
+    try:
+        printed = parse_output(ending.stdout)
+    except (InputError, ValueError) as error:
+        return [Outcome("failed", f"its output is damaged: {error}")] * len(cases), []
+    if not printed.ranks:
+        return [Outcome("failed", "it ended without its results")] * len(cases), []
+    if problem := _misplacement(printed, expected):
+        return [Outcome("invalid", problem)] * len(cases), printed.ranks
+    return [_outcome(line, expected.metrics) for line in printed.cases], printed.ranks
+
+
+def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]) -> Outcome:
+    """Add what the sensors saw while this case was being timed."""
+    found = {*outcome.flags, *flags}
+    for node in telemetry:
+        found.update(node.flags)
+        for flag, moments in node.moments.items():
+            for begin, end in outcome.regions.values():
+                if any(begin <= node.began + moment <= end + INTERVAL for moment in moments):
+                    found.add(flag)
+    if "oversubscribed" in found:
+        found.discard("busy-cores")  # it was our own threads that waited for each other
+    return replace(outcome, flags=sorted(found))
+
+
+def _bad_ending(ending: Ending, time_limit: float) -> str | None:
+    if ending.status == 0:
+        return None
+    if ending.status is None:
+        return f"it hung, or was too slow for its time limit of {duration(time_limit)}"
+    number = -ending.status if ending.status < 0 else ending.status - 128
+    if number in list(signal.Signals):
+        what = f"it crashed with {signal.Signals(number).name}"
+    else:
+        what = f"it exited with status {ending.status}"
+    lines = [line.strip() for line in ending.stderr.splitlines() if any(map(str.isalpha, line))]
+    telling = [line for line in lines if "error" in line.lower()][:1] or lines[-1:]
+    return ": ".join([what, *(line[:300] for line in telling)])
+
+
+def _misplacement(printed: Printed, expected: Expectation) -> str | None:
+    planned, sizes = len(expected.slots), {rank.ranks for rank in printed.ranks}
+    if sizes != {planned} or len(printed.ranks) != planned:
+        return (
+            f"one job of {planned} ranks was planned, but {len(printed.ranks)} processes ran "
+            f"in jobs of {', '.join(map(str, sorted(sizes)))}"
+        )
+    if [line.params for line in printed.cases] != [c.arguments for c in expected.group.cases]:
+        return "the cases that it reported are not the ones that it was given"
+    for rank, slot in zip(printed.ranks, expected.slots, strict=True):
+        for what, observed, wanted in (
+            ("host", rank.host, slot.host),
+            ("CPUs", rank.cpus, slot.cpus),
+            ("threads", rank.threads, slot.threads),
+            ("GPUs", rank.gpus, slot.gpus),
+        ):
+            if observed != wanted:
+                return f"rank {rank.rank} ran with {what} {observed}, but the plan has {wanted}"
+        if library := _foreign_library(rank, expected.library_folders):
+            return f"rank {rank.rank} loaded {library}, which is not from the image"
+    return None
+
+
+def _foreign_library(rank: RankLine, folders: list[str] | None) -> str | None:
+    for library in rank.libraries if folders else []:
+        if not any(PurePosixPath(library).is_relative_to(folder) for folder in folders or []):
+            return library
+    return None
+
+
+def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
+    if line.unsupported:
+        return Outcome("skipped", line.unsupported)
+    if line.error:
+        return Outcome("failed", line.error)
+    checks = [asdict(check) for check in line.checks]
+    if problem := _wrong_answer(line) or _bad_samples(line, metrics):
+        return Outcome("invalid", problem, checks=checks, notes=line.notes)
+    busy = any(series.core_wait > _BUSY_SHARE for series in line.metrics.values())
+    return Outcome(
+        "ok",
+        samples={name: [s or 0.0 for s in each.samples] for name, each in line.metrics.items()},
+        regions={name: [each.begin, each.end] for name, each in line.metrics.items()},
+        checks=checks,
+        notes=line.notes,
+        flags=["busy-cores"] if busy else [],
+    )
+
+
+def _wrong_answer(line: CaseLine) -> str | None:
+    for check in line.checks:
+        if not check.passed:
+            error = "not a number" if check.error is None else f"{check.error:.3g}"
+            return (
+                f"wrong answer in '{check.what}': the error is {error}, "
+                f"and the tolerance {check.tolerance:.3g}"
+            )
+    return None if line.checks else "it did not check its answer"
+
+
+def _bad_samples(line: CaseLine, metrics: Collection[str]) -> str | None:
+    for name, series in line.metrics.items():
+        if name not in metrics:
+            return f"it reported '{name}', which is not a metric in its benchmark.yaml"
+        if not series.samples or None in series.samples:
+            return f"its samples of '{name}' are not finite numbers"
+    return None if line.metrics else "it reported no figure"

@@ -1,0 +1,36 @@
+"""Telling the user what is happening, from wherever Nextflow runs a stage."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+
+def say(text: str) -> None:
+    """Nextflow shows a task's output only when it ends, so main.nf relays a folder of messages.
+
+    Each process has its own file, because appends from several nodes can overwrite each other.
+    """
+    folder = os.environ.get("SHAKEDOWN_MESSAGES")
+    if not folder:
+        print(text, file=sys.stderr, flush=True)
+        return
+    path = Path(folder) / f"{socket.gethostname()}-{os.getpid()}.log"
+    with path.open("a", encoding="utf-8", errors="replace") as stream:
+        stream.write(f"{text}\n")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,20 @@
+"""The command that runs a stage, on whichever node."""
+
+import os
+
+from shakedown.measure.journal import Attempt
+from shakedown.measure.processes import OWNER
+from shakedown.paths import PROJECT, cache_dir
+
+_PASSED_ON = ("SHAKEDOWN_MESSAGES", "SHAKEDOWN_NEXTFLOW", "SHAKEDOWN_PYTHON")
+
+
+def stage_command(attempt: Attempt) -> list[str]:
+    """Add the stage's name and its argument. It relies on no inherited variable."""
+    variables = {
+        OWNER: attempt.owner,
+        "SHAKEDOWN_RUNTIME": attempt.header.setup.options.runtime,
+        "SHAKEDOWN_CACHE": str(cache_dir().parent),
+    } | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    assignments = [f"{name}={value}" for name, value in variables.items()]
+    return ["env", *assignments, str(PROJECT / "bin/shakedown"), "stage", str(attempt.folder)]

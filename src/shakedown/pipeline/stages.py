@@ -1,0 +1,130 @@
+"""Each stage after VALIDATE. What one returns goes to Nextflow as JSON."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from shakedown.build.compiler import build_programs, unbuilt
+from shakedown.build.program import Program
+from shakedown.build.shells import shell_for
+from shakedown.environment.images import install_image
+from shakedown.environment.prefixes import install_prefix
+from shakedown.environment.trial import find_engine
+from shakedown.errors import ShakedownError
+from shakedown.measure.agent import Agent
+from shakedown.measure.collect import collect_run
+from shakedown.measure.job import measure_job
+from shakedown.measure.journal import DATABASE, Attempt, Probed
+from shakedown.measure.nodes import Nodes
+from shakedown.messages import duration, say
+from shakedown.node_lock import between_launches
+from shakedown.pipeline.invoking import stage_command
+from shakedown.plan.planner import make_plan
+from shakedown.probe.node import probe_machine
+
+
+def probe(attempt: Attempt, _: str) -> None:
+    setup = attempt.header.setup
+    engine = None
+    with between_launches():
+        if setup.options.runtime == "container":
+            engine = find_engine(setup.site.container.program)
+            say(f"Containers: {engine}")
+        attempt.save("probe.json", Probed(probe_machine(setup.site.declared), engine))
+
+
+def plan(attempt: Attempt, _: str) -> object:
+    made = make_plan(attempt.header.setup, attempt.probed.machine)
+    attempt.save("plan.json", made)
+    _store(attempt, finished=False)
+    cases = sum(len(group.cases) for group in made.groups)
+    expected = duration(sum(job.expected_seconds for job in made.jobs))
+    say(f"Run {attempt.run.id}: {cases} cases in about {expected}, {len(made.skipped)} skipped")
+    locked = [name for name, toolchain in made.toolchains.items() if toolchain.environment]
+    return {"images": locked, "jobs": [{"name": job.name} for job in made.jobs]}
+
+
+def image(attempt: Attempt, name: str) -> None:
+    """A failure fails only the cases that need this environment."""
+    toolchain, engine = attempt.plan.toolchains[name], attempt.probed.engine
+    try:
+        with between_launches():
+            if toolchain.runtime == "container" and engine:
+                install_image(toolchain.environment or "", engine)
+            else:
+                install_prefix(toolchain.environment or "")
+    except (ShakedownError, OSError) as error:
+        say(str(error))
+        attempt.note_problem(name, str(error))
+
+
+def build(attempt: Attempt, _: str) -> None:
+    setup = attempt.header.setup
+    programs: dict[str, Program] = {}
+    machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
+    for name, toolchain in attempt.plan.toolchains.items():
+        groups = [group for group in attempt.plan.groups if group.toolchain == toolchain]
+        benchmarks = {group.benchmark: setup.benchmarks[group.benchmark] for group in groups}
+        if problem := attempt.problem(name):
+            built = {each: unbuilt(each, toolchain, problem) for each in benchmarks}
+        else:
+            shell = shell_for(toolchain, attempt.probed.engine)
+            with between_launches():
+                built = build_programs(list(benchmarks.values()), toolchain, shell, machine)
+        programs |= {group.build: built[group.benchmark] for group in groups}
+    attempt.save("programs.json", programs)
+
+
+def measure(attempt: Attempt, name: str) -> None:
+    job = next(job for job in attempt.plan.jobs if job.name == name)
+    try:
+        agent = [*stage_command(attempt), "agent", "0"]
+        with Nodes([os.uname().nodename], [agent]) as nodes:
+            measure_job(attempt, job, nodes)
+    except SystemExit:
+        attempt.note_problem(f"job-{name}", "its job was cancelled or reached its time limit")
+        raise
+    except (ShakedownError, OSError) as error:
+        attempt.note_problem(f"job-{name}", f"its job stopped: {error}")
+        raise
+
+
+def agent(attempt: Attempt, node: str) -> None:
+    Agent(int(node), attempt.header.setup.site.declared).serve()
+
+
+def aggregate(attempt: Attempt, _: str) -> None:
+    _store(attempt, finished=True)
+    attempt.save("aggregated.json", True)
+
+
+def report(attempt: Attempt, _: str) -> None:
+    from shakedown.cli.main import dispatch
+    from shakedown.pipeline.summary import summary
+    from shakedown.store.read import load_dataset
+
+    outdir, options = attempt.run.outdir, attempt.header.setup.options
+    dataset = load_dataset(outdir / DATABASE)
+    try:
+        if options.report:
+            dispatch(["report", "--db", str(outdir / DATABASE), "--outdir", str(outdir)])
+    finally:
+        say(summary(dataset, attempt.run.id))
+        say(f"Database: {outdir / DATABASE}")
+    for form in attempt.header.setup.study.report.formats if options.report else []:
+        say(f"Report:   {outdir / f'report.{form}'}")
+    results = dataset.of_runs([attempt.run.id]).results
+    if any(r.status in ("failed", "invalid") or "incomplete" in r.flags for r in results):
+        raise ShakedownError("some cases failed, were invalid or are incomplete")
+
+
+def _store(attempt: Attempt, *, finished: bool) -> None:
+    from shakedown.store.write import store_runs  # SciPy, which an agent should not wait for
+
+    store_runs(attempt.run.outdir / DATABASE, [collect_run(attempt.run, finished=finished)])
+
+
+STAGES: dict[str, Callable[[Attempt, str], object]] = {
+    stage.__name__: stage
+    for stage in (probe, plan, image, build, measure, agent, aggregate, report)
+}

@@ -1,0 +1,63 @@
+"""Begins a run, or takes up the one that Nextflow is resuming."""
+
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from shakedown import __version__
+from shakedown.commands import output_if_any
+from shakedown.config.setup import Setup
+from shakedown.files import digest_of, tree_sha256, write_atomically
+from shakedown.measure.collect import AUTHOR_FILES
+from shakedown.measure.journal import DATABASE, Attempt, Header, RunFolder, runs_in
+from shakedown.measure.processes import end_owned
+from shakedown.messages import say
+from shakedown.paths import PROJECT
+from shakedown.report.options import author_files
+from shakedown.store.database import check_usable
+
+_SOURCES = ("benchmarks", "containers", "harness", "modules", "src")
+
+
+def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:
+    check_usable(outdir / DATABASE)
+    now = datetime.now(UTC)
+    run = _run_to_resume(setup, outdir, session) if resume else None
+    if run is None:
+        run = RunFolder(outdir / "raw" / f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
+    attempt = run.next_attempt()
+    for number, file in enumerate(author_files(setup.study.report, setup.study.folder)):
+        write_atomically(attempt.folder / AUTHOR_FILES / str(number), file.content)
+    header = Header(now.isoformat(), session, __version__, source_revision(), setup)
+    attempt.save("header.json", header)
+    return attempt
+
+
+def source_revision() -> str:
+    """The commit, with a digest of the sources if they are not that commit's."""
+    git = ["git", "-C", str(PROJECT), "--no-optional-locks"]
+    commit = (PROJECT / ".git").exists() and output_if_any([*git, "rev-parse", "HEAD"])
+    if commit and output_if_any([*git, "status", "--porcelain", "--", *_SOURCES]) == "":
+        return commit
+    sources = f"sources {digest_of([tree_sha256(PROJECT / name) for name in _SOURCES])}"
+    return f"{commit} with changes ({sources})" if commit else sources
+
+
+def _identity(setup: Setup) -> object:
+    """What makes it the same run. The study's content may change; that is for fingerprints."""
+    options = replace(setup.options, outdir="", report=True, study="", site=None, benchmarks=None)
+    return options, setup.study.name, setup.site.system, setup.labels
+
+
+def _run_to_resume(setup: Setup, outdir: Path, session: str) -> RunFolder | None:
+    earlier = [run for run in runs_in(outdir) if run.attempts()[0].header.session == session]
+    owners = tuple(f"{run.id}/" for run in earlier)
+    if ended := end_owned(lambda owner: owner.startswith(owners)):
+        say(f"Ended {ended} processes that the interrupted run had left")
+    for run in reversed(earlier):
+        if _identity(run.attempts()[-1].header.setup) == _identity(setup):
+            say(f"Resuming run {run.id}")
+            return run
+    say(f"{outdir} has no run with these options to resume, so this is a new one")
+    return None

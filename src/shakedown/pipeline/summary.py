@@ -1,0 +1,73 @@
+"""The short table at the end of a run."""
+
+import statistics
+from collections import Counter, defaultdict
+
+from shakedown.analysis.ceilings import ceiling_of
+from shakedown.dataset import Dataset, Result
+from shakedown.messages import figure, table
+from shakedown.plan.model import describe
+
+_MOST_ROWS_A_BENCHMARK = 8
+_MOST_REMARKS = 12
+# Cases that differ only in these share a row.
+_PEERS = ("gpu", "numa", "core", "src", "dst", "size")
+_COUNTS = ("threads", "ranks", "gpus", "nodes", "copies")
+
+
+def summary(dataset: Dataset, run: str) -> str:
+    results = dataset.of_runs([run]).results
+    cases = list({result.case_id: result for result in results}.values())
+    counts = Counter(str(case.status) for case in cases)
+    tally = ", ".join(
+        f"{counts[s]} {s}" for s in ("ok", "failed", "invalid", "skipped") if counts[s]
+    )
+    by_reason = defaultdict(list)
+    for case in sorted(cases, key=lambda case: case.status):
+        if case.status != "ok":
+            by_reason[case.status, case.reason].append(case)
+    remarks = [_remark(alike) for alike in by_reason.values()][:_MOST_REMARKS]
+    rows = _headline_rows(dataset, run, results)
+    header = ["case", "metric", "result", "of ceiling", "flags"]
+    lines = ["", table(header, rows), ""] if rows else [""]
+    return "\n".join([*lines, f"Cases: {tally}", *remarks])
+
+
+def _remark(alike: list[Result]) -> str:
+    first = alike[0]
+    which = "" if first.status == "skipped" else f" ({describe(first.benchmark, first.params)}"
+    which += which and (", …)" if len(alike) > 1 else ")")
+    return f"  {len(alike)} {first.status}{which}: {first.reason}"
+
+
+def _headline_rows(dataset: Dataset, run: str, results: list[Result]) -> list[list[str]]:
+    rows = []
+    for name, info in dataset.runs[run].benchmarks.items():
+        series = defaultdict(list)
+        for result in results:
+            if (result.benchmark, result.metric, result.status) == (name, info.headline, "ok"):
+                folded = (*_PEERS, *_COUNTS, info.sweep, "n")
+                params = {key: v for key, v in result.params.items() if key not in folded}
+                series[describe(name, params)].append(result)
+        chosen = list(series.items())[:_MOST_ROWS_A_BENCHMARK]
+        rows += [_row(label, members, dataset) for label, members in chosen]
+    return rows
+
+
+def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:
+    """The best point of the sweep, on the middle one of its devices."""
+    points = defaultdict(list)
+    for result in sorted(members, key=lambda result: result.value or 0):
+        points[str({k: v for k, v in result.params.items() if k not in _PEERS})].append(result)
+    best = max if members[0].better == "higher" else min
+    peers = best(points.values(), key=lambda each: statistics.median(r.value or 0 for r in each))
+    middle = peers[(len(peers) - 1) // 2]
+    value, ceiling = middle.value or 0, ceiling_of(middle, dataset.machine_of(middle))
+    spread = f" ±{middle.ci_high / value - 1:.1%}" if middle.ci_high and value else ""
+    return [
+        label,
+        middle.metric,
+        f"{figure(value)} {middle.unit}{spread}",
+        f"{value / ceiling.value:.0%}" if ceiling else "unknown",
+        ", ".join(sorted({flag for result in peers for flag in result.flags})),
+    ]

@@ -1,0 +1,104 @@
+"""The plan, as the later stages read it."""
+
+from dataclasses import dataclass, field
+
+from shakedown.config.benchmarks import Device
+from shakedown.config.site import Runtime
+from shakedown.machine import Machine
+from shakedown.model import Params
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a case spreads over nodes, cores and GPUs, in terms that hold for any node."""
+
+    nodes: int = 1
+    each_node: bool = False  # a launch of its own on every node of the job, all at once
+    ranks_per_node: int = 1
+    threads: int | None = None  # of one rank; None: all the cores of its share
+    gpus: list[list[int]] = field(default_factory=list)  # the indices that each local rank drives
+    numa: int | None = None
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What a program is built with and runs in."""
+
+    runtime: Runtime
+    device: Device
+    environment: str | None  # the lock; None for the site's own software
+
+    @property
+    def name(self) -> str:
+        return f"{self.environment or self.device}-{self.runtime}"
+
+
+@dataclass(frozen=True)
+class PlannedCase:
+    params: Params
+    resolved: Params
+    arguments: Params  # what the program is given
+
+
+@dataclass(frozen=True)
+class Group:
+    """The cases that one launch measures, one after another."""
+
+    id: str
+    block: str  # shared by groups that differ only in their variant; they are interleaved
+    benchmark: str
+    variant: str
+    toolchain: Toolchain
+    layout: Layout
+    cases: list[PlannedCase]
+    repeats: int
+    seconds: float
+    min_samples: int
+    launch_seconds: float  # expected
+    time_limit: float
+
+    @property
+    def build(self) -> str:
+        return f"{self.benchmark}-{self.toolchain.name}"
+
+    @property
+    def shared_params(self) -> Params:
+        return {
+            name: value
+            for name, value in self.cases[0].params.items()
+            if all(case.params.get(name) == value for case in self.cases)
+        }
+
+
+@dataclass(frozen=True)
+class Skipped:
+    benchmark: str
+    params: Params
+    reason: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """Groups that share one exclusive allocation."""
+
+    name: str
+    nodes: int
+    groups: list[str]
+    expected_seconds: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    machine: Machine  # the node that was probed
+    groups: list[Group]
+    skipped: list[Skipped]
+    jobs: list[Job]
+
+    @property
+    def toolchains(self) -> dict[str, Toolchain]:
+        return {group.toolchain.name: group.toolchain for group in self.groups}
+
+
+def describe(benchmark: str, params: Params) -> str:
+    shown = (f"{name}={value}" for name, value in params.items() if name != "size")
+    return " ".join([benchmark, *shown])

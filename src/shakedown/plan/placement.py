@@ -1,0 +1,112 @@
+"""From a layout to the very cores and GPUs of one node."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeVar
+
+from shakedown.machine import Cache, Core, Gpu, Machine
+from shakedown.plan.model import Layout
+from shakedown.plan.sizing import UnsuitableError
+
+T = TypeVar("T")
+
+# A GPU's host threads only set up and check; more would not help.
+_MOST_CORES_FOR_A_GPU = 8
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where one rank runs."""
+
+    host: str
+    cpus: list[int]
+    threads: int
+    gpus: list[str]  # UUIDs
+
+
+def place(layout: Layout, machine: Machine) -> list[Slot]:
+    """One slot for each local rank."""
+    cores = _candidate_cores(layout, machine)
+    if not layout.gpus:
+        shares = _split(cores, layout.ranks_per_node)
+        return [_slot(machine, share, layout.threads, []) for share in shares]
+    gpus = [[gpu_at(machine, index) for index in indices] for indices in layout.gpus]
+    pools = [_cores_near(own, cores) for own in gpus]
+    slots = []
+    for rank, (own, pool) in enumerate(zip(gpus, pools, strict=True)):
+        share = _split(pool, pools.count(pool))[pools[:rank].count(pool)]
+        threads = layout.threads or min(len(share), _MOST_CORES_FOR_A_GPU)
+        slots.append(_slot(machine, share, threads, own))
+    return slots
+
+
+def contention_flags(slots: list[Slot]) -> list[str]:
+    flags = []
+    if sum(slot.threads for slot in slots) > len({(s.host, cpu) for s in slots for cpu in s.cpus}):
+        flags.append("oversubscribed")
+    if max(Counter(gpu for slot in slots for gpu in slot.gpus).values(), default=0) > 1:
+        flags.append("shared-device")
+    return flags
+
+
+def gpu_at(machine: Machine, index: int) -> Gpu:
+    for gpu in machine.gpus:
+        if gpu.index == index and gpu.mig:
+            raise UnsuitableError(
+                f"GPU {index} is split by MIG, and a slice says nothing about the card; "
+                "switch MIG off to measure it"
+            )
+        if gpu.index == index:
+            return gpu
+    raise UnsuitableError(f"there is no GPU {index}" if machine.gpus else no_gpu_reason(machine))
+
+
+def no_gpu_reason(machine: Machine) -> str:
+    return f"no usable GPU: {machine.gpu_problem}" if machine.gpu_problem else "no GPU was found"
+
+
+def last_caches(machine: Machine) -> list[Cache]:
+    level = max((cache.level for cache in machine.cpu.caches), default=0)
+    return [cache for cache in machine.cpu.caches if cache.level == level]
+
+
+def _candidate_cores(layout: Layout, machine: Machine) -> list[Core]:
+    cores = [core for core in machine.usable_cores if layout.numa in (None, core.numa)]
+    if not cores:
+        raise UnsuitableError(f"NUMA node {layout.numa} has no core that this job may use")
+    return sorted(cores, key=lambda core: (core.socket, core.numa, core.cpus[0]))
+
+
+def _cores_near(gpus: list[Gpu], cores: list[Core]) -> list[Core]:
+    near = {cpu for gpu in gpus for cpu in gpu.near_cpus}
+    return [core for core in cores if core.cpus[0] in near] or cores
+
+
+def _split(cores: list[Core], parts: int) -> list[list[Core]]:
+    """Neighbouring blocks of one size, spread evenly. With too few cores, some are shared."""
+    size = max(1, len(cores) // parts)
+    starts = (len(cores) * part // parts for part in range(parts))
+    return [cores[start : start + size] for start in starts]
+
+
+def _slot(machine: Machine, share: list[Core], threads: int | None, gpus: list[Gpu]) -> Slot:
+    ordered = _spread(share, machine) if threads and threads < len(share) else share
+    # Second hardware threads come into use only when every core is taken.
+    cpus = _round_robin([core.cpus for core in ordered])[: threads or len(share)]
+    return Slot(machine.host, sorted(cpus), threads or len(share), [g.uuid or "" for g in gpus])
+
+
+def _spread(cores: list[Core], machine: Machine, depth: int = 0) -> list[Core]:
+    """Ordered so that any first few reach as many sockets, NUMA nodes and caches as they can."""
+    cache_of = {cpu: cache.cpus[0] for cache in last_caches(machine) for cpu in cache.cpus}
+    domains = defaultdict(list)
+    for core in cores:
+        domains[(core.socket, core.numa, cache_of.get(core.cpus[0]))[depth]].append(core)
+    return _round_robin(
+        [_spread(part, machine, depth + 1) if depth < 2 else part for part in domains.values()]
+    )
+
+
+def _round_robin(lists: list[list[T]]) -> list[T]:
+    return [item for layer in zip_longest(*lists) for item in layer if item is not None]

@@ -1,0 +1,99 @@
+"""The GPUs that this job may use."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.analysis.processors import MULTIPROCESSORS
+from shakedown.machine import Gpu, Machine, PcieLink
+from shakedown.probe import nvml, sysfs
+
+_SM_CLOCK, _MEMORY_CLOCK = 1, 2
+_NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
+
+
+def with_gpus(machine: Machine, root: Path) -> Machine:
+    if problem := nvml.unavailable_because():
+        fitted = sum(
+            sysfs.text(device / "vendor") == _NVIDIA
+            and (sysfs.text(device / "class") or "").startswith(_DISPLAY_CLASS)
+            for device in root.glob("sys/bus/pci/devices/*")
+        )
+        return replace(machine, gpu_problem=f"{fitted} fitted, but {problem}" if fitted else None)
+    found = [_gpu(index, root) for index in range(nvml.ask("DeviceGetCount") or 0)]
+    lost = [str(index) for index, gpu in enumerate(found) if gpu is None]
+    cuda = nvml.ask("SystemGetCudaDriverVersion")
+    return replace(
+        machine,
+        gpus=visible([gpu for gpu in found if gpu], os.environ.get("CUDA_VISIBLE_DEVICES")),
+        gpu_driver=nvml.ask("SystemGetDriverVersion"),
+        cuda_driver=cuda and f"{cuda // 1000}.{cuda % 1000 // 10}",
+        gpu_problem=f"the driver cannot reach GPU {', '.join(lost)}" if lost else None,
+    )
+
+
+def visible(gpus: list[Gpu], listed: str | None) -> list[Gpu]:
+    """Apply CUDA_VISIBLE_DEVICES as CUDA does: the list ends at its first unknown entry."""
+    if listed is None:
+        return gpus
+    chosen = {}
+    for name in (part.strip() for part in listed.split(",")):
+        by_uuid = name.startswith("GPU-")
+        matches = [
+            gpu
+            for gpu in gpus
+            if name == str(gpu.index) or (by_uuid and (gpu.uuid or "").startswith(name))
+        ]
+        if len(matches) != 1:
+            break
+        chosen[matches[0].index] = matches[0]
+    return [chosen[index] for index in sorted(chosen)]
+
+
+def _gpu(index: int, root: Path) -> Gpu | None:
+    handle = nvml.ask("DeviceGetHandleByIndex", index)
+    if handle is None or not (uuid := nvml.ask("DeviceGetUUID", handle)):
+        return None
+
+    def ask(what: str, *arguments: int) -> int | None:
+        answer: int | list[int] | None = nvml.ask(f"DeviceGet{what}", handle, *arguments)
+        return answer[0] if isinstance(answer, list) else answer  # modes are [current, pending]
+
+    capability = nvml.ask("DeviceGetCudaComputeCapability", handle)
+    capability = capability and f"{capability[0]}.{capability[1]}"
+    pci, memory = nvml.ask("DeviceGetPciInfo", handle), nvml.ask("DeviceGetMemoryInfo", handle)
+    address = pci and f"{pci.domain:04x}:{pci.bus:02x}:{pci.device:02x}.0"
+    device = root / "sys/bus/pci/devices" / str(address)
+    coherent = nvml.ask("DeviceGetC2cModeInfoV", handle)
+    milliwatts, ecc, mig = ask("EnforcedPowerLimit"), ask("EccMode"), ask("MigMode")
+    return Gpu(
+        index=index,
+        name=nvml.ask("DeviceGetName", handle),
+        uuid=uuid,
+        pci_address=address,
+        compute_capability=capability,
+        multiprocessors=_multiprocessors(capability, ask("NumGpuCores")),
+        memory_bytes=memory and memory.total,
+        memory_bus_bits=ask("MemoryBusWidth"),
+        max_memory_mhz=ask("MaxClockInfo", _MEMORY_CLOCK),
+        max_sm_mhz=ask("MaxClockInfo", _SM_CLOCK),
+        ecc=None if ecc is None else bool(ecc),
+        mig=None if mig is None else bool(mig),
+        power_limit_w=milliwatts and milliwatts / 1000,
+        vbios=nvml.ask("DeviceGetVbiosVersion", handle),
+        # Not the present generation, which drops whenever the GPU is idle.
+        pcie=PcieLink(
+            generation=ask("MaxPcieLinkGeneration"),
+            width=ask("CurrPcieLinkWidth"),
+            max_generation=ask("GpuMaxPcieLinkGeneration"),
+            max_width=sysfs.integer(device / "max_link_width") or ask("MaxPcieLinkWidth"),
+        ),
+        coherent_host_link=bool(coherent and coherent.isC2cEnabled),
+        numa=sysfs.integer(device / "numa_node"),
+        near_cpus=sysfs.cpu_list(device / "local_cpulist"),
+    )
+
+
+def _multiprocessors(capability: str | None, fp32_lanes: int | None) -> int | None:
+    design = MULTIPROCESSORS.get(capability or "")
+    return fp32_lanes // (design.vector["fp32"] // 2) if design and fp32_lanes else None

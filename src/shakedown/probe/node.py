@@ -1,0 +1,38 @@
+"""The whole of one node."""
+
+import os
+import platform
+import re
+import socket
+from pathlib import Path
+
+from shakedown.machine import Declared, Machine
+from shakedown.probe import sysfs
+from shakedown.probe.gpus import with_gpus
+from shakedown.probe.network import probe_nics
+from shakedown.probe.processor import probe_cpu, probe_numa
+
+
+def probe_machine(declared: Declared, root: Path = Path("/")) -> Machine:
+    numa = probe_numa(root)
+    dmi = root / "sys/class/dmi/id"
+    product = [sysfs.text(dmi / name) for name in ("sys_vendor", "product_name")]
+    memory = sysfs.fields(root / "proc/meminfo").get("MemTotal")
+    huge_pages = sysfs.text(root / "sys/kernel/mm/transparent_hugepage/enabled") or ""
+    chosen = re.search(r"\[(\w+)]", huge_pages)
+    machine = Machine(
+        host=socket.gethostname(),
+        product=" ".join(filter(None, product)) or None,
+        bios_version=sysfs.text(dmi / "bios_version"),
+        os=sysfs.fields(root / "etc/os-release", "=").get("PRETTY_NAME", "").strip('"') or None,
+        kernel=platform.release(),
+        virtual="hypervisor" in sysfs.fields(root / "proc/cpuinfo").get("flags", "").split(),
+        cpu=probe_cpu(root, numa),
+        allowed_cpus=sorted(os.sched_getaffinity(0)),
+        memory_bytes=int(memory.split()[0]) * 1024 if memory else None,
+        huge_pages=chosen[1] if chosen else None,
+        numa=numa,
+        nics=probe_nics(root),
+        declared=declared,
+    )
+    return with_gpus(machine, root)
