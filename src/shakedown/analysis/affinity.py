@@ -86,9 +86,11 @@ def _groups(rows: list[Result], margin: float) -> list[Group]:
     best = {gpu: max(map(speed, column)) for gpu, column in columns.items()}
     usual = statistics.median(best.values()) / (1 + 2 * margin)
     sound = [row for row in rows if best[row.params["gpu"]] >= usual]
+    # Each best becomes exactly 1, which hides the scatter unless a GPU has several near cores.
+    relative = rows if len(rows) >= 4 * len(columns) else []
     return (
         _split(rows, [speed(row) for row in rows], margin)
-        or _split(rows, [speed(row) / best[row.params["gpu"]] for row in rows], margin)
+        or _split(relative, [speed(row) / best[row.params["gpu"]] for row in relative], margin)
         or _split(sound, [speed(row) for row in sound], margin)
     )
 

@@ -94,7 +94,8 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
             lacking.get(apart_from(gpu, (*_ALONG, *_WHERE)), []),
         )
         if gpu.configuration != cpu.configuration:
-            names, missing = (f"{gpu.configuration} (GPU)", f"{cpu.configuration} (CPU)"), []
+            ours, theirs = context.name(gpu.configuration), context.name(cpu.configuration)
+            names, missing = (f"{ours} (GPU)", f"{theirs} (CPU)"), []
         found.append(Comparison("device", *names, series, unmatched=missing))
     return found
 
@@ -134,7 +135,7 @@ def system_comparisons(typical: list[Result], context: Context) -> list[Comparis
         if _sources(pair) not in matched
     ]
     return [
-        Comparison("system", *_names(series[0]), series, same_settings=pairs is exact)
+        Comparison("system", *_names(series[0], context), series, same_settings=pairs is exact)
         for pairs in (exact, loose)
         for series in _series(pairs, lambda pair: _source(pair.baseline))
     ]
@@ -171,11 +172,11 @@ def _against_baseline(rows: list[Result], context: Context) -> Iterator[Pair]:
             yield Pair(row, base, ratio_of(row, base))
 
 
-def _names(pair: Pair) -> tuple[str, str]:
+def _names(pair: Pair, context: Context) -> tuple[str, str]:
     subject, baseline = pair.subject, pair.baseline
     if subject.configuration == baseline.configuration:
         return subject.program, baseline.program
-    return subject.configuration, baseline.configuration
+    return context.name(subject.configuration), context.name(baseline.configuration)
 
 
 def _series(pairs: list[Pair], baseline: Callable[[Pair], Hashable]) -> list[list[Pair]]:

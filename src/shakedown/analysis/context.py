@@ -1,12 +1,12 @@
 """What every analysis needs beside its results: the reader's choices, and the hardware."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from shakedown.analysis.ceilings import Ceiling, ceiling_of
-from shakedown.dataset import Dataset, Result
+from shakedown.dataset import Dataset, Result, configuration_name
 from shakedown.machine import Machine
 from shakedown.model import Scalar
 
@@ -65,9 +65,20 @@ class Context:
         value = result.labels.get(label, result.params.get(label))
         return None if value is None else str(value)
 
+    def name(self, configuration: str) -> str:
+        """Without its labels, unless they are what tells it from another."""
+        return self._short_names.get(configuration, configuration)
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        runs = self.dataset.runs.values()
+        systems = {configuration_name(run.system, run.labels): run.system for run in runs}
+        uses = Counter(systems.values())
+        return {full: system for full, system in systems.items() if uses[system] == 1}
+
     def on(self, result: Result) -> str:
         """Names the system, in a sentence that would otherwise leave it in doubt."""
-        return f" on {result.configuration}" if len(self.configurations) > 1 else ""
+        return f" on {self.name(result.configuration)}" if len(self.configurations) > 1 else ""
 
 
 def _device(result: Result) -> Hashable:

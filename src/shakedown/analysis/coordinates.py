@@ -13,7 +13,19 @@ K = TypeVar("K", bound=Hashable)
 COUNTS = ("gpus", "nodes", "ranks", "threads", "copies")
 PEERS = ("gpu", "host", "node")  # which of several like devices
 PLACES = (*PEERS, "numa", "core", "src", "dst")
-PROBLEM_SIZES = ("n", "bodies", "atoms", "particles", "cells", "elements")
+PROBLEM_SIZES = (
+    "n",
+    "bodies",
+    "atoms",
+    "particles",
+    "cells",
+    "elements",
+    "array_mb",
+    "size_class",
+    "nx",
+    "ny",
+    "nz",
+)
 SIZES = ("bytes", *PROBLEM_SIZES)
 GRID = ("p", "q")
 SOURCE = ("system", "program")

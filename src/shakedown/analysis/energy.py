@@ -104,7 +104,7 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
     return [sorted(alike, key=precedence) for alike in sets]
 
 
-def use_names(uses: list[Use]) -> list[str]:
+def use_names(uses: list[Use], context: Context) -> list[str]:
     """What tells each use of a set from the others."""
     rows = [use.rows[0] for use in uses]
     unsaid = {*constant(rows), *PEERS, "core"}
@@ -113,7 +113,7 @@ def use_names(uses: list[Use]) -> list[str]:
     for row in rows:
         settings = settings_of(row, unsaid)
         if systems:
-            names.append(f"{row.configuration} ({settings})" if settings else row.configuration)
+            names.append(context.name(row.configuration) + f" ({settings})" * bool(settings))
         else:
             names.append(settings or row.program)
     return names
@@ -127,7 +127,7 @@ def work_name(uses: list[Use], context: Context) -> str:
 
 
 def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
-    names, work, base = use_names(uses), work_name(uses, context), uses[0]
+    names, work, base = use_names(uses, context), work_name(uses, context), uses[0]
     if len({use.rows[0].configuration for use in uses}) == 1:
         names = [f"the case with {name}" for name in names]
     lead = f"For {work}, by the {base.meter} meter,"

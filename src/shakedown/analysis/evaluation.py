@@ -39,6 +39,10 @@ class Evaluation:
     energy: list[list[Use]]
     findings: list[Finding]
 
+    @property
+    def all_systems(self) -> list[str]:
+        return list(dict.fromkeys([*self.context.configurations, *self.systems]))
+
 
 def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     """`dataset` should hold one run of each case: see `Dataset.latest`."""
@@ -63,12 +67,12 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *run_findings(context),
         *impossible_findings(dataset.results, context),
         *(finding for one in peers for finding in peer_findings(one, context)),
-        *machine_findings(systems),
+        *machine_findings(systems, context),
         *shares,
         *overall_share(shares, context),
         *affinity_findings(affinity, context),
         *link_findings(links, context),
-        *fabric_findings(links),
+        *fabric_findings(links, context),
         *(finding for one in scaling for finding in scaling_findings(one, context)),
         *(finding for one in sweeps for finding in sweep_findings(one, context)),
         *(comparison_finding(one, context) for one in comparisons),

@@ -59,7 +59,7 @@ def run_findings(context: Context) -> Iterator[Finding]:
             f"{counted(len(cases), 'case')} of {name_of(benchmark)}{context.on(rows[0])} "
             f"{outcome}.",
             "problem",
-            more=f"The record says: {listing((reason[:300] for reason in reasons), 3)}.",
+            more=f"The record says: {'; '.join(reason[:300] for reason in list(reasons)[:3])}.",
         )
     ok = [row for row in dataset.results if row.status == "ok"]
     for flag in sorted({flag for row in ok for flag in row.flags}):
@@ -78,14 +78,15 @@ def run_findings(context: Context) -> Iterator[Finding]:
         yield Finding.about(rows, "tcp-fallback", text, "problem", explanation(causes))
 
 
-def machine_findings(systems: dict[str, list[Machine]]) -> Iterator[Finding]:
-    for system, nodes in systems.items():
+def machine_findings(systems: dict[str, list[Machine]], context: Context) -> Iterator[Finding]:
+    for configuration, nodes in systems.items():
+        system = context.name(configuration)
         for kind, text, severity, more, data in (
             *_memory(system, nodes),
             *_gpus(system, nodes),
             *_differences(system, nodes),
         ):
-            yield Finding(kind, text, severity, more, configurations=[system], data=data)
+            yield Finding(kind, text, severity, more, configurations=[configuration], data=data)
 
 
 _Statement = tuple[str, str, Severity, str, dict[str, object]]

@@ -105,7 +105,7 @@ def _tiers(matrix: LinkMatrix, what: str) -> Finding:
         for tier in tiers:
             pairs, mean = tier
             if tier is largest or len(pairs) > 4:
-                which = ("the other " if len(tiers) == 2 and tier is largest else "") + counted(
+                which = ("the other " if len(tiers) == 2 and tier is tiers[1] else "") + counted(
                     len(pairs), "pair"
                 )
             else:
@@ -132,7 +132,8 @@ def _tiers(matrix: LinkMatrix, what: str) -> Finding:
         "link-tiers",
         text,
         "notable" if slowest.better == "higher" else "detail",
-        more=f"The slowest link, {_route(slowest)}, gives {figure_of(slowest)}.",
+        more=f"The slowest link, {_route(slowest)}, gives {figure_of(slowest)}."
+        * (len(matrix.links) > 2),
         tiers=[{"mean": mean, "pairs": [list(pair) for pair in pairs]} for pairs, mean in tiers],
         uniform=len(tiers) == 1,
         slowest={"value": slowest.value, **{end: slowest.params[end] for end in ENDS}},
@@ -254,7 +255,7 @@ def _coverage(matrix: LinkMatrix, context: Context) -> Iterator[Finding]:
         yield Finding.about(matrix.links, "link-coverage", text, missing=sorted(missing))
 
 
-def fabric_findings(matrices: list[LinkMatrix]) -> Iterator[Finding]:
+def fabric_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Finding]:
     """Each system's slowest link against the best system's: collectives wait for that link."""
     for rows in along(
         (matrix.slowest for matrix in matrices), (*ENDS, "system", "program", "host")
@@ -267,8 +268,9 @@ def fabric_findings(matrices: list[LinkMatrix]) -> Iterator[Finding]:
             yield Finding.about(
                 [row, best],
                 "slowest-link",
-                f"In {subject(row, ENDS)}, the slowest link of {row.configuration}, "
-                f"{figure_of(row)}, is {times(ratio)} slower than that of {best.configuration}, "
+                f"In {subject(row, ENDS)}, the slowest link of {context.name(row.configuration)},  "
+                f"{figure_of(row)}, is {times(ratio)} slower than that of "
+                f"{context.name(best.configuration)}, "
                 f"{figure_of(best)}{unlike if row.program != best.program else ''}.",
                 "notable",
                 ratio=ratio,

@@ -6,9 +6,18 @@ from typing import Any
 from shakedown.analysis.causes import causes_of, explanation, fell_back_to_tcp
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import COUNTS, PEERS, along, is_cell, number, speed, value_of
+from shakedown.analysis.coordinates import (
+    COUNTS,
+    PEERS,
+    along,
+    grouped,
+    is_cell,
+    number,
+    speed,
+    value_of,
+)
 from shakedown.analysis.finding import Finding, Severity
-from shakedown.analysis.wording import capital, counted, figure_of, percent, quantity, subject
+from shakedown.analysis.wording import capital, figure_of, percent, quantity, subject
 from shakedown.dataset import Result
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
@@ -24,19 +33,21 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
         ceiling = context.ceiling(row) if row.value else None
         if ceiling and ceiling.hard and value_of(row) > ceiling.value:
             above.append(row)
-    for rows in along(above, ("bytes", "core", "src", "dst", "gpu", "host")):
+    for rows in grouped(
+        above, lambda row: (row.configuration, row.program, row.benchmark, context.ceiling(row))
+    ).values():
         row = max(rows, key=speed)
         ceiling = context.ceiling(row)
         assert ceiling
-        others = f" So are {counted(len(rows) - 1, 'more result')} like it." if rows[1:] else ""
+        verdict = f"it and {len(rows) - 1:,} more like it are" if rows[1:] else "the result is"
         yield Finding.about(
             rows,
             "suspect",
             f"{_against(row, ceiling, context, named=True)}, which the hardware cannot deliver: "
-            "the result is suspect.",
+            f"{verdict} suspect.",
             "problem",
             more=f"The ceiling is {ceiling.derivation}. Check that the data did not fit in a "
-            f"cache, how the work was counted, and the machine's description.{others}",
+            "cache, how the work was counted, and the machine's description.",
             **_data(row, ceiling),
         )
 

@@ -19,6 +19,9 @@ from shakedown.analysis.ratios import ratio_of
 from shakedown.analysis.wording import capital, figure_of, setting, size, subject, times
 from shakedown.dataset import Result
 
+# How long a run was, and which part of a log it is: neither has a best value.
+_NOT_CHOICES = ("steps", "end_time", "stage")
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -42,7 +45,7 @@ def sweeps_of(results: list[Result], context: Context) -> list[Sweep]:
     found = []
     for rows in grouped(results, lambda row: (row.benchmark, row.metric)).values():
         names = {name for row in rows for name in row.params if number(row, name) is not None}
-        names -= {*COUNTS, *PLACES, context.choices.group_by}
+        names -= {*COUNTS, *PLACES, *_NOT_CHOICES, context.choices.group_by}
         for family in along(rows, {*names, "host", "gpu", "node", "core"}):
             values = {name: {number(row, name) for row in family} for name in sorted(names)}
             axes = [name for name, seen in values.items() if len(seen) > 1 and None not in seen]
@@ -97,7 +100,7 @@ def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
         sweep.rows,
         "sweep",
         capital(text),
-        "notable" if sweep.has_best and sweep.axes != ["bytes"] else "detail",
+        "notable" if sweep.has_best and not set(sweep.axes) <= set(SIZES) else "detail",
         more=more,
         axes=sweep.axes,
         best={name: best.settings[name] for name in sweep.axes} if sweep.has_best else None,

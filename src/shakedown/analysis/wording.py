@@ -1,6 +1,7 @@
 """Numbers, lists and parameters as a sentence says them."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from shakedown.analysis.context import name_of
@@ -163,4 +164,5 @@ def device_name(result: Result, with_host: bool) -> str:
 
 
 def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """But not a name such as fp64 or all_reduce."""
+    return text[:1].upper() + text[1:] if re.match(r"[a-z-]+\b", text) else text

@@ -53,7 +53,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
         if blocks := added(name) + blocks:
             sections.append(Section(name, title, blocks))
     runs = runs_used(context)
-    names = list(dict.fromkeys([*context.configurations, *evaluation.systems]))
+    names = [context.name(name) for name in evaluation.all_systems]
     subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
     dates = sorted(run.started[:10] for run in runs if run.origin != "imported")
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))

@@ -14,7 +14,7 @@ from shakedown.dataset import Result
 
 _MOST_TABLE_ROWS = 48
 _MOST_FINDINGS = 8
-_OPENING = re.compile(r"(In|For) ([^(,]|\([^)]*\)|, by )*, ")
+_OPENING = re.compile(r"(In|For) ([^(,]|\([^)]*\)|, by )*+, ")
 _serial = itertools.count(1)
 
 
@@ -111,7 +111,7 @@ def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Bl
     """Paragraphs of a readable length. Of too many findings, the weightiest are told."""
     weight = {"problem": 0, "notable": 1, "detail": 2}
     ranked = sorted(range(len(findings)), key=lambda at: weight[findings[at].severity])
-    most = max(_MOST_FINDINGS, min(sum(one.severity != "detail" for one in findings), 16))
+    most = max(_MOST_FINDINGS, min(sum(one.severity != "detail" for one in findings), 12))
     sentences = _without_repeats([findings[at] for at in sorted(ranked[:most])])
     if left := len(findings) - len(sentences):
         sentences.append(f"The command shakedown findings lists {left:,} more of this kind.")
@@ -124,16 +124,18 @@ def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Bl
 
 
 def _without_repeats(findings: list[Finding]) -> list[str]:
-    """Each finding can stand alone. In a row, they need a shared opening or caveat only once."""
-    sentences, previous = [], ""
+    """Each finding can stand alone. In a row, they need a shared opening or remark only once."""
+    remarks = [one.more.replace(UNTESTED, "").strip() for one in findings]
+    sentences, opening = [], ""
     for at, finding in enumerate(findings):
         text = finding.summary
-        shared = previous and text.startswith(previous)
-        opening = _OPENING.match(text)
-        sentences.append("There, " + text.removeprefix(previous) if shared else text)
-        previous = opening[0] if opening else ""
-        if finding.more and not (
-            finding.more == UNTESTED and any(UNTESTED in later.more for later in findings[at + 1 :])
-        ):
-            sentences[-1] += " " + finding.more
+        if opening and text.startswith(opening):
+            text = "There, " + text.removeprefix(opening)
+        opening = found[0] if (found := _OPENING.match(finding.summary)) else ""
+        if (remark := remarks[at]) and remarks[at + 1 : at + 2] != [remark]:
+            again = at and remarks[at - 1] == remark
+            text += f" In each case, {remark[0].lower()}{remark[1:]}" if again else f" {remark}"
+        sentences.append(text)
+    if any(UNTESTED in one.more for one in findings):
+        sentences[-1] += f" {UNTESTED}"
     return sentences

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from shakedown.analysis.coordinates import value_of
 from shakedown.analysis.peers import Peers
 from shakedown.analysis.ratios import Ratio
-from shakedown.analysis.wording import capital, device_name, digits, percent, times, unit_name
+from shakedown.analysis.wording import device_name, digits, percent, times, unit_name
 from shakedown.report.figures.style import (
     ALERT,
     FAINT,
@@ -148,7 +148,7 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
         panel.set_xticks(range(0, len(rows), step), [label(tick, 12, 1) for tick in ticks])
         panel.set_xlabel("Node" if peers.several_hosts else "GPU")
         panel.set_ylabel(label(unit_name(rows[0].unit), 20))
-        panel.set_title(label(capital(title), 90, 1))
+        panel.set_title(label(title, 90, 1))
         panel.grid(axis="y")
         plain_numbers(panel.yaxis)
     entries = {"median": Line2D([], [], color=INK, linewidth=0.7, linestyle="--")}

@@ -102,7 +102,7 @@ def sweep_figure(curves: list[Curve], axis: str) -> Figure:
         _value_axis(panel, rows, 30 if rows[0].better == "lower" else float("inf"))
         panel.set_xlabel("Message size" if axis == "bytes" else label(axis))
         panel.set_ylabel(label(_metric(rows[0]), 30))
-        panel.set_title(label(capital(title), 44))
+        panel.set_title(label(title, 44))
         panel.grid(visible=True)
     legend(figure, {name: drawn for name, drawn in entries.items() if name} | ceilings)
     return figure

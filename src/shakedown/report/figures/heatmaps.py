@@ -36,7 +36,7 @@ def heatmaps(maps: list[Heatmap]) -> Figure:
     if len(maps) == 1 and columns > 1:
         figure.set_figwidth(3.8)
     for one, panel in zip(maps, axes, strict=True):
-        _draw(figure, panel, one, 90 // columns, numbers=widest <= 16)
+        _draw(figure, panel, one, {1: 90, 2: 42, 3: 25}[columns], numbers=widest <= 16)
     return figure
 
 

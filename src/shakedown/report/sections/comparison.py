@@ -29,6 +29,8 @@ def benchmark_comparisons(
     context = evaluation.context
     mine = [one for one in evaluation.comparisons if one.pairs[0].subject.benchmark == benchmark]
     points = [(one, pair) for one in mine for pair in _thinned(one.pairs)]
+    if len(points) > _MOST_BARS:
+        points = [(one, one.pairs[-1]) for one in mine]
     if len(points) < 3:
         return prose(findings)
     if len(findings) > 5 or sum(one.data["verdict"] == "equivalent" for one in findings) > 2:
@@ -57,8 +59,14 @@ def benchmark_comparisons(
     rows = [row for one in mine for row in one.rows]
     caption = f"{name_of(benchmark)}: ratios of speed; above 1 is faster than the baseline."
     ratios = table(caption, records, rows, "Result")
+    several = len({one.subject for one in mine if one.kind != "device"}) > 1
     relative = [
-        RatioBar(name or one.subject, pair.ratio, _group(one, context), one.like_for_like)
+        RatioBar(
+            ": ".join(filter(None, [one.subject * several, name])) or one.subject,
+            pair.ratio,
+            _group(one, context),
+            one.like_for_like,
+        )
         for name, (one, pair) in zip(names, points, strict=True)
         if one.kind != "device" and len(one.pairs) > 1
     ]
@@ -139,7 +147,11 @@ def _name(comparison: Comparison, context: Context) -> str:
         filter(None, [case_of(comparison, context), point_of(row, comparison.axes[:1])])
     )
     two_systems = row.configuration != comparison.pairs[-1].baseline.configuration
-    return f"{name} on {row.system}" if two_systems and len(context.configurations) > 2 else name
+    return (
+        f"{name} on {context.name(row.configuration)}"
+        if two_systems and len(context.configurations) > 2
+        else name
+    )
 
 
 def _spread_over_benchmarks(comparisons: list[Comparison], context: Context) -> list[Comparison]:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import grouped, speed
 from shakedown.analysis.energy import Use, use_names, work_name
 from shakedown.analysis.evaluation import Evaluation
-from shakedown.analysis.wording import figure_of, quantity, subject
+from shakedown.analysis.wording import capital, figure_of, quantity, subject
 from shakedown.dataset import Result
 from shakedown.model import Trace
 from shakedown.report.document import Block, Figure, line, prose, table
@@ -38,7 +39,7 @@ def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Bloc
                 else "",
             }
             for uses in evaluation.energy
-            for name, use in zip(use_names(uses), uses, strict=True)
+            for name, use in zip(use_names(uses, context), uses, strict=True)
         ]
         rows = [row for uses in evaluation.energy for use in uses for row in use.rows]
         drawn = table("Mean power and energy to solution.", records, rows, "Time")
@@ -52,14 +53,14 @@ def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Bloc
             (u for u in evaluation.energy if u[1:]), lambda u: u[0].rows[0].benchmark
         )
         for uses, *_ in list(compared.values())[:_MOST_COMPARED]:
-            figure = _bars(uses[:8], work_name(uses, context))
+            figure = _bars(uses[:12], context)
             blocks += [*prose([], figure, " compares the ways of doing this work."), figure]
     if traces:
         blocks += [*prose([], traces, " follows the sensors through single launches."), traces]
     return blocks or [line("Not measured: the results hold no reading of power or energy.")]
 
 
-def _bars(uses: list[Use], work: str) -> Figure:
+def _bars(uses: list[Use], context: Context) -> Figure:
     quantities: dict[str, Callable[[Use], float | None]] = {
         "Time (s), lower is better": lambda use: use.elapsed.value if use.elapsed else None,
         "Mean power (W)": lambda use: use.watts,
@@ -68,14 +69,15 @@ def _bars(uses: list[Use], work: str) -> Figure:
         quantities[uses[0].per_watt_unit] = lambda use: use.per_watt
     else:
         quantities["Energy (kJ), lower is better"] = lambda use: use.joules and use.joules / 1000
-    named = list(zip(use_names(uses), uses, strict=True))
+    named = list(zip(use_names(uses, context), uses, strict=True))
     panels = {
         title: bars
         for title, read in quantities.items()
         if (bars := [Bar(name, value) for name, use in named if (value := read(use))])
     }
     rows = [row for use in uses for row in use.rows]
-    return Figure(f"{work}, by the {uses[0].meter} meter.", partial(bar_figure, panels), rows)
+    caption = f"{capital(work_name(uses, context))}, by the {uses[0].meter} meter."
+    return Figure(caption, partial(bar_figure, panels), rows)
 
 
 def _traces(evaluation: Evaluation, read_traces: TraceReader) -> Figure | None:

@@ -3,18 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import PEERS
+from shakedown.analysis.coordinates import PEERS, in_order
 from shakedown.analysis.wording import constant, settings_of
 from shakedown.dataset import Result
 
 WHERE = (*PEERS, "core")
-
-
-def source_names(rows: Sequence[Result]) -> list[str]:
-    """The system and the program, each only if the rows differ in it."""
-    systems = len({row.configuration for row in rows}) > 1
-    programs = len({row.program for row in rows}) > 1
-    return [", ".join([row.configuration] * systems + [row.program] * programs) for row in rows]
 
 
 def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list[str]:
@@ -27,8 +20,15 @@ def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list
     return names
 
 
-def full_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list[str]:
-    pairs = zip(source_names(rows), case_names(rows, without), strict=True)
+def full_names(rows: Sequence[Result], context: Context, without: Collection[str]) -> list[str]:
+    """With the system and the program, each only if the rows differ in it."""
+    systems = len({row.configuration for row in rows}) > 1
+    programs = len({row.program for row in rows}) > 1
+    sources = (
+        ", ".join([context.name(row.configuration)] * systems + [row.program] * programs)
+        for row in rows
+    )
+    pairs = zip(sources, case_names(rows, without), strict=True)
     return [": ".join(filter(None, pair)) for pair in pairs]
 
 
@@ -41,15 +41,17 @@ def shared(rows: Sequence[Result], context: Context, without: Collection[str] = 
 
 
 def by_group(rows: Sequence[Result], context: Context) -> list[Result]:
-    """Like cases together; within them the baseline first, then systems by their group."""
+    """Like cases together; within them the systems by their group, the baseline's first."""
     cases = case_names(rows, (*WHERE, context.choices.group_by or ""))
     first_seen = {name: at for at, name in reversed(list(enumerate(cases)))}
+    leading = {context.group(row) for row in rows if context.is_baseline(row)}
     order = sorted(
         zip(cases, rows, strict=True),
         key=lambda pair: (
             first_seen[pair[0]],
+            context.group(pair[1]) not in leading,
+            in_order(context.group(pair[1])),
             not context.is_baseline(pair[1]),
-            context.group(pair[1]) or "",
         ),
     )
     return [row for _, row in order]

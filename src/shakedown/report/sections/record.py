@@ -170,7 +170,7 @@ def _cases(rows: list[Result], context: Context) -> dict[str, str]:
     shared = {n for n in first.params if any(row.params.get(n) != first.params[n] for row in cases)}
     count = counted(len(cases), "case") if cases[1:] else ""
     return {
-        "System": first.configuration if context.on(first) else "",
+        "System": context.name(first.configuration) if context.on(first) else "",
         "Benchmark": name_of(first.benchmark),
         "Cases": ": ".join(filter(None, [count, settings_of(first, shared)])),
     }
@@ -192,7 +192,9 @@ def _caveats(evaluation: Evaluation) -> list[str]:
         caveats.append(
             "Cases that shared a device or oversubscribed cores do not count as scaling."
         )
-    if virtual := [name for name, nodes in evaluation.systems.items() if nodes[0].virtual]:
+    if virtual := [
+        context.name(name) for name, nodes in evaluation.systems.items() if nodes[0].virtual
+    ]:
         caveats.append(
             f"Results on {listing(virtual)} come from a virtual machine, whose host may have had "
             "other work."

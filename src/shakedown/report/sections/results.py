@@ -1,6 +1,5 @@
 """One benchmark's section: its results, then whatever structure analysis found in them."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -24,14 +23,14 @@ from shakedown.analysis.wording import (
     shown_in,
 )
 from shakedown.dataset import Result
-from shakedown.report.document import Block, Figure, line, prose
+from shakedown.report.document import Block, Figure, Paragraph, line, prose
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections import structure
 from shakedown.report.sections.comparison import benchmark_comparisons
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
 from shakedown.report.sections.results_table import results_table
 
-_MOST_BARS = 24
+_MOST_BARS = 18
 _MOST_PANELS = 4
 
 
@@ -55,12 +54,12 @@ def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
         mine = (one for one in evaluation.findings if one.benchmark == benchmark)
         return [one for one in mine if one.kind.startswith(prefixes)]
 
-    matrices = [one for one in evaluation.links if one.links[0].benchmark == benchmark]
-    return [
-        *_method(benchmark, rows, evaluation),
+    blocks = [
         *_headlines(benchmark, rows, evaluation, found("suspect", "shortfall", "ceiling")),
         *structure.affinity(benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")),
-        *structure.links(matrices, of_kinds_in_order("link-", "slow-link", "slowest-link")),
+        *structure.links(
+            benchmark, evaluation, of_kinds_in_order("link-", "slow-link", "slowest-link")
+        ),
         *structure.sweeps(benchmark, evaluation, found("sweep")),
         *structure.scaling(benchmark, evaluation, found("scaling")),
         *structure.peers(benchmark, evaluation, found("outlier", "spread")),
@@ -71,20 +70,24 @@ def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
         ),
         *prose(found("tcp-fallback", "failed", "invalid")),
     ]
+    method, origin = _method(benchmark, rows, evaluation)
+    if blocks and isinstance(blocks[0], Paragraph):
+        blocks[0] = Paragraph([origin, *blocks[0].parts])
+    return [line(method), *blocks] if method else blocks
 
 
-def _method(benchmark: str, rows: list[Result], evaluation: Evaluation) -> Iterator[Block]:
+def _method(benchmark: str, rows: list[Result], evaluation: Evaluation) -> tuple[str, str]:
+    """How measured results were obtained, and where imported ones came from."""
     runs = evaluation.context.dataset.runs
     infos = [runs[run].benchmarks.get(benchmark) for run in dict.fromkeys(r.run for r in rows)]
-    sentences = [info.method.strip() for info in infos if info][-1:]
+    methods, sentences = ["", *(info.method.strip() for info in infos if info)], []
     imported = (row for row in rows if runs[row.run].origin == "imported" and row.status == "ok")
     files = {file.name: row.program for row in imported for file in row.evidence[:1]}
     if programs := dict.fromkeys(name for name in files.values() if name != "table"):
         sentences.append(f"Results were imported from the output of {listing(programs)}.")
     if tables := [Path(name).name for name, program in files.items() if program == "table"]:
         sentences.append(f"Results were imported from {listing(tables, 4)}.")
-    if sentences:
-        yield line(" ".join(sentences))
+    return methods[-1], "".join(f"{sentence} " for sentence in sentences)
 
 
 def _headlines(
@@ -176,7 +179,11 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None
         return None
     label = context.choices.group_by
     names = dict(
-        zip((row.key for row in shown), full_names(shown, (*WHERE, label or "")), strict=True)
+        zip(
+            (row.key for row in shown),
+            full_names(shown, context, (*WHERE, label or "")),
+            strict=True,
+        )
     )
     few_systems = len({row.configuration for row in shown}) <= 6
 
@@ -189,7 +196,7 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None
             row.ci_low and row.ci_low / divisor,
             row.ci_high and row.ci_high / divisor,
             ceiling=ceiling.value / divisor if ceiling else None,
-            group=f"{label} = {group}" if group else row.configuration * few_systems,
+            group=f"{label} = {group}" if group else context.name(row.configuration) * few_systems,
         )
 
     metrics = listing(dict.fromkeys(row.metric.replace("_", " ") for row in shown), 3)

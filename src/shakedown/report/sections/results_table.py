@@ -1,6 +1,5 @@
 """The table of a benchmark's results."""
 
-
 from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import (
     ENERGY_UNITS,
@@ -47,12 +46,13 @@ def results_table(
     differ = {
         name: len({getattr(r, name) for r in rows}) > 1 for name in ("configuration", "program")
     }
+    roomy = max(map(len, case_names(rows))) + 12 * (len(extra) + sum(differ.values())) < 75
     records = []
     for row, name in zip(rows, case_names(rows), strict=True):
         ceiling, point = context.ceiling(row), points.get(row.key)
         flags = f" [{', '.join(row.flags)}]" if row.flags else ""
         record = {
-            "System": row.configuration * differ["configuration"],
+            "System": context.name(row.configuration) * differ["configuration"],
             "Program": row.program * differ["program"],
             "Case": (name + flags).strip(),
             headline: _unbroken(figure_of(row)),
@@ -64,7 +64,7 @@ def results_table(
             "Speed-up": times(point.speedup.value) if point else "",
             "Efficiency": percent(point.efficiency) if point and row.unit != "GB/s" else "",
         }
-        for metric in extra:
+        for metric in extra if roomy else []:
             other = beside.get((row.run, row.case_id, metric))
             record[capital(metric.replace("_", " ")) + " "] = (
                 _unbroken(figure_of(other)) if other else ""

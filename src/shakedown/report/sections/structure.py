@@ -9,7 +9,7 @@ from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import grouped, number, speed
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.links import ENDS, LinkMatrix
+from shakedown.analysis.links import ENDS
 from shakedown.analysis.wording import (
     capital,
     constant,
@@ -39,9 +39,9 @@ def affinity(benchmark: str, evaluation: Evaluation, findings: list[Finding]) ->
     if not matrices:
         return []
     firsts = [one.rows[0] for one in matrices]
-    names = _with_hosts(firsts, full_names(firsts, AXES))
+    names = _with_hosts(firsts, full_names(firsts, evaluation.context, AXES))
     maps = [
-        Heatmap(capital(name or one.rows[0].metric), one.rows, AXES, ("Core", "GPU"))
+        Heatmap(name or one.rows[0].metric, one.rows, AXES, ("Core", "GPU"))
         for name, one in zip(names, matrices, strict=True)
     ]
     context = evaluation.context
@@ -66,17 +66,18 @@ def affinity(benchmark: str, evaluation: Evaluation, findings: list[Finding]) ->
     return [*prose(told, *lead, " ", means, " gives the means."), *figures, means]
 
 
-def links(matrices: list[LinkMatrix], findings: list[Finding]) -> list[Block]:
+def links(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
+    matrices = [one for one in evaluation.links if one.links[0].benchmark == benchmark]
     if not matrices:
         return []
     firsts = [one.links[0] for one in matrices]
-    names = full_names(firsts, ENDS)
+    names = full_names(firsts, evaluation.context, ENDS)
     if all(one.of_gpus for one in matrices):
         names = _with_hosts(firsts, names)
     maps = []
     for name, one in zip(names, matrices, strict=True):
         noun = "GPU" if one.of_gpus else "node"
-        title = name or capital(one.links[0].metric)
+        title = name or one.links[0].metric
         maps.append(Heatmap(title, one.links, ENDS, (f"From {noun}", f"To {noun}"), one.ends))
     what = subject(firsts[0], firsts[0].params.keys() - constant(firsts) | set(ENDS))
     what = what if len({row.metric for row in firsts}) == 1 else name_of(firsts[0].benchmark)
@@ -105,7 +106,7 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
         unsaid = {*WHERE, axis, *split, *(name for one in alike for name in one.axes[2:])}
         curves = []
         for units in grouped(lines, lambda rows: rows[0].metric).values():
-            names = full_names([rows[0] for rows in units], unsaid)
+            names = full_names([rows[0] for rows in units], context, unsaid)
             for name, rows in zip(names, units, strict=True):
                 ceiling, first = context.ceiling(rows[-1]), rows[0]
                 title = settings_of(first, first.params.keys() - split)
@@ -133,7 +134,9 @@ def scaling(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> 
         for shown in _chunks(alike, _MOST_LINES):
             firsts = [one.rows[0] for one in shown]
             unsaid = {"scaling", *(name for one in shown for name in one.varying)}
-            names = _distinct([name or "measured" for name in full_names(firsts, unsaid)])
+            names = _distinct(
+                [name or "measured" for name in full_names(firsts, evaluation.context, unsaid)]
+            )
             kind = "Weak scaling" if weak else "Scaling" if shown[0].saturates else "Strong scaling"
             caption = (
                 f"{kind} of {name_of(benchmark)}"
@@ -153,7 +156,7 @@ def peers(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> li
     mine = [one for one in evaluation.peers if one.rows[0].benchmark == benchmark]
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     drawn = [one for one in mine if one.laggards or (len(one.rows) > 3 and not in_matrix)]
-    drawn = sorted(drawn, key=lambda one: not one.laggards)[:3]
+    drawn = [one for one in drawn if one.laggards][:3] or drawn[:1]
     devices = grouped(
         (one for one in findings if one.kind == "outlier"),
         lambda one: (*one.configurations, one.data["device"]),

@@ -1,7 +1,9 @@
 """The abstract and the conclusion: the findings that matter most, problems first."""
 
+import math
 from collections import Counter
 
+from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
@@ -79,13 +81,13 @@ def conclusion_blocks(evaluation: Evaluation) -> list[Block]:
 
 def _scope(evaluation: Evaluation) -> str:
     context = evaluation.context
-    names = list(dict.fromkeys([*context.configurations, *evaluation.systems]))
+    names = [context.name(name) for name in evaluation.all_systems]
     cases = cases_of(context.dataset.results)
     good = sum(row.status == "ok" for row in cases)
     benchmarks = len({row.benchmark for row in cases if row.status == "ok"})
     what = f"{counted(len(names), 'system')} ({listing(names, 6)})"
     if len(names) == 1:
-        nodes = evaluation.systems.get(names[0])
+        nodes = evaluation.systems.get(evaluation.all_systems[0])
         what = f"{names[0]}, which {outline(nodes)}" if nodes else names[0]
     rest = listing(
         f"{count:,} {status}"
@@ -113,7 +115,15 @@ def _problems(evaluation: Evaluation) -> list[Finding]:
         problems,
         lambda one: (*one.configurations, one.data["device"]) if one.kind == "outlier" else id(one),
     )
-    return [max(alike, key=lambda one: one.data.get("shortfall", 0)) for alike in same.values()]
+    worst = [max(alike, key=lambda one: one.data.get("shortfall", 0)) for alike in same.values()]
+    lost = [one for one in worst if one.kind in ("failed", "invalid")]
+    if len(lost) > 2:
+        cases = counted(len(cases_of([row for one in lost for row in one.rows])), "case")
+        names = listing(dict.fromkeys(name_of(one.benchmark or "") for one in lost), 6)
+        text = f"{cases} of {names} failed or gave no valid result."
+        worst = [one for one in worst if one.kind not in ("failed", "invalid")]
+        worst.insert(min(len(worst), 3), Finding("failed", text, "problem"))
+    return worst
 
 
 def _highlights(evaluation: Evaluation) -> list[Finding]:
@@ -140,5 +150,5 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
 def _interest(finding: Finding) -> tuple[int, bool, bool, float]:
     params = finding.rows[0].params if finding.rows else {}
     kind = _INTEREST.index(finding.kind) if finding.kind in _INTEREST else len(_INTEREST)
-    strength = finding.data.get("energy_ratio") or 0
+    strength = abs(math.log(finding.data.get("energy_ratio") or finding.data.get("ratio") or 1))
     return kind, params.get("device") == "cpu", "variant" in params, -strength

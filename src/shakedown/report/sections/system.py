@@ -1,5 +1,6 @@
 """The machines: their facts side by side, their topology, and the ceilings that follow."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -8,11 +9,12 @@ from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.wording import capital, counted, digits, listing, quantity
+from shakedown.dataset import configuration_name
 from shakedown.machine import PEAK_UNITS, Machine
 from shakedown.report.document import Block, Figure, Table, line, prose, table
 from shakedown.report.figures.topology import has_topology, topology_figure
 
-_SYSTEMS_A_TABLE = 3
+_SYSTEMS_A_TABLE = 4
 _MOST_DIAGRAMS = 4
 _KINDS = ("dimm-population", "gpu-problem", "narrow-link", "node-difference")
 _RESOURCES = {
@@ -27,7 +29,7 @@ _RESOURCES = {
 
 def system_blocks(evaluation: Evaluation) -> list[Block]:
     systems, context = evaluation.systems, evaluation.context
-    unknown = [name for name in context.configurations if name not in systems]
+    unknown = [context.name(name) for name in context.configurations if name not in systems]
     missing = (
         f"The database does not describe the hardware of {listing(unknown) or 'any system'}, so "
         "no ceiling is derived from it."
@@ -35,17 +37,18 @@ def system_blocks(evaluation: Evaluation) -> list[Block]:
     if not systems:
         return [line(missing)]
     names, blocks = list(systems), list[Block]()
-    for start in range(0, len(names), _SYSTEMS_A_TABLE):
-        facts = _facts_table(
-            {name: systems[name] for name in names[start:][:_SYSTEMS_A_TABLE]}, evaluation
+    size = math.ceil(len(names) / math.ceil(len(names) / _SYSTEMS_A_TABLE))
+    for start in range(0, len(names), size):
+        some = {name: systems[name] for name in names[start : start + size]}
+        facts = _facts_table(some, evaluation)
+        described = "".join(
+            ("Each of" if alike[1:] else "The system")
+            + f" {listing(map(context.name, alike))} {text}. "
+            for text, alike in grouped(some, lambda name: outline(systems[name])).items()
         )
-        described = " ".join(
-            f"The system {name} {outline(systems[name])}."
-            for name in facts.header[1:]
-            if name in systems
-        )
-        blocks += [*prose([], f"{described} ", facts, " gives the details."), facts]
-    blocks += prose([one for one in evaluation.findings if one.kind in _KINDS])
+        blocks += [*prose([], described, facts, " gives the details."), facts]
+    findings = [one for one in evaluation.findings if one.kind in _KINDS]
+    blocks += prose(sorted(findings, key=lambda one: one.kind))
     if unknown:
         blocks.append(line(missing))
     drawable = [name for name in names if has_topology(systems[name][0])]
@@ -53,10 +56,11 @@ def system_blocks(evaluation: Evaluation) -> list[Block]:
     for alike in list(layouts.values())[:_MOST_DIAGRAMS]:
         node = systems[alike[0]][0]
         which = f"node {node.host} of " if systems[alike[0]][1:] else ""
-        caption = f"Topology of {which}{listing(alike, 4)}."
+        which += listing(map(context.name, alike), 4)
+        caption = f"Topology of {which}."
         figure = Figure(caption, partial(topology_figure, node))
         blocks += [
-            *prose([], figure, f" shows how the parts of {listing(alike, 4)} connect."),
+            *prose([], figure, f" shows how the parts of {which} connect."),
             figure,
         ]
     if ceilings := _ceilings_table(evaluation):
@@ -200,6 +204,10 @@ def _facts(nodes: list[Machine]) -> dict[str, str]:
 def _facts_table(systems: dict[str, list[Machine]], evaluation: Evaluation) -> Table:
     columns = {name: _facts(nodes) for name, nodes in systems.items()}
     dataset = evaluation.context.dataset
+    for one in dataset.runs.values():
+        if one.labels and (name := configuration_name(one.system, one.labels)) in columns:
+            labels = "; ".join(f"{key} = {value}" for key, value in one.labels.items())
+            columns[name] = {"Labels": labels} | columns[name]
     builds = {(row.configuration, row.run, row.build) for row in dataset.results if row.build}
     for system, run, build in sorted(builds):
         if system in columns and (info := dataset.runs[run].builds.get(build or "")):
@@ -207,7 +215,8 @@ def _facts_table(systems: dict[str, list[Machine]], evaluation: Evaluation) -> T
                 known = columns[system].get(name, "")
                 columns[system][name] = known if version in known else _joined(known, version)
     records = [
-        {" ": fact} | {name: facts.get(fact, "") for name, facts in columns.items()}
+        {" ": fact}
+        | {evaluation.context.name(name): facts.get(fact, "") for name, facts in columns.items()}
         for fact in dict.fromkeys(fact for facts in columns.values() for fact in facts)
         if any(facts.get(fact) for facts in columns.values())
     ]
@@ -218,31 +227,33 @@ def _facts_table(systems: dict[str, list[Machine]], evaluation: Evaluation) -> T
 
 
 def _ceilings_table(evaluation: Evaluation) -> Table | None:
-    context, records, rows = evaluation.context, dict[tuple[str, str, float], dict[str, str]](), []
-    for finding in evaluation.findings:
-        row = finding.rows[0] if finding.kind in ("ceiling", "shortfall", "suspect") else None
-        if row and (ceiling := context.ceiling(row)):
-            rows.append(row)
-            device = str(row.settings.get("device", "")).upper()
-            resource = _RESOURCES.get(row.ceiling_kind or "network", "")
-            records.setdefault(
-                (row.configuration, ceiling.derivation, ceiling.value),
-                {
-                    "System": row.configuration if context.on(row) else "",
-                    "Limit on": capital(f"{device} {resource}".strip()),
-                    "Derivation": ceiling.derivation
-                    + " (declared)" * (ceiling.declared and "declared" not in ceiling.derivation),
-                    "Ceiling": quantity(ceiling.value, ceiling.unit).replace(" ", "\u00a0"),
-                },
-            )
-    caption = "Ceilings and their derivation."
-    single = [
-        record
-        for (system, derivation, _), record in records.items()
-        if not any(
-            one == system and derivation.startswith(f"{part} × ") for one, part, _ in records
-        )
+    context = evaluation.context
+    bounded = [
+        (row, ceiling)
+        for finding in evaluation.findings
+        if finding.kind in ("ceiling", "shortfall", "suspect")
+        and (ceiling := context.ceiling(row := finding.rows[0]))
     ]
-    if len(single) < len(records):
+    by_ceiling = grouped(bounded, lambda pair: pair[1])
+    records = []
+    for ceiling, alike in by_ceiling.items():
+        if any(ceiling.derivation.startswith(f"{part.derivation} × ") for part in by_ceiling):
+            continue
+        row = alike[0][0]
+        device = str(row.settings.get("device", "")).upper()
+        systems = dict.fromkeys(context.name(row.configuration) for row, _ in alike)
+        declared = ceiling.declared and "declared" not in ceiling.derivation
+        records.append(
+            {
+                "System": listing(systems, 4) if context.on(row) else "",
+                "Limit on": capital(
+                    f"{device} {_RESOURCES[row.ceiling_kind or 'network']}".strip()
+                ),
+                "Derivation": ceiling.derivation + " (declared)" * declared,
+                "Ceiling": quantity(ceiling.value, ceiling.unit),
+            }
+        )
+    caption = "Ceilings and their derivation."
+    if len(records) < len(by_ceiling):
         caption += " Those of several GPUs or nodes are multiples of these."
-    return table(caption, single, rows, "Ceiling") if records else None
+    return table(caption, records, [row for row, _ in bounded], "Ceiling") if records else None
