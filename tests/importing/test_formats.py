@@ -190,6 +190,25 @@ def test_the_interleaved_output_of_nodes_is_taken_apart():
     assert {m.host: m.figures["triad"].value for m in found} == {"n1": 4, "n2": 2}
 
 
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("\n" * 2_000_001, "lines"),
+        (LAMMPS * 10_001, "runs"),
+        (
+            "P2P=Enabled Latency Matrix (us)\nGPU"
+            + "".join(f" {column}" for column in range(500))
+            + "".join(f"\n{row}" + " 1.00" * 500 for row in range(500)),
+            "results",
+        ),
+    ],
+    ids=["lines", "runs", "results"],
+)
+def test_a_log_beyond_the_limits_is_refused(text, limit):
+    with pytest.raises(InputError, match=f"more than .* {limit}"):
+        parse_log(text)
+
+
 def test_the_date_is_the_runs_not_the_builds():
     text = "Built Mon May 15 16:08:39 BST 2017\nTue 04 Mar 2025 02:30:00 PM UTC\n2026-01-01 00:00"
     assert log_date(text).isoformat() == "2025-03-04T14:30:00+00:00"

@@ -101,10 +101,15 @@ def test_job_noise_changes_no_figure(index, prefix):
         assert figures(noisy) == figures(row["text"]), row["file"]
 
 
+def test_a_missing_last_newline_changes_no_figure(index):
+    for row in index:
+        assert figures(row["text"].rstrip()) == figures(row["text"]), row["file"]
+
+
 def test_two_logs_in_one_file_give_the_figures_of_both(index):
     sound = [row for row in index if row["status"] == "ok" and "json" not in row["file"]]
     for one, other in zip(sound, sound[1:] + sound[:1], strict=True):
-        if "inversion" in one["file"] + other["file"] or "hpcc" in one["file"] + other["file"]:
+        if re.search("inversion|hpcc|mdinfo", one["file"] + other["file"]):
             continue  # no banner says where the first ends
         both = figures(one["text"] + "\n" + other["text"] + "\n")
         assert both == figures(one["text"]) | figures(other["text"]), (one["file"], other["file"])

@@ -10,6 +10,7 @@ from typing import Protocol, cast
 
 from shakedown.errors import InputError, suggest
 from shakedown.importing import formats as package
+from shakedown.importing.limits import limited_results
 from shakedown.importing.outcome import Outcome
 from shakedown.importing.text import tidy
 
@@ -32,6 +33,7 @@ def formats() -> dict[str, Format]:
     }
 
 
+@limited_results()
 def parse_log(text: str, format: str | None = None) -> Outcome:
     """Everything that the known formats, or the one named, find. A job may run several programs.
 

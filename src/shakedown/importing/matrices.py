@@ -1,5 +1,6 @@
 """The device × device tables that NVIDIA's programs print."""
 
+from shakedown.importing.limits import spend
 from shakedown.importing.text import as_number
 
 Matrix = dict[tuple[int, int], float]  # by row and column
@@ -16,6 +17,7 @@ def read_matrix(lines: list[str]) -> tuple[Matrix, int, int] | None:
         label, *entries = line.split() or [""]
         if not _is_index(label):
             break
+        spend(len(entries))
         values = [as_number(entry) for entry in entries]
         unreadable = values.count(None) - entries.count("N/A")
         if len(entries) != len(columns) or unreadable or int(label) != rows:

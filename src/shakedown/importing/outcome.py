@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from shakedown.importing.limits import spend
 from shakedown.machine import Machine
 from shakedown.model import Better, Params, Scalar, Status
 from shakedown.units import convert, to_canonical
@@ -63,6 +64,7 @@ def measurement(
 
     A zero is left out too: programs print it for what is below their resolution.
     """
+    spend(1)
     figures = {
         metric: figure(metric, value, unit)
         for metric, (value, unit) in printed.items()

@@ -1,5 +1,6 @@
 """Cleaning a log of what terminals and launchers add, and finding things in it."""
 
+import functools
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -8,10 +9,11 @@ from shakedown.errors import InputError
 from shakedown.importing.outcome import Problem
 
 MAX_LINES = 2_000_000
+MAX_SECTIONS = 10_000
 _LONGEST_LINE = 4000
 
 # A whole number, never a piece of a longer or damaged one, nor one that the file's end may cut.
-NUMBER = r"(?<![^\s=:(])([0-9]{1,20}(?:\.[0-9]{0,30})?(?:[eE][+-]?[0-9]{1,3})?)(?=[\s)]|,\s)"
+NUMBER = r"(?<![^\s=:(])([0-9]{1,20}(?:\.[0-9]{0,30})?(?:[eE][+-]?0?[0-9]{1,2})?)(?=[\s)]|,\s)"
 COUNT = r"(?<![^\s=:(])([0-9]{1,18})(?=[\s):*]|,\s)"
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)|\^\[\[[0-9;]{0,40}m")
@@ -69,6 +71,8 @@ def with_whole_ending(text: str, pattern: str) -> str:
 def sections(start: str, text: str) -> list[str]:
     """The text from each match of `start` to the next; all of it, if there is no match."""
     starts = [match.start() for match in re.finditer(start, text, re.M)] or [0]
+    if len(starts) > MAX_SECTIONS:
+        raise InputError(f"it has more than {MAX_SECTIONS:,} runs or tables")
     return [text[begin:end] for begin, end in pairwise([*starts, len(text)])]
 
 
@@ -78,13 +82,19 @@ def sections_ending(end: str, text: str) -> list[str]:
     return [text[begin:stop] for begin, stop in pairwise([0, *ends, len(text)])]
 
 
+@functools.lru_cache(maxsize=32)
+def _search(pattern: str, text: str) -> re.Match[str] | None:
+    """Remembered, because each of a launch's many results asks the same things of the launch."""
+    return re.search(pattern, text, re.M)
+
+
 def has(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.M) is not None
+    return _search(pattern, text) is not None
 
 
 def word(pattern: str, text: str) -> str | None:
     """The first match's group."""
-    match = re.search(pattern, text, re.M)
+    match = _search(pattern, text)
     return match and next(filter(None, match.groups()), None)
 
 
@@ -112,7 +122,7 @@ def as_number(token: str) -> float | None:
 
 def line_with(pattern: str, text: str) -> str | None:
     """The first line that matches, short enough to quote."""
-    match = re.search(pattern, text, re.M)
+    match = _search(pattern, text)
     if not match:
         return None
     start = text.rfind("\n", 0, match.start()) + 1

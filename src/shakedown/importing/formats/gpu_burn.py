@@ -16,7 +16,7 @@ from shakedown.importing.text import (
 
 _PROGRESS = re.compile(r"% proc'd: (.*?) errors: (.*?)(?: temps: (.*))?$", re.M)
 _VERDICT = re.compile(r"^GPU (\d{1,4}): (OK|FAULTY)\b", re.M)
-_END = r"(?<=\n)(?:GPU \d+: (?:OK|FAULTY)\n)+|No clients are alive.*\n"
+_END = r"(?<=\n)(?:GPU \d+: (?:OK|FAULTY)(?:\n|\Z))+|No clients are alive.*\n"
 _NO_RATE = Problem("skipped", "gpu-burn found no fault, but ended before it had measured a rate")
 
 
@@ -39,8 +39,8 @@ def _gpus(text: str) -> list[Measurement]:
     verdicts = {int(gpu): verdict for gpu, verdict in _VERDICT.findall(text)}
     gpus = count(rf"^Tested {COUNT} GPUs", text) or len(rates) or 1
     problem = error_in("No clients are alive", text)
-    if not problem and (len(verdicts) != gpus or len(rates) not in (0, gpus)):
-        problem = cut_off("a verdict on each GPU", text)
+    if len(verdicts) != gpus or len(rates) not in (0, gpus):
+        problem = problem or cut_off("a verdict on each GPU", text)
         gpus = len(rates) or 1
     states = re.findall(r"-?\d+(?: \((DIED|WARNING)!\))?", errors)
     uuids = dict(re.findall(r"^GPU (\d+): .* \(UUID: (\S+)\)", text, re.M))

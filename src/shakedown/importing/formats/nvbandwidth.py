@@ -85,6 +85,7 @@ def _text_table(test: str, text: str) -> _Table:
 def _from_json(text: str) -> list[Measurement]:
     try:
         report = json.JSONDecoder().raw_decode(text)[0]["nvbandwidth"]
+        json.dumps(report, ensure_ascii=False).encode()  # refuses half a surrogate pair
         error = report.get("error")
         problem = Problem("failed", str(error)[:200]) if error else None
         tables = [_json_table(test) for test in report.get("testcases", [])]

@@ -39,7 +39,7 @@ def recognises(text: str) -> bool:
 
 
 def parse(text: str) -> Outcome:
-    text = with_whole_ending(text, r" \d+\.\d\d| Pass")
+    text = with_whole_ending(text, r" \d+\.\d\d(?: \d+)?| Pass")
     # Some versions print the title twice.
     launches = sections(rf"{_TITLE}.*(?:\n{_TITLE}.*)?", text)
     return Outcome(
@@ -113,7 +113,10 @@ def _rows(
     """OSU prints no last line, so only a broken row or a launcher's message shows a cut."""
     rows: list[tuple[int | None, list[str]]] = []
     pattern = r"^(\d{1,18})( \d+\.\d\d\b.*)" if sized else r"^()(\d+\.\d\d\b.*)"
-    for size, rest in re.findall(pattern, text, re.M):
+    for size, rest in (row.groups() for row in re.finditer(pattern, text, re.M)):
+        # Sizes only grow, so this is the table of whatever the job ran next.
+        if rows and int(size or 0) <= (rows[-1][0] or 0):
+            break
         if len(rest.split()) != columns:
             return rows, cut_off(f"part of the row '{size}{rest[:80]}'", text)
         rows.append((int(size) if size else None, rest.split()))

@@ -19,7 +19,7 @@ from shakedown.importing.text import (
 from shakedown.model import Scalar
 from shakedown.units import is_known, to_canonical
 
-_BANNER = r"Welcome To The SHOC Benchmark Suite(?: version (\S+))?"
+_BANNER = r"(?:--- )?Welcome To The SHOC Benchmark Suite(?: version (\S+))?"
 _RESULT = re.compile(r"^result for (\S+): (\S+)(?: (\S+))?", re.M)
 _HEADER = r"^test atts units median mean.*"
 _ROW = re.compile(r"^(\S+?)(?:\((max|min|mean|median|stddev)\))?(?:\(\*\))? (.+)$", re.M)
@@ -48,9 +48,11 @@ def recognises(text: str) -> bool:
 
 
 def parse(text: str) -> Outcome:
-    if has(_BANNER, text):
-        return Outcome([test for launch in sections(_BANNER, text) for test in _summary(launch)])
     found, start = [], 0
+    if has(_BANNER, text):
+        found = [test for launch in sections(_BANNER, text) for test in _summary(launch)]
+        if not has(_HEADER, text):
+            return Outcome(found)
     for table in sections(_HEADER, text):
         # What a benchmark says about its checks comes before its table.
         position = text.index(table, start)

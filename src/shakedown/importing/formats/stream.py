@@ -19,21 +19,21 @@ from shakedown.model import Scalar
 _KERNELS = ("Copy", "Scale", "Add", "Triad")
 _HEADER = r"^Function (?:Best )?Rate \(?([KMGT]i?B/s)"
 _CUDA = "STREAM Benchmark implementation in CUDA"
-_STARTS = [r"^NVIDIA-STREAM ", r"^STREAM [Vv]ersion", f"^{_CUDA}", r"^This system uses \d+ bytes"]
+_BANNER = rf"^NVIDIA-STREAM .*(?:\n(?:.*\n){{0,40}}?{_CUDA})?|^STREAM [Vv]ersion|^{_CUDA}"
 _PRECISIONS = {"8": "fp64", "4": "fp32", "double": "fp64", "single": "fp32", "float": "fp32"}
 
 
 def recognises(text: str) -> bool:
-    return ("STREAM" in text and has("|".join(_STARTS[:3]), text)) or (
-        "Rate" in text and has(_HEADER, text)
-    )
+    return ("STREAM" in text and has(_BANNER, text)) or ("Rate" in text and has(_HEADER, text))
 
 
 def parse(text: str) -> Outcome:
     if "Begin of StarSTREAM section" in text:
         launches = sections("^This is the DARPA/DOE HPC Challenge", text)
         return Outcome([found for launch in launches for found in _hpc_challenge(launch)])
-    start = next((sign for sign in _STARTS if has(sign, text)), _HEADER)
+    start = next(
+        (sign for sign in (_BANNER, r"^This system uses \d+ bytes") if has(sign, text)), _HEADER
+    )
     return Outcome(
         [
             _table(table, launch)

@@ -110,7 +110,9 @@ def from_json(text: str) -> list[tuple[RunInfo, list[Measurement]]]:
 
 def _json(text: str, where: str) -> object:
     try:
-        return json.loads(text)
+        data = json.loads(text)
+        canonical_json(data).encode()  # refuses NaN, and half a surrogate pair
+        return data
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: damaged JSON ({error})") from None
 

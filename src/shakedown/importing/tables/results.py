@@ -1,6 +1,5 @@
 """From the rows of a results table to measurements."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -155,7 +154,7 @@ def _figure(
         cell, unit = parse_number(amount, decimal), unit or own_unit
     if not unit:
         raise InputError("the unit is missing (write 1 for a plain number)")
-    if not math.isfinite(cell) or (cell < 0 and is_known(unit)):
+    if not abs(cell) < 1e100 or (cell < 0 and is_known(unit)):
         raise InputError(f"{cell:g} {unit} is not a possible result")
     if per_day := _PER_NANOSECOND.get(unit.lower()):
         if cell < 1e-100:
