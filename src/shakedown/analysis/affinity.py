@@ -168,6 +168,6 @@ def _penalty_finding(matrix: AffinityMatrix, context: Context) -> Finding:
     if matrix.groups:
         text = f"In {what}, the mean is {means}, a penalty of {percent(matrix.penalty)}."
     else:
-        text = f"There is no split into near and far cores in {what}: {means}."
+        text = f"No split into near and far cores shows in {what}: {means}."
     kind = "affinity-penalty" if matrix.groups else "no-affinity"
     return Finding.about(matrix.rows, kind, text, "detail", "", **data)

@@ -17,7 +17,12 @@ from shakedown.analysis.health import machine_findings, run_findings
 from shakedown.analysis.links import LinkMatrix, fabric_findings, link_findings, link_matrices
 from shakedown.analysis.peers import Peers, peer_findings, peer_sets
 from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
-from shakedown.analysis.shares import impossible_findings, overall_share, share_findings
+from shakedown.analysis.shares import (
+    impossible_findings,
+    overall_share,
+    share_findings,
+    unbounded_findings,
+)
 from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
 from shakedown.analysis.verdicts import comparison_finding, overall_findings, variant_tallies
 from shakedown.dataset import Dataset, Result, configuration_name
@@ -63,6 +68,9 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     ]
     energy = energy_uses(quoted, context)
     shares = list(share_findings([*best, *(middle(matrix.links) for matrix in links)], context))
+    told = {row.key for one in scaling if not one.saturates for row in one.rows}
+    told |= {row.key for one in comparisons if one.kind != "variant" for row in one.rows}
+    untold = [row for row in best if row.key not in told and "core" not in row.params]
     findings = [
         *run_findings(context),
         *impossible_findings(dataset.results, context),
@@ -70,6 +78,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *machine_findings(systems, context),
         *shares,
         *overall_share(shares, context),
+        *unbounded_findings(untold, context),
         *affinity_findings(affinity, context),
         *link_findings(links, context),
         *fabric_findings(links, context),

@@ -70,7 +70,8 @@ def run_findings(context: Context) -> Iterator[Finding]:
         disturbing = "throttle" in flag or flag in ("foreign-gpu-process", "busy-cores")
         severity: Severity = "problem" if disturbing else "detail"
         text = f"In {cases_flagged} of {names}, {meaning}."
-        yield Finding.about(rows, "flag", text, severity, flag=flag)
+        more = "Their figures may understate the machine, and are worth measuring again."
+        yield Finding.about(rows, "flag", text, severity, more * disturbing, flag=flag)
     slow = [r for r in ok if "transport" in r.resolved and fell_back_to_tcp(r, context.machine(r))]
     for rows in grouped(slow, lambda row: (row.configuration, row.benchmark)).values():
         causes = causes_of(rows[0], context)

@@ -23,6 +23,7 @@ from shakedown.dataset import Result
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {"memory": 0.6, "arithmetic": 0.45, "transfer": 0.55, "peer": 0.55, "network": 0.5}
 _SATURATING_BYTES = 2**20
+_INCIDENTAL = (*COUNTS, *PEERS, "core", "variant", "numa")
 _UNSAID = (*PEERS, "core", "src", "dst")
 
 
@@ -54,9 +55,7 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
 
 def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
     """Of a thread sweep only the widest point, since one core cannot fill the memory channels."""
-    leading = {
-        min(rows, key=_precedence).key for rows in along(peaks, {*COUNTS, "variant", *PEERS})
-    }
+    leading = {min(rows, key=_precedence).key for rows in along(peaks, _INCIDENTAL)}
     for rows in along(peaks, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
         ceiling = context.ceiling(row)
@@ -65,6 +64,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
         text, data = _against(row, ceiling, context), _data(row, ceiling)
         machine = context.machine(row)
         expected = _should_saturate(row, context) or fell_back_to_tcp(row, machine)
+        data["saturating"] = expected
         if expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0):
             causes = causes_of(row, context)
             yield Finding.about(
@@ -82,14 +82,35 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
             )
             yield Finding.about([row], "ceiling", f"{text}.", "detail", more, **data)
         else:
-            severity: Severity = "notable" if expected and row.key in leading else "detail"
+            severity: Severity = "notable" if row.key in leading else "detail"
             yield Finding.about([row], "ceiling", f"{text}.", severity, "", **data)
+
+
+def unbounded_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
+    """Where no ceiling is known, a benchmark's best result on each device is worth telling."""
+    leading = (min(rows, key=_precedence) for rows in along(peaks, _INCIDENTAL))
+    devices = grouped(
+        leading, lambda row: (row.configuration, row.benchmark, row.params.get("device"), row.unit)
+    )
+    for rows in devices.values():
+        if not any(context.ceiling(row) for row in rows):
+            row = max(rows, key=speed)
+            verb = (
+                "reaches"
+                if row.better == "higher"
+                else "takes"
+                if row.unit in ("s", "us")
+                else "is"
+            )
+            text = f"{capital(subject(row, _UNSAID))}{context.on(row)} {verb} {figure_of(row)}."
+            yield Finding.about([row], "result", text, "notable", value=row.value)
 
 
 def overall_share(shares: list[Finding], context: Context) -> Iterator[Finding]:
     """The range over the cases that were meant to reach their ceiling."""
     ranked = sorted(
-        (one for one in shares if one.severity != "detail"), key=lambda one: one.data["share"]
+        (one for one in shares if one.severity != "detail" and one.data["saturating"]),
+        key=lambda one: one.data["share"],
     )
     if len(ranked) > 1:
         low, high = (
@@ -119,7 +140,7 @@ def _precedence(row: Result) -> tuple[float, ...]:
     """The plain case on one device says most about the hardware; the rest is scaling."""
     counts = (number(row, name) or 1 for name in ("gpus", "nodes", "copies"))
     widths = (-(number(row, name) or 1) for name in ("ranks", "threads"))
-    return *counts, *widths, "variant" in row.params, -speed(row)
+    return "numa" in row.params, *counts, *widths, "variant" in row.params, -speed(row)
 
 
 def _data(row: Result, ceiling: Ceiling) -> dict[str, Any]:

@@ -25,8 +25,8 @@ def tiers_of(speeds: Sequence[float], margin: float, noise: float = 0.0) -> list
         cuts = [0, *sorted(int(gap) + 1 for gap in widest[: count - 1]), len(speeds)]
         freedom = len(speeds) - count
         squares = sum(float(np.var(levels[a:b])) * (b - a) for a, b in pairwise(cuts))
-        # Few values often part by chance, so they need a clearer gap.
-        scatter = math.sqrt(squares / freedom) * (1 + 60 / freedom**1.5)
+        # Few values often part by chance, so need a clearer gap, most of all without repeats.
+        scatter = math.sqrt(squares / freedom) * (1 + (6 if noise else 60) / freedom**1.5)
         needed = max(2 * math.log1p(margin), _GAP_IN_DEVIATIONS * max(scatter, noise))
         if gaps[widest[count - 2]] > needed:
             return [sorted(map(int, order[a:b])) for a, b in pairwise(cuts)]

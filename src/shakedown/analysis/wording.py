@@ -121,6 +121,8 @@ def numbered(noun: str, items: Collection[Scalar]) -> str:
 def setting(name: str, value: Scalar) -> str:
     if value in _PHRASES.get(name, {}):
         return _PHRASES[name][value]
+    if value == "each":
+        return "each " + _PATTERNS.get(name, name).format("").strip()
     if name in _PATTERNS:
         return _PATTERNS[name].format(value)
     if isinstance(value, str | bool):
@@ -141,19 +143,24 @@ def settings_of(result: Result, without: Collection[str] = ()) -> str:
     return ", ".join(setting(name, settings[name]) for name in names)
 
 
+def automatic(result: Result) -> set[str]:
+    """Parameters left to the benchmark, which a caption states and a sentence can do without."""
+    return {name for name, value in result.params.items() if value == "auto"}
+
+
 def subject(result: Result, without: Collection[str] = ()) -> str:
     """Such as "STREAM triad (GPU, fp64)"."""
     name = name_of(result.benchmark)
     if result.metric not in ("rate", "elapsed", result.params.get("operation")):
         name += " " + result.metric.replace("_", " ")
-    settings = settings_of(result, without)
+    settings = settings_of(result, {*without, *automatic(result)})
     return f"{name} ({settings})" if settings else name
 
 
 def constant(results: Sequence[Result]) -> set[str]:
     """The parameters that do not tell these results apart."""
-    first = results[0].params
-    return {name for name in first if all(row.params.get(name) == first[name] for row in results)}
+    first, *others = ({name: row.settings[name] for name in row.params} for row in results)
+    return {name for name in first if all(other.get(name) == first[name] for other in others)}
 
 
 def device_name(result: Result, with_host: bool) -> str:

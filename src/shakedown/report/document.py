@@ -130,7 +130,7 @@ def _without_repeats(findings: list[Finding]) -> list[str]:
     for at, finding in enumerate(findings):
         text = finding.summary
         if opening and text.startswith(opening):
-            text = "There, " + text.removeprefix(opening)
+            text = "In the same test, " + text.removeprefix(opening)
         opening = found[0] if (found := _OPENING.match(finding.summary)) else ""
         if (remark := remarks[at]) and remarks[at + 1 : at + 2] != [remark]:
             again = at and remarks[at - 1] == remark

@@ -151,5 +151,6 @@ def _value_axis(panel: Axes, rows: list[Result], logarithmic_beyond: float) -> N
     if max(values) > logarithmic_beyond * min(values):
         panel.set_yscale("log")
     else:
-        panel.set_ylim(0, max(panel.dataLim.ymax, *values) * 1.08)
+        tops = (min(row.ci_high or value_of(row), 1.6 * value_of(row)) for row in rows)
+        panel.set_ylim(0, max(panel.dataLim.ymax, *tops) * 1.08)
     plain_numbers(panel.yaxis)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import PEERS, in_order
-from shakedown.analysis.wording import constant, settings_of
+from shakedown.analysis.wording import automatic, constant, settings_of
 from shakedown.dataset import Result
 
 WHERE = (*PEERS, "core")
@@ -16,7 +16,11 @@ def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list
     names = []
     for row in rows:
         metric = row.metric if metrics and row.metric != row.params.get("operation") else ""
-        names.append(", ".join(filter(None, [settings_of(row, unsaid), metric.replace("_", " ")])))
+        names.append(
+            ", ".join(
+                filter(None, [settings_of(row, unsaid | automatic(row)), metric.replace("_", " ")])
+            )
+        )
     return names
 
 

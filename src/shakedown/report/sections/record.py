@@ -4,7 +4,7 @@ from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.health import cases_of
-from shakedown.analysis.wording import counted, digits, listing, settings_of
+from shakedown.analysis.wording import automatic, counted, digits, listing, settings_of
 from shakedown.dataset import Result, configuration_name
 from shakedown.model import CONTENDED_FLAGS, RunInfo
 from shakedown.report.document import Block, Bullets, Command, line, prose, table
@@ -167,12 +167,14 @@ def reproduce_blocks(evaluation: Evaluation) -> list[Block]:
 def _cases(rows: list[Result], context: Context) -> dict[str, str]:
     cases = cases_of(rows)
     first = cases[0]
-    shared = {n for n in first.params if any(row.params.get(n) != first.params[n] for row in cases)}
+    differing = {
+        n for n in first.params if any(row.params.get(n) != first.params[n] for row in cases)
+    }
     count = counted(len(cases), "case") if cases[1:] else ""
     return {
         "System": context.name(first.configuration) if context.on(first) else "",
         "Benchmark": name_of(first.benchmark),
-        "Cases": ": ".join(filter(None, [count, settings_of(first, shared)])),
+        "Cases": ": ".join(filter(None, [count, settings_of(first, differing | automatic(first))])),
     }
 
 

@@ -55,7 +55,12 @@ def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
         return [one for one in mine if one.kind.startswith(prefixes)]
 
     blocks = [
-        *_headlines(benchmark, rows, evaluation, found("suspect", "shortfall", "ceiling")),
+        *_headlines(
+            benchmark,
+            rows,
+            evaluation,
+            found("suspect", "shortfall", "ceiling") + found("result")[:2],
+        ),
         *structure.affinity(benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")),
         *structure.links(
             benchmark, evaluation, of_kinds_in_order("link-", "slow-link", "slowest-link")
@@ -191,7 +196,7 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None
         ceiling, group = context.ceiling(row), context.group(row)
         divisor, _ = scales[row.unit, row.params.get("device") if apart else None]
         return Bar(
-            names[row.key] or capital(row.metric),
+            names[row.key] or ("default" if shown[1:] else row.metric),
             value_of(row) / divisor,
             row.ci_low and row.ci_low / divisor,
             row.ci_high and row.ci_high / divisor,

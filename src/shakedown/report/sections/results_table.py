@@ -46,15 +46,16 @@ def results_table(
     differ = {
         name: len({getattr(r, name) for r in rows}) > 1 for name in ("configuration", "program")
     }
-    roomy = max(map(len, case_names(rows))) + 12 * (len(extra) + sum(differ.values())) < 75
+    names = case_names(rows)
+    roomy = max(map(len, names)) + 12 * (len(extra) + sum(differ.values())) < 75
     records = []
-    for row, name in zip(rows, case_names(rows), strict=True):
+    for row, name in zip(rows, names, strict=True):
         ceiling, point = context.ceiling(row), points.get(row.key)
         flags = f" [{', '.join(row.flags)}]" if row.flags else ""
         record = {
             "System": context.name(row.configuration) * differ["configuration"],
             "Program": row.program * differ["program"],
-            "Case": (name + flags).strip(),
+            "Case": ((name or "default" * any(names)) + flags).strip(),
             headline: _unbroken(figure_of(row)),
             "95% interval": _interval(row),
             "Launches": str(row.n) if len(launches) > 1 else "",

@@ -21,13 +21,14 @@ _INTEREST = (
     "ceiling",
     "device-comparison",
     "slowest-link",
-    "energy",
     "scaling",
+    "energy",
     "link-aggregate",
     "link-tiers",
     "system-comparison",
-    "variant-comparison",
     "sweep",
+    "result",
+    "variant-comparison",
     "node-difference",
 )
 _ABSTRACT_CHARACTERS = 850
@@ -36,12 +37,13 @@ _MOST_PROBLEMS = 12
 
 def abstract_blocks(evaluation: Evaluation) -> list[Block]:
     problems = _problems(evaluation)
-    told, room = [], _ABSTRACT_CHARACTERS - 60 * min(len(problems), 4)
+    chosen, room = [], _ABSTRACT_CHARACTERS - 60 * min(len(problems), 4)
     for finding in _highlights(evaluation):
         if room > 0:
-            told.append(finding.summary)
+            chosen.append(finding)
             room -= len(finding.summary)
-    if any(UNTESTED in one.more for one in evaluation.findings if one.summary in told):
+    told = [one.summary for one in _by_section(chosen, evaluation)]
+    if any(UNTESTED in one.more for one in chosen):
         told.append(UNTESTED)
     blocks: list[Block] = [line(" ".join([_scope(evaluation), *told]))]
     if problems:
@@ -67,16 +69,19 @@ def conclusion_blocks(evaluation: Evaluation) -> list[Block]:
             items.append(
                 f"The command shakedown findings lists {len(problems) - len(items):,} more."
             )
-        lead = "These points should be settled before the results are relied on:"
+        which = "These points" if problems[1:] else "One point"
+        lead = f"{which} should be settled before the results are relied on:"
         blocks += [line(" ".join([*shares, lead])), Bullets(items)]
     else:
         blocks.append(line(" ".join([_all_clear(evaluation), *shares])))
-    main = _highlights(evaluation)[:10]
-    if main:
-        order = {id(one): at for at, one in enumerate(evaluation.findings)}
-        main.sort(key=lambda one: (one.benchmark is None, one.benchmark or "", order[id(one)]))
+    if main := _by_section(_highlights(evaluation)[:12], evaluation):
         blocks += [line("The main results are these:"), Bullets([one.summary for one in main])]
     return blocks
+
+
+def _by_section(findings: list[Finding], evaluation: Evaluation) -> list[Finding]:
+    order = [*dict.fromkeys(row.benchmark for row in evaluation.context.dataset.results), None]
+    return sorted(findings, key=lambda one: order.index(one.benchmark))
 
 
 def _scope(evaluation: Evaluation) -> str:
@@ -101,7 +106,7 @@ def _scope(evaluation: Evaluation) -> str:
 def _all_clear(evaluation: Evaluation) -> str:
     """Only what was really checked."""
     checks = ["no case failed"]
-    if any(one.kind == "ceiling" and one.severity == "notable" for one in evaluation.findings):
+    if any(one.kind == "ceiling" and one.data["saturating"] for one in evaluation.findings):
         checks.append("no result is implausibly far from its ceiling")
     if any(len(one.rows) > 3 for one in evaluation.peers):
         checks.append("no device lags behind its peers")
@@ -147,8 +152,16 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
     return [one for _, one in sorted(turns, key=lambda pair: pair[0])]
 
 
-def _interest(finding: Finding) -> tuple[int, bool, bool, float]:
+def _interest(finding: Finding) -> tuple[int, bool, bool, bool, float]:
     params = finding.rows[0].params if finding.rows else {}
     kind = _INTEREST.index(finding.kind) if finding.kind in _INTEREST else len(_INTEREST)
-    strength = abs(math.log(finding.data.get("energy_ratio") or finding.data.get("ratio") or 1))
-    return kind, params.get("device") == "cpu", "variant" in params, -strength
+    ratios = [point.get("ratio", 1) for point in finding.data.get("points", [])]
+    ratios += [finding.data.get(name) or 1 for name in ("energy_ratio", "ratio")]
+    strength = max(abs(math.log(ratio)) for ratio in ratios)
+    return (
+        kind,
+        params.get("device") == "cpu",
+        not finding.data.get("saturating"),
+        "variant" in params,
+        -strength,
+    )

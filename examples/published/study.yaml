@@ -1,0 +1,18 @@
+# Runs nothing: it holds the text and the choices for the report on the tables in this folder.
+name: published
+report:
+  title: Three published GPU server evaluations, recomputed
+  gpu_links:  # NVLinks of each GPU, as Dell EMC's article gives them
+    c4130-p100: {links: 4, link_gbs: 20}
+    c4130-v100: {links: 6, link_gbs: 25}
+  text:
+    introduction: |
+      The figures in this report were measured and published by others. Every ratio, group and
+      verdict has been computed afresh from their tables.
+
+      - I. Kozin and D. J. Cable, STFC Daresbury Laboratory, *Evaluation of Workstation Specialists'
+        WS-Tesla x8 GPU Server*, 2010: ws-tesla-x8, xeon-s1070 and 2-xeon-servers.
+      - T. Schoenemeyer, H. Harake and D. Peter, CSCS, *HP ProLiant SL270s Gen8 Server Evaluation
+        Report*: sl270s.
+      - F. Han, R. Xu and N. Dandapanthula, Dell EMC, *HPC Applications Performance on V100*, 2017:
+        c4130-p100 and c4130-v100.
