@@ -52,13 +52,6 @@
     set par(justify: false)
     [*#it.supplement #context it.counter.display(it.numbering).* #it.body]
   })
-  // A figure that would leave a large gap at the foot of a page floats to the next one.
-  show figure.where(kind: "quarto-float-fig"): it => context {
-    let room = 275mm - here().position().y
-    block(height: 0pt, spacing: 0pt)
-    let floats = room > 60mm and measure(it, width: 168mm).height + 6mm > room
-    if floats { place(top + center, float: true, it) } else { it }
-  }
   // A short table stays on one page; a long one runs on, under a repeated header.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => context block(

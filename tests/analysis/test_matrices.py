@@ -1,5 +1,6 @@
 import itertools
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -99,3 +100,17 @@ def test_aggregate_stands_against_direct_links_but_not_against_a_switch():
     )
     assert found.data["ceiling"] == 450
     assert not findings(pairs(lambda *_: 370, range(4)), "link-aggregate", [node(gpus=4)])
+
+
+def test_a_cluster_is_searched_whole_but_described_by_two_nodes():
+    def true(host):
+        return lambda *pair: 200 if host == 4 else 90 if (host, {*pair}) == (7, {1, 2}) else 370
+
+    rows = [
+        replace(row, host=f"n{host}", case_id=f"{row.case_id}-{host}")
+        for host in range(20)
+        for row in pairs(true(host), range(8), seed=host)
+    ]
+    assert len(findings(rows, "link-tiers")) == 2
+    assert [one.data["host"] for one in findings(rows, "outlier")] == ["n4"]
+    assert [one.rows[0].host for one in findings(rows, "slow-link")] == ["n7"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import along, grouped, in_order, speed, value_of
+from shakedown.analysis.coordinates import along, apart_from, grouped, in_order, speed, value_of
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.ratios import standard_error
 from shakedown.analysis.tiers import tiers_of
@@ -61,7 +61,11 @@ def affinity_matrices(results: list[Result], context: Context) -> list[AffinityM
         if not matrix.groups:
             near, far = _near_and_far(matrix.rows, known.get(_node(matrix), []))
             matrices[position] = replace(matrix, near=near, far=far)
-    return matrices
+    # In a cluster, one node stands for all that split the same way.
+    alike = grouped(
+        matrices, lambda one: (apart_from(one.rows[0], (*AXES, "host")), repr(one.groups))
+    )
+    return [nodes[0] for nodes in alike.values()]
 
 
 def affinity_findings(matrices: list[AffinityMatrix], context: Context) -> Iterator[Finding]:

@@ -14,8 +14,15 @@ from shakedown.analysis.coordinates import headlines, middle, typical
 from shakedown.analysis.energy import Use, energy_findings, energy_uses
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import machine_findings, run_findings
-from shakedown.analysis.links import LinkMatrix, fabric_findings, link_findings, link_matrices
-from shakedown.analysis.peers import Peers, peer_findings, peer_sets
+from shakedown.analysis.links import (
+    LinkMatrix,
+    across_nodes,
+    exemplars,
+    fabric_findings,
+    link_findings,
+    link_matrices,
+)
+from shakedown.analysis.peers import Peers, peer_findings, peer_sets, peers_among
 from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
 from shakedown.analysis.shares import (
     impossible_findings,
@@ -36,7 +43,7 @@ class Evaluation:
     typical: list[Result]  # headline results, with like devices down to their median
     peaks: list[Result]  # those, with sweeps down to their best point
     affinity: list[AffinityMatrix]
-    links: list[LinkMatrix]
+    links: list[LinkMatrix]  # of a cluster, only the exemplars
     peers: list[Peers]
     scaling: list[Series]
     sweeps: list[Sweep]
@@ -58,8 +65,11 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     sweeps = sweeps_of(usual, context)
     best = peaks(usual, sweeps)
     affinity = affinity_matrices(quoted, context)
-    links = link_matrices(quoted, context)
+    matrices = link_matrices(quoted, context)
+    links = exemplars(matrices)
     peers = peer_sets(quoted, context)
+    for alike in across_nodes(matrices):
+        peers += peers_among([middle(one.links) for one in alike], context)
     scaling = scaling_series(usual, sweeps)
     comparisons = [
         *device_comparisons(usual, context),
@@ -80,7 +90,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *overall_share(shares, context),
         *unbounded_findings(untold, context),
         *affinity_findings(affinity, context),
-        *link_findings(links, context),
+        *link_findings(matrices, context),
         *fabric_findings(links, context),
         *(finding for one in scaling for finding in scaling_findings(one, context)),
         *(finding for one in sweeps for finding in sweep_findings(one, context)),

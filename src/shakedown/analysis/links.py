@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from shakedown.analysis.causes import causes_of, explanation
 from shakedown.analysis.ceilings import Ceiling, is_switched, nvlinks
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import along, grouped, in_order, is_cell, speed, value_of
+from shakedown.analysis.coordinates import (
+    along,
+    apart_from,
+    grouped,
+    in_order,
+    is_cell,
+    speed,
+    value_of,
+)
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.peers import laggards_among
 from shakedown.analysis.ratios import standard_error
@@ -60,17 +68,34 @@ def link_matrices(results: list[Result], context: Context) -> list[LinkMatrix]:
     return matrices
 
 
+def across_nodes(matrices: list[LinkMatrix]) -> list[list[LinkMatrix]]:
+    """The same matrix on each node of a cluster, the node with the slowest link first."""
+    families = grouped(matrices, lambda matrix: apart_from(matrix.links[0], (*ENDS, "host")))
+    return [sorted(alike, key=lambda one: speed(one.slowest)) for alike in families.values()]
+
+
+def exemplars(matrices: list[LinkMatrix]) -> list[LinkMatrix]:
+    """Of a cluster's matrices, the median node's and the slowest node's."""
+    return [
+        alike[at] for alike in across_nodes(matrices) for at in dict.fromkeys((len(alike) // 2, 0))
+    ]
+
+
 def link_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Finding]:
-    hosts = grouped(matrices, lambda matrix: matrix.links[0].configuration)
+    """Every node is searched for faults, but only the exemplars are described."""
+    described = set(map(id, exemplars(matrices)))
+    clusters = {id(one) for alike in across_nodes(matrices) if alike[1:] for one in alike}
     told = set()
     for matrix in matrices:
         first = matrix.links[0]
         where = context.on(first)
-        if matrix.of_gpus and len({one.links[0].host for one in hosts[first.configuration]}) > 1:
+        if id(matrix) in clusters:
             where += f" in {first.host}"
         what = subject(first, ENDS) + where
-        yield _tiers(matrix, what)
         yield from _faults(matrix, what, context)
+        if id(matrix) not in described:
+            continue
+        yield _tiers(matrix, what)
         yield from _symmetry(matrix, context.margin)
         yield from _aggregate(matrix, where, context)
         if matrix.of_gpus and where not in told:
@@ -163,7 +188,7 @@ def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding
             f"{percent(laggard.shortfall)} short of its peers' best.",
             "problem",
             more=explanation(causes),
-            device=name,
+            device=f"{name} of {row.host}" if matrix.of_gpus and row.host else name,
             shortfall=laggard.shortfall,
             z=laggard.z,
             causes=[cause.name for cause in causes],
@@ -197,12 +222,13 @@ def _symmetry(matrix: LinkMatrix, margin: float) -> Iterator[Finding]:
     slow, fast = max(both, key=lambda rows: speed(rows[1]) / speed(rows[0]))
     gap = speed(fast) / speed(slow) - 1
     text = f"The two directions of every pair agree within {percent(max(gap, 0.001))}."
-    if gap > margin:
+    symmetric = gap <= 2 * margin  # each direction may be off by the margin
+    if not symmetric:
         text = (
             f"The two directions of a pair differ by up to {percent(gap)}: {figure_of(slow)} "
             f"{_route(slow)}, and {figure_of(fast)} back."
         )
-    yield Finding.about([slow, fast], "link-symmetry", text, symmetric=gap <= margin, gap=gap)
+    yield Finding.about([slow, fast], "link-symmetry", text, symmetric=symmetric, gap=gap)
 
 
 def _aggregate(matrix: LinkMatrix, where: str, context: Context) -> Iterator[Finding]:

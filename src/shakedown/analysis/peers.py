@@ -79,27 +79,30 @@ def laggards_among(speeds: Sequence[float], margin: float, noise: float = 0.0) -
 
 def peer_sets(results: list[Result], context: Context) -> list[Peers]:
     """Of a size sweep only the largest size, where the hardware and not jitter sets the speed."""
-    found = []
+    found: list[Peers] = []
     for sweep in along((row for row in results if not is_cell(row)), (*_WHICH, "bytes")):
         largest = max(number(row, "bytes") or 0 for row in sweep)
         devices = best_of_each_device(
             row for row in sweep if (number(row, "bytes") or 0) == largest
         )
-        for rows in grouped(devices, lambda row: _model(row, context)).values():
-            if len(rows) > 1:
-                rows.sort(key=_place)
-                noise = standard_error(rows)
-                enough = len(rows) >= (3 if noise else 4)
-                speeds = [speed(row) for row in rows]
-                found.append(
-                    Peers(rows, laggards_among(speeds, context.margin, noise) if enough else [])
-                )
+        found += peers_among(devices, context)
     return found
+
+
+def peers_among(devices: list[Result], context: Context) -> Iterator[Peers]:
+    """From one result for each device, a set for each model."""
+    for rows in grouped(devices, lambda row: _model(row, context)).values():
+        if len(rows) > 1:
+            rows.sort(key=_place)
+            noise = standard_error(rows)
+            speeds = [speed(row) for row in rows]
+            enough = len(rows) >= (3 if noise else 4)
+            yield Peers(rows, laggards_among(speeds, context.margin, noise) if enough else [])
 
 
 def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
     rows, first = peers.rows, peers.rows[0]
-    what = subject(first, _WHICH) + context.on(first)
+    what = subject(first, (*_WHICH, "src", "dst")) + context.on(first)
     median = statistics.median(map(value_of, rows))
     for laggard in peers.laggards:
         row = rows[laggard.position]

@@ -23,7 +23,7 @@ from shakedown.dataset import Result
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {"memory": 0.6, "arithmetic": 0.45, "transfer": 0.55, "peer": 0.55, "network": 0.5}
 _SATURATING_BYTES = 2**20
-_INCIDENTAL = (*COUNTS, *PEERS, "core", "variant", "numa")
+_INCIDENTAL = (*COUNTS, *PEERS, "core", "src", "dst", "variant", "numa")
 _UNSAID = (*PEERS, "core", "src", "dst")
 
 
@@ -140,7 +140,14 @@ def _precedence(row: Result) -> tuple[float, ...]:
     """The plain case on one device says most about the hardware; the rest is scaling."""
     counts = (number(row, name) or 1 for name in ("gpus", "nodes", "copies"))
     widths = (-(number(row, name) or 1) for name in ("ranks", "threads"))
-    return "numa" in row.params, *counts, *widths, "variant" in row.params, -speed(row)
+    return (
+        is_cell(row),
+        "numa" in row.params,
+        *counts,
+        *widths,
+        "variant" in row.params,
+        -speed(row),
+    )
 
 
 def _data(row: Result, ceiling: Ceiling) -> dict[str, Any]:

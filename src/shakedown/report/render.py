@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -87,14 +88,7 @@ def _lay_out(
             raise InputError(f"the report's file '{name}' is not in the database; give --study")
         local[name] = Markdown(f"author-{position}{suffix}")
         files[local[name]] = authorship.files[name]
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        finalize=escape,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        comment_start_string="{##",
-    )
+    templates = _templates(finalize=escape, comment_start_string="{##")
     templates.filters |= {"authored": authored, "own": Markdown}
     source = templates.get_template("report.qmd.jinja").render(
         document=document,
@@ -112,13 +106,7 @@ def _with_evidence(page: str, document: Document, sources: Sources) -> str:
     exhibits = [block for block in document.blocks if isinstance(block, Figure | Table)]
     found = backings(exhibits, sources)
     logs = embedded_logs(found.values(), sources.read_logs)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = _templates(autoescape=True)
 
     def fill(place: re.Match[str]) -> str:
         if place[1] == "logs":
@@ -127,3 +115,13 @@ def _with_evidence(page: str, document: Document, sources: Sources) -> str:
         return template.render(backing=found[place[1]], label=place[1], logs=logs)
 
     return re.sub(r'<div id="data-((?:fig|tbl)-\d+|logs)">\s*</div>', fill, page)
+
+
+def _templates(**escaping: Any) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        **escaping,
+    )

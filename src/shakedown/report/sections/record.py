@@ -207,12 +207,11 @@ def _caveats(evaluation: Evaluation) -> list[str]:
         caveats.append(
             f"Results from single launches, whose scatter is unknown: {listing(single, 12)}."
         )
-    unbounded = dict.fromkeys(
-        name_of(row.benchmark) + " on CPUs" * (row.params.get("device") == "cpu")
-        for row in evaluation.peaks
-        if row.ceiling_kind and not context.ceiling(row)
+    kinds = grouped(
+        (row for row in evaluation.peaks if row.ceiling_kind),
+        lambda row: name_of(row.benchmark) + " on CPUs" * (row.params.get("device") == "cpu"),
     )
-    if unbounded:
+    if unbounded := [name for name, rows in kinds.items() if not any(map(context.ceiling, rows))]:
         caveats.append(
             f"No ceiling is known for {listing(unbounded)}: the hardware facts that it needs were "
             "neither probed nor declared."

@@ -10,6 +10,7 @@ from shakedown.analysis.coordinates import (
     along,
     depends_on_size,
     grouped,
+    is_cell,
     value_of,
 )
 from shakedown.analysis.evaluation import Evaluation
@@ -109,12 +110,12 @@ def _headlines(
         for r in every
         if r.value == 0 and (r.run, r.case_id) not in quoted and "bytes" not in r.params
     ]
+    findings = _in_few_sentences(findings, context)
     if not peaks:
         return prose(findings)
     if len({row.configuration for row in peaks}) > 1:
         peaks = by_group(peaks, context)
     peaks = [row for rows in along(peaks, COUNTS) for row in rows]
-    findings = _in_few_sentences(findings, context)
     results = results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
     barred = [row for row in peaks if row.key not in scaled or row.key in ends]
@@ -140,14 +141,18 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
         if len(alike) == 1:
             told += alike
             continue
-        rows = [one.rows[0] for one in alike]
+        rows, unsaid = [one.rows[0] for one in alike], (*WHERE, "src", "dst")
         first, *rest = (
-            (figure_of(row), name, percent(one.data["share"]))
-            for one, row, name in zip(alike, rows, case_names(rows), strict=True)
+            (
+                figure_of(row),
+                ", ".join(filter(None, [name, "median link" * is_cell(row)])),
+                percent(one.data["share"]),
+            )
+            for one, row, name in zip(alike, rows, case_names(rows, unsaid), strict=True)
         )
         parts = ["{2} of its ceiling with {0} ({1})".format(*first)]
         parts += ["{2} with {0} ({1})".format(*figures) for figures in rest]
-        what = capital(name_of(rows[0].benchmark)) + shared(rows, context)
+        what = capital(name_of(rows[0].benchmark)) + shared(rows, context, unsaid)
         told.append(Finding("ceiling", f"{what} reaches {listing(parts)}."))
     return told
 

@@ -167,7 +167,9 @@ def peers(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> li
     if not drawn:
         return prose(findings)
     context = evaluation.context
-    names = _distinct([subject(one.rows[0], WHERE) + context.on(one.rows[0]) for one in drawn])
+    names = _distinct(
+        [subject(one.rows[0], (*WHERE, *ENDS)) + context.on(one.rows[0]) for one in drawn]
+    )
     figure = Figure(
         f"{capital(name_of(benchmark))} on each {drawn[0].noun}. The vertical axis is cut.",
         partial(peers_figure, dict(zip(names, drawn, strict=True))),
