@@ -72,7 +72,14 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
     """GPUs against the system's own CPUs at their best thread count, else another system's."""
     free = ("device", "threads", "gpus", "numa", *_WHERE, *SOURCE)
     pairs, unmatched = [], []
-    for rows in along((row for row in typical if "bytes" not in row.params), free):
+    plain = [  # where a case has a default, its variants would only repeat the ratio
+        row
+        for rows in along(
+            (row for row in typical if "bytes" not in row.params), ("variant", *_WHERE)
+        )
+        for row in [row for row in rows if "variant" not in row.params] or rows
+    ]
+    for rows in along(plain, free):
         cpus = [row for row in rows if row.params.get("device") == "cpu"]
         cpus = [row for row in cpus if "numa" not in row.params] or cpus
         for gpu in (row for row in rows if row.params.get("device") == "gpu"):

@@ -99,6 +99,8 @@ _PROPER_NAMES = {
     "nbody": "N-body",
     "linpack": "Linpack",
     "burn": "Stress test",
+    "reduce": "Reduction",
+    "scan": "Scan",
     "p2p": "Peer-to-peer copies",
     "transfer": "Host and device transfers",
 }

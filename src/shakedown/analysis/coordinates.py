@@ -13,6 +13,7 @@ K = TypeVar("K", bound=Hashable)
 COUNTS = ("gpus", "nodes", "ranks", "threads", "copies")
 PEERS = ("gpu", "host", "node")  # which of several like devices
 PLACES = (*PEERS, "numa", "core", "src", "dst")
+LOCAL_SIZES = ("nx", "ny", "nz")  # of each rank's part
 PROBLEM_SIZES = (
     "n",
     "bodies",
@@ -22,9 +23,7 @@ PROBLEM_SIZES = (
     "elements",
     "array_mb",
     "size_class",
-    "nx",
-    "ny",
-    "nz",
+    *LOCAL_SIZES,
 )
 SIZES = ("bytes", *PROBLEM_SIZES)
 GRID = ("p", "q")

@@ -52,7 +52,7 @@ def run_findings(context: Context) -> Iterator[Finding]:
     for (_, benchmark, status), rows in kinds.items():
         cases = cases_of(rows)
         outcome = "failed" if status == "failed" else "gave no valid result"
-        reasons = dict.fromkeys((row.reason or "no reason recorded").rstrip(".") for row in cases)
+        reasons = dict.fromkeys((row.reason or "no reason recorded").rstrip(".!") for row in cases)
         yield Finding.about(
             rows,
             status,

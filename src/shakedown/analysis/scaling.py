@@ -8,6 +8,7 @@ from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
     COUNTS,
     GRID,
+    LOCAL_SIZES,
     PLACES,
     PROBLEM_SIZES,
     SIZES,
@@ -91,7 +92,7 @@ def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
     ]
     found = []
     for weak, rows in grouped(usable, lambda row: row.params.get("scaling") == "weak").items():
-        free = {*COUNTS, *GRID, *PLACES, *tuned, *(SIZES if weak else ())} - {"numa"}
+        free = {*COUNTS, *GRID, *PLACES, *tuned, *(SIZES if weak else ())} - {"numa", *LOCAL_SIZES}
         for family in along(rows, free):
             covered: set[int] = set()
             for axis, chain in sorted(

@@ -1,6 +1,6 @@
 """Each result against its ceiling: sound, short of it, or impossibly above."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from shakedown.analysis.causes import causes_of, explanation, fell_back_to_tcp
@@ -10,6 +10,7 @@ from shakedown.analysis.coordinates import (
     COUNTS,
     PEERS,
     along,
+    apart_from,
     grouped,
     is_cell,
     number,
@@ -56,6 +57,7 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
 def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
     """Of a thread sweep only the widest point, since one core cannot fill the memory channels."""
     leading = {min(rows, key=_precedence).key for rows in along(peaks, _INCIDENTAL)}
+    short: dict[Hashable, float] = {}  # variants that fall as short as each other are one problem
     for rows in along(peaks, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
         ceiling = context.ceiling(row)
@@ -65,7 +67,10 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
         machine = context.machine(row)
         expected = _should_saturate(row, context) or fell_back_to_tcp(row, machine)
         data["saturating"] = expected
-        if expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0):
+        case = apart_from(row, ("variant", "threads"))
+        low = expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0)
+        if low and data["share"] < 0.9 * short.get(case, 1):
+            short[case] = data["share"]
             causes = causes_of(row, context)
             yield Finding.about(
                 [row],
@@ -82,7 +87,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
             )
             yield Finding.about([row], "ceiling", f"{text}.", "detail", more, **data)
         else:
-            severity: Severity = "notable" if row.key in leading else "detail"
+            severity: Severity = "notable" if row.key in leading and not low else "detail"
             yield Finding.about([row], "ceiling", f"{text}.", severity, "", **data)
 
 

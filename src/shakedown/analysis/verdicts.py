@@ -129,8 +129,9 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
             text = f"Over {len(pairs)} cases, {ours} runs at {reach} the speed of {theirs}"
             text += f": {tally}." if any(pair.ratio.low for pair in pairs) else "."
             if list(verdicts) == ["equivalent"]:
+                every = "both" if len(pairs) == 2 else f"all {len(pairs)}"
                 text = (
-                    f"In all {len(pairs)} cases compared, {ours} is equivalent to {theirs} within "
+                    f"In {every} cases compared, {ours} is equivalent to {theirs} within "
                     f"{digits(100 * context.margin)}%."
                 )
             yield Finding.about(

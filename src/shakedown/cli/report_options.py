@@ -9,7 +9,7 @@ from shakedown.config.benchmarks import load_benchmarks
 from shakedown.config.study import load_study
 from shakedown.dataset import Dataset
 from shakedown.report.authorship import Authorship, choices_of, unmatched_choices
-from shakedown.report.options import author_files, check_sections
+from shakedown.report.options import SECTIONS, author_files, check_sections
 
 
 def add_study_option(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,9 @@ def add_study_option(parser: argparse.ArgumentParser) -> None:
 
 def given_authorship(name_or_path: str, dataset: Dataset) -> Authorship:
     study = load_study(name_or_path)
-    benchmarks = {*load_benchmarks(), *(row.benchmark for row in dataset.results)}
+    benchmarks = {row.benchmark for row in dataset.results}
+    if not {*benchmarks, *SECTIONS}.issuperset(study.report.named_sections):
+        benchmarks.update(load_benchmarks())  # text may be written for one not measured yet
     check_sections(study.report, benchmarks, name_or_path)
     files = {file.name: file.content for file in author_files(study.report, Path(study.folder))}
     return Authorship(study.report, study.name, study.question, files)

@@ -15,7 +15,7 @@ LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to content
 
 # A report is for sending, so what it embeds is bounded. The database always has everything.
 _MOST_SHOWN_ROWS = 40
-_MOST_LOGS_A_ROW = 6
+_MOST_LOGS_A_ROW = 12
 _CSV_ROWS = 12_000
 _LOG_BYTES = 5_000_000
 _BYTES_A_LOG = 100_000

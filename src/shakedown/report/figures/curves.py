@@ -77,7 +77,9 @@ def sweep_figure(curves: list[Curve], axis: str) -> Figure:
     by_panel = grouped(curves, lambda curve: curve.panel)
     names = list(dict.fromkeys(curve.name for curve in curves))
     room = legend_height([*names, "ceiling"])
-    figure, axes = panels(len(by_panel), 2, 2.15 if len(by_panel) > 1 else 2.4, room)
+    figure, axes = panels(
+        len(by_panel), 3 if len(by_panel) == 3 else 2, 2.15 if len(by_panel) > 1 else 2.4, room
+    )
     entries, ceilings = {}, {}
     for panel, (title, shown) in zip(axes, by_panel.items(), strict=True):
         rows = [row for curve in shown for row in curve.rows]
@@ -94,7 +96,7 @@ def sweep_figure(curves: list[Curve], axis: str) -> Figure:
                 panel.xaxis,
                 positive or [1],
                 size if axis == "bytes" else digits,
-                10 // min(len(axes), 2),
+                {1: 10, 3: 2}.get(len(axes), 5),
             )
         else:
             panel.set_xticks(sorted(set(values))[:: 1 + len(set(values)) // 9])

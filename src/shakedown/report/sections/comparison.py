@@ -81,10 +81,13 @@ def benchmark_comparisons(
 
 def closing_blocks(evaluation: Evaluation) -> list[Block]:
     context, blocks = evaluation.context, list[Block]()
+    tuned = (one for one in evaluation.sweeps if one.has_best and "bytes" not in one.axes)
+    lesser = {row.key for one in tuned for row in one.rows} - {row.key for row in evaluation.peaks}
     by_kind = grouped(evaluation.comparisons, lambda one: one.kind)
     for kind in (kind for kind in ("system", "device", "variant") if kind in by_kind):
         every = by_kind[kind]
-        shown = _spread_over_benchmarks(every, context)
+        at_best = [one for one in every if one.pairs[-1].subject.key not in lesser]
+        shown = _spread_over_benchmarks(at_best or every, context)
         bars = [
             RatioBar(
                 _name(one, context), one.pairs[-1].ratio, _group(one, context), one.like_for_like

@@ -11,12 +11,14 @@ from shakedown.analysis.coordinates import (
     depends_on_size,
     grouped,
     is_cell,
+    number,
     value_of,
 )
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.wording import (
     capital,
+    constant,
     figure_of,
     listing,
     percent,
@@ -115,7 +117,11 @@ def _headlines(
         return prose(findings)
     if len({row.configuration for row in peaks}) > 1:
         peaks = by_group(peaks, context)
-    peaks = [row for rows in along(peaks, COUNTS) for row in rows]
+    peaks = [
+        row
+        for rows in along(peaks, COUNTS)
+        for row in sorted(rows, key=lambda row: [number(row, name) or 0 for name in COUNTS])
+    ]
     results = results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
     barred = [row for row in peaks if row.key not in scaled or row.key in ends]
@@ -158,27 +164,24 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
 
 
 def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None:
-    def panel(row: Result) -> str:
-        """Only times of the same work share an axis, and GPUs must not dwarf CPUs."""
-        if depends_on_size(row):
-            part = settings_of(row, row.params.keys() - {"dataset", "operation", *PROBLEM_SIZES})
-        else:
-            part = str(row.params.get("device", "")).upper() * apart
-        better = ", lower is better" if row.better == "lower" else ""
-        return (
-            f"{part}: " * bool(part)
-            + scales[row.unit, row.params.get("device") if apart else None][1]
-            + better
-        )
-
     values = [value_of(row) for row in rows]
-    apart = max(values) > 20 * min(values) and len({r.params.get("device") for r in rows}) > 1
+    apart = {"device", "direction"} - constant(rows) if max(values) > 20 * min(values) else set()
+
+    def part(row: Result) -> str:
+        """Only times of the same work share an axis, and the fast must not dwarf the slow."""
+        names = {"dataset", "operation", *PROBLEM_SIZES} if depends_on_size(row) else apart
+        return settings_of(row, row.params.keys() - names)
+
     scales = {
-        (unit, device): shown_in(max(map(value_of, alike)), unit)
-        for (unit, device), alike in grouped(
-            rows, lambda r: (r.unit, r.params.get("device") if apart else None)
-        ).items()
+        (name, unit): shown_in(max(map(value_of, alike)), unit)
+        for (name, unit), alike in grouped(rows, lambda row: (part(row), row.unit)).items()
     }
+
+    def panel(row: Result) -> str:
+        _, unit = scales[part(row), row.unit]
+        better = ", lower is better" if row.better == "lower" else ""
+        return ": ".join(filter(None, [part(row), unit + better]))
+
     panels = [
         (title, alike)
         for title, alike in grouped(rows[:_MOST_BARS], panel).items()
@@ -199,7 +202,7 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None
 
     def bar(row: Result) -> Bar:
         ceiling, group = context.ceiling(row), context.group(row)
-        divisor, _ = scales[row.unit, row.params.get("device") if apart else None]
+        divisor, _ = scales[part(row), row.unit]
         return Bar(
             names[row.key] or ("default" if shown[1:] else row.metric),
             value_of(row) / divisor,

@@ -123,6 +123,8 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
             rows = [row for curve in shown for row in curve.rows]
             figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
     figures = figures[:_MOST_FIGURES]
+    if figures and all(one.severity == "detail" for one in findings):
+        findings = findings[:3]  # the curves and the table of peaks tell the rest
     return [*prose(findings, *_lead(figures, "the sweep")), *figures]
 
 

@@ -33,6 +33,7 @@ _INTEREST = (
 )
 _ABSTRACT_CHARACTERS = 850
 _MOST_PROBLEMS = 12
+_MOST_OF_A_KIND = 2  # for one benchmark
 
 
 def abstract_blocks(evaluation: Evaluation) -> list[Block]:
@@ -146,7 +147,8 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
         seen = Counter[str]()
         rounds = []
         for one in findings:
-            rounds.append((seen[one.kind], one))
+            if seen[one.kind] < _MOST_OF_A_KIND:
+                rounds.append((seen[one.kind], one))
             seen[one.kind] += 1
         turns += enumerate(one for _, one in sorted(rounds, key=lambda pair: pair[0]))
     return [one for _, one in sorted(turns, key=lambda pair: pair[0])]
