@@ -12,8 +12,7 @@ set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${CMAKE_SOURCE_DIR}/../headers REQUIRED)
 
 # The build runs on a compute node, so "native" is the processor that will be measured.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
@@ -26,8 +25,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_flags};${warnings};-fno-ma
 
 add_library(harness STATIC src/main.cpp src/case.cpp src/timing.cpp src/placement.cpp src/host.cpp)
 target_include_directories(harness PUBLIC include)
-target_link_libraries(harness PUBLIC OpenMP::OpenMP_CXX
-    PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11)
+target_include_directories(harness SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
+target_link_libraries(harness PUBLIC OpenMP::OpenMP_CXX)
+# It only reads arguments and prints results, and would take longest to optimise.
+set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 if(SHAKEDOWN_DEVICE STREQUAL "gpu")
     enable_language(CUDA)
@@ -41,12 +42,24 @@ else()
     target_sources(harness PRIVATE src/device_cpu.cpp)
 endif()
 
-add_library(one_rank OBJECT src/team_single.cpp)
+add_library(one_rank OBJECT EXCLUDE_FROM_ALL src/team_single.cpp)
 target_link_libraries(one_rank PUBLIC harness)
 
-# shakedown_program(DEVICE SOURCE... [LIBRARIES NAME...]), called by each benchmark.
+# Only once a benchmark asks for it, so that the others build where there is no MPI.
+function(add_mpi_targets)
+    set(MPI_CXX_SKIP_MPICXX ON)
+    find_package(MPI REQUIRED COMPONENTS CXX GLOBAL)
+    set(harness_dir ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+    add_library(many_ranks OBJECT ${harness_dir}/src/team_mpi.cpp ${harness_dir}/src/transport.cpp)
+    target_link_libraries(many_ranks PUBLIC harness MPI::MPI_CXX ${CMAKE_DL_LIBS})
+    add_library(mpi_profile SHARED ${harness_dir}/profile/mpi_profile.cpp)
+    target_link_libraries(mpi_profile PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+    set_target_properties(mpi_profile PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+endfunction()
+
+# shakedown_program(DEVICE SOURCE... [MPI] [LIBRARIES NAME...]), called by each benchmark.
 function(shakedown_program device)
-    cmake_parse_arguments(PARSE_ARGV 1 program "" "" LIBRARIES)
+    cmake_parse_arguments(PARSE_ARGV 1 program MPI "" LIBRARIES)
     if(NOT device STREQUAL SHAKEDOWN_DEVICE)
         return()
     endif()
@@ -56,7 +69,20 @@ function(shakedown_program device)
     if("BLAS::BLAS" IN_LIST program_LIBRARIES)
         find_package(BLAS REQUIRED)
     endif()
-    target_link_libraries(${name}-program PRIVATE one_rank ${program_LIBRARIES})
+    if("nccl" IN_LIST program_LIBRARIES)
+        find_path(NCCL_INCLUDE_DIR nccl.h HINTS ENV NCCL_HOME PATH_SUFFIXES include REQUIRED)
+        find_library(NCCL_LIBRARY nccl HINTS ENV NCCL_HOME PATH_SUFFIXES lib REQUIRED)
+        target_include_directories(${name}-program SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+        list(TRANSFORM program_LIBRARIES REPLACE "^nccl$" ${NCCL_LIBRARY})
+    endif()
+    if(program_MPI AND NOT TARGET many_ranks)
+        add_mpi_targets()
+    endif()
+    if(program_MPI)
+        target_link_libraries(${name}-program PRIVATE many_ranks ${program_LIBRARIES})
+    else()
+        target_link_libraries(${name}-program PRIVATE one_rank ${program_LIBRARIES})
+    endif()
 endfunction()
 
 foreach(folder IN LISTS SHAKEDOWN_BENCHMARKS)

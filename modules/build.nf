@@ -1,6 +1,7 @@
 // Compiles on a compute node, for that node's processors.
 process BUILD {
     label 'compute'
+    clusterOptions { run.request }
 
     input:
     val run

@@ -2,6 +2,7 @@
 process MEASURE {
     tag "${job.name}"
     label 'compute'
+    clusterOptions { job.request }
 
     input:
     val run

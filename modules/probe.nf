@@ -1,6 +1,7 @@
 // Describes a compute node, and finds how it lets containers run.
 process PROBE {
     label 'compute'
+    clusterOptions { run.request }
 
     input:
     val run

@@ -2,3 +2,22 @@
 default: {}
 container: {container: true}
 bare-metal: {container: false}
+
+openmpi: {mpi: openmpi}
+mpich: {mpi: mpich}
+site-mpi: {mpi: site}
+
+shm: {transport: shm}
+tcp: {transport: tcp, interface: ethernet}
+ipoib: {transport: tcp, interface: ipoib}
+ucx: {transport: ucx}
+one-rail: {rails: 1}
+two-rails: {rails: 2}
+
+cuda-aware: {cuda_aware: true}
+host-staged: {cuda_aware: false}
+gpudirect-on: {gpudirect: true}
+gpudirect-off: {gpudirect: false}
+gpudirect-to-32k: {gpudirect_threshold: 32KiB}
+gdrcopy-on: {gdrcopy: true}
+gdrcopy-off: {gdrcopy: false}

@@ -1,5 +1,7 @@
 // Runs each case on the command line, and prints the lines that docs/extending.md describes.
-#include <CLI/CLI.hpp>
+#include <getopt.h>
+
+#include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -42,6 +44,12 @@ json to_json(const Outcome& outcome) {
                                    {"end", series.region.end},
                                    {"core_wait", series.region.core_wait}};
     }
+    for (const PairSeries& pair : outcome.pairs) {
+        line["pairs"].push_back({{"src", pair.source},
+                                 {"dst", pair.destination},
+                                 {"metric", pair.metric},
+                                 {"samples", pair.samples}});
+    }
     for (const Check& check : outcome.checks) {
         line["checks"].push_back(
             {{"what", check.what}, {"error", check.error}, {"tolerance", check.tolerance}});
@@ -59,7 +67,10 @@ json run_case(const json& params, std::uint64_t seed, const TimingRules& rules) 
         device::select();
         benchmark(run);
         line = to_json(run.outcome());
-        if (!std::ranges::all_of(run.outcome().checks, &Check::passed)) line.erase("metrics");
+        if (!std::ranges::all_of(run.outcome().checks, &Check::passed)) {
+            line.erase("metrics");
+            line.erase("pairs");
+        }
     } catch (const Unsupported& why) {
         line["unsupported"] = why.what();
     } catch (const std::exception& error) {
@@ -70,9 +81,22 @@ json run_case(const json& params, std::uint64_t seed, const TimingRules& rules) 
     return line;
 }
 
-void print_placements() {
+json describe_rank() {
+    const Placement placement = observed_placement();
+    return {{"rank", team::rank()},
+            {"ranks", team::size()},
+            {"host", placement.host},
+            {"cpus", placement.cpus},
+            {"threads", placement.threads},
+            {"numa", placement.numa},
+            {"gpus", device::gpu_uuids()},
+            {"communication", team::communication()},
+            {"libraries", placement.libraries}};
+}
+
+void print_ranks() {
     json previous_libraries;
-    for (const std::string& text : team::gather(observed_placement().dump())) {
+    for (const std::string& text : team::gather(describe_rank().dump())) {
         json rank = json::parse(text);
         // Thousands of ranks load the same libraries, so only a list that differs is printed.
         if (rank["libraries"] == previous_libraries) {
@@ -84,23 +108,51 @@ void print_placements() {
     }
 }
 
-int run_launch(int argc, char** argv) {
-    std::vector<std::string> cases;
+struct Arguments {
     std::uint64_t seed = 1;
     TimingRules rules;
-    CLI::App options("A Shakedown benchmark");
-    options.add_option("case", cases, "Each case's parameters, as a JSON object")->required();
-    options.add_option("--seed", seed, "Seed of the random inputs");
-    options.add_option("--seconds", rules.seconds, "Time to sample each metric for");
-    options.add_option("--min-samples", rules.min_samples, "Fewest samples of each metric");
-    CLI11_PARSE(options, argc, argv);
+    int ranks = 0;  // that the launch should have; 0 if any number will do
+    std::vector<json> cases;
+};
 
+Arguments parse_arguments(int argc, char** argv) {
+    const option options[] = {{"seed", required_argument, nullptr, 'r'},
+                              {"seconds", required_argument, nullptr, 's'},
+                              {"min-samples", required_argument, nullptr, 'm'},
+                              {"ranks", required_argument, nullptr, 'n'},
+                              {}};
+    Arguments arguments;
+    for (int found; (found = getopt_long(argc, argv, "", options, nullptr)) != -1;) {
+        if (found == 'r') arguments.seed = std::stoull(optarg);
+        if (found == 's') arguments.rules.seconds = std::stod(optarg);
+        if (found == 'm') arguments.rules.min_samples = std::stoi(optarg);
+        if (found == 'n') arguments.ranks = std::stoi(optarg);
+        if (found == '?') {
+            throw std::runtime_error(
+                "usage: [--seed N] [--seconds S] [--min-samples N] [--ranks N] "
+                "['{\"name\": value, ...}']...");
+        }
+    }
+    for (int i = optind; i < argc; ++i) arguments.cases.push_back(json::parse(argv[i]));
+    return arguments;
+}
+
+// With no case, it only starts, connects and says where it ran: a preflight.
+int run_launch(int argc, char** argv) {
+    const Arguments arguments = parse_arguments(argc, argv);
     team::start(argc, argv);
     pin_threads();
-    for (const std::string& params : cases) {
-        print_line("case", run_case(json::parse(params), seed, rules));
+    if (arguments.ranks && arguments.ranks != team::size()) {
+        // Every process thinks that it is rank 0, and only short lines come through unmixed.
+        json rank = describe_rank();
+        rank.erase("libraries");
+        print_line("rank", rank);
+    } else {
+        for (const json& params : arguments.cases) {
+            print_line("case", run_case(params, arguments.seed, arguments.rules));
+        }
+        print_ranks();
     }
-    print_placements();
     team::finish();
     return EXIT_SUCCESS;
 }

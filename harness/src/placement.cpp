@@ -9,7 +9,6 @@
 
 #include "device.hpp"
 #include "shakedown/host.hpp"
-#include "shakedown/team.hpp"
 
 namespace shakedown {
 namespace {
@@ -65,30 +64,22 @@ void pin_threads() {
     }
 }
 
-nlohmann::json observed_placement() {
-    std::set<int> cpus;
-    std::set<unsigned> numa;
-    int threads = 0;
+Placement observed_placement() {
+    Placement placement;
 #pragma omp parallel
 #pragma omp critical
     {
-        for (const int cpu : this_threads_cpus()) cpus.insert(cpu);
+        for (const int cpu : this_threads_cpus()) placement.cpus.insert(cpu);
         unsigned node = 0;
         syscall(SYS_getcpu, nullptr, &node, nullptr);
-        numa.insert(node);
-        ++threads;
+        placement.numa.insert(node);
+        ++placement.threads;
     }
     char host[256] = {};
     gethostname(host, sizeof host - 1);
-    return {{"rank", team::rank()},
-            {"ranks", team::size()},
-            {"host", host},
-            {"cpus", cpus},
-            {"threads", threads},
-            {"numa", numa},
-            {"gpus", device::gpu_uuids()},
-            {"communication", team::describe()},
-            {"libraries", loaded_libraries()}};
+    placement.host = host;
+    placement.libraries = loaded_libraries();
+    return placement;
 }
 
 }  // namespace shakedown

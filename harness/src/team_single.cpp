@@ -13,6 +13,6 @@ int size() { return 1; }
 void barrier() {}
 double max(double value) { return value; }
 std::vector<std::string> gather(const std::string& text) { return {text}; }
-std::map<std::string, std::string> describe() { return {}; }
+void count_in_profile(bool) {}
 
 }  // namespace shakedown::team

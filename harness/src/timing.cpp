@@ -45,8 +45,10 @@ double seconds_waited(long thread) {
 // The same on every rank, so that all take the same decisions from it.
 double time_steps(Clock& clock, const Step& step, long steps) {
     team::barrier();
+    team::count_in_profile(true);
     clock.start();
     for (long i = 0; i < steps; ++i) step();
+    team::count_in_profile(false);
     return team::max(clock.stop());
 }
 
@@ -98,7 +100,9 @@ Timings sample(Clock& clock, const Step& step, const TimingRules& rules) {
 
 std::size_t fastest(Clock& clock, const std::vector<Step>& ways) {
     std::vector<double> best(ways.size(), std::numeric_limits<double>::max());
+    constexpr double long_enough_to_trust = 0.05;
     for (int round = 0; round < 2 && ways.size() > 1; ++round) {
+        if (round > 0 && std::ranges::min(best) > long_enough_to_trust) break;
         for (std::size_t way = 0; way < ways.size(); ++way) {
             best[way] = std::min(best[way], time_steps(clock, ways[way], 1));
         }

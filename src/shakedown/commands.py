@@ -31,7 +31,7 @@ def output_of(command: Command, purpose: str, env: Mapping[str, str] | None = No
     return done.stdout
 
 
-def output_if_any(command: Command, seconds: float = 30) -> str | None:
+def output_if_any(command: Command, env: Mapping[str, str] | None = None) -> str | None:
     """The output of a program that this machine may not have, or that may not answer."""
     try:
         return subprocess.run(
@@ -40,8 +40,15 @@ def output_if_any(command: Command, seconds: float = 30) -> str | None:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=seconds,
+            env=env,
+            timeout=30,
             check=True,
         ).stdout.strip()
     except (OSError, subprocess.SubprocessError):
         return None
+
+
+def variables_from(command: Command, purpose: str, env: Mapping[str, str]) -> dict[str, str]:
+    """The environment that a command lists, after a NUL that ends whatever it printed before."""
+    _, *entries = output_of(command, purpose, env).split("\0")
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry)

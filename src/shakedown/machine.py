@@ -101,6 +101,7 @@ class Nic:
     driver: str | None = None
     pci_address: str | None = None
     numa: int | None = None
+    routed: bool | None = None  # it has an IP address
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,8 @@ class Machine:
     cuda_driver: str | None = None
     gpu_problem: str | None = None  # why GPUs that seem to be there could not be probed
     nics: list[Nic] = field(default_factory=list)
+    # What lets an adapter or the CPU reach GPU memory: nvidia_peermem, dma-buf, gdrdrv.
+    rdma_drivers: list[str] = field(default_factory=list)
     # How devices ("GPU0", "mlx5_0") reach each other, in nvidia-smi's terms: NV18, PIX, SYS.
     links: dict[str, dict[str, str]] = field(default_factory=dict)
     declared: Declared = Declared()
@@ -175,6 +178,7 @@ class Machine:
         gpus = [asdict(gpu) for gpu in self.gpus]
         fabric = [asdict(nic) for nic in self.nics if nic.rdma]
         software = [self.kernel, self.bios_version, self.gpu_driver, self.huge_pages]
+        software += self.rdma_drivers
         return digest_of(
             [self.host, cpu, self.allowed_cpus, memory_gib, numa, gpus, fabric, software]
         )

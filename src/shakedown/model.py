@@ -145,6 +145,8 @@ FLAGS = {
     "thermal-throttle": "the processor slowed down because of its temperature",
     "hardware-throttle": "the GPU's hardware slowdown or power brake was active",
     "incomplete": "fewer launches finished than the study asks for",
+    "unverified": "the program did not check its answer",
+    "in-progress": "the figure is a snapshot of a run that had not finished",
     "retried": "an earlier attempt at a launch failed",
 }
 # A result with one of these says nothing about scaling.

@@ -33,8 +33,16 @@ struct Series {
     Region region;
 };
 
+// A figure for the link between two ranks' nodes. Each pair becomes a case of its own.
+struct PairSeries {
+    int source, destination;
+    std::string metric;
+    std::vector<double> samples;
+};
+
 struct Outcome {
     std::map<std::string, Series> metrics;
+    std::vector<PairSeries> pairs;
     std::vector<Check> checks;
     std::map<std::string, Value> notes;
 };
@@ -61,6 +69,7 @@ public:
     void report_rate(const std::string& metric, double work, const Timings& timings);
     void report_microseconds(const std::string& metric, double operations, const Timings& timings);
     void report(const std::string& metric, Series series);
+    void report_pair(PairSeries pair) { outcome_.pairs.push_back(std::move(pair)); }
 
     // Every rank calls this, and the worst error counts. A case with no check has no figure.
     void verify(const std::string& what, double error, double tolerance);

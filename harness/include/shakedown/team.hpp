@@ -19,7 +19,14 @@ double max(double value);
 // Every rank's text on rank 0, and nothing elsewhere.
 std::vector<std::string> gather(const std::string& text);
 
-// How this rank communicates: the library and the transport that it chose.
-std::map<std::string, std::string> describe();
+// Tells a preloaded MPI profiler whether what follows is part of the timed work.
+void count_in_profile(bool counted);
+
+// How this rank communicates: the library, and the transport that its bytes were seen to take.
+// A benchmark that uses another library adds to it.
+inline std::map<std::string, std::string>& communication() {
+    static std::map<std::string, std::string> facts;
+    return facts;
+}
 
 }  // namespace shakedown::team

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from shakedown.build.program import Program
+from shakedown.build.program import PROFILER, Program
 from shakedown.build.shells import ImageShell, LockedShell, PrefixShell, Shell
 from shakedown.config.benchmarks import Benchmark
 from shakedown.environment.locks import lock_sha256
+from shakedown.environment.prefixes import tools_prefix
 from shakedown.errors import ShakedownError
 from shakedown.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
 from shakedown.machine import Machine
@@ -66,6 +67,8 @@ def _compile(
     with tempfile.TemporaryDirectory(prefix="shakedown-build-") as scratch:
         work = Path(scratch)
         _copy_sources(_HARNESS, work / "harness")
+        if tools := tools_prefix():
+            _copy_sources(tools / "include/nlohmann", work / "headers/nlohmann")
         for benchmark in benchmarks:
             _copy_sources(Path(benchmark.folder), work / "benchmarks" / benchmark.name)
 
@@ -120,6 +123,8 @@ def _keep(build: Path, name: str, folder: Path, toolchain: Toolchain) -> None:
     def fill(partial: Path) -> None:
         shutil.copy(build / "bin" / name, partial)
         shutil.copy(build / "compilers.txt", partial)
+        if (build / "lib" / PROFILER).exists():
+            shutil.copy(build / "lib" / PROFILER, partial)
 
     cached_folder(folder, fill)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from shakedown.model import BuildInfo
 
+PROFILER = "libmpi_profile.so"  # beside a program that has ranks
+
 
 @dataclass(frozen=True)
 class Program:

@@ -1,39 +1,60 @@
 """Running build commands with a toolchain's compilers and nothing else."""
 
 import os
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 from shakedown.commands import output_if_any, output_of
+from shakedown.config.site import Site
 from shakedown.environment.containers import Engine, bind, engine_environment
 from shakedown.environment.images import Image, image_of
 from shakedown.environment.locks import lock_sha256, locked_versions
+from shakedown.environment.modules import with_modules
 from shakedown.environment.prefixes import ACTIVATE, install_prefix
 from shakedown.plan.model import Toolchain
 
-_REPORTED_PACKAGES = {"libopenblas": "OpenBLAS", "libcublas": "cuBLAS", "nccl": "NCCL"}
+_REPORTED_PACKAGES = {
+    "libopenblas": "OpenBLAS",
+    "libcublas": "cuBLAS",
+    "nccl": "NCCL",
+    "openmpi": "Open MPI",
+    "mpich": "MPICH",
+    "ucx": "UCX",
+}
 _INSIDE = Path("/shakedown/work")
 
 
-@dataclass(frozen=True)
-class Shell:
-    """The site's own compilers, as they are on PATH."""
+class Shell(ABC):
+    @abstractmethod
+    def run(self, command: list[str], work: Path, purpose: str) -> None: ...
+
+    @abstractmethod
+    def identity(self) -> list[str | None]:
+        """Changes whenever the same sources would give another program."""
 
     def folder_seen_as(self, work: Path) -> Path:
         return work
 
-    def run(self, command: list[str], work: Path, purpose: str) -> None:
-        output_of(command, purpose)
-
-    def identity(self) -> list[str | None]:
-        """Changes when the site loads another compiler or library."""
-        tools = [os.environ.get("CXX", "c++"), os.environ.get("CUDACXX", "nvcc"), "mpirun"]
-        paths = ["CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "BLA_VENDOR"]
-        versions = [output_if_any([tool, "--version"]) for tool in tools]
-        return versions + [os.environ.get(name) for name in paths]
-
     def software(self) -> dict[str, str]:
         return {}
+
+
+@dataclass(frozen=True)
+class SiteShell(Shell):
+    """The site's own compilers and libraries, as its modules set them up."""
+
+    variables: dict[str, str]
+
+    def run(self, command: list[str], work: Path, purpose: str) -> None:
+        output_of(command, purpose, self.variables)
+
+    def identity(self) -> list[str | None]:
+        named = self.variables
+        tools = [named.get("CXX", "c++"), named.get("CUDACXX", "nvcc"), "mpirun"]
+        paths = ["CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "BLA_VENDOR"]
+        versions = [output_if_any([tool, "--version"], named) for tool in tools]
+        return versions + [named.get(name) for name in paths]
 
 
 @dataclass(frozen=True)
@@ -88,9 +109,10 @@ class ImageShell(LockedShell):
         return [*super().identity(), self.image.content_sha256]
 
 
-def shell_for(toolchain: Toolchain, engine: Engine | None) -> Shell:
+def shell_for(toolchain: Toolchain, engine: Engine | None, site: Site) -> Shell:
     if toolchain.environment is None:
-        return Shell()
+        modules = site.mpi.of("site").modules if toolchain.mpi else []
+        return SiteShell(with_modules(modules, os.environ))
     if toolchain.runtime == "container" and engine:
         return ImageShell(toolchain.environment, engine, image_of(toolchain.environment, engine))
     return PrefixShell(toolchain.environment, install_prefix(toolchain.environment))

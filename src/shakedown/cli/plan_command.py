@@ -1,33 +1,81 @@
 """`shakedown plan`: what a run would do on this machine."""
 
 import argparse
+import shlex
 from collections import defaultdict
+from pathlib import Path
 
 from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
+from shakedown.cluster import Cluster
 from shakedown.config.options import read_options
-from shakedown.config.setup import load_setup
+from shakedown.config.quantities import Count
+from shakedown.config.setup import Setup, load_setup
+from shakedown.machine import Machine
+from shakedown.measure.journal import Probed
 from shakedown.messages import duration, table
+from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.model import Plan, describe
 from shakedown.plan.planner import make_plan
+from shakedown.plan.slurm import request_options
+from shakedown.probe.cluster import survey_cluster
 from shakedown.probe.node import probe_machine
+from shakedown.schema import convert, read_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_pipeline_options(parser, set(OPTION_NAMES) - {"outdir", "report"})
+    add_pipeline_options(parser, set(OPTION_NAMES) - {"outdir", "report", "scheduler"})
+    parser.add_argument(
+        "-profile", dest="scheduler", metavar="slurm", help="plan for the partition"
+    )
+    parser.add_argument(
+        "--probe",
+        type=Path,
+        metavar="FILE",
+        help="plan for the node in this probe.json of an earlier run, and not for this one",
+    )
+    parser.add_argument("--nodes", metavar="N", help="plan for a Slurm partition of N such nodes")
 
 
 def run(arguments: argparse.Namespace) -> int:
     setup = load_setup(read_options(given_options(arguments)))
-    plan = make_plan(setup, probe_machine(setup.site.declared))
-    print(f"Study {setup.study.name}, size {setup.options.size}, on {plan.machine.host}\n")
+    if arguments.probe:
+        machine = read_json(Probed, arguments.probe).machine
+    else:
+        machine = probe_machine(setup.site.declared)
+    cluster = (
+        _imagined(arguments.nodes, setup, machine) if arguments.nodes else survey_cluster(setup)
+    )
+    plan = make_plan(setup, machine, cluster)
+    where = (
+        machine.host
+        if cluster.kind == "local"
+        else f"{cluster.most_nodes} nodes like {machine.host}"
+    )
+    print(f"Study {setup.study.name}, size {setup.options.size}, on {where}\n")
     _print_cases(plan)
     _print_skipped(plan)
+    if cluster.kind == "slurm":
+        _print_jobs(plan, setup, cluster)
     cases = sum(len(group.cases) for group in plan.groups)
     launches = sum(group.repeats for group in plan.groups)
     expected = duration(sum(job.expected_seconds for job in plan.jobs))
     print(f"{cases} cases in {launches} launches, {len(plan.skipped)} skipped.")
     print(f"Expected time: about {expected} of measuring.")
     return 0
+
+
+def _imagined(nodes: str, setup: Setup, machine: Machine) -> Cluster:
+    count, slurm = convert(Count, nodes, "--nodes"), setup.site.slurm
+    gpus = 0 if slurm.gpu_request == "none" else slurm.gpus_per_node or len(machine.gpus)
+    return Cluster("slurm", [], min(count, slurm.max_nodes or count), [], slurm.time_limit, gpus)
+
+
+def _print_jobs(plan: Plan, setup: Setup, cluster: Cluster) -> None:
+    rows = []
+    for job in plan.jobs:
+        options = request_options(setup.site.slurm, cluster, job.nodes, seconds_to_request(job))
+        rows.append([job.name, duration(job.expected_seconds), shlex.join(["sbatch", *options])])
+    print(table(["job", "time", "request"], rows), end="\n\n")
 
 
 def _print_cases(plan: Plan) -> None:

@@ -8,6 +8,7 @@ from shakedown.cli.database_options import add_database_options, chosen_runs, cu
 from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
+from shakedown.node_lock import between_launches
 from shakedown.report.authorship import keep, kept_or, stored_authorship
 from shakedown.report.compose import compose
 from shakedown.report.evidence import Sources
@@ -15,6 +16,9 @@ from shakedown.report.options import Format
 from shakedown.report.render import render
 from shakedown.schema import from_data
 from shakedown.store.read import load_dataset, load_evidence, load_run_evidence, load_traces
+
+# Rendering would disturb a launch on this node, but must not wait for an hour-long one.
+_PATIENCE_SECONDS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"--outdir: {outdir} is a file")
     asked = from_data(list[Format], arguments.format and arguments.format.split(","), "--format")
-    with current_database(arguments.db) as database:
+    with between_launches(_PATIENCE_SECONDS), current_database(arguments.db) as database:
         dataset = chosen_runs(load_dataset(database), arguments.run).latest()
         stored = stored_authorship(database, dataset)
         if arguments.study:

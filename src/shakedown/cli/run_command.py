@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from shakedown.cli.pipeline_options import add_pipeline_options, given_options
+from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
 from shakedown.config.options import read_options
 from shakedown.config.setup import load_setup
 from shakedown.config.yaml_files import read_yaml
@@ -21,7 +21,7 @@ from shakedown.store.database import check_usable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_pipeline_options(parser)
+    add_pipeline_options(parser, set(OPTION_NAMES) - {"scheduler"})
     parser.add_argument("-params-file", type=Path, metavar="FILE", help="these options, in a file")
     parser.epilog = "Other options with one dash are Nextflow's: -resume, -profile slurm, -c FILE."
 

@@ -11,18 +11,22 @@ import time
 from contextlib import chdir, suppress
 from pathlib import Path
 
+from shakedown.commands import output_of
 from shakedown.config.options import read_options
 from shakedown.config.setup import load_setup
+from shakedown.environment.modules import with_modules
 from shakedown.errors import ShakedownError, explain
 from shakedown.measure.journal import Attempt
+from shakedown.measure.launchers import on_host
 from shakedown.measure.processes import exit_on_signals
-from shakedown.pipeline.invoking import stage_command
+from shakedown.pipeline.invoking import slurm_request, stage_command
 from shakedown.pipeline.stages import STAGES
 from shakedown.pipeline.start import begin_attempt
 from shakedown.schema import write_json
 
 # Tells Nextflow that the user has been given the reason, so that it adds no error report.
 EXPLAINED = 75
+_PREPARING_SECONDS = 1800  # for probing, or for building
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,10 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.stage == "validate":
             answer = _validate(arguments.path)
         else:
-            answer = STAGES[arguments.stage](Attempt(arguments.path), arguments.argument)
+            answer = _run_stage(Attempt(arguments.path), arguments.stage, arguments.argument)
     except (ShakedownError, OSError) as error:
         messages = os.environ.get("SHAKEDOWN_MESSAGES")
-        if not messages or arguments.stage == "agent":
+        if not messages or arguments.stage == "agent" or arguments.argument == "here":
             raise
         failure = {"status": getattr(error, "exit_status", 1), "message": explain(error)}
         write_json(Path(messages) / f"failure-{time.time_ns()}.json", failure)
@@ -51,6 +55,17 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _run_stage(attempt: Attempt, stage: str, argument: str) -> object:
+    cluster, site = attempt.header.cluster, attempt.header.setup.site
+    if cluster.kind == "hosts" and stage in ("probe", "build") and argument != "here":
+        command = on_host(cluster.nodes[0], [*stage_command(attempt), stage, "here"], site)
+        output_of(command, f"{stage} on {cluster.nodes[0]}")
+        return None
+    if stage in ("probe", "build", "measure", "agent"):
+        os.environ.update(with_modules(site.modules, os.environ))
+    return STAGES[stage](attempt, argument)
+
+
 def _validate(request_file: Path) -> object:
     request = json.loads(request_file.read_bytes())
     with chdir(request["launch_dir"]):
@@ -58,7 +73,10 @@ def _validate(request_file: Path) -> object:
         outdir = Path(setup.options.outdir).resolve()
         attempt = begin_attempt(setup, outdir, request["session"], resume=request["resume"])
     write_json(outdir / "pipeline_info" / f"{attempt.owner.replace('/', '-')}.json", request)
-    return {"stage": shlex.join(stage_command(attempt))}
+    return {
+        "stage": shlex.join(stage_command(attempt)),
+        "request": slurm_request(attempt, 1, _PREPARING_SECONDS),
+    }
 
 
 def _end_with_nextflow() -> None:

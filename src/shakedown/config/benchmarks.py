@@ -19,13 +19,34 @@ Device = Literal["cpu", "gpu"]
 _DEFINITION = "benchmark.yaml"
 
 # The parameters that place a case on the machine. The planner reads them, not the program.
-_ONE_PROCESS = {
-    "threads": Parameter("CPU threads, one a core", "count", ["all", "sweep"]),
-    "numa": Parameter("keep to this NUMA node's cores and memory", "index", ["each"]),
-    "gpu": Parameter("the GPU's index, as nvidia-smi gives it", "index", ["each"]),
-    "nodes": Parameter("run on every node at once", "word", ["each"]),
+_ANY = {
+    "threads": Parameter("CPU threads of a rank, one a core", "count", ["all", "sweep"]),
+    "copies": Parameter("independent copies, started together", "count", ["all", "sweep"]),
 }
-_RESERVED = {"device", "variant", "size", *_ONE_PROCESS}
+_EACH_NODE = {"nodes": Parameter("run on every node at once", "word", ["each"])}
+_SEVERAL_GPUS = {
+    "gpus": Parameter("GPUs in all", "count", ["all", "sweep", "each"]),
+    "gpu_set": Parameter("these GPUs of a node, such as 0+1", "set"),
+}
+_RANKS = _SEVERAL_GPUS | {
+    "nodes": Parameter("nodes; by default as few as will do", "count", ["all", "sweep"]),
+    "ranks": Parameter("ranks in all; by default one a node", "count", ["all", "sweep"]),
+    "socket": Parameter(
+        "near the adapter or far; in a node, one socket or two", "word", ["near", "far"]
+    ),
+}
+_PLACEMENT = {
+    "none": _EACH_NODE
+    | {
+        "numa": Parameter("keep to this NUMA node's cores and memory", "index", ["each"]),
+        "gpu": Parameter("the GPU's index, as nvidia-smi gives it", "index", ["each"]),
+        "core": Parameter("drive the GPU from this core", "index", ["each", "groups"]),
+    },
+    "gpus": _EACH_NODE | _SEVERAL_GPUS,
+    "mpi": _RANKS,
+    "nccl": _RANKS,
+}
+_RESERVED = {"device", "variant", "size", *_ANY}.union(*_PLACEMENT.values())
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,9 @@ class Benchmark:
     metrics: dict[str, Metric]
     headline: str = ""  # the first metric, unless named
     sweep: str | None = None
+    # One process and at most one GPU; one process on several GPUs; or ranks, and what carries data.
+    parallel: Literal["none", "gpus", "mpi", "nccl"] = "none"
+    min_ranks: Count = 1  # or GPUs
     params: dict[str, Parameter] = field(default_factory=dict)
     seconds: Seconds = 0.5  # of sampling, for each metric of each case
     repeats: Count | None = None
@@ -60,10 +84,14 @@ class Benchmark:
         return Path(self.folder).name
 
     @property
+    def has_ranks(self) -> bool:
+        return self.parallel in ("mpi", "nccl")
+
+    @property
     def parameters(self) -> dict[str, Parameter]:
         """All that a study may set: the shared ones, then the benchmark's own."""
         device = Parameter("what runs it", "word", list(self.devices), list(self.devices))
-        return {"device": device} | _ONE_PROCESS | self.params
+        return {"device": device} | _ANY | _PLACEMENT[self.parallel] | self.params
 
     @property
     def info(self) -> BenchmarkInfo:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 from shakedown.config.site import Runtime
 from shakedown.config.sizes import Size
@@ -26,6 +26,7 @@ class Options:
         "RUNTIME",
         "container; native (the same software, no container); or host (the site's own software)",
     )
+    scheduler: Literal["local", "slurm"] = _option("local", "NAME", "-profile slurm sets this")
     report: bool = _option(True, "true|false", "whether to render the report")
     system: str | None = _option(None, "NAME", "the machine's name in the results")
     labels: str | None = _option(None, "KEY=VALUE,…", "what sets this configuration apart")
@@ -39,7 +40,8 @@ class Options:
         for option in fields(self):
             value = getattr(self, option.name)
             if value != option.default and option.name not in without:
-                words += [f"--{option.name}", "false" if value is False else value]
+                flag = "-profile" if option.name == "scheduler" else f"--{option.name}"
+                words += [flag, "false" if value is False else value]
         return shlex.join(words)
 
 

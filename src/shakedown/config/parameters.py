@@ -15,7 +15,7 @@ _RANGE = re.compile(r"(.+?)\s*\.\.\s*(.+?)(?:\s+[x×]\s*(\d+))?")
 @dataclass(frozen=True)
 class Parameter:
     help: str = ""
-    kind: Literal["count", "index", "bytes", "number", "text", "word"] = "word"
+    kind: Literal["count", "index", "bytes", "number", "text", "word", "set"] = "word"
     words: list[str] = field(default_factory=list)  # its choices, or what may replace a number
     default: Any = None  # one value or a sweep; None: absent unless the study gives it
     together: bool = False  # one launch measures all its values
@@ -33,6 +33,8 @@ class Parameter:
         text = str(item).strip()
         if self.kind == "text":
             return [text]
+        if self.kind == "set":
+            return ["+".join(str(parse_count(index)) for index in text.split("+"))]
         if text.lower() in self.words:
             return [text.lower()]
         if self.kind == "word" or (self.words and text[:1].isalpha()):

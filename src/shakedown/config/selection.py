@@ -37,11 +37,14 @@ class Selection:
         wanted = not self.only.gpus or self.only.names_any(gpus)
         return wanted and not self.skip.names_any(gpus)
 
-    def check_against(self, nodes: Collection[str], gpus: Collection[Gpu]) -> None:
+    def check_nodes(self, nodes: Collection[str]) -> None:
         for option, names in (("--only", self.only), ("--skip", self.skip)):
             for node in names.nodes:
                 if node not in nodes:
                     raise InputError(f"{option}: there is no node '{node}'; {suggest(node, nodes)}")
+
+    def check_gpus(self, gpus: Collection[Gpu]) -> None:
+        for option, names in (("--only", self.only), ("--skip", self.skip)):
             for name in names.gpus:
                 if not any(_is_named(gpu, name) for gpu in gpus):
                     found = ", ".join(f"gpu:{gpu.index}" for gpu in gpus) or "none"

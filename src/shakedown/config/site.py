@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+from shakedown.config.cluster_settings import MpiSettings, Name, SlurmSettings
 from shakedown.config.variants import Variables
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import suggest
@@ -47,6 +48,11 @@ class Site:
     benchmarks: list[str] = field(default_factory=list)  # folders of the site's own
     env: Variables = field(default_factory=dict)
     container: ContainerSettings = field(default_factory=ContainerSettings)
+    modules: list[Name] = field(default_factory=list)  # loaded wherever we probe, build or measure
+    slurm: SlurmSettings = field(default_factory=SlurmSettings)
+    hosts: list[Name] = field(default_factory=list)  # the nodes, where there is no Slurm
+    remote_shell: list[str] = field(default_factory=lambda: ["ssh", "-o", "BatchMode=yes"])
+    mpi: MpiSettings = field(default_factory=MpiSettings)
     declared: Annotated[Declared, _peaks_in_our_units] = field(default_factory=Declared)
 
 

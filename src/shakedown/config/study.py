@@ -30,6 +30,8 @@ class Experiment:
     repeats: Count | None = None
     seconds: Seconds | None = None
     time_limit: Seconds | None = None
+    oversubscribe: bool = False  # more ranks than cores or GPUs run flagged, and are not skipped
+    profile: bool = False  # an extra launch, under the MPI profiler
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ def checked_study(study: Study, benchmarks: Mapping[str, Benchmark]) -> Study:
             for number, experiment in enumerate(study.experiments, 1)
         ]
     used = {name: variants[name] for experiment in experiments for name in experiment.variants}
+    used[DEFAULT_VARIANT] = variants[DEFAULT_VARIANT]  # for the preflight
     return replace(study, experiments=experiments, variants=used)
 
 

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
+from shakedown.config.cluster_settings import Name, Stack
+from shakedown.config.quantities import Count, parse_bytes
 from shakedown.config.yaml_files import read_yaml
 from shakedown.paths import PROJECT
 from shakedown.schema import from_data
@@ -22,6 +24,30 @@ Variables = dict[Annotated[str, _variable_name], str]
 class Variant:
     container: bool | None = None  # None: as the run's --runtime has it
     env: Variables = field(default_factory=dict)
+    mpi: Stack | None = None
+    transport: Literal["shm", "tcp", "ucx"] | None = None
+    interface: Name | None = None  # for tcp: ethernet, ipoib, or an interface's own name
+    rails: Count | None = None
+    gpudirect: bool | None = None
+    gpudirect_threshold: Annotated[int, parse_bytes] | None = None
+    gdrcopy: bool | None = None
+    cuda_aware: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.interface and self.transport != "tcp":
+            raise ValueError("an interface needs `transport: tcp`")
+        about_gpudirect = self.given("gpudirect", "gpudirect_threshold", "gdrcopy")
+        if self.transport in ("shm", "tcp") and (about_gpudirect or self.rails):
+            raise ValueError(f"rails, GPUDirect and gdrcopy need RDMA, not {self.transport}")
+        if self.cuda_aware is False and about_gpudirect:
+            raise ValueError(
+                f"'{about_gpudirect[0]}' has no effect on data staged through the host"
+            )
+        if self.gpudirect is False and self.gpudirect_threshold:
+            raise ValueError("a threshold needs GPUDirect to be on")
+
+    def given(self, *names: str) -> list[str]:
+        return [name for name in names if getattr(self, name) is not None]
 
 
 def built_in_variants() -> dict[str, Variant]:

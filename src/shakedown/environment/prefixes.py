@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from shakedown.commands import output_of
+from shakedown.commands import output_of, variables_from
 from shakedown.environment.locks import INSTALLER
 
 # Packages ship shell scripts that set what their programs need.
@@ -22,9 +22,9 @@ def install_prefix(name: str) -> Path:
 
 def activated(prefix: Path, base: Mapping[str, str]) -> dict[str, str]:
     """The variables of a shell that started with `base` and activated the prefix."""
-    command = [prefix / "bin/bash", "-c", ACTIVATE, "activate", prefix, "env", "-0"]
-    listing = output_of([str(word) for word in command], f"activate {prefix}", base)
-    return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
+    listing = ["bash", "-c", 'printf "\\0"; exec env -0']
+    command = [f"{prefix}/bin/bash", "-c", ACTIVATE, "activate", str(prefix), *listing]
+    return variables_from(command, f"activate {prefix}", base)
 
 
 def tools_prefix() -> Path | None:

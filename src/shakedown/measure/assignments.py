@@ -8,6 +8,7 @@ from shakedown.config.setup import Setup
 from shakedown.files import digest_of
 from shakedown.machine import Machine
 from shakedown.measure.records import Assignment
+from shakedown.plan.communication import Communication, communication_for
 from shakedown.plan.jobs import blocks_of
 from shakedown.plan.model import Group
 from shakedown.plan.placement import place
@@ -19,7 +20,19 @@ def definition_of(group: Group, setup: Setup) -> str:
     # More repeats or a longer time limit add to the launches that are done, and void none.
     measured = asdict(replace(group, repeats=0, time_limit=0.0, launch_seconds=0.0))
     variant = asdict(setup.study.variants[group.variant])
-    return digest_of([measured, variant, setup.site.env, setup.site.container.binds])
+    site = setup.site
+    mpi = asdict(site.mpi) if group.toolchain.mpi else None
+    return digest_of([measured, variant, site.env, site.container.binds, site.modules, mpi])
+
+
+def communication_of(group: Group, machine: Machine, setup: Setup) -> Communication:
+    variant, parallel = (
+        setup.study.variants[group.variant],
+        setup.benchmarks[group.benchmark].parallel,
+    )
+    return communication_for(
+        variant, parallel, group.toolchain, group.layout, machine, setup.site.mpi
+    )
 
 
 def assign(
@@ -39,11 +52,16 @@ def assign(
                     group.id, definitions[group.id], nodes, [machine.host for machine in used]
                 )
                 fingerprint = digest_of([software, [hardware[node] for node in nodes]])
-                yield _checked(assignment, fingerprint, group, programs[group.build], used)
+                yield _checked(assignment, fingerprint, group, programs[group.build], used, setup)
 
 
 def _checked(
-    assignment: Assignment, fingerprint: str, group: Group, program: Program, used: list[Machine]
+    assignment: Assignment,
+    fingerprint: str,
+    group: Group,
+    program: Program,
+    used: list[Machine],
+    setup: Setup,
 ) -> Assignment:
     if program.problem:
         return replace(assignment, status="failed", reason=program.problem)
@@ -51,6 +69,7 @@ def _checked(
     for machine in used:
         try:
             gpus |= {gpu for slot in place(group.layout, machine) for gpu in slot.gpus}
+            communication_of(group, machine, setup)
             if lacking := sorted(set(program.cpu_features) - set(machine.cpu.features)):
                 raise UnsuitableError(
                     f"the build is for {program.info.target}, and this CPU lacks {lacking[0]}; "

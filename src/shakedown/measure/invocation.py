@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from shakedown.build.program import Program
+from shakedown.build.program import PROFILER, Program
 from shakedown.config.site import Site
 from shakedown.environment.containers import Engine, bind
+from shakedown.plan.fabric import ucx_name
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
@@ -21,6 +22,10 @@ _CLEARED = (
     'unset LD_PRELOAD GOMP_CPU_AFFINITY NVIDIA_TF32_OVERRIDE "${!OMP_@}" "${!KMP_@}" '
     '"${!OPENBLAS_@}" "${!MKL_@}" "${!BLIS_@}" "${!CUBLAS_@}"'
 )
+# These would reach taskset and Apptainer too, and the container would reset them.
+_FOR_THE_PROGRAM_ALONE = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD")
+# mpirun's own numbers come first: under it, Slurm's are those of its daemons.
+_RANK = "$(($1 + ${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID:-0}}}}))"
 # Inherited variables that bear on a result. No others are recorded, for they may hold secrets.
 _RECORDED = re.compile(r"(CUDA|NCCL|UCX|OMPI_MCA|MPIR_CVAR|FI)_\w+")
 _SECRET = re.compile(r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL")
@@ -33,51 +38,77 @@ class Invocation:
     variables: dict[str, str]
     command: list[str]
     library_folders: list[str] | None  # in a container, the only places that libraries may be in
+    has_ranks: bool
 
-    def for_rank(self, slot: Slot, node_gpus: list[str]) -> list[str]:
-        """The variables and the pinning that go before the command."""
-        variables = {"OMP_NUM_THREADS": str(slot.threads)}
-        if slot.gpus:
-            # A rank sees its neighbours' GPUs too, or it could not copy to them directly.
-            variables["CUDA_VISIBLE_DEVICES"] = ",".join(node_gpus)
-            variables["SHAKEDOWN_GPUS"] = ",".join(str(node_gpus.index(gpu)) for gpu in slot.gpus)
-        return [*_assignments(variables), "taskset", "--cpu-list", ",".join(map(str, slot.cpus))]
+    def for_node(self, slots: list[Slot], rails: int | None) -> list[list[str]]:
+        """For each local rank, the variables and the pinning that go before the command."""
+        own_gpus = [gpu for slot in slots for gpu in slot.gpus]
+        visible = list(dict.fromkeys(own_gpus))
+        prefixes = []
+        for rank, slot in enumerate(slots):
+            variables = {"OMP_NUM_THREADS": str(slot.threads)}
+            if slot.gpus:
+                # A rank sees its neighbours' GPUs too, or it could not copy to them directly.
+                variables["CUDA_VISIBLE_DEVICES"] = ",".join(visible)
+                variables["SHAKEDOWN_GPUS"] = ",".join(str(visible.index(g)) for g in slot.gpus)
+            if self.has_ranks and len(visible) < len(own_gpus):
+                # NCCL refuses two ranks on one GPU, unless they seem to be on different hosts.
+                variables["NCCL_HOSTID"] = f"{slot.host}-{rank}"
+            if self.has_ranks and slot.ports:
+                variables["UCX_NET_DEVICES"] = ",".join(map(ucx_name, slot.ports[: rails or 1]))
+                if rails:
+                    variables["NCCL_IB_HCA"] = f"={','.join(slot.ports[:rails])}"
+            own = {name: value for name, value in variables.items() if name not in self.variables}
+            cpus = ",".join(map(str, slot.cpus))
+            prefixes.append([*_assignments(own), "taskset", "--cpu-list", cpus])
+        return prefixes
 
-    def command_line(self, rank: list[str]) -> str:
-        return shlex.join(["env", *_assignments(self.variables), *rank, *self.command])
+    def command_line(self, prefix: list[str]) -> str:
+        return shlex.join(["env", *_assignments(self.variables), *prefix, *self.command])
 
-    def script(self, ranks: Mapping[int, list[str]]) -> str:
-        """Runs the rank that its first argument names."""
-        lines = ["#!/usr/bin/env bash", _CLEARED, "case $1 in"]
-        lines += [f"{rank}) placed=({shlex.join(words)}) ;;" for rank, words in ranks.items()]
-        lines += ['*) echo "rank $1 is not in the plan" >&2; exit 1 ;;', "esac"]
+    def script(self, prefixes: Mapping[int, list[str]]) -> str:
+        """Runs the rank that its first argument names, plus this process's MPI rank if any."""
+        lines = ["#!/usr/bin/env bash", _CLEARED, f"case {_RANK if self.has_ranks else '$1'} in"]
+        lines += [f"{rank}) placed=({shlex.join(words)}) ;;" for rank, words in prefixes.items()]
+        lines += ['*) echo "error: this rank is not in the plan" >&2; exit 1 ;;', "esac"]
         shared = shlex.join(["env", *_assignments(self.variables)])
         return "\n".join([*lines, f'exec {shared} "${{placed[@]}}" {shlex.join(self.command)}\n'])
+
+
+def program_arguments(group: Group, seed: int) -> list[str]:
+    arguments = ["--seed", str(seed), "--seconds", f"{group.seconds:g}"]
+    arguments += ["--min-samples", str(group.min_samples), "--ranks", str(group.layout.ranks)]
+    return arguments + [json.dumps(case.arguments, separators=(",", ":")) for case in group.cases]
 
 
 def invocation_of(
     group: Group,
     program: Program,
+    arguments: list[str],
     variables: dict[str, str],
     site: Site,
     engine: Engine | None,
-    seed: int,
+    *,
+    profiled: bool,
 ) -> Invocation:
     path = Path(program.path or "")
-    arguments = ["--seed", str(seed), "--seconds", f"{group.seconds:g}"]
-    arguments += ["--min-samples", str(group.min_samples)]
-    arguments += [json.dumps(case.arguments, separators=(",", ":")) for case in group.cases]
-    if not (program.image and engine):
-        return Invocation(variables, [str(path), *arguments], None)
-    binds = [bind(path.parent, _PROGRAMS_INSIDE), *site.container.binds]
-    options = ["--nv"] if group.toolchain.device == "gpu" else []
-    start = engine.exec_command(Path(program.image), binds, options)
-    # The container resets these, unless they come this way.
-    reset = {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}
-    passed = {_inside(engine, name) if name in reset else name: v for name, v in variables.items()}
-    declared = [spec.split(":")[:2][-1] for spec in site.container.binds]
-    folders = [f"/opt/{group.toolchain.environment}", _DRIVER_INSIDE, _PROGRAMS_INSIDE, *declared]
-    return Invocation(passed, [*start, f"{_PROGRAMS_INSIDE}/{path.name}", *arguments], folders)
+    start: list[str] = []
+    folders = None
+    if program.image and engine:
+        binds = [bind(path.parent, _PROGRAMS_INSIDE), *site.container.binds]
+        options = ["--nv"] if group.toolchain.device == "gpu" else []
+        start = engine.exec_command(Path(program.image), binds, options)
+        path = Path(_PROGRAMS_INSIDE) / path.name
+        folders = [f"/opt/{group.toolchain.environment}", _DRIVER_INSIDE, _PROGRAMS_INSIDE]
+        folders += [spec.split(":")[:2][-1] for spec in site.container.binds]
+    late = {name: variables[name] for name in _FOR_THE_PROGRAM_ALONE if name in variables}
+    if start and "LD_LIBRARY_PATH" in late:
+        late["LD_LIBRARY_PATH"] += f":{_DRIVER_INSIDE}"
+    if profiled:
+        late["LD_PRELOAD"] = f"{path.with_name(PROFILER)}:{late.get('LD_PRELOAD', '')}".rstrip(":")
+    early = {name: v for name, v in variables.items() if name not in _FOR_THE_PROGRAM_ALONE}
+    start += ["/usr/bin/env", *_assignments(late)] if late else []
+    return Invocation(early, [*start, str(path), *arguments], folders, bool(group.toolchain.mpi))
 
 
 def recorded_environment() -> dict[str, str]:
@@ -86,10 +117,6 @@ def recorded_environment() -> dict[str, str]:
         for name, value in sorted(os.environ.items())
         if _RECORDED.fullmatch(name) and not _SECRET.search(name.upper())
     }
-
-
-def _inside(engine: Engine, name: str) -> str:
-    return f"{'APPTAINER' if 'apptainer' in engine.version else 'SINGULARITY'}ENV_{name}"
 
 
 def _assignments(variables: Mapping[str, str]) -> list[str]:

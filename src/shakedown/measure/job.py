@@ -2,15 +2,17 @@
 
 import statistics
 from collections import defaultdict
+from dataclasses import replace
 
 from shakedown.machine import Machine
 from shakedown.measure.assignments import assign
 from shakedown.measure.journal import Attempt
 from shakedown.measure.launch import Launcher
 from shakedown.measure.nodes import Nodes
+from shakedown.measure.preflight import preflight
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
 from shakedown.messages import figure, say
-from shakedown.plan.jobs import launch_order
+from shakedown.plan.jobs import PROFILE_REPEAT, launch_order
 from shakedown.plan.model import Group, Job, describe
 from shakedown.schema import from_data, read_json
 
@@ -19,7 +21,9 @@ def measure_job(attempt: Attempt, job: Job, nodes: Nodes) -> None:
     by_id = {group.id: group for group in attempt.plan.groups}
     groups = [by_id[name] for name in job.groups]
     machines = from_data(list[Machine], nodes.ask("probe", range(len(nodes.names))), "an agent")
+    launcher = Launcher(attempt, nodes, machines)
     assignments = list(assign(groups, machines, attempt.programs, attempt.header.setup))
+    assignments = _preflighted(launcher, by_id, assignments, job)
     builds = {group.build: attempt.programs[group.build].info for group in groups}
     attempt.save(f"job-{job.name}.json", JobRecord(machines, builds, assignments))
 
@@ -27,26 +31,41 @@ def measure_job(attempt: Attempt, job: Job, nodes: Nodes) -> None:
     for assignment in assignments:
         if assignment.fingerprint:
             live[assignment.group].append(assignment)
-    launcher, launches, kept = Launcher(attempt, nodes, machines), list(launch_order(groups)), 0
+    launches, kept = list(launch_order(groups)), 0
+    prefix = f"job {job.name}: " if len(attempt.plan.jobs) > 1 else ""
     for number, (group, repeat) in enumerate(launches, 1):
-        records = [_finished(attempt, each, repeat) for each in live[group.id]]
-        due = [each for each, record in zip(live[group.id], records, strict=True) if not record]
-        if due:
-            fresh = launcher.launch(group, repeat, due)
-            counter = f"{number:>{len(str(len(launches)))}}/{len(launches)}"
-            prefix = f"job {job.name} " if len(attempt.plan.jobs) > 1 else ""
-            say(f"[{prefix}{counter}] {_progress(attempt, group, repeat, fresh)}")
-            filling = iter(fresh)
-            records = [record or next(filling) for record in records]
-        kept += bool(records) and not due
+        here = live[group.id]
+        records = {n: _finished(attempt, assignment, repeat) for n, assignment in enumerate(here)}
+        if due := [n for n, record in records.items() if record is None]:
+            fresh = launcher.launch(group, repeat, [here[n].nodes for n in due])
+            for n, launched in zip(due, fresh, strict=True):
+                attempt.run.commit(here[n], launched.record, launched.logs)
+                records[n] = launched.record
+            progress = _progress(attempt, group, repeat, [launched.record for launched in fresh])
+            say(f"[{prefix}{number}/{len(launches)}] {progress}")
+        kept += bool(here) and not due
         # A case that has failed once has no figure, whatever its other repeats would give.
-        live[group.id] = [
-            each
-            for each, record in zip(live[group.id], records, strict=True)
-            if record and record.has_figures
-        ]
+        live[group.id] = [here[n] for n, record in records.items() if record and record.has_figures]
     if kept:
         say(f"{kept} launches were done already, and are kept")
+
+
+def _preflighted(
+    launcher: Launcher, groups: dict[str, Group], assignments: list[Assignment], job: Job
+) -> list[Assignment]:
+    """With those that cannot start withdrawn. What is finished already needs no preflight."""
+    unfinished = {
+        each.group: groups[each.group]
+        for each in assignments
+        if each.fingerprint and not _finished(launcher.attempt, each, groups[each.group].repeats)
+    }
+    blocked = preflight(launcher, list(unfinished.values()), job.name)
+    return [
+        replace(each, fingerprint=None, status=verdict.status, reason=verdict.reason)
+        if (verdict := blocked.get(each.group))
+        else each
+        for each in assignments
+    ]
 
 
 def _finished(attempt: Attempt, assignment: Assignment, repeat: int) -> LaunchRecord | None:
@@ -59,16 +78,17 @@ def _finished(attempt: Attempt, assignment: Assignment, repeat: int) -> LaunchRe
 def _progress(attempt: Attempt, group: Group, repeat: int, records: list[LaunchRecord]) -> str:
     benchmark = attempt.header.setup.benchmarks[group.benchmark]
     outcomes = [outcome for record in records for outcome in record.outcomes]
-    what = f"{describe(group.benchmark, group.shared_params)}, launch {repeat}"
-    if bad := [outcome for outcome in outcomes if outcome.status != "ok"]:
-        return f"{what}: {bad[0].status}: {bad[0].reason}"
-    headline = benchmark.info.headline
-    metric = headline if headline in outcomes[0].samples else next(iter(outcomes[0].samples))
-    values = [
-        statistics.median(each.samples[metric]) for each in outcomes if metric in each.samples
-    ]
-    span = " to ".join(dict.fromkeys(figure(value) for value in (min(values), max(values))))
-    flags = sorted({flag for outcome in outcomes for flag in outcome.flags})
-    return " ".join(
-        [f"{what}: {metric} {span}", benchmark.metrics[metric].unit, *map("[{}]".format, flags)]
-    )
+    what = describe(group.benchmark, group.shared_params)
+    what += ", profiled" if repeat == PROFILE_REPEAT else f", launch {repeat}"
+    bad = [outcome for outcome in outcomes if outcome.status in ("failed", "invalid")]
+    if bad or not any(record.has_figures for record in records):
+        return f"{what}: {(bad or outcomes)[0].status}: {(bad or outcomes)[0].reason}"
+    medians = defaultdict(list)
+    for outcome in outcomes:
+        pairs = [(pair.metric, pair.samples) for pair in outcome.pairs]
+        for name, samples in [*outcome.samples.items(), *pairs]:
+            medians[name].append(statistics.median(samples))
+    metric = benchmark.info.headline if benchmark.info.headline in medians else next(iter(medians))
+    span = " to ".join(dict.fromkeys(figure(end(medians[metric])) for end in (min, max)))
+    flags = sorted({f" [{flag}]" for outcome in outcomes for flag in outcome.flags})
+    return f"{what}: {metric} {span} {benchmark.metrics[metric].unit}{''.join(flags)}"

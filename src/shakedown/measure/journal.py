@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from shakedown.build.program import Program
+from shakedown.cluster import Cluster
 from shakedown.config.setup import Setup
 from shakedown.environment.containers import Engine
 from shakedown.files import write_atomically
@@ -27,6 +28,7 @@ class Header:
     version: str
     revision: str
     setup: Setup
+    cluster: Cluster
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,12 @@ class Attempt:
 
     def save(self, name: str, value: object) -> None:
         write_json(self.folder / name, value)
+
+    def save_log(self, name: str, text: str) -> Path:
+        """Returns its path under --outdir."""
+        path = self.folder / f"{name}.log"
+        write_atomically(path, text)
+        return path.relative_to(self.run.outdir)
 
     def job_records(self) -> list[JobRecord]:
         return [read_json(JobRecord, path) for path in sorted(self.folder.glob("job-*.json"))]

@@ -1,95 +1,181 @@
 """One launch: lock the nodes, watch them, run the program, and judge what it left."""
 
+import shlex
 import tempfile
 import time
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from shakedown.config.cluster_settings import Stack
+from shakedown.environment.containers import engine_environment
 from shakedown.files import digest_of
 from shakedown.machine import Machine
-from shakedown.measure.invocation import Invocation, invocation_of, recorded_environment
+from shakedown.measure.assignments import communication_of
+from shakedown.measure.copies import combined
+from shakedown.measure.invocation import (
+    Invocation,
+    invocation_of,
+    program_arguments,
+    recorded_environment,
+)
 from shakedown.measure.journal import Attempt
+from shakedown.measure.launchers import MpiStart, mpi_start
 from shakedown.measure.nodes import Nodes
-from shakedown.measure.processes import Ending
-from shakedown.measure.records import Assignment, LaunchRecord
+from shakedown.measure.processes import OWNER, Ending, run_together
+from shakedown.measure.records import LaunchRecord
 from shakedown.measure.sensors import Observations
 from shakedown.measure.verdict import Expectation, judge, with_flags
+from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot, contention_flags, place
 from shakedown.schema import from_data
 
 
 @dataclass(frozen=True)
+class Launched:
+    record: LaunchRecord
+    logs: dict[str, str]  # by suffix
+
+
+@dataclass(frozen=True)
+class _Ran:
+    """The processes at one place: one for each copy."""
+
+    command: str
+    endings: list[Ending]
+    script: str | None = None
+
+
+@dataclass
 class Launcher:
     attempt: Attempt
     nodes: Nodes
     machines: list[Machine]
+    _starts: dict[str, MpiStart] = field(default_factory=dict)
 
-    def launch(self, group: Group, repeat: int, where: list[Assignment]) -> list[LaunchRecord]:
-        """Launch the group at each of its assignments at once, and commit a record for each."""
-        setup = self.attempt.header.setup
-        nodes = [node for assignment in where for node in assignment.nodes]
+    def launch(self, group: Group, repeat: int, places: list[list[int]]) -> list[Launched]:
+        """Launch the group on each of these sets of nodes, all at once."""
+        nodes = [node for place_ in places for node in place_]
         slots = {node: place(group.layout, self.machines[node]) for node in nodes}
-        invocation = self._invocation(group, repeat)
-        ranks = {node: _rank_prefixes(invocation, slots[node]) for node in nodes}
+        owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
+        invocation = self._invocation(group, repeat, self.machines[nodes[0]], owner)
+        gpus = sorted({index for own in group.layout.gpus for index in own})
 
         self.nodes.lock_all(nodes)
-        gpus = sorted({index for own in group.layout.gpus for index in own})
-        owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
         self.nodes.ask("watch", nodes, owner=owner, gpus=gpus, processes=len(slots[nodes[0]]))
         started, clock = datetime.now(UTC).isoformat(), time.monotonic()
-        endings = self._run(group, invocation, ranks)
+        ran = self._run(group, invocation, slots, owner)
         seconds = time.monotonic() - clock
         observations = from_data(list[Observations], self.nodes.ask("finish", nodes), "an agent")
         telemetry = dict(zip(nodes, observations, strict=True))
 
-        records = []
-        for assignment, ending in zip(where, endings, strict=True):
-            planned = [slot for node in assignment.nodes for slot in slots[node]]
-            metrics = setup.benchmarks[group.benchmark].metrics
-            expected = Expectation(group, metrics, planned, invocation.library_folders)
-            outcomes, observed = judge(ending, expected)
-            seen = [telemetry[node] for node in assignment.nodes]
+        launched = []
+        for place_, here in zip(places, ran, strict=True):
+            planned = [slot for node in place_ for slot in slots[node]]
+            seen = [telemetry[node] for node in place_]
+            expected = self._expectations(group, planned, invocation, self.machines[place_[0]])
+            verdicts = list(map(judge, here.endings, expected))
+            metrics = self.attempt.header.setup.benchmarks[group.benchmark].metrics
+            outcomes = combined([outcomes for outcomes, _ in verdicts], metrics)
             record = LaunchRecord(
                 repeat=repeat,
                 started=started,
                 seconds=seconds,
-                command=invocation.command_line(ranks[assignment.nodes[0]][0]),
+                command=here.command,
                 environment=recorded_environment(),
-                statuses=[ending.status],
+                statuses=[ending.status for ending in here.endings],
                 planned=planned,
-                observed=[asdict(rank) for rank in observed],
+                observed=[asdict(rank) for _, ranks in verdicts for rank in ranks],
                 telemetry=seen,
                 outcomes=[with_flags(each, contention_flags(planned), seen) for each in outcomes],
             )
-            logs = {".out": ending.stdout} | ({".err": ending.stderr} if ending.stderr else {})
-            self.attempt.run.commit(assignment, record, logs)
-            records.append(record)
-        return records
+            launched.append(Launched(record, _logs(here)))
+        return launched
 
-    def _invocation(self, group: Group, repeat: int) -> Invocation:
+    def start_of(self, group: Group, stack: Stack) -> MpiStart:
+        if group.toolchain.name not in self._starts:
+            header, program = self.attempt.header, self.attempt.programs[group.build]
+            self._starts[group.toolchain.name] = mpi_start(
+                stack, program, header.cluster, header.setup.site, engine_environment()
+            )
+        return self._starts[group.toolchain.name]
+
+    def _invocation(self, group: Group, repeat: int, machine: Machine, owner: str) -> Invocation:
         setup = self.attempt.header.setup
-        variables = setup.site.env | setup.study.variants[group.variant].env
+        variables = communication_of(group, machine, setup).variables | {OWNER: owner}
+        if group.layout.copies > 1:
+            variables["SHAKEDOWN_COPIES"] = f"{group.layout.copies} {owner.rpartition('/')[2]}"
+        variables |= setup.site.env | setup.study.variants[group.variant].env
         # By block, so that the variants under comparison get the same inputs.
         seed = int(digest_of([self.attempt.run.id, group.block, repeat]), 16)
-        program, engine = self.attempt.programs[group.build], self.attempt.probed.engine
-        return invocation_of(group, program, variables, setup.site, engine, seed)
+        return invocation_of(
+            group,
+            self.attempt.programs[group.build],
+            program_arguments(group, seed),
+            variables,
+            setup.site,
+            self.attempt.probed.engine,
+            profiled=group.profile and repeat == PROFILE_REPEAT,
+        )
+
+    def _expectations(
+        self, group: Group, planned: list[Slot], invocation: Invocation, machine: Machine
+    ) -> list[Expectation]:
+        """One for each copy."""
+        setup, ranks = self.attempt.header.setup, group.layout.ranks
+        return [
+            Expectation(
+                group,
+                setup.benchmarks[group.benchmark].metrics,
+                planned[first : first + ranks],
+                invocation.library_folders,
+                setup.study.variants[group.variant],
+                communication_of(group, machine, setup),
+                machine.nics,
+            )
+            for first in range(0, len(planned), ranks)
+        ]
 
     def _run(
-        self, group: Group, invocation: Invocation, ranks: dict[int, list[list[str]]]
-    ) -> list[Ending]:
+        self, group: Group, invocation: Invocation, slots: dict[int, list[Slot]], owner: str
+    ) -> list[_Ran]:
+        layout, header = group.layout, self.attempt.header
+        rails = header.setup.study.variants[group.variant].rails
+        prefixes = {
+            node * layout.ranks_per_node + rank: prefix
+            for node, own in slots.items()
+            for rank, prefix in enumerate(invocation.for_node(own, rails))
+        }
         # In the run's folder, because every node must be able to read it.
         with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
             script = Path(folder) / "rank.sh"
-            script.write_text(invocation.script({node: own[0] for node, own in ranks.items()}))
-            answers = self.nodes.ask(
-                "launch", list(ranks), script=str(script), copies=1, time_limit=group.time_limit
+            script.write_text(invocation.script(prefixes))
+            if group.toolchain.mpi is None:
+                arguments = {"script": str(script), "copies": layout.copies}
+                answers = self.nodes.ask("launch", slots, time_limit=group.time_limit, **arguments)
+                firsts = (prefixes[node * layout.copies] for node in slots)
+                return [
+                    _Ran(invocation.command_line(first), [Ending(**each) for each in endings])
+                    for first, endings in zip(firsts, answers, strict=True)
+                ]
+            start = self.start_of(group, group.toolchain.mpi)
+            names = [self.nodes.names[node] for node in slots]
+            launcher = start.command(
+                layout, None if header.cluster.kind == "local" else names, script.parent
             )
-        return [Ending(**answer[0]) for answer in answers]
+            offsets = range(0, len(prefixes), layout.ranks)
+            commands = [[*launcher, "bash", str(script), str(offset)] for offset in offsets]
+            endings = run_together(commands, start.environment | {OWNER: owner}, group.time_limit)
+            first = f"{shlex.join(launcher)} {invocation.command_line(prefixes[0])}"
+            return [_Ran(first, endings, script.read_text())]
 
 
-def _rank_prefixes(invocation: Invocation, slots: list[Slot]) -> list[list[str]]:
-    node_gpus = list(dict.fromkeys(gpu for slot in slots for gpu in slot.gpus))
-    return [invocation.for_rank(slot, node_gpus) for slot in slots]
+def _logs(ran: _Ran) -> dict[str, str]:
+    logs = {
+        ".out": "".join(ending.stdout for ending in ran.endings),
+        ".err": "".join(ending.stderr for ending in ran.endings),
+        ".sh": ran.script or "",
+    }
+    return {suffix: text for suffix, text in logs.items() if text or suffix == ".out"}

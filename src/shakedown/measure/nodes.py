@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from types import TracebackType
 from typing import IO, Any, Self
@@ -54,7 +54,7 @@ class Nodes:
                 process.wait(15)
             stop(process)
 
-    def ask(self, action: str, nodes: Sequence[int], **arguments: Any) -> list[Any]:
+    def ask(self, action: str, nodes: Collection[int], **arguments: Any) -> list[Any]:
         """Have these nodes' agents do the same thing at once, and return their answers."""
         self._send(action, list(nodes), arguments)
         deadline = time.monotonic() + _ANSWER_SECONDS + arguments.get("time_limit", 0)
@@ -70,7 +70,7 @@ class Nodes:
             answers[answer[0]] = answer[1]
         return [answers[node] for node in nodes]
 
-    def lock_all(self, nodes: Sequence[int]) -> None:
+    def lock_all(self, nodes: Collection[int]) -> None:
         """All or none, so that two jobs that want the same nodes cannot block each other."""
         waited = False
         while not all(self.ask("lock", nodes, seconds=random.uniform(1, 3))):

@@ -30,9 +30,18 @@ class Check:
 
 
 @dataclass(frozen=True)
+class PairSeries:
+    src: int  # ranks
+    dst: int
+    metric: str
+    samples: list[float]
+
+
+@dataclass(frozen=True)
 class CaseLine:
     params: Params = field(default_factory=dict)
     metrics: dict[str, Series] = field(default_factory=dict)
+    pairs: list[PairSeries] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     notes: Params = field(default_factory=dict)
     unsupported: str | None = None

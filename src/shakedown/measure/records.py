@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shakedown.machine import Machine
+from shakedown.measure.protocol import PairSeries
 from shakedown.measure.sensors import Observations
 from shakedown.model import BuildInfo, Params, Status
 from shakedown.plan.placement import Slot
@@ -38,6 +39,7 @@ class Outcome:
     reason: str | None = None
     samples: dict[str, list[float]] = field(default_factory=dict)
     regions: dict[str, list[float]] = field(default_factory=dict)  # Unix times: begin, end
+    pairs: list[PairSeries] = field(default_factory=list)
     checks: list[dict[str, Any]] = field(default_factory=list)
     notes: Params = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)

@@ -5,12 +5,17 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
 
+from shakedown.config.variants import Variant
 from shakedown.errors import InputError
+from shakedown.machine import Nic
 from shakedown.measure.processes import Ending
 from shakedown.measure.protocol import CaseLine, Printed, RankLine, parse_output
 from shakedown.measure.records import Outcome
 from shakedown.measure.sensors import INTERVAL, Observations
+from shakedown.measure.transports import in_effect, mislabelling
 from shakedown.messages import duration
+from shakedown.model import Status
+from shakedown.plan.communication import Communication
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
@@ -23,22 +28,35 @@ class Expectation:
     metrics: Collection[str]
     slots: list[Slot]  # by rank
     library_folders: list[str] | None
+    variant: Variant
+    communication: Communication
+    nics: list[Nic]
 
 
 def judge(ending: Ending, expected: Expectation) -> tuple[list[Outcome], list[RankLine]]:
-    """An outcome for each of the group's cases, and each rank's account of itself."""
-    cases = expected.group.cases
+    """An outcome for each of the group's cases, and each rank's account of itself.
+
+    A launch without cases, a preflight, has an outcome only if something is wrong.
+    """
+
+    def all_cases(status: Status, reason: str) -> list[Outcome]:
+        return [Outcome(status, reason)] * max(1, len(expected.group.cases))
+
     if problem := _bad_ending(ending, expected.group.time_limit):
-        return [Outcome("failed", problem)] * len(cases), []
+        return all_cases("failed", problem), []
     try:
         printed = parse_output(ending.stdout)
     except (InputError, ValueError) as error:
-        return [Outcome("failed", f"its output is damaged: {error}")] * len(cases), []
+        return all_cases("failed", f"its output is damaged: {error}"), []
     if not printed.ranks:
-        return [Outcome("failed", "it ended without its results")] * len(cases), []
+        return all_cases("failed", "it ended without its results"), []
     if problem := _misplacement(printed, expected):
-        return [Outcome("invalid", problem)] * len(cases), printed.ranks
-    return [_outcome(line, expected.metrics) for line in printed.cases], printed.ranks
+        return all_cases("invalid", problem), printed.ranks
+    if verdict := mislabelling(printed.ranks, expected.variant, expected.communication):
+        return all_cases(*verdict), printed.ranks
+    shared = in_effect(printed.ranks, expected.nics)
+    lines = (replace(line, notes=shared | line.notes) for line in printed.cases)
+    return [_outcome(line, expected.metrics) for line in lines], printed.ranks
 
 
 def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]) -> Outcome:
@@ -113,6 +131,7 @@ def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
         "ok",
         samples={name: [s or 0.0 for s in each.samples] for name, each in line.metrics.items()},
         regions={name: [each.begin, each.end] for name, each in line.metrics.items()},
+        pairs=line.pairs,
         checks=checks,
         notes=line.notes,
         flags=["busy-cores"] if busy else [],
@@ -136,4 +155,4 @@ def _bad_samples(line: CaseLine, metrics: Collection[str]) -> str | None:
             return f"it reported '{name}', which is not a metric in its benchmark.yaml"
         if not series.samples or None in series.samples:
             return f"its samples of '{name}' are not finite numbers"
-    return None if line.metrics else "it reported no figure"
+    return None if line.metrics or line.pairs else "it reported no figure"

@@ -5,6 +5,7 @@ import os
 from shakedown.measure.journal import Attempt
 from shakedown.measure.processes import OWNER
 from shakedown.paths import PROJECT, cache_dir
+from shakedown.plan.slurm import request_options
 
 _PASSED_ON = ("SHAKEDOWN_MESSAGES", "SHAKEDOWN_NEXTFLOW", "SHAKEDOWN_PYTHON")
 
@@ -18,3 +19,10 @@ def stage_command(attempt: Attempt) -> list[str]:
     } | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     assignments = [f"{name}={value}" for name, value in variables.items()]
     return ["env", *assignments, str(PROJECT / "bin/shakedown"), "stage", str(attempt.folder)]
+
+
+def slurm_request(attempt: Attempt, nodes: int, seconds: float) -> str:
+    """For Nextflow's clusterOptions. The comment lets a resumed run find its old jobs."""
+    cluster, settings = attempt.header.cluster, attempt.header.setup.site.slurm
+    options = request_options(settings, cluster, nodes, seconds)
+    return " ".join([*options, f"--comment={attempt.owner}"])

@@ -15,10 +15,14 @@ from shakedown.measure.agent import Agent
 from shakedown.measure.collect import collect_run
 from shakedown.measure.job import measure_job
 from shakedown.measure.journal import DATABASE, Attempt, Probed
+from shakedown.measure.launchers import agent_commands, job_nodes, launcher_of
 from shakedown.measure.nodes import Nodes
+from shakedown.measure.processes import end_owned
 from shakedown.messages import duration, say
 from shakedown.node_lock import between_launches
-from shakedown.pipeline.invoking import stage_command
+from shakedown.pipeline.invoking import slurm_request, stage_command
+from shakedown.plan.jobs import seconds_to_request
+from shakedown.plan.model import Toolchain
 from shakedown.plan.planner import make_plan
 from shakedown.probe.node import probe_machine
 
@@ -34,14 +38,18 @@ def probe(attempt: Attempt, _: str) -> None:
 
 
 def plan(attempt: Attempt, _: str) -> object:
-    made = make_plan(attempt.header.setup, attempt.probed.machine)
+    made = make_plan(attempt.header.setup, attempt.probed.machine, attempt.header.cluster)
     attempt.save("plan.json", made)
     _store(attempt, finished=False)
     cases = sum(len(group.cases) for group in made.groups)
     expected = duration(sum(job.expected_seconds for job in made.jobs))
     say(f"Run {attempt.run.id}: {cases} cases in about {expected}, {len(made.skipped)} skipped")
+    jobs = [
+        {"name": job.name, "request": slurm_request(attempt, job.nodes, seconds_to_request(job))}
+        for job in made.jobs
+    ]
     locked = [name for name, toolchain in made.toolchains.items() if toolchain.environment]
-    return {"images": locked, "jobs": [{"name": job.name} for job in made.jobs]}
+    return {"images": locked, "jobs": jobs}
 
 
 def image(attempt: Attempt, name: str) -> None:
@@ -51,11 +59,18 @@ def image(attempt: Attempt, name: str) -> None:
         with between_launches():
             if toolchain.runtime == "container" and engine:
                 install_image(toolchain.environment or "", engine)
-            else:
+            if toolchain.runtime == "native" or _needs_mpirun(attempt, toolchain):
                 install_prefix(toolchain.environment or "")
     except (ShakedownError, OSError) as error:
         say(str(error))
         attempt.note_problem(name, str(error))
+
+
+def _needs_mpirun(attempt: Attempt, toolchain: Toolchain) -> bool:
+    """Our own, from the lock's prefix."""
+    if not (toolchain.mpi and toolchain.environment):
+        return False
+    return launcher_of(toolchain.mpi, attempt.header.cluster, attempt.header.setup.site) == "mpirun"
 
 
 def build(attempt: Attempt, _: str) -> None:
@@ -63,14 +78,19 @@ def build(attempt: Attempt, _: str) -> None:
     programs: dict[str, Program] = {}
     machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
     for name, toolchain in attempt.plan.toolchains.items():
-        groups = [group for group in attempt.plan.groups if group.toolchain == toolchain]
+        groups = [group for group in attempt.plan.groups if group.toolchain.name == name]
         benchmarks = {group.benchmark: setup.benchmarks[group.benchmark] for group in groups}
-        if problem := attempt.problem(name):
-            built = {each: unbuilt(each, toolchain, problem) for each in benchmarks}
-        else:
-            shell = shell_for(toolchain, attempt.probed.engine)
+        try:
+            if problem := attempt.problem(name):
+                raise ShakedownError(problem)
+            shell = shell_for(toolchain, attempt.probed.engine, setup.site)
             with between_launches():
                 built = build_programs(list(benchmarks.values()), toolchain, shell, machine)
+        except ShakedownError as error:
+            built = {each: unbuilt(each, toolchain, str(error)) for each in benchmarks}
+        if not problem and _needs_mpirun(attempt, toolchain):
+            prefix = str(install_prefix(toolchain.environment or ""))
+            built = {each: replace(program, prefix=prefix) for each, program in built.items()}
         programs |= {group.build: built[group.benchmark] for group in groups}
     attempt.save("programs.json", programs)
 
@@ -78,8 +98,10 @@ def build(attempt: Attempt, _: str) -> None:
 def measure(attempt: Attempt, name: str) -> None:
     job = next(job for job in attempt.plan.jobs if job.name == name)
     try:
-        agent = [*stage_command(attempt), "agent", "0"]
-        with Nodes([os.uname().nodename], [agent]) as nodes:
+        cluster, site = attempt.header.cluster, attempt.header.setup.site
+        names = job_nodes(cluster)
+        agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
+        with Nodes(names, agents) as nodes:
             measure_job(attempt, job, nodes)
     except SystemExit:
         attempt.note_problem(f"job-{name}", "its job was cancelled or reached its time limit")
@@ -90,7 +112,8 @@ def measure(attempt: Attempt, name: str) -> None:
 
 
 def agent(attempt: Attempt, node: str) -> None:
-    Agent(int(node), attempt.header.setup.site.declared).serve()
+    end_owned(lambda owner: owner.startswith(f"{attempt.run.id}/") and attempt.owner not in owner)
+    Agent(int(node or os.environ["SLURM_NODEID"]), attempt.header.setup.site.declared).serve()
 
 
 def aggregate(attempt: Attempt, _: str) -> None:

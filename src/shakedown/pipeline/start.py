@@ -11,9 +11,10 @@ from shakedown.config.setup import Setup
 from shakedown.files import digest_of, tree_sha256, write_atomically
 from shakedown.measure.collect import AUTHOR_FILES
 from shakedown.measure.journal import DATABASE, Attempt, Header, RunFolder, runs_in
-from shakedown.measure.processes import end_owned
 from shakedown.messages import say
 from shakedown.paths import PROJECT
+from shakedown.pipeline.orphans import end_orphans
+from shakedown.probe.cluster import survey_cluster
 from shakedown.report.options import author_files
 from shakedown.store.database import check_usable
 
@@ -22,6 +23,7 @@ _SOURCES = ("benchmarks", "containers", "harness", "modules", "src")
 
 def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:
     check_usable(outdir / DATABASE)
+    cluster = survey_cluster(setup)
     now = datetime.now(UTC)
     run = _run_to_resume(setup, outdir, session) if resume else None
     if run is None:
@@ -29,7 +31,7 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
     attempt = run.next_attempt()
     for number, file in enumerate(author_files(setup.study.report, setup.study.folder)):
         write_atomically(attempt.folder / AUTHOR_FILES / str(number), file.content)
-    header = Header(now.isoformat(), session, __version__, source_revision(), setup)
+    header = Header(now.isoformat(), session, __version__, source_revision(), setup, cluster)
     attempt.save("header.json", header)
     return attempt
 
@@ -52,9 +54,7 @@ def _identity(setup: Setup) -> object:
 
 def _run_to_resume(setup: Setup, outdir: Path, session: str) -> RunFolder | None:
     earlier = [run for run in runs_in(outdir) if run.attempts()[0].header.session == session]
-    owners = tuple(f"{run.id}/" for run in earlier)
-    if ended := end_owned(lambda owner: owner.startswith(owners)):
-        say(f"Ended {ended} processes that the interrupted run had left")
+    end_orphans(earlier)
     for run in reversed(earlier):
         if _identity(run.attempts()[-1].header.setup) == _identity(setup):
             say(f"Resuming run {run.id}")

@@ -1,43 +1,52 @@
-"""The shared parameters: what `each` and `sweep` come to here, and the layout that they ask for."""
+"""From the shared parameters of a case to its layout."""
 
+import math
+from dataclasses import replace
+
+from shakedown.cluster import Cluster
+from shakedown.config.benchmarks import Benchmark
 from shakedown.machine import Machine
-from shakedown.model import Params, Scalar
+from shakedown.model import Params
 from shakedown.plan.model import Layout
 from shakedown.plan.placement import no_gpu_reason
 from shakedown.plan.sizing import UnsuitableError
 
-_ONLY_FOR = {"threads": "cpu", "numa": "cpu", "gpu": "gpu"}
-_DEFAULTS: dict[Scalar, Params] = {"cpu": {"threads": "all"}, "gpu": {"gpu": "each"}}
 
-
-def concrete_points(point: Params, machine: Machine) -> list[Params]:
-    """Without the parameters of the other device, and with each word that is a sweep expanded."""
-    device = point["device"]
-    applying = {name: v for name, v in point.items() if _ONLY_FOR.get(name, device) == device}
-    points = [{"device": device} | _DEFAULTS[device] | applying]
-    for name in ("numa", "threads", "gpu"):
-        points = [
-            point | {name: value} if name in point else point
-            for point in points
-            for value in _values(name, point, machine)
-        ]
-    return points
-
-
-def layout_of(point: Params, machine: Machine) -> Layout:
-    if point["device"] == "gpu" and not machine.gpus:
+def layout_of(
+    point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster, *, oversubscribe: bool
+) -> Layout:
+    on_gpu = point["device"] == "gpu"
+    if on_gpu and not machine.gpus:
         raise UnsuitableError(no_gpu_reason(machine))
-    gpu = _integer(point, "gpu")
-    return Layout(
-        each_node=point.get("nodes") == "each",
-        threads=_integer(point, "threads"),
-        gpus=[] if gpu is None else [[gpu]],
+    units = len(machine.gpus) if on_gpu else len(machine.usable_cores)  # of one node
+    nodes, per_node = _spread(point, benchmark, units, spans=not oversubscribe)
+    copies = _integer(point, "copies") or 1
+    if nodes > cluster.most_nodes:
+        raise UnsuitableError(
+            f"it needs {nodes} nodes, and a job here can have {cluster.most_nodes}"
+        )
+    if nodes > 1 and copies > 1:
+        raise UnsuitableError("copies run side by side on one node")
+    if per_node * copies > units and not oversubscribe:
+        what = "GPUs" if on_gpu else "cores"
+        raise UnsuitableError(f"it needs {per_node * copies} {what} on a node, which has {units}")
+    has_ranks = benchmark.has_ranks
+    layout = Layout(
+        nodes=nodes,
+        each_node=point.get("nodes") == "each" and cluster.kind != "local",
+        ranks_per_node=copies * (per_node if has_ranks else 1),
+        copies=copies,
+        threads=_integer(point, "threads") or (1 if has_ranks and "threads" not in point else None),
         numa=_integer(point, "numa"),
+        core=_integer(point, "core"),
+        socket=str(point["socket"]) if "socket" in point else None,
     )
-
-
-def doubling_below(limit: int) -> list[int]:
-    return [2**power for power in range((limit - 1).bit_length())]
+    if not on_gpu:
+        return layout
+    indices = _gpu_indices(point, machine, per_node * copies)
+    each = 1 if has_ranks else per_node
+    gpus = [indices[start : start + each] for start in range(0, len(indices), each)]
+    return replace(layout, gpus=gpus, threads=None)
 
 
 def _integer(point: Params, name: str) -> int | None:
@@ -45,14 +54,28 @@ def _integer(point: Params, name: str) -> int | None:
     return value if isinstance(value, int) else None
 
 
-def _values(name: str, point: Params, machine: Machine) -> list[Scalar]:
-    cores = machine.usable_cores
-    match name, point.get(name, ""):
-        case "numa", "each":
-            return [*sorted({core.numa for core in cores})]
-        case "threads", "sweep":
-            available = sum(point.get("numa", core.numa) == core.numa for core in cores)
-            return [*doubling_below(available), "all"]
-        case "gpu", "each" if machine.gpus:
-            return [gpu.index for gpu in machine.gpus]
-    return [point.get(name, "")]
+def _spread(point: Params, benchmark: Benchmark, units: int, *, spans: bool) -> tuple[int, int]:
+    """The nodes, and the ranks or GPUs on each."""
+    counted = "gpus" if point["device"] == "gpu" else "ranks"
+    nodes, total = _integer(point, "nodes"), _integer(point, counted)
+    if point.get(counted) == "all":
+        per_node, nodes = units, nodes or 1
+    else:
+        total = total or max(nodes or 1, benchmark.min_ranks)
+        nodes = nodes or (math.ceil(total / units) if benchmark.has_ranks and spans else 1)
+        if total % nodes:
+            raise UnsuitableError(f"{total} {counted} do not divide evenly among {nodes} nodes")
+        per_node = total // nodes
+    if nodes * per_node < benchmark.min_ranks:
+        what = "GPUs" if counted == "gpus" else counted
+        raise UnsuitableError(f"it needs at least {benchmark.min_ranks} {what}")
+    return nodes, per_node
+
+
+def _gpu_indices(point: Params, machine: Machine, count: int) -> list[int]:
+    """Beyond the GPUs that there are, logical devices share them in turn."""
+    if "gpu_set" in point:
+        return [int(index) for index in str(point["gpu_set"]).split("+")]
+    if (gpu := _integer(point, "gpu")) is not None:
+        return [gpu] * count
+    return [machine.gpus[position % len(machine.gpus)].index for position in range(count)]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from shakedown.config.benchmarks import Device
+from shakedown.config.cluster_settings import Stack
 from shakedown.config.site import Runtime
 from shakedown.machine import Machine
 from shakedown.model import Params
@@ -14,10 +15,18 @@ class Layout:
 
     nodes: int = 1
     each_node: bool = False  # a launch of its own on every node of the job, all at once
-    ranks_per_node: int = 1
+    ranks_per_node: int = 1  # of all copies together
+    copies: int = 1
     threads: int | None = None  # of one rank; None: all the cores of its share
     gpus: list[list[int]] = field(default_factory=list)  # the indices that each local rank drives
     numa: int | None = None
+    core: int | None = None
+    socket: str | None = None
+
+    @property
+    def ranks(self) -> int:
+        """Of one copy."""
+        return self.nodes * self.ranks_per_node // self.copies
 
 
 @dataclass(frozen=True)
@@ -27,10 +36,13 @@ class Toolchain:
     runtime: Runtime
     device: Device
     environment: str | None  # the lock; None for the site's own software
+    mpi: Stack | None = None  # None for a program without ranks
 
     @property
     def name(self) -> str:
-        return f"{self.environment or self.device}-{self.runtime}"
+        """Programs that share it are built together."""
+        site_mpi = "-mpi" if self.mpi == "site" else ""
+        return f"{self.environment or self.device + site_mpi}-{self.runtime}"
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,7 @@ class Group:
     min_samples: int
     launch_seconds: float  # expected
     time_limit: float
+    profile: bool = False
 
     @property
     def build(self) -> str:
@@ -96,7 +109,9 @@ class Plan:
 
     @property
     def toolchains(self) -> dict[str, Toolchain]:
-        return {group.toolchain.name: group.toolchain for group in self.groups}
+        """Where some of a toolchain's programs have ranks, the toolchain of those."""
+        ordered = sorted(self.groups, key=lambda group: group.toolchain.mpi is not None)
+        return {group.toolchain.name: group.toolchain for group in ordered}
 
 
 def describe(benchmark: str, params: Params) -> str:

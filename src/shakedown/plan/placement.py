@@ -1,11 +1,12 @@
 """From a layout to the very cores and GPUs of one node."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TypeVar
 
-from shakedown.machine import Cache, Core, Gpu, Machine
+from shakedown.machine import Cache, Core, Gpu, Machine, Nic
+from shakedown.plan.fabric import fast_ports, nearest_ports
 from shakedown.plan.model import Layout
 from shakedown.plan.sizing import UnsuitableError
 
@@ -23,21 +24,29 @@ class Slot:
     cpus: list[int]
     threads: int
     gpus: list[str]  # UUIDs
+    ports: list[str] = field(default_factory=list)  # RDMA ports, nearest first
 
 
 def place(layout: Layout, machine: Machine) -> list[Slot]:
     """One slot for each local rank."""
-    cores = _candidate_cores(layout, machine)
+    slots = _slots(layout, machine, _candidate_cores(layout, machine))
+    if layout.socket and layout.nodes > 1 and slots[0].ports:
+        # One adapter for both, or the far ranks would just use the one that is near to them.
+        return [replace(slot, ports=[_first_adapter(machine).name]) for slot in slots]
+    return slots
+
+
+def _slots(layout: Layout, machine: Machine, cores: list[Core]) -> list[Slot]:
     if not layout.gpus:
         shares = _split(cores, layout.ranks_per_node)
-        return [_slot(machine, share, layout.threads, []) for share in shares]
+        return [_slot(machine, share, layout.threads, [], n) for n, share in enumerate(shares)]
     gpus = [[gpu_at(machine, index) for index in indices] for indices in layout.gpus]
     pools = [_cores_near(own, cores) for own in gpus]
     slots = []
     for rank, (own, pool) in enumerate(zip(gpus, pools, strict=True)):
         share = _split(pool, pools.count(pool))[pools[:rank].count(pool)]
         threads = layout.threads or min(len(share), _MOST_CORES_FOR_A_GPU)
-        slots.append(_slot(machine, share, threads, own))
+        slots.append(_slot(machine, share, threads, own, rank))
     return slots
 
 
@@ -75,7 +84,31 @@ def _candidate_cores(layout: Layout, machine: Machine) -> list[Core]:
     cores = [core for core in machine.usable_cores if layout.numa in (None, core.numa)]
     if not cores:
         raise UnsuitableError(f"NUMA node {layout.numa} has no core that this job may use")
+    if layout.core is not None:
+        cores = [replace(core, cpus=[layout.core]) for core in cores if layout.core in core.cpus]
+        if not cores:
+            raise UnsuitableError(f"this job may not use core {layout.core}")
+    if layout.socket:
+        cores = _on_socket(layout, machine, cores)
     return sorted(cores, key=lambda core: (core.socket, core.numa, core.cpus[0]))
+
+
+def _on_socket(layout: Layout, machine: Machine, cores: list[Core]) -> list[Core]:
+    sockets = {core.numa: core.socket for core in cores}
+    if len(set(sockets.values())) < 2:
+        raise UnsuitableError("near and far need two sockets")
+    if layout.nodes == 1:
+        near = layout.socket == "near"
+        return [core for core in cores if not near or core.socket == cores[0].socket]
+    home = sockets.get(_first_adapter(machine).numa or 0)
+    return [core for core in cores if (core.socket == home) == (layout.socket == "near")]
+
+
+def _first_adapter(machine: Machine) -> Nic:
+    adapters = fast_ports(machine) or [nic for nic in machine.nics if nic.active and nic.routed]
+    if not adapters or adapters[0].numa is None:
+        raise UnsuitableError("the kernel does not say which socket the network adapter is on")
+    return adapters[0]
 
 
 def _cores_near(gpus: list[Gpu], cores: list[Core]) -> list[Core]:
@@ -90,11 +123,15 @@ def _split(cores: list[Core], parts: int) -> list[list[Core]]:
     return [cores[start : start + size] for start in starts]
 
 
-def _slot(machine: Machine, share: list[Core], threads: int | None, gpus: list[Gpu]) -> Slot:
+def _slot(
+    machine: Machine, share: list[Core], threads: int | None, gpus: list[Gpu], rank: int
+) -> Slot:
     ordered = _spread(share, machine) if threads and threads < len(share) else share
     # Second hardware threads come into use only when every core is taken.
     cpus = _round_robin([core.cpus for core in ordered])[: threads or len(share)]
-    return Slot(machine.host, sorted(cpus), threads or len(share), [g.uuid or "" for g in gpus])
+    ports = nearest_ports(machine, gpus[0] if gpus else None, share[0].numa, rank)
+    uuids = [gpu.uuid or "" for gpu in gpus]
+    return Slot(machine.host, sorted(cpus), threads or len(share), uuids, [p.name for p in ports])
 
 
 def _spread(cores: list[Core], machine: Machine, depth: int = 0) -> list[Core]:

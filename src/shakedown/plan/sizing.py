@@ -40,6 +40,7 @@ class Needs:
     resolved: Params = field(default_factory=dict)  # replaces `auto`, for the program too
     memory_bytes: int = 0  # of one rank
     step_seconds: float = 0.0  # roughly, for the expected time and the time limit
+    timings: int = 1  # how many things it times, one after another
 
 
 def expanded(folder: str, params: Params, machine: Machine) -> list[Params]:

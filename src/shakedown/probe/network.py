@@ -1,5 +1,6 @@
 """Network interfaces and RDMA ports."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from shakedown.machine import Nic
@@ -9,9 +10,18 @@ _KINDS = {1: "ethernet", 32: "ipoib"}  # ARPHRD_ETHER and ARPHRD_INFINIBAND
 
 
 def probe_nics(root: Path) -> list[Nic]:
+    routes = (sysfs.text(root / "proc/net/route") or "").splitlines()[1:]
+    routed = {line.split()[0] for line in routes}
     interfaces = [_interface(folder) for folder in sorted(root.glob("sys/class/net/*"))]
     ports = [_rdma_port(port) for port in sorted(root.glob("sys/class/infiniband/*/ports/*"))]
-    return [nic for nic in interfaces if nic] + ports
+    return [replace(nic, routed=nic.name in routed) for nic in interfaces if nic] + ports
+
+
+def probe_rdma_drivers(root: Path) -> list[str]:
+    modules = ["nvidia_peermem", "nv_peer_mem", "gdrdrv"]
+    loaded = [name for name in modules if (root / "sys/module" / name).exists()]
+    is_open = "Open Kernel Module" in (sysfs.text(root / "proc/driver/nvidia/version") or "")
+    return loaded + (["dma-buf"] if is_open else [])
 
 
 def _interface(folder: Path) -> Nic | None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from shakedown.machine import Declared, Machine
 from shakedown.probe import sysfs
 from shakedown.probe.gpus import with_gpus
-from shakedown.probe.network import probe_nics
+from shakedown.probe.network import probe_nics, probe_rdma_drivers
 from shakedown.probe.processor import probe_cpu, probe_numa
+from shakedown.probe.topology import with_topology
 
 
 def probe_machine(declared: Declared, root: Path = Path("/")) -> Machine:
@@ -33,6 +34,8 @@ def probe_machine(declared: Declared, root: Path = Path("/")) -> Machine:
         huge_pages=chosen[1] if chosen else None,
         numa=numa,
         nics=probe_nics(root),
+        rdma_drivers=probe_rdma_drivers(root),
         declared=declared,
     )
-    return with_gpus(machine, root)
+    machine = with_gpus(machine, root)
+    return with_topology(machine) if root == Path("/") else machine

@@ -1,0 +1,26 @@
+title: NCCL collectives
+method: >
+  Each collective runs back to back, out of place, on fp32 values with one rank a GPU, and is timed
+  by the slowest rank. As in nccl-tests, algorithm bandwidth is the whole array over the time, and
+  bus bandwidth is that times 2(n−1)/n for all-reduce, (n−1)/n for all-gather, reduce-scatter and
+  all-to-all, and 1 for broadcast and send/receive, on n ranks. Every value that arrives is checked.
+devices: [gpu]
+parallel: nccl
+min_ranks: 2
+params:
+  operation:
+    help: the collective
+    words: [all_reduce, all_gather, reduce_scatter, broadcast, alltoall, sendrecv]
+    default: [all_reduce, all_gather, reduce_scatter, broadcast, alltoall, sendrecv]
+    together: true
+  bytes:
+    help: the size of the whole array
+    kind: bytes
+    default: {smoke: [64KiB, 4MiB], standard: 64KiB..256MiB x16, full: 4KiB..4GiB x4}
+    together: true
+metrics:
+  busbw: {unit: GB/s, ceiling: network}
+  algbw: {unit: GB/s}
+  latency: {unit: us, better: lower}
+sweep: bytes
+seconds: {smoke: 0.02, standard: 0.1, full: 0.5}

@@ -1,0 +1,120 @@
+#include "communicator.hpp"
+#include "shakedown/case.hpp"
+#include "shakedown/gpu_loops.cuh"
+#include "shakedown/random.hpp"
+#include "shakedown/team.hpp"
+
+using namespace shakedown;
+
+enum class Operation { all_reduce, all_gather, reduce_scatter, broadcast, alltoall, sendrecv };
+
+const std::map<std::string, Operation> operations = {{"all_reduce", Operation::all_reduce},
+                                                     {"all_gather", Operation::all_gather},
+                                                     {"reduce_scatter", Operation::reduce_scatter},
+                                                     {"broadcast", Operation::broadcast},
+                                                     {"alltoall", Operation::alltoall},
+                                                     {"sendrecv", Operation::sendrecv}};
+
+// The case's floats, as one chunk for each rank.
+struct Collective {
+    Operation operation;
+    int rank, ranks;
+    std::size_t chunk, total;
+    std::uint64_t seed;
+
+    std::size_t sent() const { return operation == Operation::all_gather ? chunk : total; }
+    std::size_t received() const { return operation == Operation::reduce_scatter ? chunk : total; }
+
+    // Small whole numbers, whose sum is exact in any order.
+    __device__ float input(int of_rank, std::size_t i) const {
+        return random_bits(random_bits(seed, of_rank), i) % 256;
+    }
+
+    __device__ float sum(std::size_t i) const {
+        float all = 0;
+        for (int other = 0; other < ranks; ++other) all += input(other, i);
+        return all;
+    }
+
+    __device__ float expected(std::size_t i) const {
+        switch (operation) {
+            case Operation::all_reduce:
+                return sum(i);
+            case Operation::reduce_scatter:
+                return sum(rank * chunk + i);
+            case Operation::all_gather:
+                return input(i / chunk, i % chunk);
+            case Operation::alltoall:
+                return input(i / chunk, rank * chunk + i % chunk);
+            case Operation::sendrecv:
+                return input((rank + ranks - 1) % ranks, i);
+            default:
+                return input(0, i);
+        }
+    }
+
+    // nccl-tests' factor from algorithm bandwidth to the bandwidth that each link must give.
+    double bus_factor() const {
+        if (operation == Operation::broadcast || operation == Operation::sendrecv) return 1;
+        return (operation == Operation::all_reduce ? 2.0 : 1.0) * (ranks - 1) / ranks;
+    }
+
+    ncclResult_t start(const float* in, float* out, cudaStream_t stream) const {
+        const ncclComm_t team = communicator();
+        switch (operation) {
+            case Operation::all_reduce:
+                return ncclAllReduce(in, out, total, ncclFloat, ncclSum, team, stream);
+            case Operation::all_gather:
+                return ncclAllGather(in, out, chunk, ncclFloat, team, stream);
+            case Operation::reduce_scatter:
+                return ncclReduceScatter(in, out, chunk, ncclFloat, ncclSum, team, stream);
+            case Operation::broadcast:
+                return ncclBroadcast(in, out, total, ncclFloat, 0, team, stream);
+            default:
+                break;
+        }
+        NCCL_CHECK(ncclGroupStart());
+        if (operation == Operation::sendrecv) {
+            NCCL_CHECK(ncclSend(in, total, ncclFloat, (rank + 1) % ranks, team, stream));
+            NCCL_CHECK(ncclRecv(out, total, ncclFloat, (rank + ranks - 1) % ranks, team, stream));
+        }
+        for (int other = 0; operation == Operation::alltoall && other < ranks; ++other) {
+            NCCL_CHECK(ncclSend(in + other * chunk, chunk, ncclFloat, other, team, stream));
+            NCCL_CHECK(ncclRecv(out + other * chunk, chunk, ncclFloat, other, team, stream));
+        }
+        return ncclGroupEnd();
+    }
+};
+
+void benchmark(Case& run) {
+    const Operation operation = operations.at(run.text("operation"));
+    const bool in_chunks = operation == Operation::all_gather || operation == Operation::alltoall ||
+                           operation == Operation::reduce_scatter;
+    const std::size_t floats = run.integer("bytes") / sizeof(float), chunk = floats / team::size();
+    const Collective collective{
+        operation,  team::rank(), team::size(), chunk, in_chunks ? chunk * team::size() : floats,
+        run.seed(0)};
+    if (collective.total == 0)
+        throw Unsupported("the message is too small to share among the ranks");
+
+    DeviceArray<float> input(collective.sent()), output(collective.received());
+    float *in = input.data(), *out = output.data();
+    output.poison();
+    for_each_on_gpu(input.size(), [=] __device__(std::size_t i) {
+        in[i] = collective.input(collective.rank, i);
+    });
+
+    SynchronizedClock clock;
+    const Timings timings =
+        run.time(clock, [&] { NCCL_CHECK(collective.start(in, out, nullptr)); });
+    const double bytes = collective.total * sizeof(float);
+    run.report_microseconds("latency", 1, timings);
+    run.report_giga_rate("algbw", bytes, timings);
+    run.report_giga_rate("busbw", bytes * collective.bus_factor(), timings);
+
+    const auto error_at = [=] __device__(std::size_t i) {
+        return deviation(out[i], collective.expected(i));
+    };
+    run.verify("received values", largest_on_gpu(output.size(), error_at), 0);
+    record_transport();
+}

@@ -1,0 +1,73 @@
+"""The part of a site file that is about a cluster."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from shakedown.config.quantities import Count, parse_seconds
+
+Stack = Literal["openmpi", "mpich", "site"]
+Launcher = Literal["pmix", "pmi2", "srun", "mpirun"]
+
+
+def _matching(pattern: str, what: str) -> Callable[[object], str]:
+    """These values reach sbatch and ssh, so nothing in them may be syntax there."""
+
+    def check(written: object) -> str:
+        if not isinstance(written, str) or not re.fullmatch(pattern, written.strip(), re.ASCII):
+            raise ValueError(f"{written!r} is not {what}")
+        return written.strip()
+
+    return check
+
+
+def _time_with_unit(written: object) -> float:
+    if isinstance(written, str) and written.strip().isdigit():
+        raise ValueError(f"is {written} minutes or seconds? Write {written}min, or HH:MM:SS")
+    return parse_seconds(written)
+
+
+Name = Annotated[str, _matching(r"\w[\w.+/@:-]*", "a name (letters, digits and . + / @ : _ -)")]
+_NodeList = Annotated[str, _matching(r"\w[\w.,\[\]-]*", "a node list such as gpu[01-16]")]
+_Constraint = Annotated[str, _matching(r"[\w.,&|*()\[\]:-]+", "a Slurm constraint")]
+_SbatchOption = Annotated[
+    str, _matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
+]
+
+
+@dataclass(frozen=True)
+class SlurmSettings:
+    partition: Name | None = None
+    account: Name | None = None
+    qos: Name | None = None
+    reservation: Name | None = None
+    constraint: _Constraint | None = None
+    nodes: list[_NodeList] = field(default_factory=list)
+    max_nodes: Count | None = None
+    time_limit: Annotated[float, _time_with_unit] | None = None
+    gpu_request: Literal["gpus-per-node", "gres", "none"] = "gpus-per-node"
+    gpus_per_node: Count | None = None  # if not what Slurm lists
+    gpu_type: Name | None = None
+    options: list[_SbatchOption] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class StackSettings:
+    launcher: Launcher | None = None
+    modules: list[Name] = field(default_factory=list)  # loaded to build and run with this stack
+
+
+@dataclass(frozen=True)
+class MpiSettings:
+    default: Stack = "openmpi"
+    openmpi: StackSettings = field(default_factory=StackSettings)
+    mpich: StackSettings = field(default_factory=StackSettings)
+    site: StackSettings | None = None  # present if the site has an MPI of its own
+    ethernet: Name | None = None  # the interface, where a node has several
+    ipoib: Name | None = None
+    allow_tcp: bool = False  # TCP by default is no fault here, although an RDMA port is active
+
+    def of(self, stack: Stack) -> StackSettings:
+        settings: StackSettings | None = getattr(self, stack)
+        return settings or StackSettings()

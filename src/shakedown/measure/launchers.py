@@ -1,0 +1,104 @@
+"""Starting processes on a job's nodes: under Slurm, over a remote shell, or here."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.build.program import Program
+from shakedown.cluster import Cluster
+from shakedown.commands import output_if_any
+from shakedown.config.cluster_settings import Launcher, Stack
+from shakedown.config.site import Site
+from shakedown.environment.modules import with_modules
+from shakedown.plan.model import Layout
+from shakedown.probe.slurm import host_names
+
+# Open MPI 5 speaks only PMIx, and our MPICH only PMI-2.
+_UNDER_SLURM: dict[Stack, Launcher] = {"openmpi": "pmix", "mpich": "pmi2", "site": "mpirun"}
+# Steps share the nodes with the agents, and do their own pinning.
+_SRUN = ["srun", "--overlap", "--export=ALL", "--cpu-bind=none", "--kill-on-bad-exit=1"]
+
+
+def job_nodes(cluster: Cluster) -> list[str]:
+    return (
+        host_names(os.environ["SLURM_JOB_NODELIST"]) if cluster.kind == "slurm" else cluster.nodes
+    )
+
+
+def on_host(host: str, command: list[str], site: Site) -> list[str]:
+    return [*site.remote_shell, host, shlex.join(command)]
+
+
+def agent_commands(
+    cluster: Cluster, site: Site, nodes: list[str], agent: list[str]
+) -> list[list[str]]:
+    """Each agent's last argument is its node's position; under Slurm it reads that itself."""
+    if cluster.kind == "slurm":
+        count = len(nodes)
+        step = [f"--nodes={count}", f"--ntasks={count}", "--ntasks-per-node=1", "--mpi=none"]
+        return [[*_SRUN, *step, "--input=all", *agent]]
+    if cluster.kind == "hosts":
+        return [on_host(name, [*agent, str(n)], site) for n, name in enumerate(nodes)]
+    return [[*agent, "0"]]
+
+
+def launcher_of(stack: Stack, cluster: Cluster, site: Site) -> Launcher:
+    if cluster.kind != "slurm":
+        return "mpirun"
+    return site.mpi.of(stack).launcher or _UNDER_SLURM[stack]
+
+
+@dataclass(frozen=True)
+class MpiStart:
+    """How one stack's ranks are started."""
+
+    launcher: Launcher
+    mpirun: str
+    is_hydra: bool  # MPICH's mpirun, and those of its descendants
+    remote_shell: list[str] | None
+    environment: dict[str, str]
+
+    def command(self, layout: Layout, nodes: list[str] | None, scratch: Path) -> list[str]:
+        """Ranks fill one node after another. `nodes` is None for this node alone."""
+        per_node = layout.ranks // layout.nodes
+        if self.launcher != "mpirun":
+            shape = [f"--nodes={layout.nodes}", f"--ntasks={layout.ranks}"]
+            shape += [f"--ntasks-per-node={per_node}", f"--nodelist={','.join(nodes or [])}"]
+            plugin = [] if self.launcher == "srun" else [f"--mpi={self.launcher}"]
+            return [*_SRUN, *shape, "--distribution=block", "--overcommit", *plugin]
+        shell = self._remote_shell_program(scratch)
+        if self.is_hydra:
+            command = [self.mpirun, "-n", str(layout.ranks), "-ppn", str(per_node)]
+            command += ["-hosts", ",".join(nodes)] if nodes else ["-launcher", "fork"]
+            return command + (["-launcher", "ssh", "-launcher-exec", shell] if shell else [])
+        command = [self.mpirun, "-n", str(layout.ranks), "--bind-to", "none"]
+        command += ["--map-by", f"ppr:{per_node}:node:oversubscribe", "--rank-by", "slot"]
+        command += ["--host", ",".join(f"{name}:{per_node}" for name in nodes or ["localhost"])]
+        command += ["--allow-run-as-root"] if os.geteuid() == 0 else []
+        return command + (["--mca", "plm_rsh_agent", shell] if shell else [])
+
+    def _remote_shell_program(self, scratch: Path) -> str | None:
+        """Launchers take a program, not a command with options."""
+        if self.remote_shell is None:
+            return None
+        program = scratch / "remote-shell"
+        # Hydra puts ssh's -x first, whatever the program is.
+        lines = ['[ "$1" = -x ] && shift', f'exec {shlex.join(self.remote_shell)} "$@"']
+        program.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+        program.chmod(0o755)
+        return str(program)
+
+
+def mpi_start(
+    stack: Stack, program: Program, cluster: Cluster, site: Site, base: dict[str, str]
+) -> MpiStart:
+    environment = with_modules(site.mpi.of(stack).modules, base)
+    launcher = launcher_of(stack, cluster, site)
+    # For a container too: the prefix has the same MPI, and its mpirun can reach the other nodes.
+    mpirun = f"{program.prefix}/bin/mpirun" if program.prefix else "mpirun"
+    is_hydra = stack == "mpich"
+    if stack == "site" and launcher == "mpirun":
+        is_hydra = "Open" not in (output_if_any([mpirun, "--version"], env=environment) or "Open")
+    remote_shell = site.remote_shell if cluster.kind == "hosts" else None
+    return MpiStart(launcher, mpirun, is_hydra, remote_shell, environment)

@@ -1,0 +1,102 @@
+"""Two ranks through the real launcher and container, before a job's long cases."""
+
+from dataclasses import replace
+
+from shakedown.config.study import DEFAULT_VARIANT
+from shakedown.measure.launch import Launcher
+from shakedown.measure.records import Outcome
+from shakedown.messages import say
+from shakedown.plan.model import Group, Layout
+
+_TIME_LIMIT = 120
+# What the output or the verdict says, and the likely fix. The first that matches is given.
+_FIXES = [
+    (
+        ("processes ran in jobs of",),
+        "the launcher does not speak this MPI's start-up protocol. Set mpi.{stack}.launcher in the "
+        "site file: pmix for Open MPI, pmi2 for MPICH, or mpirun",
+    ),
+    (
+        ("fell back to TCP",),
+        "check that `ibv_devinfo` works on the nodes and that `ulimit -l` is unlimited. If the "
+        "adapter needs the site's own libraries, list them under container.binds, or use the "
+        "variant site-mpi. If TCP is what you want, set mpi.allow_tcp",
+    ),
+    (
+        ("Invalid MPI type", "specified plugin name", "cannot load", "Couldn't load"),
+        "this Slurm lacks the {launcher} plugin (see `srun --mpi=list`). Set "
+        "mpi.{stack}.launcher to mpirun in the site file",
+    ),
+    (
+        ("not from the image",),
+        "list that library's folder under container.binds, or remove what preloads it",
+    ),
+    (
+        ("PMI", "pmi"),
+        "the MPI and the launcher do not agree on PMI. Try another mpi.{stack}.launcher: pmix, "
+        "pmi2 or mpirun",
+    ),
+    (
+        ("Permission denied", "Host key", "resolve hostname", "Connection refused"),
+        "the launch node must reach each host without a password; check remote_shell",
+    ),
+    (
+        ("hung", "onnect", "unreachable"),
+        "the nodes do not reach each other on the interface that MPI chose. Name the right one in "
+        "the site's env (OMPI_MCA_btl_tcp_if_include, UCX_NET_DEVICES), and check the firewall",
+    ),
+]
+
+
+def preflight(launcher: Launcher, groups: list[Group], job: str) -> dict[str, Outcome]:
+    """By group, why it must not be launched."""
+    verdicts: dict[tuple[str, bool, bool], Outcome | None] = {}
+    blocked = {}
+    variants = launcher.attempt.header.setup.study.variants
+    for group in groups:
+        if group.toolchain.mpi is None:
+            continue
+        # A TCP variant may work where the default transport does not, so it has its own trial.
+        over_tcp = variants[group.variant].transport == "tcp"
+        key = (group.toolchain.name, group.layout.nodes > 1, over_tcp)
+        if key not in verdicts:
+            trial = _trial_of(group, group.variant if over_tcp else DEFAULT_VARIANT)
+            verdicts[key] = _try(launcher, trial, f"preflight-{job}-{len(verdicts) + 1}")
+        if verdict := verdicts[key]:
+            blocked[group.id] = verdict
+    return blocked
+
+
+def likely_fix(output: str, stack: str, launcher: str) -> str:
+    for signs, fix in _FIXES:
+        if any(sign in output for sign in signs):
+            return fix.format(stack=stack, launcher=launcher)
+    return f"try another mpi.{stack}.launcher in the site file, or --runtime native"
+
+
+def _trial_of(group: Group, variant: str) -> Group:
+    nodes = min(group.layout.nodes, 2)
+    gpus = (group.layout.gpus * 2)[: 2 // nodes]
+    layout = Layout(nodes=nodes, ranks_per_node=2 // nodes, threads=1, gpus=gpus)
+    return replace(
+        group, variant=variant, layout=layout, cases=[], profile=False, time_limit=_TIME_LIMIT
+    )
+
+
+def _try(launcher: Launcher, trial: Group, name: str) -> Outcome | None:
+    stack, nodes = trial.toolchain.mpi or "site", list(range(trial.layout.nodes))
+    [launched] = launcher.launch(trial, 1, [nodes])
+    log = launcher.attempt.save_log(
+        name, "\n".join([launched.record.command, *launched.logs.values()])
+    )
+    how = launcher.start_of(trial, stack).launcher
+    where = " and ".join(launcher.nodes.names[node] for node in nodes)
+    what = f"{trial.toolchain.name} through {how} on {where}"
+    if not launched.record.outcomes:
+        say(f"Preflight of {what}: {launched.record.observed[0]['communication']['transport']}")
+        return None
+    outcome = launched.record.outcomes[0]
+    fix = likely_fix(f"{outcome.reason}\n{launched.logs.get('.err', '')}", stack, how)
+    reason = f"the preflight of {what} failed: {outcome.reason}. Likely fix: {fix}. See {log}"
+    say(reason[0].upper() + reason[1:])
+    return replace(outcome, reason=reason)

@@ -1,0 +1,55 @@
+"""A profiled launch's output, as the cases of the benchmark `mpi-profile`."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from shakedown.model import BenchmarkInfo, Metric, Params
+from shakedown.schema import from_data
+
+PROFILE = "mpi-profile"
+PROFILE_INFO = BenchmarkInfo(
+    title="Time in MPI",
+    method="An extra launch, which is never one of the timed ones, runs with a PMPI library "
+    "preloaded. It gives the share of the timed region that is spent in each MPI call, averaged "
+    "over the ranks; each rank's share in all of them; and the messages sent by size, rounded up "
+    "to a power of two. One launch gives no interval.",
+    headline="time_share",
+)
+PROFILE_METRICS = {"time_share": Metric("%", "lower"), "messages": Metric("messages", "lower")}
+
+
+@dataclass(frozen=True)
+class _Call:
+    calls: int
+    nanoseconds: int
+    messages: dict[int, int]  # by size
+
+
+@dataclass(frozen=True)
+class _Rank:
+    rank: int
+    nanoseconds: int
+    calls: dict[str, _Call]
+
+
+def profile_figures(output: str) -> list[tuple[Params, str, float]]:
+    """Each as the parameters that it adds to the profiled case's, its metric and its value."""
+    lines = re.findall(r"^SHAKEDOWN profile (.*)$", output, re.MULTILINE)
+    ranks = [from_data(_Rank, json.loads(line), "a profile line") for line in lines]
+    ranks = [rank for rank in ranks if rank.nanoseconds > 0]
+    by_call: Counter[str] = Counter()
+    by_size: Counter[tuple[str, int]] = Counter()
+    figures: list[tuple[Params, str, float]] = []
+    for rank in ranks:
+        for name, call in rank.calls.items():
+            by_call[name] += call.nanoseconds
+            by_size.update({(name, size): count for size, count in call.messages.items()})
+        inside = sum(call.nanoseconds for call in rank.calls.values())
+        figures.append(({"rank": rank.rank}, "time_share", 100 * inside / rank.nanoseconds))
+    total = sum(rank.nanoseconds for rank in ranks)
+    figures += [({"call": name}, "time_share", 100 * ns / total) for name, ns in by_call.items()]
+    for (name, size), count in sorted(by_size.items()):
+        figures.append(({"call": name, "message_bytes": size}, "messages", float(count)))
+    return figures

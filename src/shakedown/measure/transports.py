@@ -1,0 +1,66 @@
+"""Holds the transport that ranks report against the one that the variant names."""
+
+from shakedown.config.variants import Variant
+from shakedown.machine import Nic
+from shakedown.measure.protocol import RankLine
+from shakedown.model import Params, Status
+from shakedown.plan.communication import Communication
+
+# NCCL's names for the same things.
+_NCCL = {"NET/Socket": "tcp", "NET/IB": "rdma", "SHM": "shm", "P2P": "p2p"}
+
+
+def mislabelling(
+    ranks: list[RankLine], variant: Variant, planned: Communication
+) -> tuple[Status, str] | None:
+    """Why these figures must not carry the variant's name, if so."""
+    for rank in ranks:
+        if problem := _wrong_transport(rank.communication, variant, planned):
+            return "invalid", f"rank {rank.rank} {problem}"
+    if variant.gdrcopy and not any("gdrcopy" in name for name in ranks[0].libraries):
+        return "skipped", "this MPI's UCX has no gdrcopy transport; bind the site's, or use its MPI"
+    direct = any("GDRDMA" in rank.communication.get("nccl_transport", "") for rank in ranks)
+    if "nccl" in ranks[0].communication and variant.gpudirect not in (None, direct):
+        return "skipped", f"NCCL {'used' if direct else 'could not use'} GPUDirect RDMA here"
+    return None
+
+
+def in_effect(ranks: list[RankLine], nics: list[Nic]) -> Params:
+    """What the ranks said of their communication, and the kind of network that it went over."""
+    names = dict.fromkeys(name for rank in ranks for name in rank.communication)
+    said: Params = {
+        name: ", ".join(sorted({rank.communication.get(name, "") for rank in ranks} - {""}))
+        for name in names
+    }
+    if "nccl" in said:  # MPI only set NCCL up
+        return {"nccl": said["nccl"], "transport": said["nccl_transport"]}
+    used = {name for rank in ranks for name in _carriers(rank.communication.get("transport", ""))}
+    if kinds := sorted({nic.kind for nic in nics if nic.kind and nic.name in used}):
+        said["fabric"] = ", ".join(kinds)
+    return said
+
+
+def _carriers(transport: str) -> list[str]:
+    return transport.partition(":")[2].split("+")
+
+
+def _wrong_transport(said: dict[str, str], variant: Variant, planned: Communication) -> str | None:
+    if "nccl" in said:
+        used = said["nccl_transport"]
+        kinds = {kind for name, kind in _NCCL.items() if name in used}
+        wanted = (planned.transport or "").partition(":")[0]
+        # Within a node NCCL still copies directly, whatever it uses between nodes.
+        honoured = "tcp" not in kinds if wanted == "rdma" else kinds <= {wanted}
+    else:
+        used = said.get("transport", "none")
+        kinds = {used.partition(":")[0]}
+        honoured = planned.transport in (used, *kinds) or used == "none"
+        if variant.transport == "ucx" and said.get("ucx") == "no":
+            return "did not use UCX, which the variant names"
+        if "rdma" in kinds and len(_carriers(used)) < (variant.rails or 1):
+            return f"used only {used}, and the variant names {variant.rails} rails"
+    if planned.transport and not honoured:
+        return f"communicated over {used}, and the variant names {planned.transport}"
+    if planned.forbids_tcp and "tcp" in kinds:
+        return f"fell back to TCP ({used}), although an RDMA port is active"
+    return None

@@ -1,0 +1,140 @@
+"""Expands one experiment into cases, each runnable here or skipped with its reason."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.cluster import Cluster
+from shakedown.config.benchmarks import Benchmark
+from shakedown.config.setup import Setup
+from shakedown.config.study import DEFAULT_VARIANT, Experiment
+from shakedown.machine import Machine
+from shakedown.model import Params
+from shakedown.plan.communication import communication_for
+from shakedown.plan.layouts import layout_of
+from shakedown.plan.model import Layout, PlannedCase, Skipped, Toolchain
+from shakedown.plan.placement import gpu_at, last_caches, place
+from shakedown.plan.sizing import Needs, Target, UnsuitableError, expanded, needs_of
+from shakedown.plan.sweeps import concrete_points
+from shakedown.plan.toolchains import toolchain_for
+
+_USABLE_MEMORY = 0.95
+
+
+@dataclass(frozen=True)
+class Runnable:
+    experiment: Experiment
+    variant: str
+    toolchain: Toolchain
+    layout: Layout
+    case: PlannedCase
+    needs: Needs
+
+    @property
+    def params(self) -> Params:
+        return self.case.params
+
+
+class Expansion:
+    def __init__(self, setup: Setup, machine: Machine, cluster: Cluster) -> None:
+        self._setup, self._machine, self._cluster = setup, machine, cluster
+        self._targets: dict[str, Target] = {}
+
+    def cases(self, experiment: Experiment) -> Iterator[Runnable | Skipped]:
+        benchmark = self._setup.benchmarks[experiment.benchmark]
+        for values in itertools.product(*experiment.params.values()):
+            swept = dict(zip(experiment.params, values, strict=True))
+            for concrete in concrete_points(swept, benchmark, self._machine, self._cluster):
+                for point in expanded(benchmark.folder, concrete, self._machine):
+                    for variant in experiment.variants:
+                        if case := self._case(point, variant, experiment, benchmark):
+                            yield case
+
+    def _case(
+        self, point: Params, variant_name: str, experiment: Experiment, benchmark: Benchmark
+    ) -> Runnable | Skipped | None:
+        """None if --only or --skip leave it out."""
+        setup, machine = self._setup, self._machine
+        params, variant = self._params(point, variant_name), setup.study.variants[variant_name]
+        used = []
+        try:
+            layout = layout_of(
+                point, benchmark, machine, self._cluster, oversubscribe=experiment.oversubscribe
+            )
+            used = [gpu for gpu in machine.gpus if any(gpu.index in own for own in layout.gpus)]
+            target = self._target(layout)
+            toolchain = toolchain_for(point, benchmark, variant, setup)
+            communication_for(
+                variant, benchmark.parallel, toolchain, layout, machine, setup.site.mpi
+            )
+            needs = _checked_needs(benchmark, point, target)
+        except UnsuitableError as why:
+            kept = setup.selection.keeps_case_on(used)
+            return Skipped(benchmark.name, params, str(why)) if kept else None
+        if not setup.selection.keeps_case_on(used):
+            return None
+        resolved = (
+            needs.resolved | _shape(point, benchmark, target) | {"runtime": toolchain.runtime}
+        )
+        arguments = {name: point[name] for name in benchmark.params if name in point}
+        case = PlannedCase(params, resolved, arguments | needs.resolved)
+        return Runnable(experiment, variant_name, toolchain, layout, case, needs)
+
+    def _params(self, point: Params, variant: str) -> Params:
+        """What identifies the case. Defaults are left out, so that imported results match ours."""
+        params = {
+            name: value for name, value in point.items() if (name, value) != ("nodes", "each")
+        }
+        if variant != DEFAULT_VARIANT:
+            params["variant"] = variant
+        if self._setup.options.size != "standard":
+            params["size"] = self._setup.options.size
+        return params
+
+    def _target(self, layout: Layout) -> Target:
+        key = repr(layout)  # thousands of cases share a few layouts, and placing one is slow
+        if key not in self._targets:
+            self._targets[key] = _target(layout, self._machine, self._setup)
+        return self._targets[key]
+
+
+def _target(layout: Layout, machine: Machine, setup: Setup) -> Target:
+    slot = place(layout, machine)[0]
+    gpu = gpu_at(machine, layout.gpus[0][0]) if layout.gpus else None
+    if gpu:
+        memory = (gpu.memory_bytes or 0) // sum(own.count(gpu.index) for own in layout.gpus)
+    else:
+        local = [node.memory_bytes for node in machine.numa if node.index == layout.numa]
+        memory = (next(iter(local), None) or machine.memory_bytes or 0) // layout.ranks_per_node
+    caches = [cache for cache in last_caches(machine) if set(cache.cpus) & set(slot.cpus)]
+    return Target(
+        size=setup.options.size,
+        machine=machine,
+        threads=slot.threads,
+        memory_bytes=memory,
+        last_cache_bytes=sum(cache.size_bytes for cache in caches) or None,
+        gpu=gpu,
+        gpus=layout.nodes * sum(map(len, layout.gpus)) // layout.copies,
+        ranks=layout.ranks,
+        nodes=layout.nodes,
+    )
+
+
+def _shape(point: Params, benchmark: Benchmark, target: Target) -> Params:
+    """The counts that the parameters leave open."""
+    counts: Params = {} if target.gpu else {"threads": target.threads}
+    if target.gpu and benchmark.parallel != "none":
+        counts["gpus"] = target.gpus
+    if benchmark.has_ranks:
+        counts |= {"ranks": target.ranks, "nodes": target.nodes}
+    return {name: count for name, count in counts.items() if point.get(name) != count}
+
+
+def _checked_needs(benchmark: Benchmark, point: Params, target: Target) -> Needs:
+    needs = needs_of(benchmark.folder, point, target)
+    if target.memory_bytes and needs.memory_bytes > _USABLE_MEMORY * target.memory_bytes:
+        raise UnsuitableError(
+            f"it needs {needs.memory_bytes / 1e9:,.1f} GB of {'GPU' if target.gpu else 'host'} "
+            f"memory, and has {target.memory_bytes / 1e9:,.1f} GB"
+        )
+    return needs

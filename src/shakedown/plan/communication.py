@@ -1,0 +1,168 @@
+"""From a variant to the settings of MPI, UCX and NCCL, and to what must then be observed."""
+
+from dataclasses import dataclass, field
+
+from shakedown.config.cluster_settings import MpiSettings
+from shakedown.config.variants import Variant
+from shakedown.machine import Machine
+from shakedown.plan.fabric import fast_ports
+from shakedown.plan.model import Layout, Toolchain
+from shakedown.plan.sizing import UnsuitableError
+
+_MPI_ONLY = ("gpudirect_threshold", "gdrcopy", "cuda_aware")
+_ON_GPUS = ("gpudirect", *_MPI_ONLY)
+_OVER_RDMA = ("gpudirect", "gpudirect_threshold", "gdrcopy", "rails")
+# Each library ignores the others' variables, so one set serves any stack, the site's too.
+_FORCE_UCX = {
+    "OMPI_MCA_pml": "ucx",
+    "OMPI_MCA_pml_ucx_tls": "any",
+    "OMPI_MCA_pml_ucx_devices": "any",
+    "MPIR_CVAR_CH4_NETMOD": "ucx",
+}
+
+
+@dataclass(frozen=True)
+class Communication:
+    variables: dict[str, str] = field(default_factory=dict)
+    transport: str | None = None  # that ranks must report: "shm", "rdma", or "tcp:INTERFACE"
+    forbids_tcp: bool = False
+
+
+def communication_for(
+    variant: Variant,
+    parallel: str,
+    toolchain: Toolchain,
+    layout: Layout,
+    machine: Machine,
+    site: MpiSettings,
+) -> Communication:
+    """Raises UnsuitableError if the variant cannot be honoured here."""
+    _check_applies(variant, parallel, toolchain)
+    if toolchain.mpi is None:
+        return Communication()
+    _check_hardware(variant, layout, machine)
+    variables = _stack_defaults(toolchain)
+    over_rdma = bool(variant.given(*_OVER_RDMA))
+    transport = "rdma" if over_rdma else None
+    if variant.transport == "ucx" or (over_rdma and parallel == "mpi"):
+        variables |= _FORCE_UCX
+    elif variant.transport == "shm":
+        variables |= {
+            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_btl": "^tcp,uct,ofi",
+            "NCCL_P2P_DISABLE": "1",
+        }
+        transport = "shm"
+    elif variant.transport == "tcp":
+        interface = _interface(variant, layout, machine, site)
+        variables |= _over_tcp(interface, toolchain)
+        transport = f"tcp:{interface}"
+    variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
+    has_fabric = layout.nodes > 1 and bool(fast_ports(machine)) and not site.allow_tcp
+    return Communication(variables, transport, has_fabric and variant.transport != "tcp")
+
+
+def _check_applies(variant: Variant, parallel: str, toolchain: Toolchain) -> None:
+    asked = variant.given("mpi", "transport", "rails", *_ON_GPUS)
+    if asked and toolchain.mpi is None:
+        raise UnsuitableError(f"the variant sets '{asked[0]}', and this benchmark has no ranks")
+    if toolchain.device == "cpu" and (asked := variant.given(*_ON_GPUS)):
+        raise UnsuitableError(f"the variant sets '{asked[0]}', which is about GPU memory")
+    if parallel == "nccl" and (variant.given("mpi", *_MPI_ONLY) or variant.transport == "ucx"):
+        raise UnsuitableError(
+            "the variant is about MPI or UCX, and NCCL's data goes through neither"
+        )
+
+
+def _check_hardware(variant: Variant, layout: Layout, machine: Machine) -> None:
+    if variant.transport == "shm" and layout.nodes > 1:
+        raise UnsuitableError("shared memory does not reach another node")
+    if asked := variant.given(*_OVER_RDMA):
+        ports = len(fast_ports(machine))
+        if not ports:
+            raise UnsuitableError(f"'{asked[0]}' needs an active RDMA port, and there is none")
+        if layout.nodes == 1:
+            raise UnsuitableError(f"'{asked[0]}' bears only on traffic between nodes")
+        if (variant.rails or 1) > ports:
+            raise UnsuitableError(
+                f"{variant.rails} rails need as many RDMA ports; {ports} is active"
+            )
+    drivers = set(machine.rdma_drivers)
+    if (variant.gpudirect or variant.gpudirect_threshold) and not drivers - {"gdrdrv"}:
+        raise UnsuitableError("GPUDirect RDMA needs nvidia_peermem, or the open driver's DMA-BUF")
+    if variant.gdrcopy and "gdrdrv" not in drivers:
+        raise UnsuitableError("gdrcopy needs the gdrdrv kernel module, which is not loaded")
+
+
+def _stack_defaults(toolchain: Toolchain) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    if toolchain.mpi != "site":
+        # Our PMIx has no munge, and its shared-memory store may not match the site's version.
+        variables |= {"PMIX_MCA_psec": "native", "PMIX_MCA_gds": "hash"}
+    if toolchain.runtime == "container":
+        # Each rank has its own user namespace, so it cannot reach into its neighbours.
+        variables |= {
+            "UCX_POSIX_USE_PROC_LINK": "n",
+            "UCX_TLS": "^cma",
+            "MPIR_CVAR_CH4_CMA_ENABLE": "0",
+        }
+    if toolchain.device == "gpu":
+        variables |= {"OMPI_MCA_opal_cuda_support": "true", "UCX_MEMTYPE_CACHE": "n"}
+    return variables
+
+
+def _interface(variant: Variant, layout: Layout, machine: Machine, site: MpiSettings) -> str:
+    wanted = variant.interface or "ethernet"
+    if layout.nodes == 1 and wanted == "ethernet":
+        return "lo"  # within a node, TCP never reaches an adapter
+    if layout.nodes == 1:
+        raise UnsuitableError(f"within one node, TCP does not go over {wanted}")
+    usable = [nic for nic in machine.nics if nic.active and nic.routed and not nic.rdma]
+    named = {"ethernet": site.ethernet, "ipoib": site.ipoib}
+    if wanted in named:
+        usable = [nic for nic in usable if nic.kind == wanted and named[wanted] in (None, nic.name)]
+    else:
+        usable = [nic for nic in usable if nic.name == wanted]
+    if not usable:
+        which = " ".join(filter(None, [wanted, "interface", named.get(wanted)]))
+        raise UnsuitableError(f"there is no {which} that is up and has an address")
+    return max(usable, key=lambda nic: nic.speed_gbit or 0).name
+
+
+def _over_tcp(interface: str, toolchain: Toolchain) -> dict[str, str]:
+    return {
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "tcp,self",
+        "OMPI_MCA_btl_tcp_if_include": interface,
+        "OMPI_MCA_coll": "^ucc,hcoll,sm",
+        "MPIR_CVAR_NOLOCAL": "1",
+        "FI_PROVIDER": "tcp",
+        "FI_TCP_IFACE": interface,
+        "UCX_TLS": "tcp,self,cuda_copy" if toolchain.device == "gpu" else "tcp,self",
+        "UCX_NET_DEVICES": interface,
+        "NCCL_NET": "Socket",
+        "NCCL_SOCKET_IFNAME": f"={interface}",
+        "NCCL_P2P_DISABLE": "1",
+        "NCCL_SHM_DISABLE": "1",
+    }
+
+
+def _gpu_settings(variant: Variant, excluded_transports: str) -> dict[str, str]:
+    variables = {}
+    if variant.gpudirect is not None or variant.gpudirect_threshold:
+        on = variant.gpudirect is not False
+        variables["UCX_IB_GPU_DIRECT_RDMA"] = "yes" if on else "no"  # "yes" fails if it cannot
+        variables["NCCL_NET_GDR_LEVEL"] = "SYS" if on else "LOC"
+    if variant.gpudirect_threshold:
+        # Larger messages are pipelined through the host. Only UCX's older protocols read this.
+        variables["UCX_RNDV_PIPELINE_SEND_THRESH"] = str(variant.gpudirect_threshold)
+        variables["UCX_PROTO_ENABLE"] = "n"
+    if variant.gdrcopy is False:
+        variables["UCX_TLS"] = (
+            f"{excluded_transports},gdr_copy" if excluded_transports else "^gdr_copy"
+        )
+    if variant.rails:
+        variables["UCX_MAX_RNDV_RAILS"] = str(variant.rails)
+    if variant.cuda_aware is not None or variant.given(*_ON_GPUS):
+        variables["SHAKEDOWN_GPU_ROUTE"] = "staged" if variant.cuda_aware is False else "direct"
+    return variables

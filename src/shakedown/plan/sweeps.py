@@ -1,0 +1,102 @@
+"""What words such as `each` and `sweep` come to on this machine."""
+
+from shakedown.cluster import Cluster
+from shakedown.config.benchmarks import Benchmark
+from shakedown.machine import Machine
+from shakedown.model import Params, Scalar
+from shakedown.plan.placement import last_caches
+
+_ONLY_FOR = {
+    **dict.fromkeys(["threads", "numa", "ranks"], "cpu"),
+    **dict.fromkeys(["gpu", "gpus", "gpu_set", "core"], "gpu"),
+}
+# Each may depend on those before it.
+_EXPANSION_ORDER = ("nodes", "numa", "threads", "ranks", "gpus", "gpu", "core", "copies")
+
+
+def concrete_points(
+    point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster
+) -> list[Params]:
+    """Without the parameters of the other device, and with each word that is a sweep expanded."""
+    points = [_with_defaults(point, benchmark)]
+    for name in _EXPANSION_ORDER:
+        if name in points[0]:
+            points = [
+                point | {name: value}
+                for point in points
+                for value in _values(name, point, benchmark, machine, cluster) or [point[name]]
+            ]
+    return points
+
+
+def _with_defaults(point: Params, benchmark: Benchmark) -> Params:
+    device = point["device"]
+    own = {name: value for name, value in point.items() if _ONLY_FOR.get(name, device) == device}
+    defaults: Params = {"device": device}
+    if device == "gpu" and "ranks" in point and "gpus" not in point:
+        own["gpus"] = point["ranks"]  # one rank a GPU
+    if "gpu_set" in own:
+        own["gpus"] = len(str(own["gpu_set"]).split("+"))
+    if "gpus" in own or "copies" in own:
+        own.pop("gpu", None)
+    elif benchmark.parallel == "none":
+        defaults |= {"gpu": "each"} if device == "gpu" else {"threads": "all"}
+    return defaults | own
+
+
+def _doubling(first: int, last: int) -> list[Scalar]:
+    powers = (2**power for power in range(last.bit_length()))
+    return [*sorted(count for count in {*powers, last} if count >= first)]
+
+
+def _values(
+    name: str, point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster
+) -> list[Scalar]:
+    """Nothing if the value is no sweep, or has nothing to sweep over here."""
+    cores, nodes = machine.usable_cores, point.get("nodes")
+    spanned = nodes if isinstance(nodes, int) else 1
+    least = max(benchmark.min_ranks, spanned)
+    match name, point[name]:
+        case "nodes", "all":
+            return [cluster.most_nodes]
+        case "nodes", "sweep":
+            return _doubling(1, cluster.most_nodes)
+        case "numa", "each":
+            return [*sorted({core.numa for core in cores})]
+        case "threads", "sweep":
+            available = sum(point.get("numa", core.numa) == core.numa for core in cores)
+            return [*_doubling(1, available)[:-1], "all"]
+        case "ranks", "sweep":
+            return _doubling(least, spanned * len(cores)) or [least]
+        case "gpus", "sweep" if machine.gpus:
+            return _doubling(least, spanned * len(machine.gpus)) or [least]
+        case "gpus", "each" if machine.gpus:
+            return [*range(least, spanned * len(machine.gpus) + 1)] or [least]
+        case "gpu", "each":
+            return [gpu.index for gpu in machine.gpus]
+        case "core", "each":
+            return [core.cpus[0] for core in cores]
+        case "core", "groups":
+            return _one_core_a_group(machine)
+        case "copies", "all" | "sweep":
+            most = _most_copies(point, machine)
+            return _doubling(1, most) if point[name] == "sweep" else [*sorted({1, most})]
+    return []
+
+
+def _one_core_a_group(machine: Machine) -> list[Scalar]:
+    """Cores that share a NUMA node and a last-level cache reach a GPU alike."""
+    cache_of = {cpu: cache.cpus[0] for cache in last_caches(machine) for cpu in cache.cpus}
+    firsts: dict[tuple[int, int | None], Scalar] = {}
+    for core in machine.usable_cores:
+        firsts.setdefault((core.numa, cache_of.get(core.cpus[0])), core.cpus[0])
+    return list(firsts.values())
+
+
+def _most_copies(point: Params, machine: Machine) -> int:
+    on_gpu = point["device"] == "gpu"
+    sizes = [point.get(name) for name in (("gpus",) if on_gpu else ("ranks", "threads"))]
+    each = 1
+    for size in sizes:
+        each *= size if isinstance(size, int) else 1
+    return max(1, len(machine.gpus if on_gpu else machine.usable_cores) // each)

@@ -1,0 +1,93 @@
+// The plainest use of NVIDIA's libraries, without our harness, to time beside the benchmarks.
+//   nvcc -O3 -std=c++20 -arch=native plain_cuda.cu -lcublas -o plain_cuda
+//   plain_cuda transfer | gemm
+#include <cublas_v2.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <random>
+#include <string>
+#include <vector>
+
+void require(bool succeeded) {
+    if (succeeded) return;
+    std::fprintf(stderr, "failed: %s\n", cudaGetErrorString(cudaGetLastError()));
+    std::exit(EXIT_FAILURE);
+}
+
+template <class Step>
+double median_seconds(int repeats, Step step) {
+    cudaEvent_t start, stop;
+    require(!cudaEventCreate(&start) && !cudaEventCreate(&stop));
+    for (int i = 0; i < repeats / 3; ++i) step();
+    std::vector<float> milliseconds(repeats);
+    for (float& elapsed : milliseconds) {
+        cudaEventRecord(start);
+        step();
+        cudaEventRecord(stop);
+        require(!cudaEventSynchronize(stop) && !cudaEventElapsedTime(&elapsed, start, stop));
+    }
+    std::ranges::sort(milliseconds);
+    return milliseconds[repeats / 2] / 1e3;
+}
+
+template <class T>
+T* random_on_device(std::size_t size) {
+    std::vector<T> values(std::min<std::size_t>(size, 10'000'019));
+    // Every bit of the mantissa is random, as in the benchmarks: zero bits draw less power.
+    static std::mt19937_64 generator;
+    for (T& value : values) value = static_cast<std::int64_t>(generator()) * 0x1p-63;
+    T* data = nullptr;
+    require(!cudaMalloc(&data, size * sizeof(T)));
+    for (std::size_t done = 0; done < size; done += values.size()) {
+        const std::size_t bytes = std::min(values.size(), size - done) * sizeof(T);
+        require(!cudaMemcpy(data + done, values.data(), bytes, cudaMemcpyHostToDevice));
+    }
+    return data;
+}
+
+void transfer() {
+    constexpr std::size_t bytes = 256 << 20;
+    void *device = random_on_device<double>(bytes / 8),
+         *other = random_on_device<double>(bytes / 8);
+    void *pinned = nullptr, *pageable = std::memset(std::malloc(bytes), 1, bytes);
+    require(!cudaMallocHost(&pinned, bytes));
+    const auto report = [](const char* name, void* to, void* from, double counted) {
+        const auto copy = [=] { require(!cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault)); };
+        std::printf("%s %.2f GB/s\n", name, counted * bytes / median_seconds(15, copy) / 1e9);
+    };
+    report("d2h pinned", pinned, device, 1);
+    report("h2d pinned", device, pinned, 1);
+    report("d2h pageable", pageable, device, 1);
+    report("h2d pageable", device, pageable, 1);
+    report("d2d", other, device, 2);
+}
+
+void gemm() {
+    cublasHandle_t cublas;
+    require(!cublasCreate(&cublas));
+    for (const int n : {8192, 16384}) {
+        const std::size_t size = std::size_t(n) * n;
+        double *a = random_on_device<double>(size), *b = random_on_device<double>(size);
+        double *c = random_on_device<double>(size), one = 1, zero = 0;
+        const double seconds = median_seconds(n == 8192 ? 51 : 9, [&] {
+            require(!cublasDgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, b, n, &zero,
+                                 c, n));
+        });
+        std::printf("dgemm n=%d %.0f GFLOP/s\n", n, 2.0 * n * size / seconds / 1e9);
+    }
+}
+
+int main(int argc, char** argv) {
+    const std::string what = argc == 2 ? argv[1] : "";
+    if (what == "transfer") {
+        transfer();
+    } else if (what == "gemm") {
+        gemm();
+    } else {
+        std::fprintf(stderr, "usage: plain_cuda transfer | gemm\n");
+        return 2;
+    }
+}
