@@ -23,7 +23,8 @@ endif()
 set(warnings -Wall -Wextra)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_flags};${warnings};-fno-math-errno>")
 
-add_library(harness STATIC src/main.cpp src/case.cpp src/timing.cpp src/placement.cpp src/host.cpp)
+add_library(harness STATIC
+    src/main.cpp src/case.cpp src/timing.cpp src/copies.cpp src/placement.cpp src/host.cpp)
 target_include_directories(harness PUBLIC include)
 target_include_directories(harness SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
 target_link_libraries(harness PUBLIC OpenMP::OpenMP_CXX)

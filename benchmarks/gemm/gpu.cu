@@ -19,7 +19,7 @@ template <class T>
 std::vector<double> times(const DeviceArray<T>& matrix, const std::vector<double>& x) {
     const std::size_t n = x.size();
     DeviceArray<double> input(n), output(n);
-    CUDA_CHECK(cudaMemcpy(input.data(), x.data(), n * sizeof(double), cudaMemcpyHostToDevice));
+    input.from_host(x);
     const T* elements = matrix.data();
     double *in = input.data(), *out = output.data();
     for_each_on_gpu(n, [=] __device__(std::size_t row) {
@@ -43,12 +43,7 @@ void measure(Case& run, cudaDataType type, cublasComputeType_t compute, Rounding
 
     const Cublas cublas;
     run.note("blas", cublas.version());
-    const std::conditional_t<std::is_same_v<T, double>, double, float> one = 1, zero = 0;
-    const auto multiply = [&] {
-        CUBLAS_CHECK(cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a.data(), type,
-                                  n, b.data(), type, n, &zero, c.data(), type, n, compute,
-                                  CUBLAS_GEMM_DEFAULT));
-    };
+    const Step multiply = [&] { cublas.multiply(n, a.data(), b.data(), c.data(), type, compute); };
     GpuClock clock;
     const Timings timings = run.time(clock, multiply);
     run.report_giga_rate("rate", 2.0 * n * n * n, timings);

@@ -9,12 +9,12 @@ namespace {
 using Bytes = std::vector<unsigned char>;
 
 // As OSU times a collective: each call by itself, after a barrier, averaged over the ranks.
-class CollectiveClock : public Clock {
+class CollectiveClock : public SummingClock {
 public:
-    void start() override { seconds_ = 0; }
     double stop() override {
-        MPI_Allreduce(MPI_IN_PLACE, &seconds_, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-        return seconds_ / team::size();
+        double seconds = SummingClock::stop();
+        MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        return seconds / team::size();
     }
 
     Step timing(Step call) {
@@ -22,12 +22,9 @@ public:
             team::barrier();
             const double started = MPI_Wtime();
             call();
-            seconds_ += MPI_Wtime() - started;
+            add(MPI_Wtime() - started);
         };
     }
-
-private:
-    double seconds_ = 0;
 };
 
 // The first half of the ranks each talk to one of the second half, all at once.

@@ -9,9 +9,7 @@ AMPLE_ELEMENTS = {"smoke": 2**26, "standard": 2**26}
 
 def needs(params: Params, target: Target) -> Needs:
     if target.gpu:
-        n = GPU_ELEMENTS.get(target.size, 2**30)
-        while n > 2**24 and 24 * n > 0.8 * target.memory_bytes:
-            n //= 2
+        n = target.halved_to_fit(GPU_ELEMENTS.get(target.size, 2**30), 24)
         bandwidth = 1e12
     else:
         cache = target.last_cache_bytes or 2**28

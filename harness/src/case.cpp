@@ -1,5 +1,7 @@
 #include "shakedown/case.hpp"
 
+#include <algorithm>
+
 #include "shakedown/random.hpp"
 #include "shakedown/team.hpp"
 
@@ -10,6 +12,12 @@ template <class T>
 const T& as(const Value& value, const std::string& name, const char* expected) {
     if (const T* found = std::get_if<T>(&value)) return *found;
     throw std::runtime_error("the parameter '" + name + "' must be " + expected);
+}
+
+Series series_of(const Timings& timings) {
+    std::vector<double> sorted = timings.step_seconds;
+    std::ranges::sort(sorted);
+    return {timings.step_seconds, timings.region, sorted.at(sorted.size() / 2)};
 }
 
 }  // namespace
@@ -42,7 +50,7 @@ void Case::report(const std::string& metric, Series series) {
 }
 
 void Case::report_rate(const std::string& metric, double work, const Timings& timings) {
-    Series series{timings.step_seconds, timings.region};
+    Series series = series_of(timings);
     for (double& sample : series.samples) sample = work / sample;
     report(metric, std::move(series));
 }
@@ -53,7 +61,7 @@ void Case::report_giga_rate(const std::string& metric, double work, const Timing
 
 void Case::report_microseconds(const std::string& metric, double operations,
                                const Timings& timings) {
-    Series series{timings.step_seconds, timings.region};
+    Series series = series_of(timings);
     for (double& sample : series.samples) sample *= 1e6 / operations;
     report(metric, std::move(series));
 }

@@ -3,7 +3,10 @@
 #include <sstream>
 
 #include "device.hpp"
+#include "shakedown/case.hpp"
 #include "shakedown/gpu.hpp"
+
+[[gnu::weak]] bool wants_gpu_context() { return true; }
 
 namespace shakedown {
 namespace {
@@ -37,6 +40,26 @@ int gpu_attribute(cudaDeviceAttr attribute) {
     CUDA_CHECK(cudaGetDevice(&gpu));
     CUDA_CHECK(cudaDeviceGetAttribute(&value, attribute, gpu));
     return value;
+}
+
+Stream::Stream(int gpu) : gpu_(gpu) {
+    select();
+    CUDA_CHECK(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+}
+
+bool set_peer_access(int gpu, int peer, bool enabled) {
+    int capable = 0;
+    if (gpu != peer) CUDA_CHECK(cudaDeviceCanAccessPeer(&capable, gpu, peer));
+    if (!capable) return false;
+    CUDA_CHECK(cudaSetDevice(gpu));
+    const cudaError_t status =
+        enabled ? cudaDeviceEnablePeerAccess(peer, 0) : cudaDeviceDisablePeerAccess(peer);
+    if (status == cudaErrorPeerAccessAlreadyEnabled || status == cudaErrorPeerAccessNotEnabled) {
+        cudaGetLastError();
+    } else {
+        check_cuda(status, "setting peer access");
+    }
+    return true;
 }
 
 GpuClock::GpuClock(cudaStream_t stream) : stream_(stream) {
@@ -73,6 +96,7 @@ double SynchronizedClock::stop() {
 bool device::pins_each_thread() { return false; }
 
 void device::select() {
+    if (!wants_gpu_context()) return;
     cudaGetLastError();  // an earlier case's failed allocation is not this case's
     CUDA_CHECK(cudaSetDevice(launch_gpus().at(0)));
 }

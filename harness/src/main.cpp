@@ -42,6 +42,7 @@ json to_json(const Outcome& outcome) {
         line["metrics"][metric] = {{"samples", series.samples},
                                    {"begin", series.region.begin},
                                    {"end", series.region.end},
+                                   {"step_seconds", series.step_seconds},
                                    {"core_wait", series.region.core_wait}};
     }
     for (const PairSeries& pair : outcome.pairs) {

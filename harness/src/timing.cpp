@@ -10,6 +10,7 @@
 #include <limits>
 #include <string>
 
+#include "copies.hpp"
 #include "shakedown/team.hpp"
 
 namespace shakedown {
@@ -56,7 +57,7 @@ double time_steps(Clock& clock, const Step& step, long steps) {
 long warm_up(Clock& clock, const Step& step, const TimingRules& rules) {
     const double sample_seconds = std::max(shortest_sample_seconds, rules.seconds / most_samples);
     // The first call loads code and opens connections, so its time says nothing about the rest.
-    if (time_steps(clock, step, 1) > std::max(1.0, rules.seconds)) return 1;
+    if (time_steps(clock, step, 1) > std::max(2.0, rules.seconds)) return 1;
     long steps = 1;
     for (double spent = 0;;) {
         const double seconds = time_steps(clock, step, steps);
@@ -64,7 +65,7 @@ long warm_up(Clock& clock, const Step& step, const TimingRules& rules) {
         if (seconds < sample_seconds) {
             steps = std::ceil(steps * std::clamp(1.1 * sample_seconds / seconds, 1.0, 16.0));
             if (steps > 1L << 32) return steps;  // a step that does nothing
-        } else if (spent >= rules.seconds / 3) {
+        } else if (spent >= rules.seconds * rules.warm_up_share) {
             return steps;
         }
     }
@@ -88,6 +89,8 @@ Region RegionTimer::finish() const {
 
 Timings sample(Clock& clock, const Step& step, const TimingRules& rules) {
     const long steps = warm_up(clock, step, rules);
+    const Step one_sample = [&] { time_steps(clock, step, steps); };
+    work_until_copies_arrive(one_sample);
     const RegionTimer region;
     std::vector<double> step_seconds;
     for (double spent = 0; spent < rules.seconds || std::ssize(step_seconds) < rules.min_samples;) {
@@ -95,7 +98,9 @@ Timings sample(Clock& clock, const Step& step, const TimingRules& rules) {
         step_seconds.push_back(seconds / steps);
         spent += seconds;
     }
-    return {step_seconds, region.finish()};
+    const Timings timings{step_seconds, steps, region.finish()};
+    work_until_copies_arrive(one_sample);
+    return timings;
 }
 
 std::size_t fastest(Clock& clock, const std::vector<Step>& ways) {

@@ -142,6 +142,7 @@ class Machine:
     os: str | None = None
     kernel: str | None = None
     virtual: bool | None = None
+    boot_id: str | None = None  # the same for nodes that are containers on one machine
     cpu: Cpu = Cpu()
     allowed_cpus: list[int] = field(default_factory=list)
     memory_bytes: int | None = None

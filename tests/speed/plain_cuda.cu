@@ -1,12 +1,13 @@
 // The plainest use of NVIDIA's libraries, without our harness, to time beside the benchmarks.
 //   nvcc -O3 -std=c++20 -arch=native plain_cuda.cu -lcublas -o plain_cuda
-//   plain_cuda transfer | gemm
+//   plain_cuda transfer | gemm | cub
 #include <cublas_v2.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cub/cub.cuh>
 #include <random>
 #include <string>
 #include <vector>
@@ -80,14 +81,31 @@ void gemm() {
     }
 }
 
+template <class T>
+void sums(const char* precision) {
+    constexpr int n = 1 << 28;
+    T *in = random_on_device<T>(n), *out = random_on_device<T>(n);
+    std::size_t scratch_bytes = 64 << 20;
+    void* scratch = random_on_device<double>(scratch_bytes / 8);
+    const double reduce = median_seconds(
+        51, [&] { require(!cub::DeviceReduce::Sum(scratch, scratch_bytes, in, out, n)); });
+    const double scan = median_seconds(
+        51, [&] { require(!cub::DeviceScan::InclusiveSum(scratch, scratch_bytes, in, out, n)); });
+    std::printf("reduce %s %.0f GB/s\n", precision, sizeof(T) * 1e-9 * n / reduce);
+    std::printf("scan %s %.0f GB/s\n", precision, sizeof(T) * 1e-9 * n / scan);
+}
+
 int main(int argc, char** argv) {
     const std::string what = argc == 2 ? argv[1] : "";
     if (what == "transfer") {
         transfer();
     } else if (what == "gemm") {
         gemm();
+    } else if (what == "cub") {
+        sums<double>("fp64");
+        sums<float>("fp32");
     } else {
-        std::fprintf(stderr, "usage: plain_cuda transfer | gemm\n");
+        std::fprintf(stderr, "usage: plain_cuda transfer | gemm | cub\n");
         return 2;
     }
 }

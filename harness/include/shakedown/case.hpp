@@ -31,6 +31,7 @@ struct Check {
 struct Series {
     std::vector<double> samples;
     Region region;
+    double step_seconds = 0;  // the median; energy to solution is that of one step
 };
 
 // A figure for the link between two ranks' nodes. Each pair becomes a case of its own.
@@ -92,3 +93,6 @@ private:
 
 // Each kernel file defines this, and the harness calls it once for each case of a launch.
 void benchmark(shakedown::Case& run);
+
+// A GPU program that defines this to return false selects its device by itself.
+bool wants_gpu_context();

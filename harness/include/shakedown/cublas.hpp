@@ -24,6 +24,15 @@ public:
 
     operator cublasHandle_t() const { return handle_; }
 
+    // c = a b, for square matrices.
+    template <class T>
+    void multiply(int n, const T* a, const T* b, T* c, cudaDataType type,
+                  cublasComputeType_t compute) const {
+        const std::conditional_t<std::is_same_v<T, double>, double, float> one = 1, zero = 0;
+        CUBLAS_CHECK(cublasGemmEx(handle_, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, type, n, b,
+                                  type, n, &zero, c, type, n, compute, CUBLAS_GEMM_DEFAULT));
+    }
+
     std::string version() const {
         int number = 0;
         CUBLAS_CHECK(cublasGetVersion(handle_, &number));

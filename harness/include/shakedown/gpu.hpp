@@ -38,7 +38,15 @@ public:
     std::size_t size() const { return size_; }
 
     // Every bit set, which is NaN in each floating-point format: an unwritten result shows.
-    void poison() { CUDA_CHECK(cudaMemset(data(), 0xff, size_ * sizeof(T))); }
+    void poison() {
+        CUDA_CHECK(cudaMemset(data(), 0xff, size_ * sizeof(T)));
+        CUDA_CHECK(cudaDeviceSynchronize());
+    }
+
+    void from_host(const std::vector<T>& values) {
+        CUDA_CHECK(cudaMemcpy(data(), values.data(), size_ * sizeof(T), cudaMemcpyHostToDevice));
+        CUDA_CHECK(cudaDeviceSynchronize());  // a copy from pageable memory may return early
+    }
 
     std::vector<T> to_host() const {
         std::vector<T> copy(size_);
@@ -71,6 +79,26 @@ private:
     };
     std::unique_ptr<T, Free> data_;
 };
+
+// Making one also makes its GPU current, so members declared after it are allocated there.
+class Stream {
+public:
+    explicit Stream(int gpu);
+    Stream(const Stream&) = delete;
+    ~Stream() { cudaStreamDestroy(stream_); }
+
+    operator cudaStream_t() const { return stream_; }
+    int gpu() const { return gpu_; }
+    void select() const { CUDA_CHECK(cudaSetDevice(gpu_)); }
+    void wait() const { CUDA_CHECK(cudaStreamSynchronize(stream_)); }
+
+private:
+    int gpu_;
+    cudaStream_t stream_;
+};
+
+// Lets `gpu` reach the memory of `peer`, or stops it. False if the two have no such path.
+bool set_peer_access(int gpu, int peer, bool enabled);
 
 // Times the work on one stream of the current device, on the device itself.
 class GpuClock : public Clock {

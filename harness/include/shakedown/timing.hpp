@@ -27,9 +27,21 @@ private:
     std::chrono::steady_clock::time_point started_;
 };
 
+// For steps that time a part of themselves, and leave their preparation off the clock.
+class SummingClock : public Clock {
+public:
+    void add(double seconds) { seconds_ += seconds; }
+    void start() override { seconds_ = 0; }
+    double stop() override { return seconds_; }
+
+private:
+    double seconds_ = 0;
+};
+
 struct TimingRules {
-    double seconds = 0.5;  // of sampling; the warm-up takes a third as long again
+    double seconds = 0.5;  // of sampling
     int min_samples = 5;
+    double warm_up_share = 1.0 / 3;  // of `seconds`, before them
 };
 
 // When the sampling took place, so that sensor readings can be matched to it.
@@ -51,6 +63,7 @@ private:
 
 struct Timings {
     std::vector<double> step_seconds;  // one a sample; with several ranks, the slowest rank's
+    long steps_a_sample = 1;
     Region region;
 };
 

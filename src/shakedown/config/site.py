@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from shakedown.config.cluster_settings import MpiSettings, Name, SlurmSettings
+from shakedown.config.power_settings import PowerSettings
 from shakedown.config.variants import Variables
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import suggest
@@ -53,6 +54,7 @@ class Site:
     hosts: list[Name] = field(default_factory=list)  # the nodes, where there is no Slurm
     remote_shell: list[str] = field(default_factory=lambda: ["ssh", "-o", "BatchMode=yes"])
     mpi: MpiSettings = field(default_factory=MpiSettings)
+    power: PowerSettings = field(default_factory=PowerSettings)
     declared: Annotated[Declared, _peaks_in_our_units] = field(default_factory=Declared)
 
 

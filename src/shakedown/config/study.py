@@ -31,6 +31,7 @@ class Experiment:
     seconds: Seconds | None = None
     time_limit: Seconds | None = None
     oversubscribe: bool = False  # more ranks than cores or GPUs run flagged, and are not skipped
+    energy: bool = False  # sample long enough for the meters, and say which are missing
     profile: bool = False  # an extra launch, under the MPI profiler
 
 

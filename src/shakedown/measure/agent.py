@@ -13,8 +13,10 @@ import sys
 import threading
 from typing import Any
 
+from shakedown.config.site import Site
 from shakedown.environment.containers import engine_environment
-from shakedown.machine import Declared, Machine
+from shakedown.machine import Machine
+from shakedown.measure.meters import find_meters
 from shakedown.measure.processes import OWNER, Ending, end_owned, run_together
 from shakedown.measure.sensors import Observations, Watch
 from shakedown.node_lock import NodeLock
@@ -26,9 +28,10 @@ _PIECE = 900
 
 
 class Agent:
-    def __init__(self, node: int, declared: Declared) -> None:
+    def __init__(self, node: int, site: Site) -> None:
         self._node = node
-        self._declared = declared
+        self._declared = site.declared
+        self._meters = find_meters(site.power)
         self._lock = NodeLock()
         self._owner: str | None = None
         self._watch: Watch | None = None
@@ -60,7 +63,9 @@ class Agent:
     def watch(self, owner: str, gpus: list[int], processes: int) -> None:
         self._owner = owner
         fitted = self._machine.gpus if self._machine else []
-        self._watch = Watch([gpu.uuid or "" for gpu in fitted if gpu.index in gpus], processes)
+        self._watch = Watch(
+            [gpu.uuid or "" for gpu in fitted if gpu.index in gpus], processes, self._meters
+        )
 
     def launch(self, script: str, copies: int, time_limit: float) -> list[Ending]:
         commands = [["bash", script, str(self._node * copies + copy)] for copy in range(copies)]

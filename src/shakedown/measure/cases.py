@@ -1,10 +1,12 @@
 """The cases of one group on one set of nodes, from its records in the journal."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from shakedown.measure.journal import Attempt, RunFolder
+from shakedown.measure.meter_cases import meter_cases
 from shakedown.measure.profiles import PROFILE, PROFILE_METRICS, profile_figures
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome
 from shakedown.model import Case, Evidence, Launch, Params, Trace, case_id
@@ -14,6 +16,8 @@ from shakedown.schema import read_json
 
 PROGRAM = "shakedown"
 _SUFFIXES = (".out", ".err", ".sh", ".json")
+_DRAWN = ("power", "temperature", "sm_clock")
+_MOST_POINTS = 2000
 _NOT_YET = "not measured yet: the run is still going, or was interrupted"
 
 
@@ -33,6 +37,7 @@ def cases_of(
     repeats = range(1, group.repeats + 1)
     kept = [each for repeat in repeats if (each := _kept(attempt.run, assignment, repeat))]
     host = assignment.hosts[0] if assignment else None
+    benchmark = attempt.header.setup.benchmarks[group.benchmark]
     for position, planned in enumerate(group.cases):
         outcomes = [each.record.outcomes[position] for each in kept]
         all_ok = outcomes and all(outcome.status == "ok" for outcome in outcomes)
@@ -44,7 +49,7 @@ def cases_of(
             benchmark=group.benchmark,
             program=PROGRAM,
             params=planned.params,
-            metrics=attempt.header.setup.benchmarks[group.benchmark].metrics,
+            metrics=benchmark.metrics,
             launches=[_launch(each, position) for each in kept],
             resolved=resolved,
             host=host,
@@ -62,6 +67,12 @@ def cases_of(
             yield from _pair_cases(case, outcomes, [slot.host for slot in kept[0].record.planned])
         else:
             yield case
+            if all_ok:
+                yield from _copy_cases(case, group, outcomes, kept[0].record)
+                records = [
+                    (each.record, outcome) for each, outcome in zip(kept, outcomes, strict=True)
+                ]
+                yield from meter_cases(case, records, benchmark.info.headline, asked=group.energy)
     if group.profile and (profiled := _kept(attempt.run, assignment, PROFILE_REPEAT)):
         yield from _profile_cases(group, profiled, host)
 
@@ -103,25 +114,58 @@ def _launch(kept: _Kept, position: int) -> Launch:
         evidence=kept.evidence,
         command=record.command,
         started=record.started,
-        details={"checks": outcome.checks, "regions": outcome.regions, "seconds": record.seconds},
+        details={
+            "checks": outcome.checks,
+            "regions": outcome.regions,
+            "step_seconds": outcome.step_seconds,
+            "seconds": record.seconds,
+        },
         traces=_traces(record, outcome),
     )
 
 
 def _traces(record: LaunchRecord, outcome: Outcome) -> list[Trace]:
-    """All of a launch's readings, unless it measured other cases too: then this case's part."""
-    if len(record.outcomes) == 1 and not outcome.pairs:
-        return [trace for node in record.telemetry for trace in node.traces]
+    """What figures draw, thinned; the record keeps every reading.
+
+    A launch that measured several cases gives each the part from its own timed region.
+    """
     times = [time for region in outcome.regions.values() for time in region]
+    if not times:
+        return []
+    begin, end = (min(times), max(times)) if len(record.outcomes) > 1 else (0, math.inf)
     traces = []
-    for node in record.telemetry if times else []:
-        first, last = min(times) - node.began, max(times) - node.began
+    for node in record.telemetry:
         for trace in node.traces:
             points = zip(trace.seconds, trace.values, strict=True)
-            if within := [point for point in points if first <= point[0] <= last]:
-                seconds, values = map(list, zip(*within, strict=True))
+            within = [point for point in points if begin <= node.began + point[0] <= end]
+            if within and trace.quantity in _DRAWN:
+                kept = within[:: math.ceil(len(within) / _MOST_POINTS)]
+                seconds, values = map(list, zip(*kept, strict=True))
                 traces.append(replace(trace, seconds=seconds, values=values))
     return traces
+
+
+def _copy_cases(
+    whole: Case, group: Group, outcomes: list[Outcome], record: LaunchRecord
+) -> Iterator[Case]:
+    """With a copy on each of several GPUs, each GPU's own figure under that full load."""
+    layout = group.layout
+    gpus = [index for own in layout.gpus for index in own]
+    if not (1 < layout.copies == len(gpus) == len(set(gpus))):
+        return
+    shared = {name: value for name, value in whole.params.items() if name != "copies"}
+    for copy, (index, slot) in enumerate(zip(gpus, record.planned, strict=True)):
+        params = shared | {"gpu": index, "concurrent": layout.copies}
+        launches = [
+            replace(
+                launch,
+                samples=outcome.copies[copy],
+                traces=[trace for trace in launch.traces if trace.source in slot.gpus],
+            )
+            for launch, outcome in zip(whole.launches, outcomes, strict=True)
+        ]
+        name = case_id(whole.benchmark, params, whole.host if layout.each_node else None)
+        yield replace(whole, id=name, params=params, launches=launches, gpu_uuid=slot.gpus[0])
 
 
 def _pair_cases(whole: Case, outcomes: list[Outcome], hosts: list[str]) -> Iterator[Case]:

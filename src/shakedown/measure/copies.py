@@ -7,9 +7,6 @@ from dataclasses import replace
 from shakedown.measure.records import Outcome
 from shakedown.model import Metric
 
-# Copies that did not overlap would add up to a rate that the machine never gave.
-_LEAST_OVERLAP = 0.5
-
 
 def combined(copies: list[list[Outcome]], metrics: Mapping[str, Metric]) -> list[Outcome]:
     """From each copy's outcomes to each case's."""
@@ -23,20 +20,34 @@ def _together(copies: list[Outcome], metrics: Mapping[str, Metric]) -> Outcome:
         for number, copy in enumerate(copies, 1):
             if copy.status == status:
                 return replace(copy, reason=f"copy {number}: {copy.reason}")
-    samples, regions = {}, {}
-    for name in copies[0].samples:
-        medians = [statistics.median(copy.samples[name]) for copy in copies]
-        # Rates add up; the time of them all is the slowest one's.
-        samples[name] = [sum(medians) if metrics[name].better == "higher" else max(medians)]
+    regions, step_seconds = {}, {}
+    for name in copies[0].regions:
         begins, ends = zip(*(copy.regions[name] for copy in copies), strict=True)
-        regions[name] = [max(begins), min(ends)]
-        if min(ends) - max(begins) < _LEAST_OVERLAP * (max(ends) - min(begins)):
+        # Copies that took turns would add up to a rate that the machine never gave.
+        if max(begins) > min(ends):
             return Outcome("invalid", f"the copies were not measuring '{name}' at the same time")
+        regions[name] = [min(begins), max(ends)]  # each keeps working until the last has finished
+    for name in copies[0].step_seconds:
+        step_seconds[name] = 1 / sum(1 / copy.step_seconds[name] for copy in copies)
+    samples = {
+        name: [_aggregate([statistics.median(copy.samples[name]) for copy in copies], metric)]
+        for name, metric in metrics.items()
+        if all(name in copy.samples for copy in copies)
+    }
     return Outcome(
         "ok",
         samples=samples,
         regions=regions,
+        step_seconds=step_seconds,
+        copies=[copy.samples for copy in copies],
         checks=[check for copy in copies for check in copy.checks],
         notes=copies[0].notes,
         flags=sorted({flag for copy in copies for flag in copy.flags}),
     )
+
+
+def _aggregate(values: list[float], metric: Metric) -> float:
+    """Rates, watts and counts add up. Anything else is the worst copy's."""
+    if "/" in metric.unit or metric.unit in ("W", "count"):
+        return sum(values)
+    return min(values) if metric.better == "higher" else max(values)

@@ -14,6 +14,7 @@ from shakedown.files import digest_of
 from shakedown.machine import Machine
 from shakedown.measure.assignments import communication_of
 from shakedown.measure.copies import combined
+from shakedown.measure.gpu_metrics import with_gpu_metrics
 from shakedown.measure.invocation import (
     Invocation,
     invocation_of,
@@ -24,12 +25,13 @@ from shakedown.measure.journal import Attempt
 from shakedown.measure.launchers import MpiStart, mpi_start
 from shakedown.measure.nodes import Nodes
 from shakedown.measure.processes import OWNER, Ending, run_together
-from shakedown.measure.records import LaunchRecord
+from shakedown.measure.records import LaunchRecord, Outcome
 from shakedown.measure.sensors import Observations
 from shakedown.measure.verdict import Expectation, judge, with_flags
+from shakedown.plan.communication import between_nodes_only
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
-from shakedown.plan.placement import Slot, contention_flags, place
+from shakedown.plan.placement import Slot, contention_flags, place_together
 from shakedown.schema import from_data
 
 
@@ -58,9 +60,11 @@ class Launcher:
     def launch(self, group: Group, repeat: int, places: list[list[int]]) -> list[Launched]:
         """Launch the group on each of these sets of nodes, all at once."""
         nodes = [node for place_ in places for node in place_]
-        slots = {node: place(group.layout, self.machines[node]) for node in nodes}
+        machines = [self.machines[node] for node in nodes]
+        slots = dict(zip(nodes, place_together(group.layout, machines), strict=True))
+        contention = contention_flags([slot for own in slots.values() for slot in own])
         owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
-        invocation = self._invocation(group, repeat, self.machines[nodes[0]], owner)
+        invocation = self._invocation(group, repeat, machines, owner)
         gpus = sorted({index for own in group.layout.gpus for index in own})
 
         self.nodes.lock_all(nodes)
@@ -77,8 +81,12 @@ class Launcher:
             seen = [telemetry[node] for node in place_]
             expected = self._expectations(group, planned, invocation, self.machines[place_[0]])
             verdicts = list(map(judge, here.endings, expected))
+            copies = [
+                _with_sensors(outcomes, each, self.machines[place_[0]], seen[0])
+                for (outcomes, _), each in zip(verdicts, expected, strict=True)
+            ]
             metrics = self.attempt.header.setup.benchmarks[group.benchmark].metrics
-            outcomes = combined([outcomes for outcomes, _ in verdicts], metrics)
+            outcomes = combined(copies, metrics)
             record = LaunchRecord(
                 repeat=repeat,
                 started=started,
@@ -89,7 +97,7 @@ class Launcher:
                 planned=planned,
                 observed=[asdict(rank) for _, ranks in verdicts for rank in ranks],
                 telemetry=seen,
-                outcomes=[with_flags(each, contention_flags(planned), seen) for each in outcomes],
+                outcomes=[with_flags(each, contention, seen) for each in outcomes],
             )
             launched.append(Launched(record, _logs(here)))
         return launched
@@ -102,9 +110,16 @@ class Launcher:
             )
         return self._starts[group.toolchain.name]
 
-    def _invocation(self, group: Group, repeat: int, machine: Machine, owner: str) -> Invocation:
+    def _invocation(
+        self, group: Group, repeat: int, machines: list[Machine], owner: str
+    ) -> Invocation:
         setup = self.attempt.header.setup
-        variables = communication_of(group, machine, setup).variables | {OWNER: owner}
+        communication = communication_of(group, machines[0], setup)
+        if group.layout.nodes > 1 and machines[0].boot_id == machines[-1].boot_id:
+            communication = between_nodes_only(communication)
+        variables = communication.variables | {OWNER: owner}
+        if group.toolchain.mpi and group.layout.nodes == 1:
+            variables.setdefault("NCCL_SOCKET_IFNAME", "lo")
         if group.layout.copies > 1:
             variables["SHAKEDOWN_COPIES"] = f"{group.layout.copies} {owner.rpartition('/')[2]}"
         variables |= setup.site.env | setup.study.variants[group.variant].env
@@ -170,6 +185,17 @@ class Launcher:
             endings = run_together(commands, start.environment | {OWNER: owner}, group.time_limit)
             first = f"{shlex.join(launcher)} {invocation.command_line(prefixes[0])}"
             return [_Ran(first, endings, script.read_text())]
+
+
+def _with_sensors(
+    outcomes: list[Outcome], expected: Expectation, machine: Machine, node: Observations
+) -> list[Outcome]:
+    """Only a copy that has one GPU to its name has that GPU's readings as its own."""
+    uuids = {uuid for slot in expected.slots for uuid in slot.gpus}
+    if len(uuids) != 1:
+        return outcomes
+    gpu = next(gpu for gpu in machine.gpus if gpu.uuid in uuids)
+    return [with_gpu_metrics(outcome, expected.metrics, gpu, node) for outcome in outcomes]
 
 
 def _logs(ran: _Ran) -> dict[str, str]:

@@ -16,6 +16,7 @@ class Series:
     begin: float = 0.0
     end: float = 0.0
     core_wait: float = 0.0
+    step_seconds: float = 0.0
 
 
 @dataclass(frozen=True)

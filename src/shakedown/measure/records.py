@@ -39,6 +39,8 @@ class Outcome:
     reason: str | None = None
     samples: dict[str, list[float]] = field(default_factory=dict)
     regions: dict[str, list[float]] = field(default_factory=dict)  # Unix times: begin, end
+    step_seconds: dict[str, float] = field(default_factory=dict)
+    copies: list[dict[str, list[float]]] = field(default_factory=list)  # each one's samples
     pairs: list[PairSeries] = field(default_factory=list)
     checks: list[dict[str, Any]] = field(default_factory=list)
     notes: Params = field(default_factory=dict)

@@ -3,14 +3,18 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from shakedown.measure.meters import Meter
 from shakedown.model import Trace
 from shakedown.probe import nvml, sysfs
 
 INTERVAL = 0.1
 _SM_CLOCK = 1
+_INSTANT_POWER = 186  # NVML's usual figure is a one-second average on newer GPUs
 # NVML's reasons for a lower clock. Running at the power limit (0x4) is normal, and is not here.
 _THROTTLES = {"thermal-throttle": 0x20 | 0x40, "hardware-throttle": 0x8 | 0x80}
 
@@ -21,12 +25,19 @@ class Observations:
     traces: list[Trace] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)  # of the whole launch
     moments: dict[str, list[float]] = field(default_factory=dict)  # when each other flag held
+    ecc_errors: dict[str, int] = field(default_factory=dict)  # new ones, by GPU
+
+    def trace(self, source: str, quantity: str) -> Trace | None:
+        wanted = (
+            each for each in self.traces if (each.source, each.quantity) == (source, quantity)
+        )
+        return next(wanted, None)
 
 
 class Watch:
     """`processes` is how many of our own may appear on a GPU."""
 
-    def __init__(self, gpu_uuids: list[str], processes: int) -> None:
+    def __init__(self, gpu_uuids: list[str], processes: int, meters: Sequence[Meter] = ()) -> None:
         handles = {uuid: nvml.ask("DeviceGetHandleByUUID", uuid) for uuid in gpu_uuids}
         self._gpus = {uuid: handle for uuid, handle in handles.items() if handle is not None}
         self._own_processes = processes
@@ -34,37 +45,53 @@ class Watch:
         self._moments: dict[str, list[float]] = defaultdict(list)
         self._flags: set[str] = set()
         self._cpu_throttles = _cpu_throttle_count()
+        self._ecc_errors = self._ecc_counts()
         self._note_foreign_processes(own=0)
         self._began = time.time()
         self._finished = threading.Event()
-        self._sampler = threading.Thread(target=self._sample_until_finished, daemon=True)
-        self._sampler.start()
+        # A thread each, because a wall meter can take a second to answer.
+        self._samplers = [self._every(each.interval, partial(self._read, each)) for each in meters]
+        if self._gpus:
+            self._samplers.append(self._every(INTERVAL, self._sample_gpus))
 
     def finish(self) -> Observations:
         self._finished.set()
-        self._sampler.join()
+        for sampler in self._samplers:
+            sampler.join()
         if _cpu_throttle_count() > self._cpu_throttles:
             self._flags.add("thermal-throttle")
+        counts = self._ecc_counts()
+        ecc = {gpu: counts[gpu] - old for gpu, old in self._ecc_errors.items() if gpu in counts}
         traces = list(self._traces.values())
-        return Observations(self._began, traces, sorted(self._flags), dict(self._moments))
+        return Observations(self._began, traces, sorted(self._flags), dict(self._moments), ecc)
 
-    def _sample_until_finished(self) -> None:
-        while self._gpus and not self._finished.wait(INTERVAL):
-            for uuid, handle in self._gpus.items():
-                self._sample_gpu(uuid, handle)
-            self._note_foreign_processes(self._own_processes)
+    def _every(self, interval: float, sample: Callable[[], None]) -> threading.Thread:
+        def repeat() -> None:
+            while not self._finished.wait(interval):
+                sample()
 
-    def _sample_gpu(self, uuid: str, handle: object) -> None:
-        milliwatts = nvml.ask("DeviceGetPowerUsage", handle)
-        self._add(uuid, "power", "W", milliwatts and milliwatts / 1000)
-        self._add(uuid, "temperature", "°C", nvml.ask("DeviceGetTemperature", handle, 0))
-        self._add(uuid, "sm_clock", "MHz", nvml.ask("DeviceGetClockInfo", handle, _SM_CLOCK))
-        reasons = nvml.ask("DeviceGetCurrentClocksEventReasons", handle)
-        if reasons is None:
-            reasons = nvml.ask("DeviceGetCurrentClocksThrottleReasons", handle) or 0
-        for flag, bits in _THROTTLES.items():
-            if reasons & bits:
-                self._moments[flag].append(self._elapsed())
+        sampler = threading.Thread(target=repeat, daemon=True)
+        sampler.start()
+        return sampler
+
+    def _read(self, meter: Meter) -> None:
+        self._add(meter.name, "power", "W", meter.read())
+
+    def _sample_gpus(self) -> None:
+        for uuid, handle in self._gpus.items():
+            self._add(uuid, "power", "W", _thousandths(_milliwatts(handle)))
+            millijoules = nvml.ask("DeviceGetTotalEnergyConsumption", handle)
+            self._add(uuid, "energy", "J", _thousandths(millijoules))
+            self._add(uuid, "temperature", "°C", nvml.ask("DeviceGetTemperature", handle, 0))
+            self._add(uuid, "sm_clock", "MHz", nvml.ask("DeviceGetClockInfo", handle, _SM_CLOCK))
+            reasons = nvml.ask("DeviceGetCurrentClocksEventReasons", handle)
+            if reasons is None:
+                reasons = nvml.ask("DeviceGetCurrentClocksThrottleReasons", handle)
+            self._add(uuid, "throttle_reasons", "bits", reasons)
+            for flag, bits in _THROTTLES.items():
+                if (reasons or 0) & bits:
+                    self._moments[flag].append(self._elapsed())
+        self._note_foreign_processes(self._own_processes)
 
     def _add(self, source: str, quantity: str, unit: str, value: float | None) -> None:
         if value is not None:
@@ -82,6 +109,30 @@ class Watch:
         for handle in self._gpus.values():
             if len(nvml.ask("DeviceGetComputeRunningProcesses", handle) or []) > own:
                 self._flags.add("foreign-gpu-process")
+
+    def _ecc_counts(self) -> dict[str, int]:
+        """Corrected and uncorrected errors since the driver was loaded, where ECC is on."""
+        counts = {
+            uuid: [nvml.ask("DeviceGetTotalEccErrors", handle, kind, 0) for kind in (0, 1)]
+            for uuid, handle in self._gpus.items()
+        }
+        return {uuid: sum(both) for uuid, both in counts.items() if None not in both}
+
+
+def is_throttled(reasons: float) -> bool:
+    return any(int(reasons) & bits for bits in _THROTTLES.values())
+
+
+def _milliwatts(handle: object) -> float | None:
+    for answer in nvml.ask("DeviceGetFieldValues", handle, [_INSTANT_POWER]) or []:
+        if answer.nvmlReturn == 0:
+            return float(answer.value.uiVal)
+    averaged: float | None = nvml.ask("DeviceGetPowerUsage", handle)
+    return averaged
+
+
+def _thousandths(value: float | None) -> float | None:
+    return value / 1000 if value else None
 
 
 def _cpu_throttle_count() -> int:

@@ -131,6 +131,9 @@ def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
         "ok",
         samples={name: [s or 0.0 for s in each.samples] for name, each in line.metrics.items()},
         regions={name: [each.begin, each.end] for name, each in line.metrics.items()},
+        step_seconds={
+            n: each.step_seconds for n, each in line.metrics.items() if each.step_seconds
+        },
         pairs=line.pairs,
         checks=checks,
         notes=line.notes,

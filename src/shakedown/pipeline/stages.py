@@ -113,7 +113,7 @@ def measure(attempt: Attempt, name: str) -> None:
 
 def agent(attempt: Attempt, node: str) -> None:
     end_owned(lambda owner: owner.startswith(f"{attempt.run.id}/") and attempt.owner not in owner)
-    Agent(int(node or os.environ["SLURM_NODEID"]), attempt.header.setup.site.declared).serve()
+    Agent(int(node or os.environ["SLURM_NODEID"]), attempt.header.setup.site).serve()
 
 
 def aggregate(attempt: Attempt, _: str) -> None:

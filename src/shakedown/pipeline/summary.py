@@ -4,15 +4,17 @@ import statistics
 from collections import Counter, defaultdict
 
 from shakedown.analysis.ceilings import ceiling_of
+from shakedown.analysis.coordinates import headlines
 from shakedown.dataset import Dataset, Result
+from shakedown.measure.profiles import PROFILE
 from shakedown.messages import figure, table
 from shakedown.plan.model import describe
 
 _MOST_ROWS_A_BENCHMARK = 8
 _MOST_REMARKS = 12
 # Cases that differ only in these share a row.
-_PEERS = ("gpu", "numa", "core", "src", "dst", "size")
-_COUNTS = ("threads", "ranks", "gpus", "nodes", "copies")
+_PEERS = ("gpu", "numa", "core", "src", "dst", "size", "scaling")
+_COUNTS = ("threads", "ranks", "gpus", "copies")
 
 
 def summary(dataset: Dataset, run: str) -> str:
@@ -27,7 +29,7 @@ def summary(dataset: Dataset, run: str) -> str:
         if case.status != "ok":
             by_reason[case.status, case.reason].append(case)
     remarks = [_remark(alike) for alike in by_reason.values()][:_MOST_REMARKS]
-    rows = _headline_rows(dataset, run, results)
+    rows = _headline_rows(dataset, run)
     header = ["case", "metric", "result", "of ceiling", "flags"]
     lines = ["", table(header, rows), ""] if rows else [""]
     return "\n".join([*lines, f"Cases: {tally}", *remarks])
@@ -40,18 +42,19 @@ def _remark(alike: list[Result]) -> str:
     return f"  {len(alike)} {first.status}{which}: {first.reason}"
 
 
-def _headline_rows(dataset: Dataset, run: str, results: list[Result]) -> list[list[str]]:
-    rows = []
-    for name, info in dataset.runs[run].benchmarks.items():
-        series = defaultdict(list)
-        for result in results:
-            if (result.benchmark, result.metric, result.status) == (name, info.headline, "ok"):
-                folded = (*_PEERS, *_COUNTS, info.sweep, "n")
-                params = {key: v for key, v in result.params.items() if key not in folded}
-                series[describe(name, params)].append(result)
-        chosen = list(series.items())[:_MOST_ROWS_A_BENCHMARK]
-        rows += [_row(label, members, dataset) for label, members in chosen]
-    return rows
+def _headline_rows(dataset: Dataset, run: str) -> list[list[str]]:
+    series: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in headlines(dataset.of_runs([run])):
+        if result.benchmark != PROFILE and not {"meter", "concurrent"} & result.params.keys():
+            folded = (*_PEERS, *_COUNTS, dataset.runs[run].benchmarks[result.benchmark].sweep, "n")
+            params = {key: value for key, value in result.params.items() if key not in folded}
+            label = describe(result.benchmark, params)
+            series[result.benchmark][f"{label}\t{result.metric}"].append(result)
+    return [
+        _row(label.partition("\t")[0], members, dataset)
+        for own in series.values()
+        for label, members in list(own.items())[:_MOST_ROWS_A_BENCHMARK]
+    ]
 
 
 def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:

@@ -1,6 +1,6 @@
 """From a variant to the settings of MPI, UCX and NCCL, and to what must then be observed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shakedown.config.cluster_settings import MpiSettings
 from shakedown.config.variants import Variant
@@ -60,6 +60,16 @@ def communication_for(
     variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
     has_fabric = layout.nodes > 1 and bool(fast_ports(machine)) and not site.allow_tcp
     return Communication(variables, transport, has_fabric and variant.transport != "tcp")
+
+
+def between_nodes_only(communication: Communication) -> Communication:
+    """UCX would join nodes that are containers on one machine through shared memory."""
+    transports = communication.variables.get("UCX_TLS", "^cma")
+    if not transports.startswith("^"):
+        return communication
+    return replace(
+        communication, variables=communication.variables | {"UCX_TLS": f"{transports},sm"}
+    )
 
 
 def _check_applies(variant: Variant, parallel: str, toolchain: Toolchain) -> None:
@@ -136,6 +146,7 @@ def _over_tcp(interface: str, toolchain: Toolchain) -> dict[str, str]:
         "OMPI_MCA_btl_tcp_if_include": interface,
         "OMPI_MCA_coll": "^ucc,hcoll,sm",
         "MPIR_CVAR_NOLOCAL": "1",
+        "MPIR_CVAR_CH4_NETMOD": "ofi",
         "FI_PROVIDER": "tcp",
         "FI_TCP_IFACE": interface,
         "UCX_TLS": "tcp,self,cuda_copy" if toolchain.device == "gpu" else "tcp,self",

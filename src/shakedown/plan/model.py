@@ -69,6 +69,7 @@ class Group:
     launch_seconds: float  # expected
     time_limit: float
     profile: bool = False
+    energy: bool = False
 
     @property
     def build(self) -> str:

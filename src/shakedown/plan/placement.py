@@ -25,6 +25,30 @@ class Slot:
     threads: int
     gpus: list[str]  # UUIDs
     ports: list[str] = field(default_factory=list)  # RDMA ports, nearest first
+    boot_id: str | None = None
+
+
+def place_together(layout: Layout, machines: list[Machine]) -> list[list[Slot]]:
+    """Nodes that are containers on one machine share its cores; their ranks take different ones."""
+    placed = []
+    for position, machine in enumerate(machines):
+        peers = [n for n, other in enumerate(machines) if _shares_cores(machine, other)] or [
+            position
+        ]
+        cores = _split(machine.usable_cores, len(peers))[peers.index(position)]
+        own = replace(machine, allowed_cpus=[cpu for core in cores for cpu in core.cpus])
+        fits = len(cores) >= layout.ranks_per_node * (layout.threads or len(machine.usable_cores))
+        placed.append(
+            place(
+                layout, own if fits and layout.numa is None and layout.socket is None else machine
+            )
+        )
+    return placed
+
+
+def _shares_cores(machine: Machine, other: Machine) -> bool:
+    same_kernel = machine.boot_id is not None and machine.boot_id == other.boot_id
+    return same_kernel and machine.allowed_cpus == other.allowed_cpus
 
 
 def place(layout: Layout, machine: Machine) -> list[Slot]:
@@ -51,8 +75,10 @@ def _slots(layout: Layout, machine: Machine, cores: list[Core]) -> list[Slot]:
 
 
 def contention_flags(slots: list[Slot]) -> list[str]:
+    """Of all that run at the same time."""
     flags = []
-    if sum(slot.threads for slot in slots) > len({(s.host, cpu) for s in slots for cpu in s.cpus}):
+    cpus = {(slot.boot_id or slot.host, cpu) for slot in slots for cpu in slot.cpus}
+    if sum(slot.threads for slot in slots) > len(cpus):
         flags.append("oversubscribed")
     if max(Counter(gpu for slot in slots for gpu in slot.gpus).values(), default=0) > 1:
         flags.append("shared-device")
@@ -131,7 +157,14 @@ def _slot(
     cpus = _round_robin([core.cpus for core in ordered])[: threads or len(share)]
     ports = nearest_ports(machine, gpus[0] if gpus else None, share[0].numa, rank)
     uuids = [gpu.uuid or "" for gpu in gpus]
-    return Slot(machine.host, sorted(cpus), threads or len(share), uuids, [p.name for p in ports])
+    return Slot(
+        machine.host,
+        sorted(cpus),
+        threads or len(share),
+        uuids,
+        [p.name for p in ports],
+        machine.boot_id,
+    )
 
 
 def _spread(cores: list[Core], machine: Machine, depth: int = 0) -> list[Core]:

@@ -19,6 +19,9 @@ MOST_CASES = 100_000
 _REPEATS = {"smoke": 2, "standard": 5, "full": 7, "source": 5}
 _START_SECONDS = {"cpu": 0.3, "gpu": 1.5}
 _MPI_START_SECONDS = 2
+_METERED_SECONDS = {
+    "standard": 3
+}  # enough for the chips' own sensors; larger sizes suit wall meters
 
 
 def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
@@ -81,6 +84,8 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
     experiment = first.experiment
     benchmark = setup.benchmarks[experiment.benchmark]
     seconds = experiment.seconds or benchmark.seconds
+    if experiment.energy and not experiment.seconds and size != "smoke":
+        seconds = max(seconds, _METERED_SECONDS.get(size, 15))
     min_samples = 3 if size in ("smoke", "standard") else 5
     expected = _START_SECONDS[first.toolchain.device] + _MPI_START_SECONDS * benchmark.has_ranks
     for needs in (each.needs for each in launch):
@@ -100,5 +105,6 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
         min_samples=min_samples,
         launch_seconds=expected,
         time_limit=experiment.time_limit or study.time_limit or math.ceil(120 + 10 * expected),
+        energy=experiment.energy,
         profile=experiment.profile and benchmark.parallel == "mpi" and first.layout.copies == 1,
     )

@@ -34,6 +34,11 @@ class Target:
     ranks: int
     nodes: int
 
+    def halved_to_fit(self, count: int, bytes_each: int) -> int:
+        while self.memory_bytes and count * bytes_each > 0.8 * self.memory_bytes:
+            count //= 2
+        return count
+
 
 @dataclass(frozen=True)
 class Needs:

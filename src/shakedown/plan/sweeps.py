@@ -80,7 +80,7 @@ def _values(
             return _one_core_a_group(machine)
         case "copies", "all" | "sweep":
             most = _most_copies(point, machine)
-            return _doubling(1, most) if point[name] == "sweep" else [*sorted({1, most})]
+            return _doubling(1, most) if point[name] == "sweep" else [most]
     return []
 
 

@@ -28,6 +28,7 @@ def probe_machine(declared: Declared, root: Path = Path("/")) -> Machine:
         os=sysfs.fields(root / "etc/os-release", "=").get("PRETTY_NAME", "").strip('"') or None,
         kernel=platform.release(),
         virtual="hypervisor" in sysfs.fields(root / "proc/cpuinfo").get("flags", "").split(),
+        boot_id=sysfs.text(root / "proc/sys/kernel/random/boot_id"),
         cpu=probe_cpu(root, numa),
         allowed_cpus=sorted(os.sched_getaffinity(0)),
         memory_bytes=int(memory.split()[0]) * 1024 if memory else None,

@@ -1,0 +1,1 @@
+shakedown_program(gpu gpu.cpp LIBRARIES ${CMAKE_DL_LIBS})

@@ -1,0 +1,13 @@
+title: Idle power
+method: >
+  The GPU's own sensor is read while nothing runs on it, first with the driver loaded but no CUDA
+  context, then with one, which keeps the clocks up. Each state is left to settle for as long as it
+  is then measured, and the driver confirms it.
+devices: [gpu]
+params:
+  context: {help: whether a CUDA context exists, words: [none, created], default: [none, created], together: true}
+metrics:
+  power: {unit: W, better: lower}
+  duration: {unit: s}
+seconds: {smoke: 2.5, standard: 4, full: 30}
+repeats: 1

@@ -1,0 +1,2 @@
+shakedown_program(cpu cpu.cpp)
+shakedown_program(gpu gpu.cu)

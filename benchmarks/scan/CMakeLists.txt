@@ -1,0 +1,1 @@
+shakedown_program(gpu gpu.cu MPI)

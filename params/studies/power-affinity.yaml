@@ -1,0 +1,33 @@
+# Follows STFC's evaluation of the WS-Tesla x8 server (Kozin and Cable, 2010).
+question: What do placement and power cost?
+repeats: {smoke: 2, standard: 3, full: 5}
+
+experiments:
+  # First, while the GPUs are cold.
+  - benchmark: idle
+
+  # Every group of cores against every GPU, then all the GPUs at once.
+  - benchmark: transfer
+    params:
+      direction: [h2d, d2h]
+      bytes: {smoke: 16MiB, standard: 32MiB}
+      core: {standard: groups, source: each}
+  - benchmark: transfer
+    params: {direction: [h2d, d2h], memory: pinned, bytes: {smoke: 16MiB, standard: 32MiB}, copies: [1, all]}
+
+  # The same work on the CPUs and on the GPUs: time, power and energy.
+  - benchmark: nbody
+    params: {precision: fp64, bodies: {smoke: 4096, standard: 65536, full: 262144}, threads: all, gpus: sweep}
+    energy: true
+  - benchmark: gemm
+    params: {precision: fp64, n: {smoke: 1024, standard: 4096, full: 16384}}
+    energy: true
+  - benchmark: gemm
+    params: {device: gpu, precision: fp64, copies: [1, all]}
+    energy: true
+
+  # Heat as the load holds.
+  - benchmark: burn
+    params: {copies: all}
+    seconds: {smoke: 3, standard: 30, full: 10min}
+    energy: true

@@ -1,0 +1,92 @@
+"""A node's power meters, other than the GPUs' own. Each reads watts, or None."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.commands import output_if_any
+from shakedown.config.power_settings import PowerSettings
+from shakedown.errors import InputError
+from shakedown.probe import sysfs
+from shakedown.units import parse_quantity
+
+_RAPL_INTERVAL = 0.2
+
+
+@dataclass(frozen=True)
+class Meter:
+    name: str
+    interval: float
+    read: Callable[[], float | None]
+
+
+def find_meters(settings: PowerSettings, root: Path = Path("/")) -> list[Meter]:
+    """Those that answer on this node, for this user."""
+    meters = []
+    if domains := _rapl_domains(root):
+        meters.append(Meter("rapl", _RAPL_INTERVAL, Rapl(domains).watts))
+    for name, command, parse in (
+        ("ipmi", settings.ipmi, dcmi_watts),
+        ("site", settings.command, printed_watts),
+    ):
+        meter = Meter(name, settings.interval, _reader(command, parse))
+        if command and meter.read() is not None:
+            meters.append(meter)
+    return meters
+
+
+def dcmi_watts(output: str) -> float | None:
+    reading = re.search(r"Instantaneous power reading:\s*(\d+)\s*Watts", output)
+    # A controller whose measurement is switched off still prints a figure, usually 0.
+    if reading is None or "deactivated" in output:
+        return None
+    return float(reading[1]) or None
+
+
+def printed_watts(output: str) -> float | None:
+    """The last line: a number, with or without W or kW."""
+    try:
+        value, unit = parse_quantity(output.strip().rpartition("\n")[2])
+    except InputError:
+        return None
+    return value if unit in ("", "W") and value > 0 else None
+
+
+class Rapl:
+    """Processor packages and their memory, from energy counters that wrap around."""
+
+    def __init__(self, domains: list[Path]) -> None:
+        self._ranges = {path: sysfs.integer(path / "max_energy_range_uj") or 0 for path in domains}
+        self._last: tuple[float, list[int | None]] | None = None
+
+    def watts(self) -> float | None:
+        """Since the reading before, unless that is so old that a counter may have wrapped twice."""
+        now, counts = time.monotonic(), [sysfs.integer(path / "energy_uj") for path in self._ranges]
+        last, self._last = self._last, (now, counts)
+        if last is None or not 0 < now - last[0] < 10 * _RAPL_INTERVAL:
+            return None
+        microjoules = 0
+        for before, after, span in zip(last[1], counts, self._ranges.values(), strict=True):
+            if before is None or after is None or (after < before and not span):
+                return None
+            microjoules += after - before if after >= before else after + span - before
+        return (
+            microjoules / 1e6 / (now - last[0]) or None
+        )  # a virtual machine's counters stand still
+
+
+def _rapl_domains(root: Path) -> list[Path]:
+    """Not the cores, which are part of a package, nor the platform, which contains the packages."""
+    domains = [
+        path
+        for path in sorted(root.glob("sys/class/powercap/intel-rapl:*"))
+        if (sysfs.text(path / "name") or "").startswith(("package", "dram"))
+    ]
+    readable = all(sysfs.integer(path / "energy_uj") is not None for path in domains)
+    return domains if readable else []
+
+
+def _reader(command: list[str], parse: Callable[[str], float | None]) -> Callable[[], float | None]:
+    return lambda: parse(output_if_any(command) or "")

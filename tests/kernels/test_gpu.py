@@ -1,0 +1,117 @@
+"""The GPU kernels, on whatever GPU there is. Several logical devices share the first one."""
+
+import shutil
+
+import pytest
+
+from kernels.building import MACHINE, assert_right, build, failed_checks, run, with_fault
+from shakedown.config.benchmarks import load_benchmarks
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.gpu,
+    pytest.mark.skipif(not MACHINE.gpus, reason="this machine has no NVIDIA GPU"),
+]
+
+FAULTS = [
+    ("stream", "gpu.cu", "if (i >= pairs) return;", "if (i + 1 >= pairs) return;"),
+    ("nbody", "gpu.cu", "count * sizeof(Body<T>), stream", "(count - 1) * sizeof(Body<T>), stream"),
+    # Each pair of deviates used as one: the prices are still right on average.
+    ("montecarlo", "gpu.cu", "follow(normals.y);", "follow(normals.x);"),
+    ("scan", "gpu.cu", "needs_start ? start_value() : 0", "needs_start ? start_value() + 1 : 0"),
+    ("burn", "gpu.cu", "cublas.multiply(n, a, b, product,", "cublas.multiply(n, b, a, product,"),
+]
+PRECISIONS = ["fp64", "fp32"]
+COLLECTIVES = ["all_reduce", "all_gather", "reduce_scatter", "broadcast", "alltoall", "sendrecv"]
+NBODY = [{"bodies": 3001, "precision": each} for each in PRECISIONS]
+MONTE_CARLO = [{"options": 500, "paths": 65536, "precision": each} for each in PRECISIONS]
+SUMS = [
+    {"n": 100_003, "precision": precision, "communication": communication}
+    for precision in PRECISIONS
+    for communication in ("on", "off")
+]
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    ours = [each for each in load_benchmarks().values() if "gpu" in each.devices]
+    return build("gpu", ours + [with_fault(*fault, folder) for fault in FAULTS])
+
+
+@pytest.fixture(scope="module")
+def sanitizer():
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on PATH")
+    return ["compute-sanitizer", "--error-exitcode", "9"]
+
+
+def logical(count):
+    return {"SHAKEDOWN_GPUS": ",".join("0" * count)}
+
+
+def test_the_kernels_of_one_gpu(programs):
+    assert_right(run(programs["stream"], [{"n": 2**26 + 3}]))
+    precisions = [*PRECISIONS, "fp16"]
+    precisions += ["tf32", "bf16"] * (float(MACHINE.gpus[0].compute_capability) >= 8)
+    assert_right(run(programs["gemm"], [{"n": 1001, "precision": each} for each in precisions]))
+    copies = [
+        {"direction": direction, "memory": memory, "bytes": 100_003}
+        for direction in ("h2d", "d2h", "d2d")
+        for memory in ("pinned", "pageable")
+    ]
+    printed = run(programs["transfer"], copies)
+    assert_right(printed)
+    assert printed.ranks[0].gpus[0] in [gpu.uuid for gpu in MACHINE.gpus]
+    burns = [{"n": 1024, "products": 3, "precision": each} for each in ("fp16", "fp64")]
+    assert_right(run(programs["burn"], burns))
+    assert_right(run(programs["idle"], [{"context": each} for each in ("none", "created", "none")]))
+
+
+@pytest.mark.parametrize("devices", [2, 3, 4])
+def test_work_shared_among_devices_under_the_sanitizer(programs, sanitizer, devices):
+    pairs = [
+        {"src_position": 0, "dst_position": devices - 1, "bytes": 100_000}
+        | {"direction": direction, "peer_access": access}
+        for direction, access in (("uni", "on"), ("bi", "off"))
+    ]
+    for name, cases in (("nbody", NBODY), ("montecarlo", MONTE_CARLO), ("p2p", pairs)):
+        assert_right(run(programs[name], cases, under=sanitizer, **logical(devices)))
+    for name in ("reduce", "scan"):
+        assert_right(run(programs[name], SUMS, ranks=devices, under=sanitizer))
+
+
+def test_shared_memory_has_no_races(programs, sanitizer):
+    racecheck = [*sanitizer, "--tool", "racecheck"]
+    assert_right(run(programs["nbody"], [{"bodies": 700, "precision": "fp32"}], under=racecheck))
+
+
+def test_nccl_and_staged_mpi_between_three_ranks(programs):
+    apart = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
+    cases = [{"operation": each, "bytes": 100_004} for each in COLLECTIVES]
+    printed = run(programs["nccl"], cases, ranks=3, under=apart, NCCL_SOCKET_IFNAME="lo")
+    assert_right(printed)
+    assert printed.ranks[0].communication["nccl_transport"] == "NET/Socket"
+    for line, factor in zip(printed.cases, [4 / 3, 2 / 3, 2 / 3, 1, 2 / 3, 1], strict=True):
+        bus, algorithm = (line.metrics[name].samples[0] for name in ("busbw", "algbw"))
+        assert bus == pytest.approx(factor * algorithm)
+    staged = [
+        {"operation": each, "bytes": 1004, "buffer": "staged"}
+        for each in ("allreduce", "broadcast", "alltoall")
+    ]
+    assert_right(run(programs["mpi"], staged, ranks=3))
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "ranks", "check"),
+    [
+        ("stream", {"n": 2**26}, None, "triad"),
+        ("nbody", NBODY[0], None, "the same positions on every GPU"),
+        ("montecarlo", MONTE_CARLO[0], None, "spread"),
+        ("scan", SUMS[0], 2, "every prefix"),
+        ("burn", {"n": 1024, "products": 3, "precision": "fp16"}, None, "words that differ"),
+    ],
+)
+def test_a_planted_mistake_fails_the_check(programs, name, case, ranks, check):
+    [line] = run(programs[f"faulty-{name}"], [case], ranks, **logical(2)).cases
+    assert any(what.startswith(check) for what in failed_checks(line))
