@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = read_options(given_options(arguments))
+    runtime = {"runtime": os.environ.get("SHAKEDOWN_RUNTIME") or None}
+    options = read_options(runtime | given_options(arguments))
     site = load_site(Path(options.site) if options.site else None)
     machine = probe_machine(site.declared)
     lines = [*_hardware(machine), *_cache(machine, downloads=options.runtime != "host")]

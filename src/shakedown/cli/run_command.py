@@ -13,11 +13,13 @@ from shakedown.config.options import read_options
 from shakedown.config.setup import load_setup
 from shakedown.config.yaml_files import read_yaml
 from shakedown.environment.nextflow import nextflow_launcher
+from shakedown.errors import InputError
 from shakedown.files import write_atomically
-from shakedown.measure.journal import DATABASE
 from shakedown.paths import PROJECT
+from shakedown.pipeline.start import check_outdir
 from shakedown.schema import from_data
-from shakedown.store.database import check_usable
+
+_NEXTFLOWS = ("resume", "profile", "params-file")  # the options that people give a dash too many
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +35,38 @@ def set_aside(words: list[str]) -> tuple[list[str], list[str]]:
     current = ours
     for word in words:
         if word.startswith("-"):
+            _check_dashes(word.partition("=")[0])
             is_ours = word.startswith("--") or word in ("-h", "-params-file")
             current = ours if is_ours else nextflows
         current.append(word)
     return ours, nextflows
 
 
+def _check_dashes(option: str) -> None:
+    name = option.lstrip("-")
+    right = f"--{name}" if name in OPTION_NAMES else f"-{name}" if name in _NEXTFLOWS else option
+    if option != right:
+        raise InputError(f"unknown option '{option}'; did you mean '{right}'?")
+
+
+def _read_params(file: Path) -> dict[str, Any]:
+    params = from_data(dict[str, Any], read_yaml(file), file)
+    try:
+        read_options(params)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return params
+
+
 def run(arguments: argparse.Namespace) -> int:
-    file = arguments.params_file
-    params = from_data(dict[str, Any], read_yaml(file), file) if file else {}
+    params = _read_params(arguments.params_file) if arguments.params_file else {}
     params |= given_options(arguments)
     if os.environ.get("SHAKEDOWN_RUNTIME"):
         params.setdefault("runtime", os.environ["SHAKEDOWN_RUNTIME"])
     options = read_options(params)
     load_setup(options)
     outdir = Path(options.outdir).resolve()
-    check_usable(outdir / DATABASE)
+    check_outdir(outdir)
     command, variables = nextflow_launcher()
 
     info = outdir / "pipeline_info"

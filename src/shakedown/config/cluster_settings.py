@@ -9,6 +9,14 @@ from shakedown.config.quantities import Count, parse_seconds
 
 Stack = Literal["openmpi", "mpich", "site"]
 Launcher = Literal["pmix", "pmi2", "srun", "mpirun"]
+# With the site file's key for each, where it has one.
+_OUR_OPTIONS = {
+    **dict.fromkeys(["ntasks", "ntasks-per-node", "oversubscribe", "array", "wrap"], ""),
+    **dict.fromkeys(["nodelist", "exclude"], "nodes"),
+    "nodes": "max_nodes",
+    "partition": "partition",
+    "time": "time_limit",
+}
 
 
 def _matching(pattern: str, what: str) -> Callable[[object], str]:
@@ -23,16 +31,27 @@ def _matching(pattern: str, what: str) -> Callable[[object], str]:
 
 
 def _time_with_unit(written: object) -> float:
-    if isinstance(written, str) and written.strip().isdigit():
+    if isinstance(written, str) and re.fullmatch(r"[\d.,]+", written.strip()):
         raise ValueError(f"is {written} minutes or seconds? Write {written}min, or HH:MM:SS")
     return parse_seconds(written)
+
+
+def _sbatch_option(written: object) -> str:
+    """The survey and the plan would not know of an option that overrode ours."""
+    form = _matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
+    option = form(written)
+    if (name := option[2:].partition("=")[0]) in _OUR_OPTIONS:
+        key = _OUR_OPTIONS[name]
+        raise ValueError(f"Shakedown sets --{name} itself" + (f"; use slurm.{key}" if key else ""))
+    return option
 
 
 Name = Annotated[str, _matching(r"\w[\w.+/@:-]*", "a name (letters, digits and . + / @ : _ -)")]
 _NodeList = Annotated[str, _matching(r"\w[\w.,\[\]-]*", "a node list such as gpu[01-16]")]
 _Constraint = Annotated[str, _matching(r"[\w.,&|*()\[\]:-]+", "a Slurm constraint")]
-_SbatchOption = Annotated[
-    str, _matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
+_SbatchOption = Annotated[str, _sbatch_option]
+Bind = Annotated[
+    str, _matching(r"/[^,:]+(:/[^,:]+(:r[ow])?)?", "one bind such as /opt/ucx or /opt/ucx:/ucx:ro")
 ]
 
 

@@ -21,6 +21,8 @@ def parse_count(written: object) -> int:
     text = str(written).strip().replace("_", "")
     if power := re.fullmatch(r"(\d{1,2})\s*(?:\^|\*\*)\s*(\d{1,2})", text):
         return _whole(float(int(power[1]) ** int(power[2])), written)
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        raise ValueError(f"'{text}' is ambiguous: write it without the point")
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):  # a count has no decimals to confuse it with
         text = text.replace(",", "")
     return _whole(parse_number(text), written)
@@ -39,11 +41,10 @@ def parse_bytes(written: object) -> int:
 
 
 def parse_seconds(written: object) -> float:
-    """90, 90 s, 1.5 min, 1h30m, or Slurm's MM:SS, HH:MM:SS and D-HH:MM:SS."""
+    """90, 90 s, 1.5 min, 1h30m, or one of Slurm's forms."""
     text = str(written).strip().lower()
-    if clock := re.fullmatch(r"(?:(\d+)-(?=\d+:\d+:))?(?:(\d+):)?(\d+):(\d\d)", text):
-        days, hours, minutes, rest = (int(part or 0) for part in clock.groups())
-        seconds = float(((days * 24 + hours) * 60 + minutes) * 60 + rest)
+    if (clock := slurm_seconds(text)) is not None:
+        seconds = clock
     elif re.fullmatch(r"([\d.,]+\s*[a-z]+\s*)+", text):
         parts = re.findall(r"([\d.,]+)\s*([a-z]+)", text)
         if unknown := [unit for _, unit in parts if unit not in _SECONDS_IN]:
@@ -54,6 +55,16 @@ def parse_seconds(written: object) -> float:
     if not 0 < seconds <= 366 * 86400:
         raise ValueError(f"expected a time above zero and under a year, found '{written}'")
     return seconds
+
+
+def slurm_seconds(text: str) -> float | None:
+    """MM:SS, HH:MM:SS, D-HH, D-HH:MM or D-HH:MM:SS; None for any other text."""
+    clock = re.fullmatch(r"(\d+)-(\d+)(?::(\d+))?(?::(\d+))?", text)
+    clock = clock or re.fullmatch(r"()(?:(\d+):)?(\d+):(\d\d)", text)
+    if clock is None:
+        return None
+    days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def _whole(number: float, written: object) -> int:

@@ -1,14 +1,15 @@
 """A site says where to run, and what the probe cannot find out about it."""
 
+import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from shakedown.config.cluster_settings import MpiSettings, Name, SlurmSettings
+from shakedown.config.cluster_settings import Bind, MpiSettings, Name, SlurmSettings
 from shakedown.config.power_settings import PowerSettings
 from shakedown.config.variants import Variables
 from shakedown.config.yaml_files import read_yaml
-from shakedown.errors import suggest
+from shakedown.errors import InputError, suggest
 from shakedown.machine import PEAK_UNITS, Declared
 from shakedown.schema import from_data, normal_key
 from shakedown.units import parse_quantity
@@ -36,10 +37,26 @@ def _peaks_in_our_units(declared: object) -> object:
     }
 
 
+def _words(written: object) -> object:
+    """A list, or one line of names."""
+    return written.replace(",", " ").split() if isinstance(written, str) else written
+
+
+def _command(written: object) -> object:
+    """A list, or one line as a shell would split it."""
+    if not written:
+        raise ValueError("expected a command, such as ssh")
+    return shlex.split(written) if isinstance(written, str) else written
+
+
+_Names = Annotated[list[Name], _words]
+_Command = Annotated[list[str], _command]
+
+
 @dataclass(frozen=True)
 class ContainerSettings:
     program: str | None = None  # Apptainer or Singularity, if not the one on PATH
-    binds: list[str] = field(default_factory=list)  # as for --bind; their libraries may be loaded
+    binds: list[Bind] = field(default_factory=list)  # as for --bind; their libraries may be loaded
 
 
 @dataclass(frozen=True)
@@ -51,8 +68,8 @@ class Site:
     container: ContainerSettings = field(default_factory=ContainerSettings)
     modules: list[Name] = field(default_factory=list)  # loaded wherever we probe, build or measure
     slurm: SlurmSettings = field(default_factory=SlurmSettings)
-    hosts: list[Name] = field(default_factory=list)  # the nodes, where there is no Slurm
-    remote_shell: list[str] = field(default_factory=lambda: ["ssh", "-o", "BatchMode=yes"])
+    hosts: _Names = field(default_factory=list)  # the nodes, where there is no Slurm
+    remote_shell: _Command = field(default_factory=lambda: ["ssh", "-o", "BatchMode=yes"])
     mpi: MpiSettings = field(default_factory=MpiSettings)
     power: PowerSettings = field(default_factory=PowerSettings)
     declared: Annotated[Declared, _peaks_in_our_units] = field(default_factory=Declared)
@@ -62,5 +79,9 @@ def load_site(path: Path | None) -> Site:
     if path is None:
         return Site()
     site = from_data(Site, read_yaml(path), path)
+    if dimms := site.declared.dimms:
+        for name in ("count", "channels", "speed_mts"):
+            if getattr(dimms, name) <= 0:
+                raise InputError(f"{path}: declared.dimms: {name} must be above zero")
     folders = [(path.parent / Path(name).expanduser()).resolve() for name in site.benchmarks]
     return replace(site, benchmarks=[str(folder) for folder in folders])

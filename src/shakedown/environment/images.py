@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shakedown.commands import output_of
-from shakedown.environment.containers import Engine, pack
+from shakedown.environment.containers import Engine, candidate_programs, pack
 from shakedown.environment.locks import CONTAINERS, INSTALLER, lock_sha256
 from shakedown.errors import InputError
 from shakedown.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
@@ -72,7 +72,9 @@ def _build(name: str, engine: Engine, image: Image) -> None:
         (root / link).parent.mkdir(parents=True, exist_ok=True)
         (root / link).symlink_to(f"/opt/{name}/{target}")
     content = tree_sha256(root)
-    pack(engine.program, root, name, image.path, engine.packing)
+    # Many sites install their Apptainer on the compute nodes alone.
+    program = shutil.which(engine.program) or next(iter(candidate_programs(None)), engine.program)
+    pack(program, root, name, image.path, engine.packing)
     shutil.rmtree(root)
     checksums = {"content": content, "packed": _packed_sha256(image.path)}
     write_json(image.folder / "checksums.json", checksums)

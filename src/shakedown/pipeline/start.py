@@ -1,5 +1,6 @@
 """Begins a run, or takes up the one that Nextflow is resuming."""
 
+import os
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from pathlib import Path
 from shakedown import __version__
 from shakedown.commands import output_if_any
 from shakedown.config.setup import Setup
+from shakedown.errors import InputError
 from shakedown.files import digest_of, tree_sha256, write_atomically
 from shakedown.measure.collect import AUTHOR_FILES
 from shakedown.measure.journal import DATABASE, Attempt, Header, RunFolder, runs_in
@@ -22,7 +24,7 @@ _SOURCES = ("benchmarks", "containers", "harness", "modules", "src")
 
 
 def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:
-    check_usable(outdir / DATABASE)
+    check_outdir(outdir)
     cluster = survey_cluster(setup)
     now = datetime.now(UTC)
     run = _run_to_resume(setup, outdir, session) if resume else None
@@ -34,6 +36,13 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
     header = Header(now.isoformat(), session, __version__, source_revision(), setup, cluster)
     attempt.save("header.json", header)
     return attempt
+
+
+def check_outdir(outdir: Path) -> None:
+    existing = next(path for path in [outdir, *outdir.parents] if os.path.lexists(path))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"--outdir: {existing} is not a folder that you can write to")
+    check_usable(outdir / DATABASE)
 
 
 def source_revision() -> str:

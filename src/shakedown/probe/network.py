@@ -28,7 +28,9 @@ def _interface(folder: Path) -> Nic | None:
     kind = _KINDS.get(sysfs.integer(folder / "type") or 0)
     active = sysfs.text(folder / "operstate") in ("up", "unknown")
     is_hardware = (folder / "device").exists()
-    if kind is None or not (is_hardware or active) or (folder / "bridge").exists():
+    # A bridge over an adapter holds its address. Any other is for containers and guests.
+    is_internal = (folder / "bridge").exists() and not any(folder.glob("lower_*/device"))
+    if kind is None or not (is_hardware or active) or is_internal:
         return None
     megabits = sysfs.integer(folder / "speed") if is_hardware else None
     return _nic(folder, folder.name, kind, active, megabits and megabits / 1000, rdma=False)

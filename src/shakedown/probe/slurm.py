@@ -1,6 +1,7 @@
 """What Slurm offers this user, asked from the launch node."""
 
 import bisect
+import os
 import re
 import shutil
 from collections import Counter
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from shakedown.cluster import Cluster
 from shakedown.commands import output_of
 from shakedown.config.cluster_settings import SlurmSettings
-from shakedown.config.quantities import parse_seconds
+from shakedown.config.quantities import slurm_seconds
 from shakedown.config.selection import Selection
 from shakedown.errors import InputError, ShakedownError, suggest
 from shakedown.plan.slurm import request_options
@@ -24,15 +25,19 @@ class _Node:
     partition: str
     is_default: bool
     state: str
-    gpus: int
+    gpus: list[tuple[str, int]]  # by type, which may be empty
     features: set[str]
     time_limit: float | None
+
+    def gpus_of(self, gpu_type: str | None) -> int:
+        return sum(count for kind, count in self.gpus if gpu_type in (None, kind))
 
 
 def survey_slurm(settings: SlurmSettings, selection: Selection) -> Cluster:
     if not shutil.which("sbatch"):
         raise InputError("-profile slurm needs Slurm's commands, and sbatch is not on PATH")
-    members = _partition(_nodes(settings.gpu_type), settings.partition)
+    members = _partition(_nodes(), _partition_name(settings))
+    _check_gpu_type(settings.gpu_type, members)
     names = [node.name for node in members]
     selection.check_nodes(names)
     listed = [name for expression in settings.nodes for name in host_names(expression)]
@@ -41,8 +46,9 @@ def survey_slurm(settings: SlurmSettings, selection: Selection) -> Cluster:
     wanted = {name for name in listed or names if selection.keeps_node(name)}
     wanted &= _reserved(settings.reservation) or wanted
     usable = [node for node in members if node.name in wanted and _is_usable(node, settings)]
-    gpus = 0 if settings.gpu_request == "none" else settings.gpus_per_node or _usual_gpus(usable)
-    chosen = [node.name for node in usable if node.gpus >= gpus]
+    counts = {node.name: node.gpus_of(settings.gpu_type) for node in usable}
+    gpus = 0 if settings.gpu_request == "none" else settings.gpus_per_node or _usual_gpus(counts)
+    chosen = [name for name, count in counts.items() if count >= gpus]
     if not chosen:
         raise InputError(
             f"no node of the partition '{members[0].partition}' is up and fits the site file"
@@ -70,17 +76,35 @@ def _cluster_name() -> str:
     return named[1] if named else "slurm"
 
 
-def _nodes(gpu_type: str | None) -> list[_Node]:
+def _nodes() -> list[_Node]:
     command = ["sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%t|%G|%f|%l"]
     nodes = []
     for line in output_of(command, "list Slurm's nodes").splitlines():
         name, partition, state, gres, features, limit = line.strip().split("|")
         counts = re.findall(r"\bgpu:(?:([^:,(]+):)?(\d+)(?=[,(]|$)", gres)
-        gpus = sum(int(count) for kind, count in counts if gpu_type in (None, kind))
-        seconds = parse_seconds(limit) if limit[:1].isdigit() else None
+        gpus = [(kind, int(count)) for kind, count in counts]
+        seconds = slurm_seconds(limit)
         is_default, has = partition.endswith("*"), set(features.split(","))
         nodes.append(_Node(name, partition.rstrip("*"), is_default, state, gpus, has, seconds))
     return nodes
+
+
+def _partition_name(settings: SlurmSettings) -> str | None:
+    """sbatch obeys this variable rather than a job's script."""
+    forced = os.environ.get("SBATCH_PARTITION")
+    if forced and settings.partition not in (None, forced):
+        raise InputError(
+            f"slurm.partition: SBATCH_PARTITION would send the jobs to '{forced}'; unset it"
+        )
+    return forced or settings.partition
+
+
+def _check_gpu_type(gpu_type: str | None, nodes: list[_Node]) -> None:
+    """Otherwise the jobs would ask for no GPU, and every GPU case would be skipped."""
+    kinds = {kind for node in nodes for kind, _ in node.gpus if kind}
+    if gpu_type and gpu_type not in kinds:
+        hint = suggest(gpu_type, kinds)
+        raise InputError(f"slurm.gpu_type: the partition has no GPU of type '{gpu_type}'; {hint}")
 
 
 def _partition(nodes: list[_Node], name: str | None) -> list[_Node]:
@@ -116,8 +140,8 @@ def _is_usable(node: _Node, settings: SlurmSettings) -> bool:
     return any(set(re.split("[&,]", choice)) <= node.features for choice in constraint.split("|"))
 
 
-def _usual_gpus(nodes: list[_Node]) -> int:
-    counts = Counter(node.gpus for node in nodes if node.gpus).most_common(1)
+def _usual_gpus(by_node: dict[str, int]) -> int:
+    counts = Counter(filter(None, by_node.values())).most_common(1)
     return counts[0][0] if counts else 0
 
 
