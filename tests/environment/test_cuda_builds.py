@@ -1,0 +1,36 @@
+"""All CUDA code compiles cleanly for the oldest GPUs and the newest. It needs no GPU."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from shakedown.build.compiler import build_programs
+from shakedown.build.shells import shell_for
+from shakedown.config.benchmarks import load_benchmarks
+from shakedown.config.site import Site
+from shakedown.machine import Declared, Gpu
+from shakedown.plan.model import Toolchain
+from shakedown.probe.node import probe_machine
+
+VOLTA_AND_BLACKWELL = [Gpu(0, compute_capability="7.0"), Gpu(1, compute_capability="10.0")]
+
+
+@pytest.mark.slow
+def test_every_gpu_benchmark_compiles_without_a_warning(monkeypatch):
+    monkeypatch.setenv("SHAKEDOWN_WARNINGS_AS_ERRORS", "1")
+    benchmarks = [
+        benchmark
+        for benchmark in load_benchmarks().values()
+        if "gpu" in benchmark.devices and Path(benchmark.folder, "CMakeLists.txt").exists()
+    ]
+    toolchain = Toolchain("native", "gpu", "cuda", "openmpi")
+    machine = replace(probe_machine(Declared()), gpus=VOLTA_AND_BLACKWELL)
+
+    programs = build_programs(benchmarks, toolchain, shell_for(toolchain, None, Site()), machine)
+
+    assert not "\n".join(program.problem for program in programs.values() if program.problem)
+    assert programs.keys() >= {"stream", "transfer", "gemm", "mpi", "nccl"}
+    kernels = Path(programs["stream"].path).read_bytes()
+    assert b"sm_70" in kernels
+    assert b"sm_100" in kernels

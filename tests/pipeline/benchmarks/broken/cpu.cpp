@@ -1,0 +1,1 @@
+#error "this benchmark is unfinished"

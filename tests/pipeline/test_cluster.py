@@ -1,0 +1,183 @@
+"""Runs on a real two-node Slurm, and on its nodes as a plain list of hosts."""
+
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from shakedown.store.read import load_dataset
+from support.runs import (
+    NEXTFLOW_RUN,
+    OWN_BENCHMARKS,
+    SHAKEDOWN,
+    having,
+    is_alive,
+    launch_records,
+    rows_in,
+    run,
+    started,
+    the,
+    wait_until,
+)
+
+pytestmark = pytest.mark.slow
+
+EVALUATION = """
+repeats: 1
+report: {formats: [html]}
+experiments:
+  - benchmark: gemm
+    params: {device: cpu, nodes: each, n: 256}
+  - benchmark: mpi
+    params: {device: cpu, nodes: 2, operation: [latency, bandwidth], bytes: 8}
+    variants: [openmpi, mpich, tcp, ipoib, shm, two-rails]
+  - benchmark: mpi
+    params: {device: cpu, nodes: 1, operation: latency, bytes: 8}
+    variants: [openmpi, mpich]
+    oversubscribe: true
+  - benchmark: mpi
+    params: {device: cpu, nodes: all, pairs: all, operation: latency, bytes: 8}
+  - benchmark: mpi
+    params: {device: cpu, nodes: 2, operation: allreduce, bytes: 1KiB}
+    profile: true
+"""
+PING_PONG = """
+repeats: 1
+experiments:
+  - benchmark: mpi
+    params: {device: cpu, nodes: [1, 2], operation: latency, bytes: 8}
+    oversubscribe: true
+"""
+OPTIONS = ["--study", "study.yaml", "--size", "smoke"]
+WITH_SITE = [SHAKEDOWN, "run", *OPTIONS, "--site", "site.yaml", "--report", "false"]
+
+
+def prepare(folder, study, site):
+    (folder / "study.yaml").write_text(study)
+    (folder / "site.yaml").write_text(site)
+
+
+@pytest.fixture(scope="module")
+def evaluated(cluster, tmp_path_factory):
+    """With no site file."""
+    folder = tmp_path_factory.mktemp("slurm")
+    (folder / "study.yaml").write_text(EVALUATION)
+    done = run(cluster.login([*NEXTFLOW_RUN, "-profile", "slurm", *OPTIONS]), folder).expect(0)
+    outdir = folder / "results"
+    return SimpleNamespace(outdir=outdir, output=done.output, rows=rows_in(outdir))
+
+
+@pytest.mark.parametrize(("variant", "library"), [("openmpi", "Open MPI"), ("mpich", "MPICH")])
+def test_each_mpi_runs_in_containers_within_and_between_nodes(evaluated, variant, library):
+    rows = having(evaluated.rows, variant=variant, status="ok")
+    for row in rows:
+        assert library in row["resolved"]["mpi"]
+        assert (row["resolved"]["runtime"], row["resolved"]["ranks"]) == ("container", 2)
+    within = the(rows, nodes=1, metric="latency")
+    assert within["resolved"]["transport"] == "shm"
+    for metric in ("latency", "bandwidth"):
+        between = the(rows, nodes=2, metric=metric)["resolved"]
+        assert (between["hosts"], between["transport"]) == ("n1,n2", "tcp:eth0")
+
+
+def test_ranks_themselves_report_two_hosts(evaluated):
+    records = launch_records(evaluated.outdir).values()
+    spanning = [record for record in records if "--nodes=2" in record["command"]]
+    assert len(spanning) == 6
+    assert all([rank["host"] for rank in each["observed"]] == ["n1", "n2"] for each in spanning)
+
+
+def test_variants_run_as_named_or_not_at_all(evaluated):
+    tcp = the(evaluated.rows, variant="tcp", operation="latency", status="ok")
+    assert (tcp["resolved"]["transport"], tcp["resolved"]["fabric"]) == ("tcp:eth0", "ethernet")
+    for variant in ("ipoib", "shm", "two-rails"):
+        assert {row["status"] for row in having(evaluated.rows, variant=variant)} == {"skipped"}
+
+
+def test_every_node_is_probed_and_measured_and_the_login_node_is_not(evaluated):
+    measured = having(evaluated.rows, benchmark="gemm", status="ok")
+    assert sorted(row["host"] for row in measured) == ["n1", "n2"]
+    assert len({row["case_id"] for row in measured}) == 2
+    [machines] = load_dataset(evaluated.outdir / "results.sqlite").machines.values()
+    assert sorted(machine.host for machine in machines) == ["n1", "n2"]
+    assert {row["system"] for row in evaluated.rows} == {"testbed-main"}
+
+
+def test_all_pairs_names_both_ends_of_a_link(evaluated):
+    link = the(evaluated.rows, pairs="all", status="ok")
+    assert (link["params"]["src"], link["params"]["dst"]) == ("n1", "n2")
+
+
+def test_the_profile_is_an_extra_launch(evaluated):
+    profile = having(evaluated.rows, benchmark="mpi-profile", status="ok")
+    shares = [the(profile, rank=rank)["value"] for rank in (0, 1)]
+    assert all(0 < share <= 100 for share in shares)
+    assert "allreduce" in the(profile, message_bytes=1024)["params"]["call"].lower()
+    records = launch_records(evaluated.outdir).values()
+    assert [record["repeat"] for record in records if "LD_PRELOAD" in record["command"]] == [0]
+    assert the(evaluated.rows, benchmark="mpi", operation="allreduce", status="ok")["n"] == 1
+
+
+def test_cases_share_one_job_for_each_number_of_nodes(evaluated):
+    assert len(list(evaluated.outdir.glob("raw/*/attempt-1/job-*.json"))) == 2
+
+
+def test_the_report_shows_both_hosts_and_the_link(evaluated):
+    page = (evaluated.outdir / "report.html").read_text()
+    for text in ("MPI communication", "Time in MPI", "n1,n2", "tcp:eth0"):
+        assert text in page
+
+
+def test_too_large_a_case_is_skipped_and_the_wrong_launcher_is_named(cluster, tmp_path):
+    site = """
+    slurm: {partition: narrow, constraint: "test|test", time_limit: 20min, nodes: n2}
+    mpi: {openmpi: {launcher: pmi2}}
+    """
+    prepare(tmp_path, PING_PONG, site)
+    done = run(cluster.login([*WITH_SITE, "-profile", "slurm"]), tmp_path).expect(1)
+
+    rows = rows_in(tmp_path / "results")
+    large = the(rows, nodes=2, metric="latency")
+    assert large["status"] == "skipped"
+    assert "needs 2 nodes, and a job here can have 1" in large["reason"]
+    posing = the(rows, nodes=1, metric="latency")
+    assert (posing["status"], posing["value"], posing["host"]) == ("invalid", None, "n2")
+    assert "2 processes ran in jobs of 1" in posing["reason"]
+    assert "Set mpi.openmpi.launcher" in done.output
+
+
+def test_the_partitions_own_limit_is_found(cluster, tmp_path):
+    prepare(tmp_path, PING_PONG, "slurm: {partition: narrow}")
+    plan = [SHAKEDOWN, "plan", *OPTIONS, "--site", "site.yaml", "-profile", "slurm"]
+    assert "a job here can have 1" in run(cluster.login(plan), tmp_path).expect(0).output
+    prepare(tmp_path, PING_PONG, "slurm: {partition: narow}")
+    assert "did you mean 'narrow'?" in run(cluster.login(plan), tmp_path).expect(2).output
+
+
+def test_an_interrupt_cancels_the_jobs(cluster, tmp_path):
+    gate = tmp_path / "gate"
+    gate.touch()
+    study = f"experiments: [{{benchmark: moody, params: {{mood: gated, gate: '{gate}'}}}}]"
+    site = f"{{benchmarks: '{OWN_BENCHMARKS}', container: {{binds: '{tmp_path}'}}}}"
+    prepare(tmp_path, study, site)
+    with started(cluster.login([*WITH_SITE, "-profile", "slurm"]), tmp_path) as running:
+        running.wait_until(gate.read_text)
+        assert len(cluster.jobs()) == 1
+        running.process.send_signal(signal.SIGINT)
+        done = running.finish()
+        assert wait_until(lambda: not cluster.jobs(), 60), done.output
+    assert done.status != 0
+    assert "-resume" in done.output
+    assert not is_alive(int(gate.read_text()))
+
+
+def test_a_host_list_needs_no_slurm(cluster, tmp_path):
+    prepare(tmp_path, PING_PONG, f"hosts: [n1, n2]\nremote_shell: ['{cluster.shell}']")
+    run(cluster.login(WITH_SITE), tmp_path).expect(0)
+
+    rows = having(rows_in(tmp_path / "results"), status="ok")
+    assert the(rows, nodes=1)["host"] == "n1"
+    between = the(rows, nodes=2)["resolved"]
+    assert (between["hosts"], between["transport"]) == ("n1,n2", "tcp:eth0")
+    for record in launch_records(tmp_path / "results").values():
+        assert record["command"].split()[0].endswith("/mpirun")

@@ -1,0 +1,96 @@
+import math
+import time
+
+import pytest
+
+from shakedown.cli.main import main
+from shakedown.errors import InputError
+from shakedown.measure.journal import Probed
+from shakedown.paths import PROJECT
+from shakedown.plan.jobs import seconds_to_request
+from shakedown.plan.planner import make_plan
+from shakedown.plan.slurm import request_options
+from shakedown.schema import write_json
+from support.machines import experiment, partition, server, setup_of
+
+SITE = """
+slurm:
+  partition: gpu
+  account: acceptance
+  qos: high
+  reservation: loan
+  constraint: h100&ndr
+  gpu_type: h100
+  options: [--switches=1]
+"""
+
+
+def test_512_nodes_of_8_gpus_take_seconds_to_plan_and_a_few_jobs(tmp_path):
+    setup = setup_of(tmp_path, None, SITE, study_file="cluster")
+    cluster = partition(512, gpus_per_node=8, time_limit=4 * 3600)
+    began = time.process_time()
+    plan = make_plan(setup, server(), cluster)
+    assert time.process_time() - began < 5
+
+    assert plan.skipped == []
+    assert {job.nodes for job in plan.jobs} == {2**power for power in range(10)}
+    assert len(plan.jobs) <= 30
+    assert max(group.layout.ranks for group in plan.groups) == 512 * 8
+    for job in plan.jobs:
+        minutes = min(240, math.ceil(seconds_to_request(job) / 60))
+        assert job.expected_seconds < 60 * minutes
+        assert request_options(setup.site.slurm, cluster, job.nodes, seconds_to_request(job)) == [
+            f"--nodes={job.nodes}",
+            "--ntasks-per-node=1",
+            "--exclusive",
+            "--mem=0",
+            f"--time={minutes}",
+            "--partition=gpu",
+            "--account=acceptance",
+            "--qos=high",
+            "--reservation=loan",
+            "--constraint=h100&ndr",
+            "--gpus-per-node=h100:8",
+            "--switches=1",
+        ]
+
+
+def test_plan_shows_the_requests_of_a_cluster_that_is_not_here(tmp_path, capsys):
+    write_json(tmp_path / "probe.json", Probed(server(), None))
+    site = PROJECT / "params" / "sites" / "slurm-infiniband.yaml"
+    words = ["--study", "cluster", "--site", site, "--probe", tmp_path / "probe.json"]
+    assert main(["plan", *map(str, words), "--nodes", "512"]) == 0
+    requests = [line for line in capsys.readouterr().out.splitlines() if "sbatch" in line]
+    assert 10 <= len(requests) <= 30
+    assert "--nodes=512 " in requests[-1]
+    assert all("--gpus-per-node=h100:8" in line for line in requests)
+
+
+def test_the_gres_style_and_excluded_nodes(tmp_path):
+    settings = setup_of(tmp_path, experiment("gemm"), "slurm: {gpu_request: gres}").site.slurm
+    cluster = partition(2, gpus_per_node=4, excluded=["n7", "n9"])
+    assert request_options(settings, cluster, 2, 61)[-3:] == [
+        "--time=2",
+        "--gres=gpu:4",
+        "--exclude=n7,n9",
+    ]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(f"slurm: {{{key}: %s}}" for key in ("partition", "account", "qos", "reservation")),
+        *(f"slurm: {{{key}: %s}}" for key in ("constraint", "nodes", "gpu_type", "options")),
+        "hosts: [%s]",
+        "modules: [%s]",
+        "mpi: {ethernet: %s}",
+    ],
+)
+@pytest.mark.parametrize(
+    "value",
+    ["a --nodes=9", r"a\n#SBATCH --nodes=9", "a;b", "$(b)", "`b`", "a'b", "a#b", "-oOption=b"],
+)
+def test_a_sites_value_never_becomes_slurm_or_shell_syntax(tmp_path, template, value):
+    start = "--comment=" if "options" in template and value[0] != "-" else ""
+    with pytest.raises(InputError, match=r"site\.yaml: .* is not "):
+        setup_of(tmp_path, experiment("gemm"), template % f'"{start}{value}"')
