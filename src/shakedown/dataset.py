@@ -9,6 +9,7 @@ from shakedown.machine import Machine
 from shakedown.model import Better, CeilingKind, Params, RunInfo, Status
 
 ResultKey = tuple[str, str, str]  # run, case_id, metric
+METERS = "meters_run"  # in the `site` of an imported meter log: the run that it describes
 
 
 def configuration_name(system: str, labels: dict[str, str]) -> str:
@@ -117,10 +118,34 @@ class Dataset:
             rank = result.status != "skipped", not result.excluded, age[result.run], result.run
             newest[identity(result)] = max(rank, newest.get(identity(result), rank))
         current = [result for result in self.results if result.run == newest[identity(result)][-1]]
-        return replace(self, results=current)
+        return replace(self, results=self._without_stale_readings(current))
 
     def of_runs(self, runs: list[str]) -> "Dataset":
-        return replace(self, results=[result for result in self.results if result.run in runs])
+        """With the meter logs that were imported for them."""
+        chosen = {*runs, *(run.id for run in self.runs.values() if run.site.get(METERS) in runs)}
+        return replace(self, results=[result for result in self.results if result.run in chosen])
+
+    def _without_stale_readings(self, current: list[Result]) -> list[Result]:
+        """A meter's case goes with the run that measured the case beside it."""
+
+        def work(result: Result) -> object:
+            params = frozenset(item for item in result.params.items() if item[0] != "meter")
+            return result.configuration, result.program, result.benchmark, result.host, params
+
+        if not any("meter" in result.params for result in current):
+            return current
+        runs = {work(r): r.run for r in current if "meter" not in r.params and not r.excluded}
+
+        def stale(result: Result) -> bool:
+            run = self.runs[result.run]
+            if "meter" not in result.params or (
+                run.origin == "imported" and METERS not in run.site
+            ):
+                return False
+            measured = run.site.get(METERS, run.id)
+            return bool(runs.get(work(result), measured) != measured)
+
+        return [result for result in current if not stale(result)]
 
     @cached_property
     def _combined(self) -> dict[tuple[str, str | None], dict[str, Machine]]:

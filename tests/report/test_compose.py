@@ -69,7 +69,7 @@ def test_flags_and_an_unfinished_run_are_shown(tmp_path):
     document = composed(stored(tmp_path, Run(info(finished=False), bench.cases, [node()])))
     assert "Unfinished" in document.notice
     assert "had not finished" in words(document.abstract)
-    assert "[thermal-throttle]" in words(section(document, "stream"))
+    assert "Flagged thermal-throttle" in words(section(document, "stream"))
     assert "because of its temperature" in words(section(document, "limits"))
 
 

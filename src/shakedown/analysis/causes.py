@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shakedown.analysis.ceilings import asks_for_tcp, gpu_of, is_tcp, nvlink_count
 from shakedown.analysis.context import Context
 from shakedown.analysis.dimms import population_of
+from shakedown.analysis.topology import pcie_switches
 from shakedown.analysis.wording import listing
 from shakedown.dataset import Result
 from shakedown.machine import Gpu, Machine
@@ -92,6 +93,12 @@ def _hardware_causes(result: Result, machine: Machine) -> Iterator[Cause]:
             yield Cause(
                 "power-limit", f"its power limit is {limits}", "raise the limit and measure again"
             )
+    if crosses_pcie and settings.get("copies", 1) != 1 and pcie_switches(machine):
+        yield Cause(
+            "shared-pcie-switch",
+            "GPUs behind one PCIe switch share its link to the host",
+            "repeat the case with one GPU from each switch",
+        )
     if fell_back_to_tcp(result, machine):
         yield Cause(
             "tcp-fallback",

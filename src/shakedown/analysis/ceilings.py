@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from shakedown.analysis.processors import MULTIPROCESSORS, fp64_flops_per_cycle, nvlinks_of
+from shakedown.analysis.roles import is_on, is_speed
+from shakedown.analysis.topology import path_between
 from shakedown.dataset import Result
 from shakedown.machine import PEAK_UNITS, Gpu, Machine
 from shakedown.model import Scalar
@@ -99,7 +101,7 @@ def cpu_arithmetic(machine: Machine, precision: str, cores: int | None = None) -
 
 
 def nvlink_count(machine: Machine, source: Scalar, destination: Scalar) -> int:
-    link = machine.links.get(f"GPU{source}", {}).get(f"GPU{destination}", "")
+    link = path_between(machine, source, destination) or ""
     return int(link[2:]) if re.fullmatch("NV[0-9]{1,3}", link) else 0
 
 
@@ -140,6 +142,8 @@ def ceiling_of(result: Result, machine: Machine | None) -> Ceiling | None:
     """The ceiling for the part of the machine that this result used."""
     if machine is None or (result.ceiling_kind is None and result.metric != "busbw"):
         return None
+    if not is_speed(result):
+        return None
     if result.metric == "busbw":
         ceiling = _bus_ceiling(result, machine)
     elif result.ceiling_kind == "peer":
@@ -165,7 +169,11 @@ def gpu_of(result: Result, machine: Machine) -> Gpu | None:
 
 
 def asks_for_tcp(result: Result) -> bool:
-    return any(is_tcp(result.params.get(name)) for name in ("variant", "transport"))
+    """A variant's launch that falls back to TCP is invalid, so one that used it asked for it."""
+    if "variant" in result.params and "fabric" in result.resolved:
+        return is_tcp(result.resolved.get("transport"))
+    asked = [result.params.get(name) for name in ("variant", "transport")]
+    return any(is_tcp(name) or name in ("ipoib", "ethernet") for name in asked)
 
 
 def is_tcp(transport: object) -> bool:
@@ -199,6 +207,8 @@ def _gpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
         case _:
             return None
     gpus = _count(result, "gpus") or 1
+    if copies := _count(result, "copies"):
+        gpus = min(gpus * copies, max(gpus, len(machine.gpus)))
     return one and one.times(gpus, f"{gpus} GPUs")
 
 
@@ -211,7 +221,8 @@ def _cpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
             one = one.times(1 / domains, f"1/{domains} NUMA nodes")
     elif result.ceiling_kind in ("arithmetic", "vector"):
         threads = _count(result, "threads")
-        cores = threads and threads * (_count(result, "ranks") or 1) // nodes
+        processes = (_count(result, "ranks") or 1) * (_count(result, "copies") or 1)
+        cores = threads and threads * processes // nodes
         one = cpu_arithmetic(machine, str(result.settings.get("precision", "fp64")), cores)
     else:
         return None
@@ -222,9 +233,9 @@ def _peer_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     settings = result.settings
     source, destination = settings.get("src"), settings.get("dst")
     ends = [gpu for gpu in machine.gpus if gpu.index in (source, destination)]
-    if len(ends) != 2 or source is None or destination is None or "shared-device" in result.flags:
+    if len(ends) != 2 or source is None or destination is None:
         return None
-    staged = settings.get("peer_access") in ("off", False)
+    staged = not all(is_on(settings.get(name, True)) for name in ("peer_access", "peer_capable"))
     if not staged and nvlink_count(machine, source, destination):
         one = nvlinks(machine, source, [destination])
     elif staged or f"GPU{destination}" in machine.links.get(f"GPU{source}", {}):
@@ -239,17 +250,22 @@ def _network_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     settings = result.settings
     crosses = (_count(result, "nodes") or 1) > 1 or settings.get("src") != settings.get("dst")
     one = rdma_ports(machine, every=False) if crosses and not asks_for_tcp(result) else None
+    if one and (rails := len(str(settings.get("transport", "")).split("+"))) > 1:
+        port = replace(one, derivation=one.derivation.partition(", which")[0])
+        one = port.times(rails, f"{rails} rails")
     return one and one.times(2 if settings.get("operation") == "bibandwidth" else 1, "2 directions")
 
 
 def _bus_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     """Bus bandwidth is what a ring would have needed, so a cleverer algorithm can exceed it."""
-    if "shared-device" in result.flags or asks_for_tcp(result):
+    if asks_for_tcp(result):
         return None
     if (_count(result, "nodes") or 1) > 1:
         one = rdma_ports(machine, every=True)
     else:
         gpus = _count(result, "gpus") or _count(result, "ranks") or 1
-        one = nvlinks(machine, 0, range(gpus))
+        named = str(result.params.get("gpu_set", "")).split("+")
+        used = [int(part) for part in named if part.isdecimal()] or list(range(gpus))
+        one = nvlinks(machine, used[0], used)
     why = ", which bus bandwidth exceeds with trees or reduction in the switch"
     return one and replace(one, hard=False, derivation=one.derivation + why)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
     COUNTS,
+    ENDS,
     PEERS,
     PLACES,
     SOURCE,
@@ -14,14 +14,11 @@ from shakedown.analysis.coordinates import (
     apart_from,
     depends_on_size,
     grouped,
-    is_cell,
     number,
     speed,
 )
 from shakedown.analysis.ratios import Ratio, ratio_of
 from shakedown.dataset import Result
-
-Kind = Literal["device", "variant", "system"]
 
 _WHERE = (*PEERS, "core")
 _ALONG = (*COUNTS, "bytes")  # one comparison runs along these, rather than one for each value
@@ -29,8 +26,10 @@ _USUAL_BASELINES = ("bare-metal", "default")
 # What makes two results of a benchmark the same kind of work, with each one's usual value.
 _ESSENTIALS = {
     **dict.fromkeys(["device", "direction", "memory", "operation", "dataset", "variant"]),
-    **dict.fromkeys(["test", "buffer", "numa"]),
+    **dict.fromkeys(["test", "buffer", "numa", "socket", "communication", "gpu_set", "pairs"]),
     "precision": "fp64",
+    "peer_access": "on",
+    "copies": 1,
     "gpus": 1,
     "nodes": 1,
 }
@@ -45,7 +44,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    kind: Kind
+    kind: str  # device, variant, system, or the parameter that was changed
     subject: str
     baseline: str
     pairs: list[Pair]  # from the smallest count or size to the largest
@@ -94,7 +93,7 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
                 unmatched.append(gpu)
     lacking = grouped(unmatched, lambda row: apart_from(row, (*_ALONG, *_WHERE)))
     found = []
-    for series in _series(pairs, lambda pair: pair.baseline.configuration):
+    for series in series_of(pairs, lambda pair: pair.baseline.configuration):
         gpu, cpu = series[0].subject, series[0].baseline
         names, missing = (
             ("the GPU", "the CPU"),
@@ -110,7 +109,7 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
 def variant_comparisons(results: list[Result], context: Context) -> list[Comparison]:
     """On the same device; where there are several, the one with the median ratio speaks."""
     pairs = []
-    for rows in along((row for row in results if not is_cell(row)), ("variant", "program")):
+    for rows in along(results, ("variant", "program")):
         if len({variant_of(row) for row in rows}) < 2:
             continue
         preferred = (context.choices.baseline_variant, *_USUAL_BASELINES)
@@ -121,17 +120,15 @@ def variant_comparisons(results: list[Result], context: Context) -> list[Compari
             if variant_of(row) != variant_of(base) and not (named and "variant" not in row.params):
                 interleaved = row.run == base.run and _measured(row, context)
                 pairs.append(Pair(row, base, ratio_of(row, base, paired=interleaved)))
-    by_case = grouped(pairs, lambda pair: apart_from(pair.subject, _WHERE)).values()
-    medians = [sorted(alike, key=lambda p: p.ratio.value)[len(alike) // 2] for alike in by_case]
     return [
         Comparison("variant", variant_of(series[0].subject), variant_of(series[0].baseline), series)
-        for series in _series(medians, lambda pair: variant_of(pair.baseline))
+        for series in series_of(median_pairs(pairs), lambda pair: variant_of(pair.baseline))
     ]
 
 
 def system_comparisons(typical: list[Result], context: Context) -> list[Comparison]:
     """Case by case. Two sources with no case in common are compared by their best rates."""
-    free = (*SOURCE, *_WHERE, context.choices.group_by or "")
+    free = (*SOURCE, *_WHERE, *ENDS, context.choices.group_by or "")
     exact = [pair for rows in along(typical, free) for pair in _against_baseline(rows, context)]
     matched = {_sources(pair) for pair in exact}
     rates = (row for row in typical if not depends_on_size(row))
@@ -144,8 +141,14 @@ def system_comparisons(typical: list[Result], context: Context) -> list[Comparis
     return [
         Comparison("system", *_names(series[0], context), series, same_settings=pairs is exact)
         for pairs in (exact, loose)
-        for series in _series(pairs, lambda pair: _source(pair.baseline))
+        for series in series_of(pairs, lambda pair: _source(pair.baseline))
     ]
+
+
+def median_pairs(pairs: list[Pair]) -> list[Pair]:
+    """Of the same comparison on several devices or links, the one with the median ratio."""
+    by_case = grouped(pairs, lambda pair: apart_from(pair.subject, (*_WHERE, *ENDS))).values()
+    return [sorted(alike, key=lambda pair: pair.ratio.value)[len(alike) // 2] for alike in by_case]
 
 
 def variant_of(result: Result) -> str:
@@ -166,6 +169,10 @@ def _sources(pair: Pair) -> Hashable:
 
 def _kind_of_work(result: Result) -> Hashable:
     essentials = [result.params.get(name, usual) for name, usual in _ESSENTIALS.items()]
+    if "src" in result.params:  # a link is the same work, however many devices were tried
+        essentials = [
+            one for name, one in zip(_ESSENTIALS, essentials, strict=True) if name != "gpus"
+        ]
     ranks = number(result, "ranks") if "operation" in result.params else None
     return result.benchmark, result.metric, result.unit, ranks, *essentials
 
@@ -186,9 +193,16 @@ def _names(pair: Pair, context: Context) -> tuple[str, str]:
     return context.name(subject.configuration), context.name(baseline.configuration)
 
 
-def _series(pairs: list[Pair], baseline: Callable[[Pair], Hashable]) -> list[list[Pair]]:
+def series_of(pairs: list[Pair], baseline: Callable[[Pair], Hashable]) -> list[list[Pair]]:
     free = {*_ALONG, *PLACES} - {"numa"}
-    groups = grouped(pairs, lambda pair: (apart_from(pair.subject, free), baseline(pair)))
+
+    def family(pair: Pair) -> Hashable:
+        row = pair.subject
+        # Messages within a node and between nodes take different roads.
+        crosses = "operation" in row.params and (number(row, "nodes") or 1) > 1
+        return apart_from(row, free), baseline(pair), crosses
+
+    groups = grouped(pairs, family)
     return [
         sorted(series, key=lambda pair: [number(pair.subject, name) or 0 for name in _ALONG])
         for series in groups.values()

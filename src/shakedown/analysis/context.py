@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from shakedown.analysis.ceilings import Ceiling, ceiling_of
+from shakedown.analysis.topology import PeerAccess, driver_answers, peer_access
 from shakedown.dataset import Dataset, Result, configuration_name
 from shakedown.machine import Machine
 from shakedown.model import Scalar
@@ -26,6 +27,7 @@ class Context:
         self.choices = choices
         self.margin = choices.margin
         self._machines: dict[tuple[str, str | None], Machine | None] = {}
+        self._access: dict[tuple[str, str], PeerAccess | None] = {}
         self._titles = {
             name: info.title
             for run in dataset.runs.values()
@@ -41,6 +43,19 @@ class Context:
 
     def ceiling(self, result: Result) -> Ceiling | None:
         return ceiling_of(result, self.machine(result))
+
+    def peer_access(self, configuration: str, node: Machine) -> PeerAccess | None:
+        """By the driver's answers where the node's pairs were measured."""
+        if (configuration, node.host) not in self._access:
+            rows = (
+                row
+                for row in self.dataset.results
+                if "peer_capable" in row.resolved
+                and row.configuration == configuration
+                and row.host in (None, node.host)
+            )
+            self._access[configuration, node.host] = peer_access(node, driver_answers(rows))
+        return self._access[configuration, node.host]
 
     def tried_other_cores(self, result: Result) -> bool:
         return len(self._cores.get(_device(result), ())) > 1
@@ -101,12 +116,17 @@ _PROPER_NAMES = {
     "burn": "Stress test",
     "reduce": "Reduction",
     "scan": "Scan",
+    "montecarlo": "Monte Carlo",
+    "idle": "Idle power",
+    "mpi-profile": "MPI profile",
     "p2p": "Peer-to-peer copies",
     "transfer": "Host and device transfers",
 }
 
 
-_SHORT_NAMES = {"burn": "stress test", "p2p": "peer-to-peer", "transfer": "transfer"}
+_SHORT_NAMES = {"burn": "stress test", "p2p": "peer-to-peer", "reduce": "reduction"} | {
+    name: name for name in ("transfer", "scan", "idle")
+}
 
 
 def name_of(benchmark: str) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TypeVar
 
+from shakedown.analysis.roles import is_reading, is_speed
 from shakedown.dataset import Dataset, Result
 from shakedown.model import Params, Scalar
 
@@ -26,9 +27,9 @@ PROBLEM_SIZES = (
     *LOCAL_SIZES,
 )
 SIZES = ("bytes", *PROBLEM_SIZES)
+ENDS = ("src", "dst")
 GRID = ("p", "q")
 SOURCE = ("system", "program")
-ENERGY_UNITS = ("W", "J")
 
 _PREFERRED = ("triad", "rate", "busbw", "bandwidth", "message_rate", "latency", "elapsed")
 _WORK_UNITS = ("s", "J")
@@ -101,7 +102,7 @@ def is_cell(result: Result) -> bool:
 def headlines(dataset: Dataset) -> list[Result]:
     """Of each case the metric that summaries quote; all its metrics, if none is known."""
     chosen = []
-    usable = (row for row in dataset.results if row.value and row.value > 0)
+    usable = (row for row in dataset.results if row.value and row.value > 0 and is_speed(row))
     for rows in grouped(usable, lambda row: (row.run, row.case_id)).values():
         info = dataset.runs[rows[0].run].benchmarks.get(rows[0].benchmark)
         by_metric = {row.metric: row for row in rows}
@@ -109,8 +110,8 @@ def headlines(dataset: Dataset) -> list[Result]:
         if known and known[0] and not is_cell(rows[0]):
             chosen.append(by_metric[known[0]])
         else:
-            chosen += [row for row in rows if row.unit not in ENERGY_UNITS]
-    return chosen
+            chosen += rows
+    return [row for row in chosen if not is_reading(row)]
 
 
 def typical(results: Iterable[Result]) -> list[Result]:

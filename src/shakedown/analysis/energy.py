@@ -8,19 +8,24 @@ from typing import Any
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import (
     COUNTS,
-    ENERGY_UNITS,
     PEERS,
     SIZES,
     coordinates,
+    depends_on_size,
     grouped,
+    number,
     speed,
     value_of,
 )
 from shakedown.analysis.finding import Finding
+from shakedown.analysis.meters import meter_of, misses_the_work, partial_device
+from shakedown.analysis.roles import ENERGY_UNITS, is_idle, is_one_copy, is_reading, shares_device
 from shakedown.analysis.wording import (
+    automatic,
     constant,
     counted,
     figure_of,
+    meter_name,
     percent,
     quantity,
     settings_of,
@@ -41,14 +46,17 @@ class Use:
     energy: Result | None
     elapsed: Result | None
     rate: Result | None
+    peak: Result | None = None
+    efficiency: Result | None = None  # work per watt, launch by launch
 
     @property
     def rows(self) -> list[Result]:
-        return [row for row in (self.energy, self.power, self.elapsed, self.rate) if row]
+        rows = self.energy, self.power, self.peak, self.efficiency, self.elapsed, self.rate
+        return [row for row in rows if row]
 
     @property
     def meter(self) -> str:
-        return str(self.rows[0].settings.get("meter", "unnamed"))
+        return meter_name(meter_of(self.rows[0]))
 
     @property
     def watts(self) -> float | None:
@@ -64,6 +72,10 @@ class Use:
 
     @property
     def per_watt(self) -> float | None:
+        if misses_the_work(self.rows[0]):
+            return None
+        if self.efficiency and self.rate:
+            return self.efficiency.value
         return value_of(self.rate) / self.watts if self.rate and self.watts else None
 
     @property
@@ -72,7 +84,7 @@ class Use:
 
     @property
     def mismatch(self) -> float | None:
-        if not (self.power and self.energy and self.elapsed):
+        if not (self.power and self.energy and self.elapsed) or self.peak:  # ours is for one step
             return None
         return abs(value_of(self.power) * value_of(self.elapsed) / value_of(self.energy) - 1)
 
@@ -80,25 +92,34 @@ class Use:
 def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
     """In sets that did the same work under the same kind of meter, each with its baseline first."""
     usable = [row for row in context.dataset.results if row.value and row.value > 0]
-    metered = [row for row in usable if row.unit in ENERGY_UNITS]
+    usable = [row for row in usable if not (is_idle(row) or shares_device(row) or is_one_copy(row))]
+    metered = [row for row in usable if is_reading(row)]
     if not metered:
         return []
     # A meter's figures may stand in a case of their own, beside the case that they describe.
-    elapsed = {_work(row): row for row in usable if row.unit == "s"}
+    elapsed = {
+        _work(row): row for row in usable if row.unit == "s" and row.metric != "settling_time"
+    }
     rates = {_work(row): row for row in headlines if row.better == "higher"}
     uses = []
     for rows in grouped(metered, lambda row: (row.run, row.case_id)).values():
         rows.sort(key=lambda row: row.metric in ("power", "energy"))
-        by_unit, work = {row.unit: row for row in rows}, _work(rows[0])
-        uses.append(Use(by_unit.get("W"), by_unit.get("J"), elapsed.get(work), rates.get(work)))
+        by_metric, work = {row.metric: row for row in rows}, _work(rows[0])
+        peak, efficiency = by_metric.pop("peak_power", None), by_metric.get("work_per_watt")
+        by_unit = {row.unit: row for row in by_metric.values() if row.unit in ENERGY_UNITS}
+        if by_unit:
+            power, energy = by_unit.get("W"), by_unit.get("J")
+            uses.append(Use(power, energy, elapsed.get(work), rates.get(work), peak, efficiency))
     medians = [
         sorted(alike, key=lambda use: value_of(use.rows[0]))[len(alike) // 2]
         for alike in grouped(uses, lambda use: _apart_from(use, {*PEERS, "core"})).values()
     ]
 
-    def precedence(use: Use) -> tuple[bool, bool]:
+    def precedence(use: Use) -> tuple[bool, bool, list[float]]:
         row = use.rows[0]
-        return not context.is_baseline(row), row.params.get("device") != "cpu"
+        counts = [number(row, name) or 1 for name in ("nodes", "gpus", "copies")]
+        counts.append(-(number(row, "threads") or 0))  # the whole processor is the fair baseline
+        return not context.is_baseline(row), row.params.get("device") != "cpu", counts
 
     sets = grouped(medians, lambda use: _apart_from(use, _FREE)).values()
     return [sorted(alike, key=precedence) for alike in sets]
@@ -107,7 +128,7 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
 def use_names(uses: list[Use], context: Context) -> list[str]:
     """What tells each use of a set from the others."""
     rows = [use.rows[0] for use in uses]
-    unsaid = {*constant(rows), *PEERS, "core"}
+    unsaid = {*constant(rows), *PEERS, "core", "scaling"}
     systems = len({row.configuration for row in rows}) > 1
     names = []
     for row in rows:
@@ -121,7 +142,8 @@ def use_names(uses: list[Use], context: Context) -> list[str]:
 
 def work_name(uses: list[Use], context: Context) -> str:
     rows = [use.rows[0] for use in uses]
-    settings = settings_of(rows[0], {*(rows[0].params.keys() - constant(rows)), "meter", *PEERS})
+    unsaid = {*(rows[0].params.keys() - constant(rows)), *automatic(rows[0]), *PEERS}
+    settings = settings_of(rows[0], {*unsaid, "meter", "scaling", "core"})
     name = name_of(rows[0].benchmark) + (f" ({settings})" if settings else "")
     return name + (context.on(rows[0]) if len({row.configuration for row in rows}) == 1 else "")
 
@@ -135,7 +157,9 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
         base.rows,
         "energy",
         f"{lead} {names[0] if uses[1:] else 'the case'} {_draw(base)}.",
-        "notable" if base.per_watt and not uses[1:] else "detail",
+        "notable"
+        if base.per_watt and not (uses[1:] and base.rows[0].params.get("device") == "cpu")
+        else "detail",
         **_data(base),
     )
     ranked = sorted(uses[1:], key=lambda use: _saving(use, base) or 1)
@@ -144,6 +168,8 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
         parts = [f"runs at {times(faster)} the speed of {names[0]}"] if faster else []
         if saving:
             less = f"{times(saving)} less" if saving >= 1 else f"{times(1 / saving)} more"
+            if max(saving, 1 / saving) < 1.25:
+                less = f"{percent(abs(1 - 1 / saving))} {'less' if saving >= 1 else 'more'}"
             parts.append(f"needs {less} energy" + ("" if faster else f" than {names[0]}"))
         unlike = use.rows[0].program != base.rows[0].program
         claim = " and ".join(parts) + (" (another program, so not like for like)" * unlike)
@@ -193,6 +219,8 @@ def _apart_from(use: Use, names: set[str]) -> object:
     if use.rate:  # work per watt compares across sizes, so `auto` may differ
         place |= {name: row.params[name] for name in SIZES if name in row.params}
         place = {k: v for k, v in place.items() if k not in SIZES or k in row.params}
+    if partial_device(row):  # it sees one kind of device, so cannot weigh one against the other
+        names = names - {"device"}
     return row.benchmark, use.meter, frozenset(i for i in place.items() if i[0] not in names)
 
 
@@ -206,16 +234,20 @@ def _speedup(use: Use, base: Use) -> float | None:
 def _saving(use: Use, base: Use) -> float | None:
     """For the same work. A rate gives that even where the two ran for different lengths."""
     first = use.rows[0]
-    if first.params.get("scaling") == "weak" or "copies" in first.params:
+    weak = first.params.get("scaling") == "weak"
+    if misses_the_work(first) or (weak and use.rate and depends_on_size(use.rate)):
         return None
     if use.per_watt and base.per_watt and use.per_watt_unit == base.per_watt_unit:
         return use.per_watt / base.per_watt
+    if weak or "copies" in first.params:
+        return None
     return base.joules / use.joules if use.joules and base.joules else None
 
 
 def _draw(use: Use) -> str:
-    parts = [f"draws {quantity(use.watts, 'W')}"] if use.watts else []
-    if use.joules:
+    peak = f" (peak {figure_of(use.peak)})" if use.peak else ""
+    parts = [f"draws {quantity(use.watts, 'W')}{peak}"] if use.watts else []
+    if use.joules and not (use.peak and use.per_watt):  # one step's joules mean little alone
         took = f" in {figure_of(use.elapsed)}" if use.elapsed else ""
         parts.append(f"uses {quantity(use.joules, 'J')}{took}")
     per_watt = f", which is {quantity(use.per_watt, use.per_watt_unit, 3)}" if use.per_watt else ""
@@ -223,4 +255,10 @@ def _draw(use: Use) -> str:
 
 
 def _data(use: Use) -> dict[str, Any]:
-    return {"meter": use.meter, "power": use.watts, "energy": use.joules, "per_watt": use.per_watt}
+    return {
+        "meter": meter_of(use.rows[0]),
+        "power": use.watts,
+        "peak_power": use.peak.value if use.peak else None,
+        "energy": use.joules,
+        "per_watt": use.per_watt,
+    }

@@ -10,10 +10,13 @@ from shakedown.analysis.comparisons import (
     variant_comparisons,
 )
 from shakedown.analysis.context import Choices, Context
+from shakedown.analysis.contrasts import contrasts
 from shakedown.analysis.coordinates import headlines, middle, typical
 from shakedown.analysis.energy import Use, energy_findings, energy_uses
+from shakedown.analysis.fabric import fabric_summaries
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import machine_findings, run_findings
+from shakedown.analysis.idle import Rest, idle_findings, rests
 from shakedown.analysis.links import (
     LinkMatrix,
     across_nodes,
@@ -22,7 +25,10 @@ from shakedown.analysis.links import (
     link_findings,
     link_matrices,
 )
+from shakedown.analysis.meters import unmetered_findings
 from shakedown.analysis.peers import Peers, peer_findings, peer_sets, peers_among
+from shakedown.analysis.profiles import Profile, profile_findings, profiles_of
+from shakedown.analysis.roles import is_one_copy
 from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
 from shakedown.analysis.shares import (
     impossible_findings,
@@ -30,8 +36,11 @@ from shakedown.analysis.shares import (
     share_findings,
     unbounded_findings,
 )
+from shakedown.analysis.stress import Stress, stress_findings, stresses
 from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
+from shakedown.analysis.throughput import Throughput, throughput_findings, throughputs
 from shakedown.analysis.verdicts import comparison_finding, overall_findings, variant_tallies
+from shakedown.analysis.wiring import wiring_findings
 from shakedown.dataset import Dataset, Result, configuration_name
 from shakedown.machine import Machine
 
@@ -49,6 +58,10 @@ class Evaluation:
     sweeps: list[Sweep]
     comparisons: list[Comparison]
     energy: list[list[Use]]
+    throughput: list[Throughput]
+    stress: list[Stress]
+    idle: list[Rest]
+    profiles: list[Profile]
     findings: list[Finding]
 
     @property
@@ -61,7 +74,8 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     context = Context(dataset, choices or Choices())
     systems = _described_systems(context)
     quoted = headlines(dataset)
-    usual = typical(quoted)
+    whole = [row for row in quoted if not is_one_copy(row)]
+    usual = typical(whole)
     sweeps = sweeps_of(usual, context)
     best = peaks(usual, sweeps)
     affinity = affinity_matrices(quoted, context)
@@ -71,21 +85,32 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     for alike in across_nodes(matrices):
         peers += peers_among([middle(one.links) for one in alike], context)
     scaling = scaling_series(usual, sweeps)
+    median_links = [middle(alike[len(alike) // 2].links) for alike in across_nodes(matrices)]
     comparisons = [
         *device_comparisons(usual, context),
-        *variant_comparisons(quoted, context),
-        *system_comparisons(usual, context),
+        *variant_comparisons(whole, context),
+        *system_comparisons(usual + median_links, context),
+        *contrasts(whole, context),
     ]
+    throughput = throughputs(usual)
+    stress, idle = stresses(dataset.results), rests(dataset.results)
+    profiles = profiles_of(dataset.results)
     energy = energy_uses(quoted, context)
     shares = list(share_findings([*best, *(middle(matrix.links) for matrix in links)], context))
     told = {row.key for one in scaling if not one.saturates for row in one.rows}
-    told |= {row.key for one in comparisons if one.kind != "variant" for row in one.rows}
+    told |= {row.key for one in comparisons if one.kind in ("device", "system") for row in one.rows}
+    told |= {row.key for one in throughput for row in one.together}
+    routes = list(fabric_summaries(best, context))
+    routed = {(*one.configurations, one.benchmark) for one in routes}
+    told |= {row.key for row in best if (row.configuration, row.benchmark) in routed}
     untold = [row for row in best if row.key not in told and "core" not in row.params]
     findings = [
         *run_findings(context),
         *impossible_findings(dataset.results, context),
         *(finding for one in peers for finding in peer_findings(one, context)),
         *machine_findings(systems, context),
+        *wiring_findings(systems, context),
+        *routes,
         *shares,
         *overall_share(shares, context),
         *unbounded_findings(untold, context),
@@ -98,9 +123,15 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *overall_findings(comparisons, context),
         *variant_tallies(comparisons, context),
         *(finding for uses in energy for finding in energy_findings(uses, context)),
+        *unmetered_findings(context),
+        *(finding for one in throughput for finding in throughput_findings(one, context)),
+        *(finding for one in stress for finding in stress_findings(one, context)),
+        *(finding for one in idle for finding in idle_findings(one, context)),
+        *(finding for one in profiles for finding in profile_findings(one, context)),
     ]
     shapes = affinity, links, peers, scaling, sweeps, comparisons, energy
-    return Evaluation(context, systems, usual, best, *shapes, findings)
+    loads = throughput, stress, idle, profiles
+    return Evaluation(context, systems, usual, best, *shapes, *loads, findings)
 
 
 def _described_systems(context: Context) -> dict[str, list[Machine]]:

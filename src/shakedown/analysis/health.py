@@ -1,15 +1,18 @@
 """What is wrong with the machines or the runs, before any result is weighed."""
 
 from collections.abc import Callable, Iterator
+from itertools import combinations
 
 from shakedown.analysis.causes import causes_of, explanation, fell_back_to_tcp, narrow_link
+from shakedown.analysis.ceilings import nvlink_count
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.finding import Finding, Severity
-from shakedown.analysis.wording import counted, listing
+from shakedown.analysis.roles import is_metered, is_one_copy, is_primary, shares_device
+from shakedown.analysis.wording import clipped, counted, digits, listing
 from shakedown.dataset import Result, configuration_name
-from shakedown.machine import Machine
+from shakedown.machine import Gpu, Machine
 from shakedown.model import FLAGS
 
 # Facts that the nodes of one system should share.
@@ -21,14 +24,33 @@ _SHARED: dict[str, Callable[[Machine], object]] = {
     "kernel": lambda node: node.kernel,
     "BIOS version": lambda node: node.bios_version,
     "GPU count": lambda node: len(node.gpus) if node.source == "probe" else None,
+    "GPU model": lambda node: listing(sorted({gpu.name or "" for gpu in node.gpus})) or None,
+    "GPU memory (GiB)": lambda node: _least(node, lambda gpu: (gpu.memory_bytes or 0) // 2**30),
     "GPU driver": lambda node: node.gpu_driver,
-    "top GPU clock (MHz)": lambda node: (
-        min((g.max_sm_mhz or 0 for g in node.gpus), default=0) or None
+    "top GPU clock (MHz)": lambda node: _least(node, lambda gpu: gpu.max_sm_mhz),
+    "GPU memory clock (MHz)": lambda node: _least(node, lambda gpu: gpu.max_memory_mhz),
+    "GPU power limit (W)": lambda node: _least(node, lambda gpu: gpu.power_limit_w),
+    "narrowest GPU link (lanes)": lambda node: _least(node, lambda gpu: gpu.pcie.width),
+    "PCIe generation": lambda node: _least(node, lambda gpu: gpu.pcie.generation),
+    "NVLinks between all pairs": lambda node: (
+        sum(nvlink_count(node, *pair) for pair in combinations((g.index for g in node.gpus), 2))
+        if node.links and node.gpus
+        else None
     ),
-    "GPU power limit (W)": lambda node: (
-        min((g.power_limit_w or 0 for g in node.gpus), default=0) or None
+    "active RDMA ports (Gbit/s in all)": lambda node: (
+        digits(sum(nic.speed_gbit or 0 for nic in node.nics if nic.rdma and nic.active))
+        if any(nic.rdma for nic in node.nics)
+        else None
     ),
 }
+
+
+_ALIGN = "A job that spans them runs at the pace of the slowest, and their results may differ."
+
+
+def _least(node: Machine, read: Callable[[Gpu], float | None]) -> str | None:
+    values = [value for gpu in node.gpus if (value := read(gpu))]
+    return digits(min(values)) if values else None
 
 
 def cases_of(results: list[Result]) -> list[Result]:
@@ -44,7 +66,8 @@ def run_findings(context: Context) -> Iterator[Finding]:
         if not run.finished and (run.id in used or run.id in newest.values()):
             text = f"Run {run.id} had not finished, so these results are partial."
             yield Finding("unfinished", text, "problem", data={"run": run.id})
-    bad = [row for row in dataset.results if row.status in ("failed", "invalid")]
+    own = [row for row in dataset.results if not is_metered(row)]
+    bad = [row for row in own if row.status in ("failed", "invalid") and not is_one_copy(row)]
     kinds = grouped(
         (row for row in bad if not row.excluded),
         lambda row: (row.configuration, row.benchmark, row.status),
@@ -59,10 +82,11 @@ def run_findings(context: Context) -> Iterator[Finding]:
             f"{counted(len(cases), 'case')} of {name_of(benchmark)}{context.on(rows[0])} "
             f"{outcome}.",
             "problem",
-            more=f"The record says: {'; '.join(reason[:300] for reason in list(reasons)[:3])}.",
+            more=f"The record says: {'; '.join(map(clipped, list(reasons)[:3]))}.",
         )
-    ok = [row for row in dataset.results if row.status == "ok"]
-    for flag in sorted({flag for row in ok for flag in row.flags}):
+    ok = [row for row in own if row.status == "ok" and is_primary(row)]
+    yield from _shared_devices(ok, context)
+    for flag in sorted({flag for row in ok for flag in row.flags} - {"shared-device"}):
         rows = [row for row in ok if flag in row.flags]
         names = listing(dict.fromkeys(name_of(row.benchmark) for row in rows))
         cases_flagged = counted(len(cases_of(rows)), "case")
@@ -77,6 +101,21 @@ def run_findings(context: Context) -> Iterator[Finding]:
         causes = causes_of(rows[0], context)
         text = f"{name_of(rows[0].benchmark)}{context.on(rows[0])} did not use the fast fabric."
         yield Finding.about(rows, "tcp-fallback", text, "problem", explanation(causes))
+
+
+def _shared_devices(ok: list[Result], context: Context) -> Iterator[Finding]:
+    sharing = grouped(filter(shares_device, ok), lambda row: (row.configuration, row.benchmark))
+    for (_, benchmark), rows in sharing.items():
+        cases = counted(len(cases_of(rows)), "case")
+        checked = not any("unverified" in row.flags for row in rows)
+        yield Finding.about(
+            rows,
+            "shared-device",
+            f"In {cases} of {name_of(benchmark)}{context.on(rows[0])}, several logical devices "
+            f"shared one GPU{' and gave the right answer' * checked}.",
+            more="That exercises the code for several GPUs, but says nothing about links or "
+            "scaling, so these rates are not quoted.",
+        )
 
 
 def machine_findings(systems: dict[str, list[Machine]], context: Context) -> Iterator[Finding]:
@@ -143,4 +182,4 @@ def _differences(system: str, nodes: list[Machine]) -> Iterator[_Statement]:
                 f"{listing((f'{read(node)} on {node.host}' for node in odd), 4)}."
             )
             data: dict[str, object] = {"fact": fact, "hosts": [node.host for node in odd]}
-            yield "node-difference", text, "notable", "", data
+            yield "node-difference", text, "problem", _ALIGN, data

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shakedown.analysis.causes import causes_of, explanation
-from shakedown.analysis.ceilings import Ceiling, is_switched, nvlinks
+from shakedown.analysis.ceilings import is_switched, nvlink_count, nvlinks
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
+    ENDS,
     along,
     apart_from,
     grouped,
@@ -20,6 +21,7 @@ from shakedown.analysis.coordinates import (
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.peers import laggards_among
 from shakedown.analysis.ratios import standard_error
+from shakedown.analysis.roles import is_on
 from shakedown.analysis.tiers import tiers_of
 from shakedown.analysis.wording import (
     counted,
@@ -34,7 +36,6 @@ from shakedown.analysis.wording import (
 from shakedown.dataset import Result
 from shakedown.model import Scalar
 
-ENDS = ("src", "dst")
 _COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -48,6 +49,11 @@ class LinkMatrix:
     @property
     def of_gpus(self) -> bool:
         return isinstance(self.ends[0], int)
+
+    @property
+    def unsaid(self) -> tuple[str, ...]:
+        """Parameters that the matrix itself shows."""
+        return (*ENDS, "pairs", "gpus" if self.of_gpus else "nodes")
 
     @property
     def slowest(self) -> Result:
@@ -91,12 +97,12 @@ def link_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Find
         where = context.on(first)
         if id(matrix) in clusters:
             where += f" in {first.host}"
-        what = subject(first, ENDS) + where
+        what = subject(first, matrix.unsaid) + where
         yield from _faults(matrix, what, context)
         if id(matrix) not in described:
             continue
         yield _tiers(matrix, what)
-        yield from _symmetry(matrix, context.margin)
+        yield from _symmetry(matrix, what, context.margin)
         yield from _aggregate(matrix, where, context)
         if matrix.of_gpus and where not in told:
             told.add(where)
@@ -151,18 +157,26 @@ def _tiers(matrix: LinkMatrix, what: str) -> Finding:
             f"{quantity(mean, unit)}, within {percent(spread)} of each other."
         )
         if len(pairs) == 1:
-            text = f"The one pair measured in {what} reaches {quantity(mean, unit)}."
+            verb = "reaches" if slowest.better == "higher" else "takes"
+            ends = "{}–{}".format(*pairs[0])
+            text = f"In {what}, the one pair measured, {ends}, {verb} {quantity(mean, unit)}."
     return Finding.about(
         matrix.links,
         "link-tiers",
         text,
-        "notable" if slowest.better == "higher" else "detail",
+        "notable"
+        if slowest.better == "higher" and _is_plain(slowest) and len(matrix.links) > 1
+        else "detail",
         more=f"The slowest link, {_route(slowest)}, gives {figure_of(slowest)}."
         * (len(matrix.links) > 2),
         tiers=[{"mean": mean, "pairs": [list(pair) for pair in pairs]} for pairs, mean in tiers],
         uniform=len(tiers) == 1,
         slowest={"value": slowest.value, **{end: slowest.params[end] for end in ENDS}},
     )
+
+
+def _is_plain(row: Result) -> bool:
+    return is_on(row.params.get("peer_access", True))
 
 
 def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding]:
@@ -213,7 +227,7 @@ def _faults(matrix: LinkMatrix, what: str, context: Context) -> Iterator[Finding
         )
 
 
-def _symmetry(matrix: LinkMatrix, margin: float) -> Iterator[Finding]:
+def _symmetry(matrix: LinkMatrix, what: str, margin: float) -> Iterator[Finding]:
     both = [
         sorted(rows, key=speed) for rows in grouped(matrix.links, _pair).values() if len(rows) == 2
     ]
@@ -221,12 +235,12 @@ def _symmetry(matrix: LinkMatrix, margin: float) -> Iterator[Finding]:
         return
     slow, fast = max(both, key=lambda rows: speed(rows[1]) / speed(rows[0]))
     gap = speed(fast) / speed(slow) - 1
-    text = f"The two directions of every pair agree within {percent(max(gap, 0.001))}."
+    text = f"In {what}, the two directions of every pair agree within {percent(max(gap, 0.001))}."
     symmetric = gap <= 2 * margin  # each direction may be off by the margin
     if not symmetric:
         text = (
-            f"The two directions of a pair differ by up to {percent(gap)}: {figure_of(slow)} "
-            f"{_route(slow)}, and {figure_of(fast)} back."
+            f"In {what}, the two directions of a pair differ by up to {percent(gap)}: "
+            f"{figure_of(slow)} {_route(slow)}, and {figure_of(fast)} back."
         )
     yield Finding.about([slow, fast], "link-symmetry", text, symmetric=symmetric, gap=gap)
 
@@ -243,10 +257,17 @@ def _aggregate(matrix: LinkMatrix, where: str, context: Context) -> Iterator[Fin
     source = matrix.ends[0]
     totals = {str(end): sum(map(value_of, rows)) for end, rows in whole.items()}
     total = totals[str(source)]
-    ceiling: Ceiling | None = None
-    if first.params.get("peer_access") not in ("off", False):
-        ceiling = nvlinks(machine, source, matrix.ends) if machine else None
-        ceiling = ceiling or context.choices.gpu_links.get(first.system)
+    if not _is_plain(first):
+        return  # every copy would use the same link to the host
+    ceiling = nvlinks(machine, source, matrix.ends) if machine else None
+    ceiling = ceiling or context.choices.gpu_links.get(first.system)
+    if (
+        ceiling is None
+        and machine
+        and machine.links
+        and not any(nvlink_count(machine, source, other) for other in matrix.ends)
+    ):
+        return  # over PCIe, likewise
     if ceiling and first.params.get("direction") == "bi":
         ceiling = ceiling.times(2, "2 directions")
     text = f"The links from GPU {source}{where}, each measured alone, add up to "
@@ -294,7 +315,7 @@ def fabric_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Fi
             yield Finding.about(
                 [row, best],
                 "slowest-link",
-                f"In {subject(row, ENDS)}, the slowest link of {context.name(row.configuration)},  "
+                f"In {subject(row, ENDS)}, the slowest link of {context.name(row.configuration)}, "
                 f"{figure_of(row)}, is {times(ratio)} slower than that of "
                 f"{context.name(best.configuration)}, "
                 f"{figure_of(best)}{unlike if row.program != best.program else ''}.",

@@ -22,6 +22,7 @@ from shakedown.analysis.coordinates import (
 )
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.ratios import standard_error
+from shakedown.analysis.roles import is_one_copy
 from shakedown.analysis.wording import (
     capital,
     counted,
@@ -102,7 +103,9 @@ def peers_among(devices: list[Result], context: Context) -> Iterator[Peers]:
 
 def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
     rows, first = peers.rows, peers.rows[0]
-    what = subject(first, (*_WHICH, "src", "dst")) + context.on(first)
+    what = subject(first, (*_WHICH, "src", "dst", "concurrent")) + context.on(first)
+    if is_one_copy(first):
+        what += " with all GPUs busy"
     median = statistics.median(map(value_of, rows))
     for laggard in peers.laggards:
         row = rows[laggard.position]
@@ -122,6 +125,7 @@ def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
             shortfall=laggard.shortfall,
             z=laggard.z,
             median=median,
+            under_full_load=is_one_copy(row),
             causes=[cause.name for cause in causes],
         )
     slow = {laggard.position for laggard in peers.laggards}

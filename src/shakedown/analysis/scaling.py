@@ -1,4 +1,4 @@
-"""Speed-up and efficiency over GPUs, nodes, ranks, threads or copies."""
+"""Speed-up and efficiency over GPUs, nodes, ranks or threads."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class Series:
         """The parameters that change along the series, or that only say where it ran."""
         first = self.points[0].row.params
         changing = {n for row in self.rows for n in row.params if row.params[n] != first.get(n)}
-        return changing | {"host", "node", "gpu", "core"}
+        return changing | {"host", "node", "gpu", "core", "scaling"}
 
     @property
     def saturates(self) -> bool:
@@ -88,7 +88,9 @@ def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
     usable = [
         row
         for row in results
-        if "operation" not in row.params and CONTENDED_FLAGS.isdisjoint(row.flags)
+        if "operation" not in row.params
+        and "copies" not in row.params  # throughput mode has its own analysis
+        and CONTENDED_FLAGS.isdisjoint(row.flags)
     ]
     found = []
     for weak, rows in grouped(usable, lambda row: row.params.get("scaling") == "weak").items():
@@ -194,7 +196,6 @@ def _others(row: Result, axis: str, in_step: bool) -> Hashable:
         for name in {
             "gpus": ["ranks"],
             "nodes": ["ranks", "gpus"],
-            "copies": ["gpus", "ranks"],
         }.get(axis, []):
             if counts.get(name):
                 counts[name] = (counts[name] or 0) / (number(row, axis) or 1)

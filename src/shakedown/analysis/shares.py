@@ -18,13 +18,25 @@ from shakedown.analysis.coordinates import (
     value_of,
 )
 from shakedown.analysis.finding import Finding, Severity
+from shakedown.analysis.roles import is_on
 from shakedown.analysis.wording import capital, figure_of, percent, quantity, subject
 from shakedown.dataset import Result
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {"memory": 0.6, "arithmetic": 0.45, "transfer": 0.55, "peer": 0.55, "network": 0.5}
 _SATURATING_BYTES = 2**20
-_INCIDENTAL = (*COUNTS, *PEERS, "core", "src", "dst", "variant", "numa")
+_INCIDENTAL = (
+    *COUNTS,
+    *PEERS,
+    "core",
+    "src",
+    "dst",
+    "variant",
+    "numa",
+    "socket",
+    "communication",
+    "gpu_set",
+)
 _UNSAID = (*PEERS, "core", "src", "dst")
 
 
@@ -151,6 +163,7 @@ def _precedence(row: Result) -> tuple[float, ...]:
         *counts,
         *widths,
         "variant" in row.params,
+        "gpu_set" in row.params or "socket" in row.params or "copies" in row.params,
         -speed(row),
     )
 
@@ -170,6 +183,15 @@ def _should_saturate(row: Result, context: Context) -> bool:
     if context.dataset.runs[row.run].size == "smoke" or machine is None:
         return False
     if settings.get("memory") == "pageable" or settings.get("peer_access") in ("off", False):
+        return False
+    # Copies share links, and communication takes time: each has a comparison of its own.
+    if (number(row, "copies") or 1) > 1 and row.ceiling_kind == "transfer":
+        return False
+    if is_on(settings.get("communication")) and (number(row, "gpus") or 1) > 1:
+        return False
+    if settings.get("buffer") == "staged" or settings.get("socket") == "far":
+        return False
+    if not is_on(settings.get("peer_capable", True)):
         return False
     if (number(row, "bytes") or _SATURATING_BYTES) < _SATURATING_BYTES:
         return False

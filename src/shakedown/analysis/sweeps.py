@@ -20,7 +20,7 @@ from shakedown.analysis.wording import capital, figure_of, setting, size, subjec
 from shakedown.dataset import Result
 
 # How long a run was, and which part of a log it is: neither has a best value.
-_NOT_CHOICES = ("steps", "end_time", "stage")
+_NOT_CHOICES = ("steps", "end_time", "stage", "seconds")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from shakedown.analysis.comparisons import Comparison, Pair
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import PEERS, grouped, number
+from shakedown.analysis.coordinates import ENDS, PEERS, grouped, is_cell, number
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.ratios import Ratio
 from shakedown.analysis.wording import (
@@ -37,10 +37,11 @@ def interval(ratio: Ratio) -> str:
 def case_of(comparison: Comparison, context: Context) -> str:
     """What is being compared, without the parameters that the comparison itself runs along."""
     row = comparison.pairs[-1].subject
-    unsaid = {comparison.kind, *comparison.axes, *PEERS, "core", "meter"}
+    unsaid = {comparison.kind, *comparison.axes, *PEERS, *ENDS, "core", "meter"}
     unsaid.add(context.choices.group_by or "")
     one_system = row.configuration == comparison.pairs[-1].baseline.configuration
-    return subject(row, unsaid) + (context.on(row) if one_system else "")
+    link = " on the median link" * is_cell(row)
+    return subject(row, unsaid) + link + (context.on(row) if one_system else "")
 
 
 def point_of(row: Result, axes: list[str]) -> str:
@@ -71,7 +72,7 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
         more.append(f"Some of these results are flagged {listing(flags)}.")
     return Finding.about(
         comparison.rows,
-        f"{comparison.kind}-comparison",
+        f"{comparison.kind.replace('_', '-')}-comparison",
         f"In {case_of(comparison, context)}, {claim}.",
         "notable" if comparison.like_for_like else "detail",
         more=" ".join(more),

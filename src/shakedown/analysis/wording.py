@@ -19,6 +19,15 @@ _PHRASES: dict[str, dict[Scalar, str]] = {
         "uni": "one way",
         "bi": "both ways",
     },
+    "operation": {"bibandwidth": "two-way bandwidth", "message_rate": "message rate"},
+    "buffer": {"device": "GPU buffers", "staged": "staged GPU buffers"},
+    "communication": {
+        **dict.fromkeys(["on", True], "with communication"),
+        **dict.fromkeys(["off", False], "without communication"),
+    },
+    "peer_access": {True: "peer access on", False: "peer access off"},
+    "context": {"none": "no CUDA context", "created": "with a CUDA context"},
+    "size": {"smoke": "smoke size"},
 }
 _PATTERNS = {
     **dict.fromkeys(["dataset", "precision", "operation", "variant", "memory", "test"], "{}"),
@@ -28,7 +37,9 @@ _PATTERNS = {
     "buffer": "{} buffers",
     "peer_access": "peer access {}",
     "scaling": "{} scaling",
-    "meter": "{} meter",
+    "socket": "{} socket",
+    "pairs": "{} pairs",
+    "concurrent": "{} GPUs busy",
     "src": "from {}",
     "dst": "to {}",
 }
@@ -52,12 +63,16 @@ def shown_in(value: float, unit: str) -> tuple[float, str]:
     """The divisor and the unit that keep a value of this size short."""
     if unit in ("GFLOP/s", "J") and value >= 10_000:
         return 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
+    if unit == "messages/s" and value >= 1e6:
+        return 1e6, "million messages/s"
+    if unit == "interactions/s" and value >= 1e9:
+        return 1e9, "billion interactions/s"
     return 1, unit_name(unit)
 
 
 def quantity(value: float, unit: str, significant: int = 4) -> str:
     divisor, name = shown_in(value, unit)
-    return f"{digits(value / divisor, significant)} {name}".strip()
+    return f"{digits(value / divisor, significant)}{'' if name == '%' else ' '}{name}".strip()
 
 
 def figure_of(result: Result) -> str:
@@ -118,9 +133,27 @@ def numbered(noun: str, items: Collection[Scalar]) -> str:
     return f"{plural(noun, len(items))} {spans(items)}"
 
 
+def gpus_in(gpu_set: Scalar) -> list[Scalar]:
+    return [int(part) if part.isdecimal() else part for part in str(gpu_set).split("+")]
+
+
+def meter_name(meter: str) -> str:
+    return meter.upper() if meter in ("nvml", "rapl", "ipmi") else meter
+
+
+def duration(seconds: float) -> str:
+    return f"{digits(seconds / 60, 2)} min" if seconds >= 120 else f"{digits(seconds, 2)} s"
+
+
 def setting(name: str, value: Scalar) -> str:
     if value in _PHRASES.get(name, {}):
         return _PHRASES[name][value]
+    if name == "meter":
+        return f"{meter_name(str(value))} meter"
+    if name == "gpu_set":
+        return numbered("GPU", gpus_in(value))
+    if name in ("bodies", "options") and not isinstance(value, str):
+        return f"{digits(value, 6)} {name}"
     if value == "each":
         return "each " + _PATTERNS.get(name, name).format("").strip()
     if name in _PATTERNS:
@@ -136,6 +169,10 @@ def settings_of(result: Result, without: Collection[str] = ()) -> str:
     names = [name for name in result.params if name not in without]
     if "gpu" in names or "gpus" in names:
         names = [name for name in names if name != "device"]
+    if "buffer" in result.params:  # which says where the data is
+        names = [name for name in names if name != "device"]
+    if "gpu_set" in result.params:
+        names = [name for name in names if name != "gpus"]
     names.sort(
         key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name == "dst")
     )
@@ -148,11 +185,20 @@ def automatic(result: Result) -> set[str]:
     return {name for name, value in result.params.items() if value == "auto"}
 
 
+def names_metric(result: Result) -> bool:
+    """Whether the operation already says what was measured."""
+    return result.metric in str(result.params.get("operation", ""))
+
+
 def subject(result: Result, without: Collection[str] = ()) -> str:
     """Such as "STREAM triad (GPU, fp64)"."""
     name = name_of(result.benchmark)
-    if result.metric not in ("rate", "elapsed", result.params.get("operation")):
-        name += " " + result.metric.replace("_", " ")
+    operation = result.params.get("operation")
+    if operation and "operation" not in without:
+        name += " " + setting("operation", operation)
+        without = {*without, "operation"}
+    if result.metric not in ("rate", "elapsed") and not names_metric(result):
+        name += " " + {"busbw": "bus bandwidth"}.get(result.metric, result.metric.replace("_", " "))
     settings = settings_of(result, {*without, *automatic(result)})
     return f"{name} ({settings})" if settings else name
 
@@ -168,6 +214,10 @@ def device_name(result: Result, with_host: bool) -> str:
     if "gpu" not in result.params:
         return f"node {host}"
     return f"GPU {result.params['gpu']}" + (f" of {host}" if with_host and host else "")
+
+
+def clipped(text: str, most: int = 500) -> str:
+    return text if len(text) <= most else text[:most].rpartition(" ")[0] + " …"
 
 
 def capital(text: str) -> str:

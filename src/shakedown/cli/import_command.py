@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 from shakedown.config.labels import parse_labels
+from shakedown.dataset import METERS
 from shakedown.errors import InputError
 from shakedown.importing.files import Each, ImportReport, import_paths
 from shakedown.importing.logs import formats
-from shakedown.importing.reading import TABLE
+from shakedown.importing.meter.options import DateOrder, MeterOptions, PowerUnit
+from shakedown.importing.reading import METER, TABLE
 from shakedown.importing.tables.results import parameter
 from shakedown.model import Params
 from shakedown.store.read import load_dataset
@@ -34,10 +36,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "logs, or a node of one run, named as the file is",
     )
     parser.add_argument(
-        "--format", metavar="NAME", help=f"read only this: {', '.join([TABLE, *formats()])}"
+        "--format", metavar="NAME", help=f"read only this: {', '.join([TABLE, METER, *formats()])}"
     )
     parser.add_argument(
         "--decimal", choices=get_args(DecimalMark), help="for a table in which 1,234 is ambiguous"
+    )
+    meter = parser.add_argument_group("a power meter's log")
+    meter.add_argument("--meter", metavar="NAME", help="what reports call it (default: wall)")
+    meter.add_argument(
+        "--timezone", metavar="ZONE", help="of stamps without one: UTC, +01:00, Europe/Zurich"
+    )
+    meter.add_argument(
+        "--date-order", choices=get_args(DateOrder), help="where 03/04/2026 is ambiguous"
+    )
+    meter.add_argument(
+        "--clock-offset",
+        type=float,
+        default=0.0,
+        metavar="SECONDS",
+        help="how far the meter's clock is ahead of the nodes'; negative if it is behind",
+    )
+    meter.add_argument("--power-unit", choices=get_args(PowerUnit), help="if the log names none")
+    meter.add_argument(
+        "--power-column",
+        action="append",
+        default=[],
+        metavar="HEADING",
+        help="which column to read; given again, the columns are added up",
+    )
+    meter.add_argument(
+        "--meter-hosts", metavar="HOST,…", help="in a cluster, the nodes that it feeds"
     )
 
 
@@ -51,6 +79,15 @@ def run(arguments: argparse.Namespace) -> int:
         params=parse_params(arguments.params),
         each=arguments.each,
         decimal=arguments.decimal,
+        meter=MeterOptions(
+            (arguments.meter or "").strip() or None,
+            arguments.timezone,
+            arguments.date_order,
+            arguments.clock_offset,
+            arguments.power_unit,
+            tuple(arguments.power_column),
+            tuple((arguments.meter_hosts or "").replace(",", " ").split()),
+        ),
     )
     if not report.files:
         raise InputError(f"there are no files in {', '.join(map(str, arguments.paths))}")
@@ -86,7 +123,7 @@ def for_terminal(text: str) -> str:
 
 def _say_what_is_superseded(db: Path, report: ImportReport) -> None:
     dataset = load_dataset(db)
-    added = {run.id for run in report.runs}
+    added = {run.id for run in report.runs if METERS not in run.site}
     current = {result.key for result in dataset.latest().results}
     touched = {(r.configuration, r.program, r.case_id) for r in dataset.results if r.run in added}
     hidden = {

@@ -12,9 +12,13 @@ from typing import Literal
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of
 from shakedown.importing.logs import formats
+from shakedown.importing.meter.cases import meter_runs
+from shakedown.importing.meter.log import read_log
+from shakedown.importing.meter.options import MeterOptions
 from shakedown.importing.outcome import Measurement
-from shakedown.importing.reading import TABLE, Part, find_files, parse_file, read_file
+from shakedown.importing.reading import METER, TABLE, Part, find_files, parse_file, read_file
 from shakedown.importing.runs import build_run
+from shakedown.importing.tables.cells import Table
 from shakedown.model import Evidence, Params, Run, RunInfo
 from shakedown.store.database import check_usable
 from shakedown.store.read import load_run_evidence
@@ -62,6 +66,13 @@ class _Piece:
     file: Evidence
 
 
+@dataclass(frozen=True)
+class _MeterFile:
+    about: FileReport
+    table: Table
+    file: Evidence
+
+
 def import_paths(
     paths: Iterable[Path | str],
     db: Path | str,
@@ -72,6 +83,7 @@ def import_paths(
     params: Params | None = None,
     each: Each = "run",
     decimal: DecimalMark | None = None,
+    meter: MeterOptions | None = None,
 ) -> ImportReport:
     """Add every file that can be read, in one transaction. The report names those that cannot.
 
@@ -80,7 +92,7 @@ def import_paths(
     the others, or a node of one run.
     """
     db = Path(db)
-    names = [TABLE, *formats()]
+    names = [TABLE, METER, *formats()]
     if format and format not in names:
         raise InputError(f"--format: unknown format '{format}'; {suggest(format, names)}")
     check_usable(db)
@@ -92,10 +104,37 @@ def import_paths(
         for path, folder in find_files(map(Path, paths))
         if Path(os.path.realpath(path)) not in own_files
     ]
-    runs = _runs(files, options, _known(db), report)
+    logs: list[_MeterFile] = []
+    runs = _runs(files, options, _known(db), report, logs)
     if first := next(runs, None):  # so that a wholly refused import creates no database
         store_runs(db, chain([first], runs))
+    for log in logs:
+        _add_meter_log(db, log, options, meter or MeterOptions(), report)
     return report
+
+
+def _add_meter_log(
+    db: Path, found: _MeterFile, options: _Options, meter: MeterOptions, report: ImportReport
+) -> None:
+    about = found.about
+    try:
+        log = read_log(found.table, meter, options.decimal)
+        runs, notes = meter_runs(db, log, found.file, options.system, meter)
+    except InputError as error:
+        about.error = str(error)
+        return
+    about.duplicate = not runs
+    if runs:
+        store_runs(db, runs)
+        report.runs.extend(run.info for run in runs)
+        about.notes = log.notes + notes
+    for run in runs:
+        cases = [case for case in run.cases if case.launches]
+        watts = [launch.samples["power"][0] for case in cases for launch in case.launches]
+        drawn = f", at {min(watts):,.0f} to {max(watts):,.0f} W" if watts else ""
+        about.summary.append(
+            f"{run.info.system}: cases with power from this meter: {len(cases)}{drawn}"
+        )
 
 
 def _known(db: Path) -> dict[str, list[RunInfo]]:
@@ -112,13 +151,21 @@ def _runs(
     options: _Options,
     known: dict[str, list[RunInfo]],
     report: ImportReport,
+    meter_logs: list[_MeterFile],
 ) -> Iterator[Run]:
+    """Meters' logs are only set aside."""
     joined: dict[str, list[_Piece]] = defaultdict(list)
     for path, folder in files:
         about = FileReport(path)
         report.files.append(about)
         try:
-            pieces = _pieces(path, folder, options, known)
+            content, written = read_file(path)
+            file = Evidence(_printable(path.name), content)
+            parts = parse_file(content, options.format, options.decimal)
+            if parts and parts[0].meter_table:
+                meter_logs.append(_MeterFile(about, parts[0].meter_table, file))
+                continue
+            pieces = _pieces(path, folder, options, known, (file, written, parts))
             groups = defaultdict(list)
             for piece in pieces:
                 groups[piece.info.id].append(piece)
@@ -142,15 +189,18 @@ def _runs(
 
 
 def _pieces(
-    path: Path, folder: Path, options: _Options, known: dict[str, list[RunInfo]]
+    path: Path,
+    folder: Path,
+    options: _Options,
+    known: dict[str, list[RunInfo]],
+    read: tuple[Evidence, datetime, list[Part]],
 ) -> list[_Piece]:
     """Those that are new. A file is new under another system, labels or parameters."""
-    content, written = read_file(path)
-    file = Evidence(_printable(path.name), content)
+    file, written, parts = read
     digest, now = file.sha256, datetime.now(UTC)
     selection = digest_of(options.params) if options.params else None
     pieces = []
-    for part in parse_file(content, options.format, options.decimal):
+    for part in parts:
         source = part.exported_run
         named = source.system if source else part.system or options.system
         system = _printable(named or folder.resolve().name or "imported")

@@ -12,15 +12,24 @@ from shakedown.errors import InputError
 from shakedown.importing.dates import log_date
 from shakedown.importing.encoding import decode
 from shakedown.importing.logs import parse_log
+from shakedown.importing.meter.log import is_meter_header
 from shakedown.importing.outcome import Outcome
 from shakedown.importing.tables import exported
-from shakedown.importing.tables.cells import REQUIRED, Table, text_table, workbook_tables
+from shakedown.importing.tables.cells import (
+    REQUIRED,
+    Table,
+    find_table,
+    is_results_header,
+    text_table,
+    workbook_tables,
+)
 from shakedown.importing.tables.results import parse_table
 from shakedown.model import RunInfo
 from shakedown.units import DecimalMark
 
 MAX_FILE_BYTES = 64 * 2**20
-TABLE = "table"
+TABLE, METER = "table", "meter"
+_NO_METER = "no row names a column of times and one of power, such as timestamp,watts"
 _OTHER_FILES = {
     b"SQLite format 3": "it is a database; join databases with `shakedown merge`",
     b"\xd0\xcf\x11\xe0": "it is an old or password-protected Office file; save it as xlsx or CSV",
@@ -37,6 +46,7 @@ class Part:
     system: str | None = None
     date: datetime | None = None
     exported_run: RunInfo | None = None
+    meter_table: Table | None = None  # means nothing until it is set beside measured launches
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[tuple[Path, Path]]:
@@ -84,8 +94,8 @@ def parse_file(
     for signature, advice in _OTHER_FILES.items():
         if content.startswith(signature):
             raise InputError(advice)
-    if content.startswith(b"PK\x03\x04") and format in (None, TABLE):
-        return [part for table in workbook_tables(content) for part in _parts(table, decimal)]
+    if content.startswith(b"PK\x03\x04") and format in (None, TABLE, METER):
+        return _workbook(content, format, decimal)
     text = decode(content)
     if format in (None, TABLE):
         if exported.is_json_export(text):
@@ -94,7 +104,28 @@ def parse_file(
             return _parts(table, decimal)
         if format:
             raise InputError(f"no line has the columns system, {', '.join(REQUIRED)}")
-    return [Part(parse_log(text, format), is_log=True, date=log_date(text))]
+    try:
+        if format == METER:
+            raise InputError(_NO_METER)
+        return [Part(parse_log(text, format), is_log=True, date=log_date(text))]
+    except InputError:
+        # Last, because a job's log may hold a few lines of power beside its results.
+        if format in (None, METER) and (
+            table := find_table(text, is_meter_header, "w|leistung|puissance", whole=False)
+        ):
+            return [Part(Outcome(), meter_table=table)]
+        raise
+
+
+def _workbook(content: bytes, format: str | None, decimal: DecimalMark | None) -> list[Part]:
+    if format != METER and (tables := workbook_tables(content, is_results_header)):
+        return [part for table in tables for part in _parts(table, decimal)]
+    if format != TABLE and (tables := workbook_tables(content, is_meter_header)):
+        if tables[1:]:
+            raise InputError("several sheets hold a meter's log; save each as a file of its own")
+        return [Part(Outcome(), meter_table=tables[0])]
+    missing = f"no sheet has the columns system, {', '.join(REQUIRED)}"
+    raise InputError(_NO_METER if format == METER else missing)
 
 
 def _parts(table: Table, decimal: DecimalMark | None) -> list[Part]:

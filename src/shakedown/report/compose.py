@@ -6,7 +6,7 @@ from shakedown.report.authorship import Authorship
 from shakedown.report.document import Authored, Block, Document, Photo, Section, line
 from shakedown.report.options import SECTIONS
 from shakedown.report.sections.comparison import closing_blocks
-from shakedown.report.sections.energy import TraceReader, energy_blocks
+from shakedown.report.sections.energy import energy_blocks
 from shakedown.report.sections.record import (
     limits_blocks,
     method_blocks,
@@ -16,6 +16,9 @@ from shakedown.report.sections.record import (
 from shakedown.report.sections.results import benchmark_blocks
 from shakedown.report.sections.summary import abstract_blocks, conclusion_blocks
 from shakedown.report.sections.system import system_blocks
+from shakedown.report.sections.throughput import throughput_blocks, why_no_throughput
+from shakedown.report.sections.topology import topology_blocks, why_no_topology
+from shakedown.report.sections.traces import TraceReader
 
 
 def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceReader) -> Document:
@@ -25,6 +28,8 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
     computed: dict[str, tuple[str, list[Block]]] = {
         "introduction": ("Introduction", [*question]),
         "system": ("Systems" if several else "System", system_blocks(evaluation)),
+        "topology": ("GPU topology", topology_blocks(evaluation)),
+        "throughput": ("Throughput", throughput_blocks(evaluation)),
         "method": ("Method", method_blocks(evaluation)),
         "results": ("Results", []),
         "energy": ("Power and energy", energy_blocks(evaluation, read_traces)),
@@ -33,6 +38,10 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
         "limits": ("Limits, and what was not measured", limits_blocks(evaluation)),
         "reproduce": ("How to reproduce", reproduce_blocks(evaluation)),
     }
+    # These two are of interest only where there is something to show, or the study asks.
+    for name, why in (("topology", why_no_topology), ("throughput", why_no_throughput)):
+        if name in options.named_sections and not computed[name][1]:
+            computed[name][1].append(why(evaluation))
 
     def added(name: str) -> list[Block]:
         text = [Authored(options.text[name])] if options.text.get(name) else []
@@ -47,11 +56,11 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
     sections = []
     for name, is_benchmark in _order(options.sections, benchmarks):
         if is_benchmark:
-            title, blocks = context.title(name), benchmark_blocks(name, evaluation)
+            title, blocks = context.title(name), benchmark_blocks(name, evaluation, read_traces)
         else:
             title, blocks = computed[name]
         if blocks := added(name) + blocks:
-            sections.append(Section(name, title, blocks))
+            sections.append(Section(name, options.titles.get(name, title), blocks))
     runs = runs_used(context)
     names = [context.name(name) for name in evaluation.all_systems]
     subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"

@@ -107,6 +107,13 @@ def table(
     return Table(capital(caption), header, body, right, list(rows))
 
 
+def references(exhibits: Sequence[Figure | Table]) -> "list[str | Figure | Table]":
+    """Such as "Figure 3 to Figure 5"."""
+    if len(exhibits) < 2:
+        return list(exhibits)
+    return [exhibits[0], " to " if exhibits[2:] else " and ", exhibits[-1]]
+
+
 def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Block]:
     """Paragraphs of a readable length. Of too many findings, the weightiest are told."""
     weight = {"problem": 0, "notable": 1, "detail": 2}
@@ -130,7 +137,10 @@ def _without_repeats(findings: list[Finding]) -> list[str]:
     for at, finding in enumerate(findings):
         text = finding.summary
         if opening and text.startswith(opening):
-            text = "In the same test, " + text.removeprefix(opening)
+            rest = text.removeprefix(opening)
+            text = (
+                capital(rest) if finding.kind.startswith("stress") else f"In the same test, {rest}"
+            )
         opening = found[0] if (found := _OPENING.match(finding.summary)) else ""
         if (remark := remarks[at]) and remarks[at + 1 : at + 2] != [remark]:
             again = at and remarks[at - 1] == remark

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from shakedown.analysis.roles import PROFILE
 from shakedown.errors import InputError, suggest
 from shakedown.model import Evidence
 
@@ -15,8 +16,10 @@ SECTIONS = (
     "abstract",
     "introduction",
     "system",
+    "topology",
     "method",
     "results",
+    "throughput",
     "energy",
     "comparison",
     "conclusion",
@@ -57,6 +60,7 @@ class ReportOptions:
     photographs: list[Photograph] = field(default_factory=list)
     word_template: str | None = None
     sections: list[str] = field(default_factory=list)  # these come first, in this order
+    titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
     formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
     group_by: str | None = None  # a label of the systems
     baseline: str | None = None  # the system that the others are measured against
@@ -77,12 +81,13 @@ class ReportOptions:
 
     @property
     def named_sections(self) -> list[str]:
-        return [*self.sections, *self.text, *(picture.section for picture in self.photographs)]
+        pictured = (picture.section for picture in self.photographs)
+        return [*self.sections, *self.text, *self.titles, *pictured]
 
 
 def check_sections(options: ReportOptions, benchmarks: Iterable[str], source: object) -> None:
     """Refuse a misspelt section. `source` names the study's file."""
-    valid = {*SECTIONS, *benchmarks}
+    valid = {*SECTIONS, PROFILE, *benchmarks}
     for name in options.named_sections:
         if name not in valid:
             raise InputError(

@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from shakedown.dataset import Dataset, EvidenceRef, Exclusion, Result
@@ -14,6 +15,19 @@ from shakedown.schema import from_data
 from shakedown.store.database import reading
 
 _JSON_COLUMNS = ("labels", "params", "resolved", "flags")
+
+
+@dataclass(frozen=True)
+class TimedLaunch:
+    """The last three are by metric."""
+
+    run: str
+    case_id: str
+    repeat: int
+    started: str | None
+    regions: dict[str, list[float]]  # Unix times: begin, end
+    step_seconds: dict[str, float]
+    medians: dict[str, float]
 
 
 def load_dataset(path: Path) -> Dataset:
@@ -54,6 +68,24 @@ def load_traces(path: Path, run: str, case_id: str) -> dict[int, list[Trace]]:
         for repeat, source, quantity, unit, *series in connection.execute(query, (run, case_id)):
             traces[repeat].append(Trace(source, quantity, unit, *map(json.loads, series)))
     return dict(traces)
+
+
+def load_timed_launches(path: Path) -> list[TimedLaunch]:
+    """The sound launches that recorded when they were measuring."""
+    query = """SELECT run, case_id, repeat, started, details,
+                      (SELECT json_group_object(metric, median) FROM samples
+                       WHERE launch = launches.id)
+               FROM launches JOIN cases ON cases.id = case_row
+               WHERE launches.status = 'ok' AND json_extract(details, '$.regions') IS NOT NULL
+               ORDER BY launches.id"""
+    launches = []
+    with reading(path) as connection:
+        for run, case, repeat, started, text, figures in connection.execute(query):
+            details, medians = json.loads(text), json.loads(figures)
+            regions = {name: span for name, span in details["regions"].items() if name in medians}
+            steps = details.get("step_seconds", {})
+            launches.append(TimedLaunch(run, case, repeat, started, regions, steps, medians))
+    return launches
 
 
 def _runs(connection: sqlite3.Connection, path: Path) -> dict[str, RunInfo]:

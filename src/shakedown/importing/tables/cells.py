@@ -1,11 +1,11 @@
-"""Finding a results table's header and rows in CSV, TSV or a workbook."""
+"""Finding a table's header and rows in CSV, TSV or a workbook."""
 
 import csv
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -36,38 +36,63 @@ class Table:
     delimiter: str | None = None
 
 
+HeaderTest = Callable[[list[str]], bool]
+
+
+def is_results_header(columns: list[str]) -> bool:
+    return set(REQUIRED) <= set(columns)
+
+
 def text_table(text: str) -> Table | None:
     """None if no line near the top is a results table's header."""
-    text = re.sub(r"\r+\n?", "\n", text)
-    head = text[:100_000].split("\n")[:_TITLE_ROWS]
-    nearest: list[str] = []
-    for skipped, line in enumerate(head):
-        for delimiter in ",;\t|":
-            if delimiter not in line or not re.search("(?i)benchmark|metric", line):
+    seen = []
+
+    def is_header(columns: list[str]) -> bool:
+        seen.append(columns)
+        return is_results_header(columns)
+
+    table = find_table(text, is_header, "benchmark|metric", whole=True)
+    if table is None and seen:
+        _refuse_near_miss(max(seen, key=lambda names: len({*names} & {"system", *REQUIRED})))
+    return table
+
+
+def find_table(text: str, is_header: HeaderTest, hint: str, *, whole: bool) -> Table | None:
+    """Only lines that match `hint` are tried. With `whole`, a last row that is cut is refused."""
+    text = _with_newlines(text)
+    for skipped, line in enumerate(text[:100_000].split("\n")[:_TITLE_ROWS]):
+        for delimiter in sorted(",;\t|", key=line.count, reverse=True):
+            if delimiter not in line or not re.search(hint, line, re.IGNORECASE):
                 continue
             columns = _names(next(_records([line], delimiter, 0), (0, []))[1])
-            if set(REQUIRED) <= set(columns):
+            if is_header(columns):
                 body = islice(io.StringIO(text), skipped + 1, None)
                 records = _records(body, delimiter, skipped + 1)
-                _refuse_cut_row(text, delimiter, len(columns))
+                if whole:
+                    _refuse_cut_row(text, delimiter, len(columns))
                 return _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
-            nearest = max(nearest, columns, key=lambda names: len({*names} & {"system", *REQUIRED}))
-    _refuse_near_miss(nearest)
     return None
 
 
-def workbook_tables(content: bytes) -> list[Table]:
-    """Every sheet that has a results table's header."""
+def workbook_tables(content: bytes, is_header: HeaderTest) -> list[Table]:
+    """Every sheet that has such a header."""
     tables = []
     for title, rows in _sheets(content):
         numbered = ((f"sheet '{title}', row {n}", cells) for n, cells in enumerate(rows, 1))
         for _, cells in islice(numbered, _TITLE_ROWS):
-            if set(REQUIRED) <= set(columns := _names(cells)):
+            if is_header(columns := _names(cells)):
                 tables.append(_table(columns, numbered, None))
                 break
-    if not tables:
-        raise InputError(f"no sheet has the columns system, {', '.join(REQUIRED)}")
     return tables
+
+
+def column_name(heading: Cell) -> str:
+    name = "_".join(_clean(str(heading)).strip("#*: ").lower().split())
+    return _ALIASES.get(name, name)
+
+
+def _with_newlines(text: str) -> str:
+    return re.sub(r"\r+\n?", "\n", text)
 
 
 def _refuse_cut_row(text: str, delimiter: str, columns: int) -> None:
@@ -94,8 +119,7 @@ def _records(
 
 
 def _names(cells: list[Cell]) -> list[str]:
-    names = ("_".join(_clean(str(cell)).strip("#*: ").lower().split()) for cell in cells)
-    return [_ALIASES.get(name, name) for name in names]
+    return list(map(column_name, cells))
 
 
 def _clean(text: str) -> str:

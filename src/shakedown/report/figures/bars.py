@@ -49,14 +49,14 @@ class RatioBar:
     like_for_like: bool = True
 
 
-def bar_figure(by_axis: dict[str, list[Bar]]) -> Figure:
+def bar_figure(by_axis: dict[str, list[Bar]], limit: str = "ceiling") -> Figure:
     """A panel for each axis title. Horizontal, so that long names stay readable."""
     groups = list(dict.fromkeys(bar.group for bars in by_axis.values() for bar in bars))
     entries: dict[str, Any] = {}
     if len(groups) > 1:
         entries = {group: Patch(color=colour(at)) for at, group in enumerate(groups)}
     if any(bar.ceiling for bars in by_axis.values() for bar in bars):
-        entries["ceiling"] = Patch(facecolor=_CEILING, edgecolor=FAINT, linewidth=0.5)
+        entries[limit] = Patch(facecolor=_CEILING, edgecolor=FAINT, linewidth=0.5)
     heights = [_height([bar.name for bar in bars]) for bars in by_axis.values()]
     figure = canvas(sum(heights) + 0.5 * len(heights) + legend_height(list(entries)))
     grid = figure.add_gridspec(len(heights), height_ratios=heights)

@@ -118,20 +118,25 @@ def trace_figure(launches: dict[str, list[Trace]], sources: dict[str, str]) -> F
         for traces in grouped(all_traces, lambda trace: trace.quantity).values()
     ]
     names = list(dict.fromkeys(sources[trace.source] for _, traces in cells for trace in traces))
-    figure, axes = panels(len(cells), 2, 1.8, legend_height(names[:16]))
+    columns = 3 if len(cells) == 3 and len(launches) == 1 else 2
+    figure, axes = panels(len(cells), columns, 1.9, legend_height(names[:18]))
     entries = {}
     for panel, (title, traces) in zip(axes, cells, strict=True):
+        minutes = max(trace.seconds[-1] for trace in traces) > 300
         for trace in traces[:16]:
             name, step = sources[trace.source], 1 + len(trace.seconds) // 1000
             at = names.index(name)
             style = {"color": colour(at), "linestyle": stroke(at)["linestyle"], "linewidth": 1}
-            (entries[name],) = panel.plot(trace.seconds[::step], trace.values[::step], **style)
+            times = [second / (60 if minutes else 1) for second in trace.seconds[::step]]
+            (entries[name],) = panel.plot(times, trace.values[::step], **style)
         panel.set_ylim(0, panel.get_ylim()[1] * 1.05)
-        panel.set_xlabel("Seconds since launch")
-        panel.set_ylabel(label(f"{capital(traces[0].quantity)} ({traces[0].unit})"))
+        panel.set_xlabel(f"{'Minutes' if minutes else 'Seconds'} since launch")
+        plain_numbers(panel.yaxis)
+        quantity = {"sm_clock": "SM clock"}.get(traces[0].quantity, traces[0].quantity)
+        panel.set_ylabel(label(f"{capital(quantity)} ({traces[0].unit})"))
         panel.set_title(label(title, 44))
         panel.grid(visible=True)
-    legend(figure, dict(list(entries.items())[:16]))
+    legend(figure, dict(list(entries.items())[:18]))
     return figure
 
 

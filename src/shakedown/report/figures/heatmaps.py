@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
 
 from shakedown.analysis.coordinates import in_order, value_of
 from shakedown.analysis.wording import digits, unit_name
 from shakedown.dataset import Result
 from shakedown.model import Scalar
-from shakedown.report.figures.style import label, panels, plain_numbers
+from shakedown.report.figures.style import WIDTH, colour, label, legend, panels, plain_numbers
 
 _MOST_TICKS = 16
 
@@ -40,6 +41,28 @@ def heatmaps(maps: list[Heatmap]) -> Figure:
     return figure
 
 
+def access_map(allowed: dict[tuple[int, int], bool], paths: dict[tuple[int, int], str]) -> Figure:
+    gpus = sorted({source for source, _ in allowed})
+    figure, (panel,) = panels(1, 1, 0.85 + 0.19 * len(gpus))
+    figure.set_figwidth(min(WIDTH, max(3.4, 0.6 + 0.42 * len(gpus))))
+    shades = {True: colour(0), False: "#FBEBC8"}
+    for pair, access in allowed.items():
+        y, x = map(gpus.index, pair)
+        panel.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=shades[access], ec="white"))
+        text, ink = paths[pair] or ("yes" if access else "no"), "white" if access else "black"
+        panel.text(x, y, label(text, 6, 1), ha="center", va="center", color=ink, fontsize=6.3)
+    panel.set(xlim=(-0.5, len(gpus) - 0.5), ylim=(len(gpus) - 0.5, -0.5))
+    for axis, name in ((panel.xaxis, "To GPU"), (panel.yaxis, "From GPU")):
+        axis.set_ticks(range(len(gpus)), list(map(str, gpus)))
+        axis.set_label_text(name)
+    panel.tick_params(length=0)
+    panel.spines[:].set_visible(False)
+    names = {True: "peer access", False: "no peer access"}
+    seen = sorted(set(allowed.values()), reverse=True)
+    legend(figure, {names[access]: Patch(color=shades[access]) for access in seen})
+    return figure
+
+
 def _indices(one: Heatmap, side: int) -> list[Scalar]:
     return one.ends or sorted({row.params[one.axes[side]] for row in one.cells}, key=in_order)
 
@@ -49,6 +72,8 @@ def _draw(figure: Figure, panel: Axes, one: Heatmap, title_width: int, *, number
     grid = np.full((len(down), len(across)), np.nan)
     for row in one.cells:
         grid[down[row.params[one.axes[0]]], across[row.params[one.axes[1]]]] = value_of(row)
+    if one.cells[0].params.get("pairs") == "all":  # each pair was measured once, for both ends
+        grid = np.where(np.isnan(grid), grid.T, grid)
     top = float(np.nanmax(grid))
     shades = colormaps["Blues"].with_extremes(bad="#EEEEEE")
     mesh = panel.pcolormesh(

@@ -10,6 +10,7 @@ from matplotlib.patches import Arc, FancyBboxPatch
 
 from shakedown.analysis.ceilings import is_switched, nvlink_count
 from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.topology import pcie_switches
 from shakedown.analysis.wording import counted, digits
 from shakedown.machine import Gpu, Machine, Nic
 from shakedown.report.figures.style import COLOURS, FAINT, WIDTH, label
@@ -136,15 +137,9 @@ def _gpu_text(gpu: Gpu, width: float) -> str:
 
 
 def _switches(machine: Machine, gpus: list[Gpu]) -> list[list[Gpu]]:
-    groups: list[list[Gpu]] = []
-    for gpu in gpus:
-        reach = machine.links.get(f"GPU{gpu.index}", {})
-        shared = (group for group in groups if reach.get(f"GPU{group[0].index}") in ("PIX", "PXB"))
-        if group := next(shared, None):
-            group.append(gpu)
-        else:
-            groups.append([gpu])
-    return groups
+    """With a group of its own for a GPU that shares no switch."""
+    switch = {index: group[0] for group in pcie_switches(machine) for index in group}
+    return list(grouped(gpus, lambda gpu: switch.get(gpu.index, gpu.index)).values())
 
 
 def _nvlinks(

@@ -5,17 +5,25 @@ from functools import partial
 
 from shakedown.analysis.comparisons import Comparison, Pair
 from shakedown.analysis.context import Context, name_of
-from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.contrasts import set_name
+from shakedown.analysis.coordinates import ENDS, grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.verdicts import case_of, interval, point_of, variant_tallies
-from shakedown.analysis.wording import capital, figure_of, times
+from shakedown.analysis.verdicts import (
+    case_of,
+    comparison_finding,
+    interval,
+    point_of,
+    variant_tallies,
+)
+from shakedown.analysis.wording import capital, counted, digits, figure_of, plural, subject, times
 from shakedown.report.document import Block, Figure, line, prose, table
-from shakedown.report.figures.bars import RatioBar, ratio_figure
+from shakedown.report.figures.bars import Bar, RatioBar, bar_figure, ratio_figure
 from shakedown.report.sections.naming import WHERE, case_names
 
 _MOST_BARS = 24
 _MOST_POINTS = 8
+_MOST_CONTRASTS = 4
 _CAPTIONS = {
     "system": "the systems against their baseline",
     "device": "the GPUs against the CPUs",
@@ -27,7 +35,7 @@ def benchmark_comparisons(
     benchmark: str, evaluation: Evaluation, findings: list[Finding]
 ) -> list[Block]:
     context = evaluation.context
-    mine = [one for one in evaluation.comparisons if one.pairs[0].subject.benchmark == benchmark]
+    mine = [one for one in _of(benchmark, evaluation) if one.kind in _CAPTIONS]
     points = [(one, pair) for one in mine for pair in _thinned(one.pairs)]
     if len(points) > _MOST_BARS:
         points = [(one, one.pairs[-1]) for one in mine]
@@ -35,7 +43,9 @@ def benchmark_comparisons(
         return prose(findings)
     if len(findings) > 5 or sum(one.data["verdict"] == "equivalent" for one in findings) > 2:
         findings = _condensed(findings, mine, context)
-    unsaid = {*WHERE, "meter", context.choices.group_by or ""}
+    if len(points) > _MOST_BARS:
+        points = _widest(points, context)
+    unsaid = {*WHERE, *ENDS, "meter", context.choices.group_by or ""}
     if len(kinds := {one.kind for one in mine}) == 1:
         unsaid |= kinds
     names = case_names([pair.subject for _, pair in points], unsaid)
@@ -58,6 +68,8 @@ def benchmark_comparisons(
     ]
     rows = [row for one in mine for row in one.rows]
     caption = f"{name_of(benchmark)}: ratios of speed; above 1 is faster than the baseline."
+    if len(points) < len(mine):
+        caption += f" Of {len(mine):,} comparisons, the {len(points)} with the widest gaps."
     ratios = table(caption, records, rows, "Result")
     several = len({one.subject for one in mine if one.kind != "device"}) > 1
     relative = [
@@ -77,6 +89,32 @@ def benchmark_comparisons(
     )
     figure = Figure(caption, partial(ratio_figure, relative, context.margin), rows)
     return [*prose(findings, figure, " and ", ratios, " give the ratios."), figure, ratios]
+
+
+def benchmark_contrasts(benchmark: str, evaluation: Evaluation) -> list[Block]:
+    """A paragraph for each setting that was changed. Sets of GPUs also get their bars."""
+    context, blocks = evaluation.context, list[Block]()
+    changed = (one for one in _of(benchmark, evaluation) if one.kind not in _CAPTIONS)
+    for kind, alike in grouped(changed, lambda one: one.kind).items():
+        findings = [comparison_finding(one, context) for one in alike[:_MOST_CONTRASTS]]
+        if kind != "gpu_set":
+            blocks += prose(findings)
+            continue
+        firsts = [one.pairs[-1].subject for one in alike[:_MOST_BARS]]
+        cases = case_names(firsts, (*WHERE, "gpu_set", "gpus"))
+        bars = [
+            RatioBar(
+                ", ".join(filter(None, [set_name(row, context), case])),
+                one.pairs[-1].ratio,
+                f"over {set_name(one.pairs[-1].baseline, context)}",
+            )
+            for one, row, case in zip(alike, firsts, cases, strict=False)
+        ]
+        caption = f"{capital(name_of(benchmark))} on different sets of as many GPUs."
+        rows = [row for one in alike for row in one.rows]
+        figure = Figure(caption, partial(ratio_figure, bars, context.margin), rows)
+        blocks += [*prose(findings, figure, " compares the sets of GPUs."), figure]
+    return blocks
 
 
 def closing_blocks(evaluation: Evaluation) -> list[Block]:
@@ -106,8 +144,52 @@ def closing_blocks(evaluation: Evaluation) -> list[Block]:
         findings = [one for one in evaluation.findings if one.kind == overall]
         lead = f" sets {_CAPTIONS[kind]}."
         blocks += [*prose(findings, figure, lead), figure]
+    blocks += _speedups(evaluation)
     return blocks or [
         line("Nothing to compare: no case has results on two systems, devices or variants.")
+    ]
+
+
+def _speedups(evaluation: Evaluation) -> list[Block]:
+    """Each benchmark on its most GPUs, or else nodes, against the ideal."""
+    context = evaluation.context
+    axis = "gpus" if any(one.axis == "gpus" for one in evaluation.scaling) else "nodes"
+    series = [one for one in evaluation.scaling if one.axis == axis][:_MOST_BARS]
+    if len({one.rows[0].benchmark for one in series}) < 2:
+        return []
+    bars = [
+        Bar(
+            f"{subject(last.row, one.varying)}{context.on(last.row)}, "
+            f"{digits(one.points[0].count)} to {counted(last.count, axis)}",
+            last.speedup.value,
+            last.speedup.low,
+            last.speedup.high,
+            last.count / one.points[0].count,
+            "weak scaling" if one.weak else "strong scaling",
+        )
+        for one in series
+        for last in one.points[-1:]
+    ]
+    caption = f"Speed-up on the most {plural(axis)}, and in brackets the efficiency."
+    rows = [row for one in series for row in (one.rows[0], one.rows[-1])]
+    figure = Figure(caption, partial(bar_figure, {"Speed-up": bars}, "ideal"), rows)
+    return [*prose([], figure, " gathers the speed-ups."), figure]
+
+
+def _of(benchmark: str, evaluation: Evaluation) -> list[Comparison]:
+    return [one for one in evaluation.comparisons if one.pairs[0].subject.benchmark == benchmark]
+
+
+def _widest(
+    points: list[tuple[Comparison, Pair]], context: Context
+) -> list[tuple[Comparison, Pair]]:
+    """As many as fit, shared among the pairs of sides."""
+    sides = grouped(points, lambda point: _group(point[0], context)).values()
+    each = max(1, _MOST_BARS // len(sides))
+    return [
+        point
+        for alike in sides
+        for point in sorted(alike, key=lambda one: -abs(math.log(one[1].ratio.value)))[:each]
     ]
 
 
@@ -120,11 +202,11 @@ def _condensed(findings: list[Finding], mine: list[Comparison], context: Context
     def gap(finding: Finding) -> float:
         return max(abs(math.log(point["ratio"])) for point in finding.data["points"])
 
-    return tallies + [
-        one
-        for alike in by_sides
-        for one in sorted(alike, key=gap, reverse=True)[: 2 if len(by_sides) < 3 else 1]
-    ]
+    if len(by_sides) > 2:
+        tallied = {one.data["subject"] for one in tallies}
+        untold = (alike for alike in by_sides if alike[0].data["subject"] not in tallied)
+        return tallies + [max(alike, key=gap) for alike in untold]
+    return tallies + [one for alike in by_sides for one in sorted(alike, key=gap, reverse=True)[:2]]
 
 
 def _thinned(pairs: list[Pair]) -> list[Pair]:

@@ -1,63 +1,135 @@
-"""Power and energy: what each case drew, and the sensors' traces."""
+"""Power and energy: what each case drew, what the GPUs draw at rest, and the meters' traces."""
 
 from collections.abc import Callable
 from functools import partial
 
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import grouped, speed
+from shakedown.analysis.coordinates import grouped, in_order, value_of
 from shakedown.analysis.energy import Use, use_names, work_name
 from shakedown.analysis.evaluation import Evaluation
-from shakedown.analysis.wording import capital, figure_of, quantity, subject
-from shakedown.dataset import Result
-from shakedown.model import Trace
-from shakedown.report.document import Block, Figure, line, prose, table
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.meters import SCOPES, meter_of, misses_the_work
+from shakedown.analysis.wording import (
+    capital,
+    device_name,
+    figure_of,
+    listing,
+    meter_name,
+    quantity,
+)
+from shakedown.report.document import Block, Figure, Table, line, prose, table
 from shakedown.report.figures.bars import Bar, bar_figure
-from shakedown.report.figures.curves import trace_figure
+from shakedown.report.sections.traces import TraceReader, power_traces
 
-TraceReader = Callable[[str, str], dict[int, list[Trace]]]  # a run's case, to traces by repeat
-
-_MOST_TRACES = 4
 _MOST_COMPARED = 2
-_LEAST_READINGS = 5
+_MOST_TOLD = 6
 
 
 def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Block]:
-    traces = _traces(evaluation, read_traces)
+    findings = [one for one in evaluation.findings if one.kind.startswith("energy")]
+    missing = [one for one in findings if one.kind == "energy-not-measured"]
     blocks: list[Block] = []
     if evaluation.energy:
-        context = evaluation.context
-        records = [
-            {
-                "Work": work_name(uses, context),
-                "Case": name if uses[1:] else "",
-                "Meter": use.meter,
-                "Time": figure_of(use.elapsed) if use.elapsed else "",
-                "Power": quantity(use.watts, "W") if use.watts else "",
-                "Energy": quantity(use.joules, "J") if use.joules else "",
-                "Work per watt": quantity(use.per_watt, use.per_watt_unit, 3)
-                if use.per_watt
-                else "",
-            }
-            for uses in evaluation.energy
-            for name, use in zip(use_names(uses, context), uses, strict=True)
-        ]
-        rows = [row for uses in evaluation.energy for use in uses for row in use.rows]
-        drawn = table("Mean power and energy to solution.", records, rows, "Time")
-        findings = [one for one in evaluation.findings if one.kind.startswith("energy")]
-        if len(findings) > 5:  # the table has them all
-            findings = [
-                one for one in findings if one.severity != "detail" or "mismatch" in one.data
-            ][:6]
-        blocks += [*prose(findings, drawn, " gives what each case drew."), drawn]
-        compared = grouped(
-            (u for u in evaluation.energy if u[1:]), lambda u: u[0].rows[0].benchmark
-        )
-        for uses, *_ in list(compared.values())[:_MOST_COMPARED]:
-            figure = _bars(uses[:12], context)
-            blocks += [*prose([], figure, " compares the ways of doing this work."), figure]
-    if traces:
-        blocks += [*prose([], traces, " follows the sensors through single launches."), traces]
-    return blocks or [line("Not measured: the results hold no reading of power or energy.")]
+        drawn = _table(evaluation)
+        lead = " gives what each case drew." + _scopes(evaluation)
+        told = _weightiest([one for one in findings if one not in missing])
+        blocks += [*prose([], drawn, lead), *prose(told), drawn]
+        blocks += _comparisons(evaluation)
+    if traces := power_traces(evaluation, read_traces):
+        blocks += [*prose([], traces, " follows the power through single launches."), traces]
+    blocks += prose(missing)
+    return blocks or [line("Not measured: the results hold no reading of power under load.")]
+
+
+def idle_blocks(evaluation: Evaluation) -> list[Block]:
+    context = evaluation.context
+    findings = [one for one in evaluation.findings if one.kind == "idle"]
+    records, rows = [], [row for rest in evaluation.idle for row in rest.rows]
+    for rest in evaluation.idle:
+        hosts = len({row.host for row in rest.rows}) > 1
+        devices = grouped(rest.rows, lambda r: (in_order(r.host), in_order(r.params.get("gpu"))))
+        for _, (first, *others) in sorted(devices.items()):
+            watts = {row in rest.after: value_of(row) for row in (first, *others)}
+            rise = watts[True] - watts[False] if len(watts) == 2 else None
+            records.append(
+                {
+                    "System": context.name(first.configuration) if context.on(first) else "",
+                    "Meter": meter_name(rest.meter),
+                    "Context on": device_name(first, hosts) if "gpu" in first.params else "",
+                    "Without a context": _watts(watts.get(False)),
+                    "With a context": _watts(watts.get(True)),
+                    "Rise": "" if rise is None else f"{rise:+.1f} W".replace("-", "−"),
+                }
+            )
+    if len(records) < 2:
+        return prose(findings) or [line("Not measured: no meter gave a reading at rest.")]
+    resting = table("Mean power at rest.", records, rows, "Without a context")
+    return [*prose(findings, resting, " gives the power at rest."), resting]
+
+
+def _watts(watts: float | None) -> str:
+    return f"{watts:,.1f} W" if watts else "not measured"
+
+
+def _scopes(evaluation: Evaluation) -> str:
+    meters = dict.fromkeys(meter_of(uses[0].rows[0]) for uses in evaluation.energy)
+    known = [f"the {meter_name(one)} meter sees {SCOPES[one]}" for one in meters if one in SCOPES]
+    text = f" {capital('; '.join(known))}." if known else ""
+    return text + " Figures from different meters are never compared." * (len(meters) > 1)
+
+
+def _weightiest(findings: list[Finding]) -> list[Finding]:
+    if len(findings) < _MOST_TOLD:  # otherwise the table has them all
+        return findings
+    told = [one for one in findings if one.severity != "detail" or "mismatch" in one.data]
+    return told[:_MOST_TOLD]
+
+
+def _table(evaluation: Evaluation) -> Table:
+    context, records = evaluation.context, []
+    uses = [use for alike in evaluation.energy for use in alike]
+    one_unit = len({use.per_watt_unit for use in uses if use.per_watt}) == 1
+    unit = next((use.per_watt_unit for use in uses if use.per_watt), "")
+    for alike in evaluation.energy:
+        for name, use in zip(use_names(alike, context), alike, strict=True):
+            per_watt = use.per_watt and quantity(
+                use.per_watt, "" if one_unit else use.per_watt_unit, 3
+            )
+            records.append(
+                {
+                    "Work": work_name(alike, context) if use is alike[0] else "",
+                    "Case": name if alike[1:] else "",
+                    "Meter": use.meter,
+                    "Time": figure_of(use.elapsed) if use.elapsed else "",
+                    "Mean power": _unbroken(use.watts, "W"),
+                    "Peak power": _unbroken(use.peak.value if use.peak else None, "W"),
+                    "Energy": _unbroken(use.joules, "J"),
+                    unit if one_unit else "Work per watt": per_watt or "",
+                }
+            )
+    caption = "Power and energy to solution, over the timed region."
+    if any(use.peak and use.energy for use in uses):
+        caption += " Of Shakedown's own benchmarks, the energy is that of one step."
+    if blind := dict.fromkeys(use.meter for use in uses if misses_the_work(use.rows[0])):
+        caption += f" There is no work per watt where {listing(blind)} misses the device at work."
+    return table(caption, records, [row for use in uses for row in use.rows], "Time")
+
+
+def _unbroken(value: float | None, unit: str) -> str:
+    return quantity(value, unit).replace(" ", "\u00a0") if value else ""
+
+
+def _comparisons(evaluation: Evaluation) -> list[Block]:
+    """Of each benchmark, the meter that saw the most ways of doing the work."""
+    sets = (uses for uses in evaluation.energy if uses[1:] and not misses_the_work(uses[0].rows[0]))
+    compared = grouped(sets, lambda uses: uses[0].rows[0].benchmark)
+    blocks: list[Block] = []
+    for alike in list(compared.values())[:_MOST_COMPARED]:
+        uses, context = max(alike, key=len)[:12], evaluation.context
+        figure = _bars(uses, context)
+        lead = f" compares the ways of running {work_name(uses, context)}."
+        blocks += [*prose([], figure, lead), figure]
+    return blocks
 
 
 def _bars(uses: list[Use], context: Context) -> Figure:
@@ -78,35 +150,3 @@ def _bars(uses: list[Use], context: Context) -> Figure:
     rows = [row for use in uses for row in use.rows]
     caption = f"{capital(work_name(uses, context))}, by the {uses[0].meter} meter."
     return Figure(caption, partial(bar_figure, panels), rows)
-
-
-def _traces(evaluation: Evaluation, read_traces: TraceReader) -> Figure | None:
-    """Each benchmark's fastest case, in its first launch."""
-    context = evaluation.context
-    launches: dict[str, list[Trace]] = {}
-    sources: dict[str, str] = {}
-    rows: list[Result] = []
-    for peaks in grouped(evaluation.peaks, lambda row: (row.configuration, row.benchmark)).values():
-        row = max(peaks, key=lambda row: (row.params.get("device") != "cpu", speed(row)))
-        repeats = read_traces(row.run, row.case_id)
-        traces = [
-            trace
-            for trace in (repeats[min(repeats)] if repeats else [])
-            if trace.quantity in ("power", "temperature") and len(trace.values) >= _LEAST_READINGS
-        ]
-        if traces:
-            machine = context.machine(row)
-            sources |= {
-                trace.source: trace.source for trace in traces if trace.source not in sources
-            }
-            sources |= {
-                g.uuid: f"GPU {g.index}" for g in (machine.gpus if machine else []) if g.uuid
-            }
-            launches[subject(row, ("core", "gpu")) + context.on(row)] = traces
-            rows.append(row)
-    if not launches:
-        return None
-    longest = sorted(launches, key=lambda name: -launches[name][0].seconds[-1])[:_MOST_TRACES]
-    shown = {name: launches[name] for name in launches if name in longest}
-    caption = "Sensor readings over one whole launch, with its set-up and its check."
-    return Figure(caption, partial(trace_figure, shown, sources), rows)

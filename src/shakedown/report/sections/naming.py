@@ -4,18 +4,20 @@ from collections.abc import Collection, Sequence
 
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import PEERS, in_order
-from shakedown.analysis.wording import automatic, constant, settings_of
+from shakedown.analysis.wording import automatic, constant, names_metric, settings_of
 from shakedown.dataset import Result
 
 WHERE = (*PEERS, "core")
 
 
-def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list[str]:
+def case_names(
+    rows: Sequence[Result], without: Collection[str] = WHERE, *, metrics: bool = True
+) -> list[str]:
     unsaid = {*constant(rows), *without}
-    metrics = len({row.metric for row in rows}) > 1
+    metrics = metrics and len({row.metric for row in rows}) > 1
     names = []
     for row in rows:
-        metric = row.metric if metrics and row.metric != row.params.get("operation") else ""
+        metric = row.metric if metrics and not names_metric(row) else ""
         names.append(
             ", ".join(
                 filter(None, [settings_of(row, unsaid | automatic(row)), metric.replace("_", " ")])
@@ -24,7 +26,9 @@ def case_names(rows: Sequence[Result], without: Collection[str] = WHERE) -> list
     return names
 
 
-def full_names(rows: Sequence[Result], context: Context, without: Collection[str]) -> list[str]:
+def full_names(
+    rows: Sequence[Result], context: Context, without: Collection[str], *, metrics: bool = True
+) -> list[str]:
     """With the system and the program, each only if the rows differ in it."""
     systems = len({row.configuration for row in rows}) > 1
     programs = len({row.program for row in rows}) > 1
@@ -32,7 +36,7 @@ def full_names(rows: Sequence[Result], context: Context, without: Collection[str
         ", ".join([context.name(row.configuration)] * systems + [row.program] * programs)
         for row in rows
     )
-    pairs = zip(sources, case_names(rows, without), strict=True)
+    pairs = zip(sources, case_names(rows, without, metrics=metrics), strict=True)
     return [": ".join(filter(None, pair)) for pair in pairs]
 
 

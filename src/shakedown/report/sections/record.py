@@ -4,9 +4,10 @@ from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.health import cases_of
-from shakedown.analysis.wording import automatic, counted, digits, listing, settings_of
+from shakedown.analysis.roles import is_metered, is_one_copy, is_primary
+from shakedown.analysis.wording import automatic, clipped, counted, digits, listing, settings_of
 from shakedown.dataset import Result, configuration_name
-from shakedown.model import CONTENDED_FLAGS, RunInfo
+from shakedown.model import RunInfo
 from shakedown.report.document import Block, Bullets, Command, line, prose, table
 
 _MOST_COMMANDS = 6
@@ -27,6 +28,7 @@ def method_blocks(evaluation: Evaluation) -> list[Block]:
     context = evaluation.context
     dataset = context.dataset
     ok = [row for row in dataset.results if row.status == "ok"]
+    ok = [row for row in ok if is_primary(row)] or ok
     origins = grouped(ok, lambda row: dataset.runs[row.run].origin)
     sentences = []
     if measured := origins.get("measured"):
@@ -82,15 +84,17 @@ def limits_blocks(evaluation: Evaluation) -> list[Block]:
     if caveats := _caveats(evaluation):
         blocks.append(Bullets(caveats))
     lacking = [row for row in dataset.results if row.status != "ok" and not row.excluded]
-    if lacking:
+    # The caveats sum up what the meters missed.
+    listed = [row for row in lacking if not (is_metered(row) or is_one_copy(row))]
+    if listed:
         groups = grouped(
-            lacking, lambda row: (row.status, row.configuration, row.benchmark, row.reason)
+            listed, lambda row: (row.status, row.configuration, row.benchmark, row.reason)
         )
         records = [
-            _cases(groups[key], context) | {"Outcome": key[0], "Reason": (key[3] or "")[:300]}
+            _cases(groups[key], context) | {"Outcome": key[0], "Reason": clipped(key[3] or "", 300)}
             for key in sorted(groups, key=lambda key: key[0])
         ]
-        absent = table("Cases without a figure.", records, lacking)
+        absent = table("Cases without a figure.", records, listed)
         blocks += [*prose([], absent, " lists what was not measured, and why."), absent]
     if dataset.exclusions:
         records = [
@@ -181,6 +185,13 @@ def _cases(rows: list[Result], context: Context) -> dict[str, str]:
 def _caveats(evaluation: Evaluation) -> list[str]:
     context = evaluation.context
     caveats = [one.text for one in evaluation.findings if one.kind in ("unfinished", "flag")]
+    caveats += [one.summary for one in evaluation.findings if one.kind == "energy-not-measured"]
+    sharing = [one for one in evaluation.findings if one.kind == "shared-device"]
+    if sharing:
+        names = listing(dict.fromkeys(name_of(one.benchmark or "") for one in sharing))
+        caveats.append(
+            f"Some cases of {names} had several logical devices on one GPU. {sharing[0].more}"
+        )
     runs = runs_used(context)
     if any(run.size == "smoke" for run in runs):
         caveats.append(
@@ -190,10 +201,8 @@ def _caveats(evaluation: Evaluation) -> list[str]:
     caveats += dict.fromkeys(
         f"A run was restricted by {run.selection}." for run in runs if run.selection
     )
-    if any(not CONTENDED_FLAGS.isdisjoint(row.flags) for row in evaluation.typical):
-        caveats.append(
-            "Cases that shared a device or oversubscribed cores do not count as scaling."
-        )
+    if any("oversubscribed" in row.flags for row in evaluation.typical):
+        caveats.append("Cases that oversubscribed cores do not count as scaling.")
     if virtual := [
         context.name(name) for name, nodes in evaluation.systems.items() if nodes[0].virtual
     ]:
@@ -202,7 +211,7 @@ def _caveats(evaluation: Evaluation) -> list[str]:
             "other work."
         )
     if single := dict.fromkeys(
-        name_of(row.benchmark) for row in context.dataset.results if row.n == 1
+        name_of(row.benchmark) for row in context.dataset.results if row.n == 1 and is_primary(row)
     ):
         caveats.append(
             f"Results from single launches, whose scatter is unknown: {listing(single, 12)}."

@@ -8,6 +8,7 @@ from shakedown.analysis.coordinates import (
     COUNTS,
     PROBLEM_SIZES,
     along,
+    apart_from,
     depends_on_size,
     grouped,
     is_cell,
@@ -16,8 +17,18 @@ from shakedown.analysis.coordinates import (
 )
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
+from shakedown.analysis.roles import (
+    PROFILE,
+    is_idle,
+    is_metered,
+    is_one_copy,
+    is_primary,
+    is_reading,
+    is_speed,
+)
 from shakedown.analysis.wording import (
     capital,
+    clipped,
     constant,
     figure_of,
     listing,
@@ -26,23 +37,37 @@ from shakedown.analysis.wording import (
     shown_in,
 )
 from shakedown.dataset import Result
-from shakedown.report.document import Block, Figure, Paragraph, line, prose
+from shakedown.report.document import Block, Figure, Paragraph, line, prose, references
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections import structure
-from shakedown.report.sections.comparison import benchmark_comparisons
+from shakedown.report.sections.communication import (
+    is_crowded,
+    most_telling,
+    operation_tables,
+    routes_table,
+)
+from shakedown.report.sections.comparison import benchmark_comparisons, benchmark_contrasts
+from shakedown.report.sections.energy import idle_blocks
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
+from shakedown.report.sections.profile import profile_blocks
 from shakedown.report.sections.results_table import results_table
+from shakedown.report.sections.stress import stress_blocks
+from shakedown.report.sections.throughput import is_transfer, throughput_blocks
+from shakedown.report.sections.traces import TraceReader
 
 _MOST_BARS = 18
 _MOST_PANELS = 4
 
 
-def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
+def benchmark_blocks(
+    benchmark: str, evaluation: Evaluation, read_traces: TraceReader
+) -> list[Block]:
     dataset = evaluation.context.dataset
     rows = [row for row in dataset.results if row.benchmark == benchmark]
+    rows = [row for row in rows if not is_metered(row)] or rows
     if not any(row.status == "ok" for row in rows):
         reasons = listing(
-            dict.fromkeys(f"{row.status}: {(row.reason or '')[:200]}" for row in rows), 2
+            dict.fromkeys(f"{row.status}: {clipped(row.reason or '', 200)}" for row in rows), 2
         )
         why = f"no case gave a figure ({reasons})" if rows else "the database has no results for it"
         return [line(f"Not measured: {why}.")]
@@ -57,27 +82,44 @@ def benchmark_blocks(benchmark: str, evaluation: Evaluation) -> list[Block]:
         mine = (one for one in evaluation.findings if one.benchmark == benchmark)
         return [one for one in mine if one.kind.startswith(prefixes)]
 
-    blocks = [
-        *_headlines(
-            benchmark,
-            rows,
-            evaluation,
-            found("suspect", "shortfall", "ceiling") + found("result")[:2],
-        ),
-        *structure.affinity(benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")),
-        *structure.links(
-            benchmark, evaluation, of_kinds_in_order("link-", "slow-link", "slowest-link")
-        ),
-        *structure.sweeps(benchmark, evaluation, found("sweep")),
-        *structure.scaling(benchmark, evaluation, found("scaling")),
-        *structure.peers(benchmark, evaluation, found("outlier", "spread")),
-        *benchmark_comparisons(
-            benchmark,
-            evaluation,
-            found("device-comparison", "variant-comparison", "system-comparison"),
-        ),
-        *prose(found("tcp-fallback", "failed", "invalid")),
-    ]
+    def alone(row: Result) -> bool:
+        """The throughput section takes the GPUs under full load, if it has this benchmark."""
+        summed = any(one.lone.benchmark == benchmark for one in evaluation.throughput)
+        return not (is_one_copy(row) and summed and not is_transfer(row))
+
+    shares = found("suspect", "shortfall", "ceiling") + found("result")[:2]
+    ratios = found("device-comparison", "variant-comparison", "system-comparison")
+    if benchmark == PROFILE:
+        blocks = profile_blocks(evaluation)
+    elif any(map(is_idle, rows)):
+        blocks = idle_blocks(evaluation)
+    else:
+        stress = stress_blocks(benchmark, evaluation, read_traces)
+        blocks = [
+            *(
+                prose(shares) + stress
+                if stress
+                else _headlines(benchmark, rows, evaluation, shares)
+            ),
+            *structure.affinity(
+                benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")
+            ),
+            *structure.links(
+                benchmark, evaluation, of_kinds_in_order("link-", "slow-link", "slowest-link")
+            ),
+            *structure.sweeps(benchmark, evaluation, found("sweep")),
+            *structure.scaling(benchmark, evaluation, found("scaling")),
+            *throughput_blocks(evaluation, benchmark),
+            *structure.peers(benchmark, evaluation, found("outlier", "spread"), alone),
+            *benchmark_contrasts(benchmark, evaluation),
+            *benchmark_comparisons(benchmark, evaluation, ratios),
+        ]
+        if routes := routes_table(rows, evaluation.context):
+            lead = " shows what carried the messages."
+            blocks = [*prose(found("fabric"), routes, lead), routes, *blocks]
+    blocks += prose(found("shared-device", "tcp-fallback", "failed", "invalid"))
+    if not blocks and all(map(is_reading, rows)):
+        blocks = [line("These results are readings of power, which the section on energy gives.")]
     method, origin = _method(benchmark, rows, evaluation)
     if blocks and isinstance(blocks[0], Paragraph):
         blocks[0] = Paragraph([origin, *blocks[0].parts])
@@ -110,7 +152,23 @@ def _headlines(
     peaks += [
         r
         for r in every
-        if r.value == 0 and (r.run, r.case_id) not in quoted and "bytes" not in r.params
+        if r.value == 0
+        and is_speed(r)
+        and is_primary(r)
+        and (r.run, r.case_id) not in quoted
+        and "bytes" not in r.params
+    ]
+    # Several copies at once have a table of their own.
+    summed = {row.key for one in evaluation.throughput for row in one.together}
+    plain = {apart_from(row, (*WHERE, "copies")) for row in peaks if "copies" not in row.params}
+    summed |= {
+        row.key
+        for row in peaks
+        if number(row, "copies") == 1 and apart_from(row, (*WHERE, "copies")) in plain
+    }
+    peaks = [row for row in peaks if row.key not in summed]
+    findings = [
+        one for one in findings if one.severity == "problem" or one.rows[0].key not in summed
     ]
     findings = _in_few_sentences(findings, context)
     if not peaks:
@@ -122,6 +180,14 @@ def _headlines(
         for rows in along(peaks, COUNTS)
         for row in sorted(rows, key=lambda row: [number(row, name) or 0 for name in COUNTS])
     ]
+    if is_crowded(peaks):
+        tables, figure = (
+            operation_tables(peaks, context),
+            _bars(benchmark, most_telling(peaks), context),
+        )
+        lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results"]
+        lead += [", and ", figure, " shows the main ones."] if figure else ["."]
+        return [*prose(findings, *lead), *tables, *filter(None, [figure])]
     results = results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
     barred = [row for row in peaks if row.key not in scaled or row.key in ends]
@@ -129,7 +195,7 @@ def _headlines(
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     elsewhere = in_matrix or all(row.key in scaled for row in barred)
     figure = _bars(benchmark, barred, context) if bounded or not elsewhere else None
-    if figure is None:
+    if figure is None or (len(peaks) == 1 and len(barred) == 1):
         return [*prose(findings, results, " gives the results."), results]
     how = " sets them against the ceilings." if bounded else " shows them side by side."
     return [*prose(findings, results, " gives the results, and ", figure, how), figure, results]

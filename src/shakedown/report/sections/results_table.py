@@ -2,15 +2,16 @@
 
 from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import (
-    ENERGY_UNITS,
     value_of,
 )
 from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.roles import is_reading
 from shakedown.analysis.wording import (
     capital,
     counted,
     digits,
     figure_of,
+    listing,
     percent,
     shown_in,
     times,
@@ -27,6 +28,7 @@ def results_table(
 ) -> Table:
     context = evaluation.context
     points = {point.row.key: point for one in evaluation.scaling for point in one.points}
+    saturating = {row.key for one in evaluation.scaling if one.saturates for row in one.rows}
     quoted = {row.key for row in rows}
     cases = {(row.run, row.case_id) for row in rows}
     others = [
@@ -35,7 +37,7 @@ def results_table(
         if (row.run, row.case_id) in cases
         and row.key not in quoted
         and row.value is not None
-        and row.unit not in ENERGY_UNITS
+        and not is_reading(row)
     ]
     extra = list(dict.fromkeys(row.metric for row in others))[:_MOST_OTHER_METRICS]
     beside = {row.key: row for row in others}
@@ -48,22 +50,24 @@ def results_table(
     }
     names = case_names(rows)
     roomy = max(map(len, names)) + 12 * (len(extra) + sum(differ.values())) < 75
+    common = [flag for flag in rows[0].flags if all(flag in row.flags for row in rows)]
     records = []
     for row, name in zip(rows, names, strict=True):
         ceiling, point = context.ceiling(row), points.get(row.key)
-        flags = f" [{', '.join(row.flags)}]" if row.flags else ""
+        own = [flag for flag in row.flags if flag not in common]
+        flags = f" [{', '.join(own)}]" if own else ""
         record = {
             "System": context.name(row.configuration) * differ["configuration"],
             "Program": row.program * differ["program"],
             "Case": ((name or "default" * any(names)) + flags).strip(),
             headline: _unbroken(figure_of(row)),
-            "95% interval": _interval(row),
+            "95% interval": interval_of(row),
             "Launches": str(row.n) if len(launches) > 1 else "",
             "Of ceiling": percent(value_of(row) / ceiling.value) + "†" * ceiling.declared
             if ceiling
             else "",
             "Speed-up": times(point.speedup.value) if point else "",
-            "Efficiency": percent(point.efficiency) if point and row.unit != "GB/s" else "",
+            "Efficiency": percent(point.efficiency) if point and row.key not in saturating else "",
         }
         for metric in extra if roomy else []:
             other = beside.get((row.run, row.case_id, metric))
@@ -79,12 +83,14 @@ def results_table(
         caption += " Each GPU counts with its best core."
     if any(one.rows[0].benchmark == benchmark and one.has_best for one in evaluation.sweeps):
         caption += " Sweeps are given at their best point."
+    if common:
+        caption += f" Flagged {listing(common)}."
     if any("†" in record["Of ceiling"] for record in records):
         caption += " † The ceiling rests on declared facts."
     return table(caption, records, [*rows, *others], numeric=headline)
 
 
-def _interval(row: Result) -> str:
+def interval_of(row: Result) -> str:
     """As a distance from the value, which is easier to read than two nearly equal bounds."""
     if row.ci_low is None or row.ci_high is None or not row.value:
         return ""

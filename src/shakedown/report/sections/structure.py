@@ -1,15 +1,15 @@
 """Matrices, sweeps, scaling and peers: each as a paragraph of findings and its figures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from shakedown.analysis.affinity import AXES
 from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import grouped, number, speed
+from shakedown.analysis.coordinates import ENDS, grouped, number, speed
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.links import ENDS
+from shakedown.analysis.roles import is_on
 from shakedown.analysis.wording import (
     capital,
     constant,
@@ -21,7 +21,7 @@ from shakedown.analysis.wording import (
     subject,
 )
 from shakedown.dataset import Result
-from shakedown.report.document import Block, Figure, Table, prose, table
+from shakedown.report.document import Block, Figure, Table, prose, references, table
 from shakedown.report.figures.bars import peers_figure
 from shakedown.report.figures.curves import Curve, scaling_figure, sweep_figure
 from shakedown.report.figures.heatmaps import Heatmap, heatmaps
@@ -71,17 +71,25 @@ def links(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> li
     if not matrices:
         return []
     firsts = [one.links[0] for one in matrices]
-    names = full_names(firsts, evaluation.context, ENDS)
+    unsaid = {name for one in matrices for name in one.unsaid}
+    names = full_names(firsts, evaluation.context, unsaid)
     if all(one.of_gpus for one in matrices):
         names = _with_hosts(firsts, names)
     maps = []
     for name, one in zip(names, matrices, strict=True):
+        if len(one.ends) == 2 and not one.of_gpus:
+            continue  # one pair makes no picture
         noun = "GPU" if one.of_gpus else "node"
         title = name or one.links[0].metric
         maps.append(Heatmap(title, one.links, ENDS, (f"From {noun}", f"To {noun}"), one.ends))
-    what = subject(firsts[0], firsts[0].params.keys() - constant(firsts) | set(ENDS))
+    what = subject(firsts[0], firsts[0].params.keys() - constant(firsts) | unsaid)
     what = what if len({row.metric for row in firsts}) == 1 else name_of(firsts[0].benchmark)
-    figures = _heatmaps(f"{what} for each pair. Grey cells are not links, or not measured.", maps)
+    caption = f"{what} for each pair. Grey cells are not links, or not measured."
+    if any(row.params.get("pairs") == "all" for row in firsts):
+        caption += " Each pair of nodes was measured once, and is drawn for both its ends."
+    figures = _heatmaps(caption, maps)
+    if len(matrices) > 3:
+        findings = _main_links(findings)
     # A paragraph for each system, and one for what compares them.
     systems = list(
         grouped(
@@ -90,6 +98,23 @@ def links(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> li
     )
     blocks = prose(systems[0], *_lead(figures, "every pair that was measured"))
     return [*blocks, *(block for more in systems[1:6] for block in prose(more)), *figures]
+
+
+def _main_links(findings: list[Finding]) -> list[Finding]:
+    """Beside the pictures of many matrices: faults, the plain cases, and the worst asymmetry."""
+    symmetry = [one for one in findings if one.kind == "link-symmetry"]
+    plain = [one for one in symmetry if one.rows[0].better == "higher"]
+    worst = {
+        id(max(alike, key=lambda one: one.data["gap"]))
+        for alike in grouped(plain, lambda one: one.configurations[0]).values()
+    }
+    return [
+        one
+        for one in findings
+        if id(one) in worst
+        or (one.kind != "link-symmetry" and is_on(one.rows[0].params.get("peer_access", True)))
+        or one.severity != "detail"
+    ]
 
 
 def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
@@ -123,8 +148,10 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
             rows = [row for curve in shown for row in curve.rows]
             figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
     figures = figures[:_MOST_FIGURES]
-    if figures and all(one.severity == "detail" for one in findings):
-        findings = findings[:3]  # the curves and the table of peaks tell the rest
+    if (figures or findings[8:]) and all(one.severity == "detail" for one in findings):
+        findings = findings[
+            : 3 if figures else 0
+        ]  # the curves and the table of peaks tell the rest
     return [*prose(findings, *_lead(figures, "the sweep")), *figures]
 
 
@@ -154,8 +181,20 @@ def scaling(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> 
     return [*prose(findings, *_lead(figures, "the scaling against the ideal")), *figures]
 
 
-def peers(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
-    mine = [one for one in evaluation.peers if one.rows[0].benchmark == benchmark]
+def peers(
+    benchmark: str,
+    evaluation: Evaluation,
+    findings: list[Finding],
+    wanted: Callable[[Result], bool],
+) -> list[Block]:
+    mine = [
+        one
+        for one in evaluation.peers
+        if one.rows[0].benchmark == benchmark and wanted(one.rows[0])
+    ]
+    findings = [
+        one for one in findings if one.kind in ("outlier", "spread") and wanted(one.rows[0])
+    ]
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     drawn = [one for one in mine if one.laggards or (len(one.rows) > 3 and not in_matrix)]
     drawn = [one for one in drawn if one.laggards][:3] or drawn[:1]
@@ -245,6 +284,4 @@ def _chunks(items: Sequence[T], most: int) -> list[list[T]]:
 
 
 def _lead(figures: list[Figure], what: str) -> list[str | Figure | Table]:
-    if len(figures) < 2:
-        return [figures[0], f" shows {what}."] if figures else []
-    return [figures[0], " to " if figures[2:] else " and ", figures[-1], f" show {what}."]
+    return [*references(figures), f" show{'s' * (len(figures) == 1)} {what}."] if figures else []

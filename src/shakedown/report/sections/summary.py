@@ -8,7 +8,9 @@ from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import cases_of
+from shakedown.analysis.roles import is_primary
 from shakedown.analysis.verdicts import UNTESTED
+from shakedown.analysis.wiring import KINDS
 from shakedown.analysis.wording import counted, listing
 from shakedown.report.document import Block, Bullets, line
 from shakedown.report.sections.system import outline
@@ -16,22 +18,32 @@ from shakedown.report.sections.system import outline
 # The order in which a benchmark's notable findings are worth a busy reader's time.
 _INTEREST = (
     "overall",
+    "peer-groups",
+    "gpudirect",
+    "mig",
+    "fabric",
     "overall-variant",
     "affinity",
+    "stress-errors",
+    "stress-temperature",
+    "idle",
+    "gpu-set-comparison",
     "ceiling",
     "device-comparison",
     "slowest-link",
     "scaling",
+    "throughput",
     "energy",
+    "socket-comparison",
     "link-aggregate",
     "link-tiers",
     "system-comparison",
     "sweep",
     "result",
     "variant-comparison",
-    "node-difference",
 )
-_ABSTRACT_CHARACTERS = 850
+_ABSTRACT_CHARACTERS = 1100
+_OWN_TOPICS = ("energy", "throughput")  # which take turns as if they were benchmarks
 _MOST_PROBLEMS = 12
 _MOST_OF_A_KIND = 2  # for one benchmark
 
@@ -75,20 +87,22 @@ def conclusion_blocks(evaluation: Evaluation) -> list[Block]:
         blocks += [line(" ".join([*shares, lead])), Bullets(items)]
     else:
         blocks.append(line(" ".join([_all_clear(evaluation), *shares])))
-    if main := _by_section(_highlights(evaluation)[:12], evaluation):
+    if main := _by_section(_highlights(evaluation)[:14], evaluation):
         blocks += [line("The main results are these:"), Bullets([one.summary for one in main])]
     return blocks
 
 
 def _by_section(findings: list[Finding], evaluation: Evaluation) -> list[Finding]:
     order = [*dict.fromkeys(row.benchmark for row in evaluation.context.dataset.results), None]
-    return sorted(findings, key=lambda one: order.index(one.benchmark))
+    return sorted(findings, key=lambda one: -1 if one.kind in KINDS else order.index(one.benchmark))
 
 
 def _scope(evaluation: Evaluation) -> str:
     context = evaluation.context
     names = [context.name(name) for name in evaluation.all_systems]
-    cases = cases_of(context.dataset.results)
+    cases = cases_of([row for row in context.dataset.results if is_primary(row)]) or cases_of(
+        context.dataset.results
+    )
     good = sum(row.status == "ok" for row in cases)
     benchmarks = len({row.benchmark for row in cases if row.status == "ok"})
     what = f"{counted(len(names), 'system')} ({listing(names, 6)})"
@@ -111,6 +125,8 @@ def _all_clear(evaluation: Evaluation) -> str:
         checks.append("no result is implausibly far from its ceiling")
     if any(len(one.rows) > 3 for one in evaluation.peers):
         checks.append("no device lags behind its peers")
+    if any(one.kind == "stress-errors" for one in evaluation.findings):
+        checks.append("the stress test found no error")
     return f"The results show no fault: {listing(checks)}."
 
 
@@ -143,7 +159,8 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
     ]
     notable.sort(key=_interest)
     turns: list[tuple[int, Finding]] = []
-    for findings in grouped(notable, lambda one: one.benchmark).values():
+    topics = grouped(notable, lambda one: one.kind if one.kind in _OWN_TOPICS else one.benchmark)
+    for findings in topics.values():
         seen = Counter[str]()
         rounds = []
         for one in findings:

@@ -1,0 +1,88 @@
+"""One case with a setting changed: the far socket, no communication, another set of GPUs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.analysis.comparisons import Comparison, Pair, median_pairs, series_of
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import along
+from shakedown.analysis.ratios import ratio_of
+from shakedown.analysis.roles import is_on
+from shakedown.analysis.topology import path_between
+from shakedown.analysis.wording import gpus_in, numbered
+from shakedown.dataset import Result
+
+
+@dataclass(frozen=True)
+class _Switch:
+    subject: str
+    baseline: str
+    names: tuple[str, str]
+
+
+_SWITCHES = {
+    "socket": _Switch("far", "near", ("the far socket", "the near socket")),
+    "communication": _Switch("on", "off", ("the run with communication", "the run without")),
+    "peer_access": _Switch("on", "off", ("a direct copy", "a copy through the host")),
+    "buffer": _Switch("device", "staged", ("CUDA-aware MPI", "staging through the host")),
+}
+KINDS = (*_SWITCHES, "gpu_set")
+
+
+def contrasts(results: list[Result], context: Context) -> list[Comparison]:
+    return [
+        *(one for name in _SWITCHES for one in _switched(results, name)),
+        *_gpu_sets(results, context),
+    ]
+
+
+def set_name(row: Result, context: Context) -> str:
+    """Such as "GPUs 0 and 4 (across peer groups)"."""
+    indices, machine = gpus_in(row.params["gpu_set"]), context.machine(row)
+    name = numbered("GPU", indices)
+    access = context.peer_access(row.configuration, machine) if machine else None
+    if machine is None or access is None or len(indices) < 2:
+        return name
+    if sum(not set(group).isdisjoint(indices) for group in access.groups) > 1:
+        return f"{name} (across peer groups)"
+    paths = {path_between(machine, indices[0], other) for other in indices[1:]}
+    path = f", {paths.pop()}" if len(paths) == 1 and None not in paths else ""
+    return f"{name} (one peer group{path})"
+
+
+def _switched(results: list[Result], name: str) -> Iterator[Comparison]:
+    switch, pairs = _SWITCHES[name], []
+    # Where the driver allows no peer access, both settings go through the host.
+    usable = (
+        row
+        for row in results
+        if name in row.params
+        and is_on(row.resolved.get("peer_capable", True))
+        and row.params.get("src", "") != row.params.get("dst")
+    )
+    for rows in along(usable, (name,)):
+        sides = {_spelt(row.params[name]): row for row in rows}
+        if switch.subject in sides and switch.baseline in sides:
+            ours, theirs = sides[switch.subject], sides[switch.baseline]
+            pairs.append(Pair(ours, theirs, ratio_of(ours, theirs)))
+    for series in series_of(median_pairs(pairs), lambda _: name):
+        yield Comparison(name, *switch.names, series)
+
+
+def _spelt(value: object) -> object:
+    return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+def _gpu_sets(results: list[Result], context: Context) -> Iterator[Comparison]:
+    """Against the first set that lies within one peer group, and never the fastest by chance."""
+    pairs = []
+    for rows in along((row for row in results if "gpu_set" in row.params), ("gpu_set",)):
+        base = min(rows, key=lambda row: ("across" in set_name(row, context), _indices(row)))
+        pairs += [Pair(row, base, ratio_of(row, base)) for row in rows if row is not base]
+    for series in series_of(pairs, lambda pair: pair.baseline.params["gpu_set"]):
+        ours, theirs = (set_name(row, context) for row in (series[0].subject, series[0].baseline))
+        yield Comparison("gpu_set", f"the set of {ours}", f"that of {theirs}", series)
+
+
+def _indices(row: Result) -> list[str]:
+    return [str(index).zfill(4) for index in gpus_in(row.params["gpu_set"])]

@@ -1,0 +1,109 @@
+"""MPI and NCCL: the road that the messages took, and a compact table of many operations."""
+
+from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.coordinates import ENDS, grouped, is_cell, number, value_of
+from shakedown.analysis.fabric import crosses_nodes, hosts_of, route_of
+from shakedown.analysis.roles import is_speed
+from shakedown.analysis.wording import (
+    capital,
+    counted,
+    digits,
+    listing,
+    setting,
+    shown_in,
+    size,
+)
+from shakedown.dataset import Result
+from shakedown.report.document import Table, table
+from shakedown.report.sections.naming import WHERE, full_names, shared
+from shakedown.report.sections.results_table import interval_of
+
+_POINT_TO_POINT = ("latency", "bandwidth", "bibandwidth", "message_rate")
+_CROWDED = 12  # rows, beyond which operations become columns
+_MOST_COLUMNS = 4
+
+
+def routes_table(rows: list[Result], context: Context) -> Table | None:
+    """From what the ranks reported, not from what a variant is called."""
+    routed = [row for row in rows if row.status == "ok" and is_speed(row) and route_of(row)]
+
+    def facts(row: Result) -> tuple[tuple[str, str], ...]:
+        resolved = row.resolved
+        library = f"NCCL {resolved['nccl']}" if "nccl" in resolved else resolved.get("mpi", "")
+        library = " ".join(str(library).replace("Version:", "").split())
+        return (
+            ("System", context.name(row.configuration) if context.on(row) else ""),
+            ("Variant", str(row.params.get("variant", ""))),
+            ("Library", library + ", UCX" * (resolved.get("ucx") == "yes")),
+            ("Messages", "between nodes" if crosses_nodes(row) else "within a node"),
+            ("Carried by", route_of(row)),
+            ("GPU memory", str(resolved.get("gpu_route", ""))),
+        )
+
+    groups = grouped(sorted(routed, key=lambda row: not crosses_nodes(row)), facts)
+    named = any("variant" in row.params for row in routed)
+    records = []
+    for same, alike in groups.items():
+        hosts = list(dict.fromkeys(host for row in alike for host in hosts_of(row)))
+        record = dict(same) | {"Hosts": listing(hosts, 3)}
+        records.append(record | {"Variant": record["Variant"] or "default" * named})
+    if not records:
+        return None
+    caption = f"{name_of(rows[0].benchmark)}: what carried the messages, as the ranks reported it."
+    return table(caption, records, [alike[0] for alike in groups.values()])
+
+
+def is_crowded(peaks: list[Result]) -> bool:
+    operations = {row.params.get("operation") for row in peaks}
+    return len(peaks) > _CROWDED and len(operations) > 1 and None not in operations
+
+
+def operation_tables(peaks: list[Result], context: Context) -> list[Table]:
+    """A column for each operation, and a row for each way of running them."""
+    tables = []
+    kinds = grouped(peaks, lambda row: row.params["operation"] in _POINT_TO_POINT)
+    for paired, rows in sorted(kinds.items(), reverse=True):
+        columns = list(grouped(rows, lambda row: (row.params["operation"], row.metric)).values())
+        step = _MOST_COLUMNS if len(columns) <= _MOST_COLUMNS else _MOST_COLUMNS - 1
+        for start in range(0, len(columns), step):
+            kind = "point to point" if paired else "collectives"
+            tables.append(_pivot(columns[start : start + step], kind, context))
+    return tables
+
+
+def most_telling(peaks: list[Result]) -> list[Result]:
+    """What bars can show of a crowd: latency and bandwidth, between nodes if that was measured."""
+    rows = [row for row in peaks if row.params["operation"] in _POINT_TO_POINT[:2]] or peaks
+    most = max(number(row, "nodes") or 1 for row in rows)
+    return [row for row in rows if (number(row, "nodes") or 1) == most and not is_cell(row)]
+
+
+def _pivot(columns: list[list[Result]], kind: str, context: Context) -> Table:
+    rows = [row for column in columns for row in column]
+    rows.sort(key=lambda row: number(row, "nodes") or 1)
+    unsaid = (*WHERE, *ENDS, "operation", "bytes")
+    names = full_names(rows, context, unsaid, metrics=False)
+    records = {name: {"Case": name or "default"} for name in names}
+    named = {row.key: name for row, name in zip(rows, names, strict=True)}
+    for column in columns:
+        first, sizes = column[0], {number(row, "bytes") for row in column}
+        divisor, unit = shown_in(max(map(value_of, column)), first.unit)
+        at = f" at {size(only)}" if len(sizes) == 1 and (only := sizes.pop()) else ""
+        title = f"{capital(setting('operation', first.params['operation']))}{at} ({unit})"
+        for row in column:
+            spread = interval_of(row)
+            text = digits(value_of(row) / divisor) + f"\u00a0{spread}" * spread.startswith("±")
+            text += "\u00a0±?" * bool(spread and not spread.startswith("±"))
+            records[named[row.key]].setdefault(title, text + "*" * bool(row.flags))
+    caption = f"{name_of(rows[0].benchmark)} {kind}{shared(rows, context, unsaid)}."
+    caption += " Times are those of the smallest message, and rates the best over the sizes."
+    if any(row.n > 1 for row in rows):
+        caption += " ± gives the 95% interval"
+        wide = any("±?" in cell for record in records.values() for cell in record.values())
+        caption += ", and ±? one that is wider than 10%." if wide else "."
+    else:
+        caption += f" Each is from {counted(1, 'launch')}."
+    if flags := sorted({flag for row in rows for flag in row.flags}):
+        caption += f" * Flagged {listing(flags)}."
+    shown = list(records.values())
+    return table(caption, shown, rows, numeric=list(shown[0])[1])
