@@ -142,7 +142,8 @@ def _instance(kind: Any, data: object, key: str) -> Any:
             raise SchemaError(key, f"unknown key '{written}'; {suggest(name, field_types)}")
         if name in values:
             raise SchemaError(key, f"the key '{name}' is given twice")
-        values[name] = convert(field_types[name], value, _join(key, name))
+        left_blank = value is None and getattr(kind, name, None) == ""
+        values[name] = "" if left_blank else convert(field_types[name], value, _join(key, name))
     for field in dataclasses.fields(kind):
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and field.name not in values:

@@ -156,7 +156,7 @@ def test_nextflows_parameters_arrive_as_text_or_as_values():
         .replace("fp", "FP")
         .encode(),
         TIDY.replace("- benchmark: gemm", "- <<: {benchmark: gemm}").encode(),
-        f"{TIDY}repeats:\nvariants:\n".encode(),
+        f"{TIDY}name:\nrepeats:\nvariants:\n".encode(),
     ],
     ids=["windows", "cp1252", "utf-16", "pasted", "markers", "capitals", "merge", "empty-keys"],
 )

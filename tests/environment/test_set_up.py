@@ -166,3 +166,11 @@ def test_doctor_checks_the_runtime_that_the_variable_names(monkeypatch, tmp_path
     monkeypatch.setenv("PATH", str(tmp_path))
     assert main(["doctor"]) == 1
     assert re.search(r"problem +nextflow +not on PATH", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("version", "too_old"), [("3.9.6", True), ("4.0.0", False)])
+def test_doctor_checks_the_sites_cmake(monkeypatch, tmp_path, capsys, version, too_old):
+    script(tmp_path / "cmake", f"echo cmake version {version}")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    main(["doctor", "--runtime", "host"])
+    assert (f"version {version}, and the kernels need" in capsys.readouterr().out) == too_old

@@ -154,20 +154,28 @@ def test_the_partitions_own_limit_is_found(cluster, tmp_path):
     assert "did you mean 'narrow'?" in run(cluster.login(plan), tmp_path).expect(2).output
 
 
-def test_an_interrupt_cancels_the_jobs(cluster, tmp_path):
+def test_resuming_cancels_a_killed_runs_job_and_an_interrupt_cancels_its_own(cluster, tmp_path):
     gate = tmp_path / "gate"
     gate.touch()
     study = f"experiments: [{{benchmark: moody, params: {{mood: gated, gate: '{gate}'}}}}]"
     site = f"{{benchmarks: '{OWN_BENCHMARKS}', container: {{binds: '{tmp_path}'}}}}"
     prepare(tmp_path, study, site)
-    with started(cluster.login([*WITH_SITE, "-profile", "slurm"]), tmp_path) as running:
-        running.wait_until(gate.read_text)
-        assert len(cluster.jobs()) == 1
-        running.process.send_signal(signal.SIGINT)
-        done = running.finish()
+    command = [*WITH_SITE, "-profile", "slurm"]
+    with started(cluster.login(command), tmp_path) as killed:
+        killed.wait_until(gate.read_text)
+    [orphan], first_launch = cluster.jobs(), int(gate.read_text())
+    gate.write_text("")
+
+    with started(cluster.login([*command, "-resume"]), tmp_path) as resumed:
+        resumed.wait_until(gate.read_text)
+        assert not is_alive(first_launch)
+        [job] = cluster.jobs()
+        assert job != orphan
+        resumed.process.send_signal(signal.SIGINT)
+        done = resumed.finish()
         assert wait_until(lambda: not cluster.jobs(), 60), done.output
     assert done.status != 0
-    assert "-resume" in done.output
+    assert "add -resume to go on" in done.output
     assert not is_alive(int(gate.read_text()))
 
 

@@ -3,18 +3,20 @@
 import argparse
 import importlib.util
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from shakedown.cli.pipeline_options import add_pipeline_options, given_options
+from shakedown.commands import output_if_any
 from shakedown.config.options import read_options
 from shakedown.config.site import Site, load_site
 from shakedown.environment.trial import find_engine
 from shakedown.errors import ShakedownError
 from shakedown.machine import Machine
-from shakedown.paths import cache_dir
+from shakedown.paths import PROJECT, cache_dir
 from shakedown.plan.placement import no_gpu_reason
 from shakedown.probe.node import probe_machine
 
@@ -28,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    runtime = {"runtime": os.environ.get("SHAKEDOWN_RUNTIME") or None}
-    options = read_options(runtime | given_options(arguments))
+    options = read_options(given_options(arguments))
     site = load_site(Path(options.site) if options.site else None)
     machine = probe_machine(site.declared)
     lines = [*_hardware(machine), *_cache(machine, downloads=options.runtime != "host")]
@@ -93,9 +94,18 @@ def _site_software(machine: Machine) -> Iterator[Line]:
     compilers = [os.environ.get("CXX", "c++"), *(["nvcc"] if machine.gpus else [])]
     for name in ["nextflow", "cmake", *compilers]:
         yield from _program(name, "--runtime host uses the site's own")
+    yield from _cmake_version()
     yield from _program("quarto", "use --report false, and `shakedown report` elsewhere", "note")
     if importlib.util.find_spec("scipy") is None:
         yield "problem", "Python", "SciPy is not installed"
+
+
+def _cmake_version() -> Iterator[Line]:
+    project = (PROJECT / "harness" / "CMakeLists.txt").read_text()
+    needed = re.findall(r"cmake_minimum_required\(VERSION ([\d.]+)", project)[0]
+    found = re.search(r"\d+\.\d+\.\d+", output_if_any(["cmake", "--version"]) or "")
+    if found and [*map(int, found[0].split("."))] < [*map(int, needed.split("."))]:
+        yield "problem", "cmake", f"version {found[0]}, and the kernels need {needed}"
 
 
 def _bundled_software(machine: Machine, site: Site, *, containers: bool) -> Iterator[Line]:

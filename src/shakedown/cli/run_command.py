@@ -61,8 +61,6 @@ def _read_params(file: Path) -> dict[str, Any]:
 def run(arguments: argparse.Namespace) -> int:
     params = _read_params(arguments.params_file) if arguments.params_file else {}
     params |= given_options(arguments)
-    if os.environ.get("SHAKEDOWN_RUNTIME"):
-        params.setdefault("runtime", os.environ["SHAKEDOWN_RUNTIME"])
     options = read_options(params)
     load_setup(options)
     outdir = Path(options.outdir).resolve()
