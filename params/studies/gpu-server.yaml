@@ -30,3 +30,10 @@ experiments:
   - benchmark: burn
     params: {copies: all}
     energy: true
+
+report:
+  sections: [
+    introduction, system, method, topology, p2p, transfer, stream, nbody, montecarlo, reduce, scan,
+    gemm, throughput, results, burn, energy, comparison, conclusion,
+  ]
+  titles: {system: Server description}

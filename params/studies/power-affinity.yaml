@@ -31,3 +31,10 @@ experiments:
     params: {copies: all}
     seconds: {smoke: 3, standard: 30, full: 10min}
     energy: true
+
+report:
+  sections: [
+    introduction, system, topology, method, transfer, nbody, gemm, throughput, results, idle,
+    energy, burn, comparison, conclusion,
+  ]
+  titles: {system: Setup, transfer: Placement and transfers, energy: Power measurements}

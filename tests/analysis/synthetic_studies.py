@@ -123,6 +123,8 @@ def gpu_server():
         direct = access == "on" and path != "SYS"
         rate = ({"PIX": 52, "PHB": 44}[path] if direct else 24) * (1.9 if direction == "bi" else 1)
         figures = {"bandwidth": (PEER, rate), "latency": (LATENCY, 1.4 if direct else 11)}
+        if direction == "bi":
+            del figures["latency"]
         params = {"gpus": 8, "src": one, "dst": other, "direction": direction}
         params |= {"peer_access": access, "bytes": 256 * MIB}
         bench.add(
@@ -143,9 +145,10 @@ def gpu_server():
             rate = (3050 if name == "reduce" else 1400) * count ** (
                 0.93 if communication == "on" else 1
             )
-            bench.add(
-                name, params | {"communication": communication}, {"bandwidth": (MEMORY, rate)}
-            )
+            figures = {"bandwidth": (MEMORY, rate)}
+            if name == "scan":
+                figures = {"bandwidth": (Metric("GB/s"), rate), "traffic": (MEMORY, 2 * rate)}
+            bench.add(name, params | {"communication": communication}, figures)
     for gpus, rate in {"0+1": 42800, "0+2": 42600, "0+4": 37000}.items():
         params = {"precision": "fp64", "gpus": 2, "bodies": 1024000, "gpu_set": gpus}
         bench.add("nbody", params, {"rate": (VECTOR, rate)})

@@ -39,6 +39,9 @@ def causes_of(result: Result, context: Context) -> list[Cause]:
         for flag in result.flags
         if flag in _FLAG_CAUSES
     ]
+    flagged = any(cause.name == "throttling" for cause in causes)
+    if not flagged and result.ceiling_kind != "transfer" and context.throttled_under_stress(result):
+        causes.append(Cause("throttling", "this GPU was throttled in the stress test", _COOL))
     if machine:
         causes = [*_hardware_causes(result, machine), *causes]
     if context.tried_other_cores(result):  # its best core was chosen, so placement is not why

@@ -1,5 +1,6 @@
 """Results set against each other: GPU over CPU, variant over variant, system over system."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 
@@ -22,7 +23,6 @@ from shakedown.dataset import Result
 
 _WHERE = (*PEERS, "core")
 _ALONG = (*COUNTS, "bytes")  # one comparison runs along these, rather than one for each value
-_USUAL_BASELINES = ("bare-metal", "default")
 # What makes two results of a benchmark the same kind of work, with each one's usual value.
 _ESSENTIALS = {
     **dict.fromkeys(["device", "direction", "memory", "operation", "dataset", "variant"]),
@@ -109,10 +109,17 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
 def variant_comparisons(results: list[Result], context: Context) -> list[Comparison]:
     """On the same device; where there are several, the one with the median ratio speaks."""
     pairs = []
-    for rows in along(results, ("variant", "program")):
-        if len({variant_of(row) for row in rows}) < 2:
-            continue
-        preferred = (context.choices.baseline_variant, *_USUAL_BASELINES)
+    cases = [
+        rows
+        for rows in along(results, ("variant", "program"))
+        if len(set(map(variant_of, rows))) > 1
+    ]
+    uses = Counter((row.benchmark, variant_of(row)) for rows in cases for row in rows)
+    for rows in cases:
+        # A default that few cases have would give one benchmark two baselines.
+        most = max(uses[row.benchmark, variant_of(row)] for row in rows)
+        rare = 4 * uses[rows[0].benchmark, "default"] < most
+        preferred = (context.choices.baseline_variant, "bare-metal", None if rare else "default")
         base = next((row for name in preferred for row in rows if variant_of(row) == name), rows[0])
         named = {variant_of(row) for row in rows} >= {"bare-metal", "container"}
         for row in rows:

@@ -57,6 +57,29 @@ class Context:
             self._access[configuration, node.host] = peer_access(node, driver_answers(rows))
         return self._access[configuration, node.host]
 
+    def bounded(self, result: Result) -> Result:
+        """The metric to hold against a ceiling: a scan quotes its input, but moves twice that."""
+        if result.ceiling_kind or result.metric == "busbw":
+            return result
+        return self._bounded.get((result.run, result.case_id, result.unit), result)
+
+    @cached_property
+    def _bounded(self) -> dict[tuple[str, str, str], Result]:
+        rows = (row for row in self.dataset.results if row.ceiling_kind and row.value)
+        return {(row.run, row.case_id, row.unit): row for row in rows}
+
+    def throttled_under_stress(self, result: Result) -> bool:
+        """Whether the stress test saw this very GPU throttled."""
+        return (result.run, result.host, result.params.get("gpu")) in self._throttled
+
+    @cached_property
+    def _throttled(self) -> set[Hashable]:
+        return {
+            (row.run, row.host, row.params["gpu"])
+            for row in self.dataset.results
+            if row.metric == "throttled_share" and row.value and "gpu" in row.params
+        }
+
     def tried_other_cores(self, result: Result) -> bool:
         return len(self._cores.get(_device(result), ())) > 1
 

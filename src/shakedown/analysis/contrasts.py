@@ -22,7 +22,7 @@ class _Switch:
 
 _SWITCHES = {
     "socket": _Switch("far", "near", ("the far socket", "the near socket")),
-    "communication": _Switch("on", "off", ("the run with communication", "the run without")),
+    "communication": _Switch("on", "off", ("the run with communication", "the one without it")),
     "peer_access": _Switch("on", "off", ("a direct copy", "a copy through the host")),
     "buffer": _Switch("device", "staged", ("CUDA-aware MPI", "staging through the host")),
 }
@@ -52,13 +52,15 @@ def set_name(row: Result, context: Context) -> str:
 
 def _switched(results: list[Result], name: str) -> Iterator[Comparison]:
     switch, pairs = _SWITCHES[name], []
-    # Where the driver allows no peer access, both settings go through the host.
+    # Where the driver allows no peer access, both settings go through the host; and a lone GPU
+    # has no one to communicate with.
     usable = (
         row
         for row in results
         if name in row.params
         and is_on(row.resolved.get("peer_capable", True))
         and row.params.get("src", "") != row.params.get("dst")
+        and not (name == "communication" and row.settings.get("gpus") == 1)
     )
     for rows in along(usable, (name,)):
         sides = {_spelt(row.params[name]): row for row in rows}

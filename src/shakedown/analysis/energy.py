@@ -66,6 +66,8 @@ class Use:
 
     @property
     def joules(self) -> float | None:
+        if misses_the_work(self.rows[0]):
+            return None
         if self.energy is None and self.power and self.elapsed:
             return value_of(self.power) * value_of(self.elapsed)
         return self.energy.value if self.energy else None
@@ -151,12 +153,14 @@ def work_name(uses: list[Use], context: Context) -> str:
 def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
     names, work, base = use_names(uses, context), work_name(uses, context), uses[0]
     if len({use.rows[0].configuration for use in uses}) == 1:
-        names = [f"the case with {name}" for name in names]
+        names = [_as_noun(name) for name in names]
     lead = f"For {work}, by the {base.meter} meter,"
     yield Finding.about(
         base.rows,
         "energy",
-        f"{lead} {names[0] if uses[1:] else 'the case'} {_draw(base)}.",
+        f"{lead} {names[0]} {_draw(base)}."
+        if uses[1:]
+        else f"By the {base.meter} meter, {work} {_draw(base)}.",
         "notable"
         if base.per_watt and not (uses[1:] and base.rows[0].params.get("device") == "cpu")
         else "detail",
@@ -201,6 +205,13 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
         yield Finding.about(
             rows, "energy-check", text, "problem" if wrong else "detail", mismatch=worst
         )
+
+
+def _as_noun(name: str) -> str:
+    device, _, rest = name.partition(", ")
+    if device in ("CPU", "GPU"):
+        return f"the {device}" + f" ({rest})" * bool(rest)
+    return f"the case with {name}"
 
 
 def _stands_out(saving: float, use: Use, ranked: list[Use], context: Context) -> bool:

@@ -11,7 +11,7 @@ from shakedown.analysis.comparisons import (
 )
 from shakedown.analysis.context import Choices, Context
 from shakedown.analysis.contrasts import contrasts
-from shakedown.analysis.coordinates import headlines, middle, typical
+from shakedown.analysis.coordinates import headlines, typical
 from shakedown.analysis.energy import Use, energy_findings, energy_uses
 from shakedown.analysis.fabric import fabric_summaries
 from shakedown.analysis.finding import Finding
@@ -83,9 +83,9 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     links = exemplars(matrices)
     peers = peer_sets(quoted, context)
     for alike in across_nodes(matrices):
-        peers += peers_among([middle(one.links) for one in alike], context)
+        peers += peers_among([one.median for one in alike], context)
     scaling = scaling_series(usual, sweeps)
-    median_links = [middle(alike[len(alike) // 2].links) for alike in across_nodes(matrices)]
+    median_links = [alike[len(alike) // 2].median for alike in across_nodes(matrices)]
     comparisons = [
         *device_comparisons(usual, context),
         *variant_comparisons(whole, context),
@@ -96,7 +96,9 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     stress, idle = stresses(dataset.results), rests(dataset.results)
     profiles = profiles_of(dataset.results)
     energy = energy_uses(quoted, context)
-    shares = list(share_findings([*best, *(middle(matrix.links) for matrix in links)], context))
+    shares = list(
+        share_findings([*map(context.bounded, best), *(matrix.median for matrix in links)], context)
+    )
     told = {row.key for one in scaling if not one.saturates for row in one.rows}
     told |= {row.key for one in comparisons if one.kind in ("device", "system") for row in one.rows}
     told |= {row.key for one in throughput for row in one.together}

@@ -125,6 +125,7 @@ def machine_findings(systems: dict[str, list[Machine]], context: Context) -> Ite
             *_memory(system, nodes),
             *_gpus(system, nodes),
             *_differences(system, nodes),
+            *_one_kernel(system, nodes),
         ):
             yield Finding(kind, text, severity, more, configurations=[configuration], data=data)
 
@@ -168,6 +169,17 @@ def _gpus(system: str, nodes: list[Machine]) -> Iterator[_Statement]:
                 more = "Check the slot's wiring and reseat the card, then measure transfers again."
                 data: dict[str, object] = {"host": node.host, "gpu": gpu.index}
                 yield "narrow-link", f"In {where}, {narrow}.", "problem", more, data
+
+
+def _one_kernel(system: str, nodes: list[Machine]) -> Iterator[_Statement]:
+    for boot, alike in grouped(nodes, lambda node: node.boot_id).items():
+        if boot and alike[1:]:
+            hosts = [node.host for node in alike]
+            text = (
+                f"The nodes {listing(hosts, 4)} of {system} run on one kernel, so results between "
+                "them show that the software works, but not what a network can do."
+            )
+            yield "one-machine", text, "notable", "", {"hosts": hosts}
 
 
 def _differences(system: str, nodes: list[Machine]) -> Iterator[_Statement]:

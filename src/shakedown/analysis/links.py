@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shakedown.analysis.causes import causes_of, explanation
 from shakedown.analysis.ceilings import is_switched, nvlink_count, nvlinks
@@ -15,6 +15,7 @@ from shakedown.analysis.coordinates import (
     grouped,
     in_order,
     is_cell,
+    middle,
     speed,
     value_of,
 )
@@ -54,6 +55,12 @@ class LinkMatrix:
     def unsaid(self) -> tuple[str, ...]:
         """Parameters that the matrix itself shows."""
         return (*ENDS, "pairs", "gpus" if self.of_gpus else "nodes")
+
+    @property
+    def median(self) -> Result:
+        """Of the direct links, if there are any: a staged copy says nothing about a link."""
+        direct = [row for row in self.links if is_on(row.resolved.get("peer_capable", True))]
+        return middle(direct or self.links)
 
     @property
     def slowest(self) -> Result:
@@ -98,10 +105,12 @@ def link_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Find
         if id(matrix) in clusters:
             where += f" in {first.host}"
         what = subject(first, matrix.unsaid) + where
-        yield from _faults(matrix, what, context)
+        faults = list(_faults(matrix, what, context))
+        yield from faults
         if id(matrix) not in described:
             continue
-        yield _tiers(matrix, what)
+        tiers = _tiers(matrix, what)
+        yield replace(tiers, severity="detail") if faults else tiers  # the faults made its tiers
         yield from _symmetry(matrix, what, context.margin)
         yield from _aggregate(matrix, where, context)
         if matrix.of_gpus and where not in told:
@@ -123,6 +132,8 @@ def _mean(rows: list[Result]) -> float:
 
 
 def _route(row: Result) -> str:
+    if row.params.get("pairs") == "all":
+        return "between {} and {}".format(*_pair(row))
     noun = "GPU " if isinstance(row.params["src"], int) else ""
     return f"from {noun}{row.params['src']} to {noun}{row.params['dst']}"
 
@@ -146,7 +157,7 @@ def _tiers(matrix: LinkMatrix, what: str) -> Finding:
         step = max(tiers[0][1], tiers[-1][1]) / min(tiers[0][1], tiers[-1][1])
         text = (
             f"In {what}, the links fall into {_COUNT_WORDS[len(tiers)]} tiers, {times(step)} "
-            f"apart: {', and '.join(parts)}."
+            f"apart: {', '.join(parts[:-1])}, and {parts[-1]}."
         )
     else:
         pairs, mean = tiers[0]

@@ -35,13 +35,17 @@ def misses_the_work(row: Result) -> bool:
     return device is not None and partial_device(row) not in (None, device)
 
 
+def _reason(row: Result) -> str:
+    return (row.reason or "no reason recorded").removeprefix("not measured: ").rstrip(".")
+
+
 def unmetered_findings(context: Context) -> Iterator[Finding]:
     lacking = (
         row for row in context.dataset.results if is_metered(row) and row.status == "skipped"
     )
     for (_, meter), rows in grouped(lacking, lambda r: (r.configuration, meter_of(r))).items():
         cases = cases_of(rows)
-        reasons = grouped(cases, lambda row: (row.reason or "no reason recorded").rstrip("."))
+        reasons = grouped(cases, _reason)
         commonest = sorted(reasons, key=lambda reason: -len(reasons[reason]))[:2]
         names = listing(dict.fromkeys(name_of(row.benchmark) for row in cases), 5)
         yield Finding(

@@ -136,7 +136,7 @@ def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
         rows,
         "spread",
         f"In {what}, the {'other ' if slow else ''}{counted(len(rest), peers.noun)} lie within "
-        f"{percent(spread)} of each other, from {quantity(min(rest), first.unit)} to "
+        f"{percent(max(spread, 0.001))} of each other, from {quantity(min(rest), first.unit)} to "
         f"{quantity(max(rest), first.unit)}{judged}.",
         spread=spread,
         median=median,

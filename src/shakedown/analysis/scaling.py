@@ -120,10 +120,10 @@ def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
         if best not in (first, last):
             more.append(f"The best is {figure_of(best.row)} on {digits(best.count)}.")
     else:
-        how = "With the work growing in step, " if series.weak else ""
+        how = "a weak-scaling" if series.weak else "an"
         against = f" over its baseline of {start}" if first.count > 1 else ""
         text = (
-            f"{how}{what} scales {times(last.speedup.value)} on {end}{against}, an efficiency of "
+            f"{what} scales {times(last.speedup.value)} on {end}{against}, {how} efficiency of "
             f"{percent(last.efficiency)}"
         )
         text += f"; scaling stops at {counted(stop.count, series.axis)}." if stop else "."

@@ -37,7 +37,7 @@ _INCIDENTAL = (
     "communication",
     "gpu_set",
 )
-_UNSAID = (*PEERS, "core", "src", "dst")
+_UNSAID = (*PEERS, "core", "src", "dst", "pairs")
 
 
 def impossible_findings(results: list[Result], context: Context) -> Iterator[Finding]:
@@ -69,7 +69,7 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
 def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
     """Of a thread sweep only the widest point, since one core cannot fill the memory channels."""
     leading = {min(rows, key=_precedence).key for rows in along(peaks, _INCIDENTAL)}
-    short: dict[Hashable, float] = {}  # variants that fall as short as each other are one problem
+    short: dict[Hashable, float] = {}  # cases that fall as short as each other are one problem
     for rows in along(peaks, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
         ceiling = context.ceiling(row)
@@ -79,7 +79,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
         machine = context.machine(row)
         expected = _should_saturate(row, context) or fell_back_to_tcp(row, machine)
         data["saturating"] = expected
-        case = apart_from(row, ("variant", "threads"))
+        case = apart_from(row, (*_INCIDENTAL, "precision"))
         low = expected and data["share"] < _USUAL_SHARE.get(row.ceiling_kind or "", 0)
         if low and data["share"] < 0.9 * short.get(case, 1):
             short[case] = data["share"]
@@ -99,7 +99,8 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
             )
             yield Finding.about([row], "ceiling", f"{text}.", "detail", more, **data)
         else:
-            severity: Severity = "notable" if row.key in leading and not low else "detail"
+            telling = row.key in leading and not low and is_on(row.params.get("peer_access", True))
+            severity: Severity = "notable" if telling else "detail"
             yield Finding.about([row], "ceiling", f"{text}.", severity, "", **data)
 
 
@@ -110,7 +111,7 @@ def unbounded_findings(peaks: list[Result], context: Context) -> Iterator[Findin
         leading, lambda row: (row.configuration, row.benchmark, row.params.get("device"), row.unit)
     )
     for rows in devices.values():
-        if not any(context.ceiling(row) for row in rows):
+        if not any(context.ceiling(context.bounded(row)) for row in rows):
             row = max(rows, key=speed)
             verb = (
                 "reaches"
@@ -159,6 +160,7 @@ def _precedence(row: Result) -> tuple[float, ...]:
     widths = (-(number(row, name) or 1) for name in ("ranks", "threads"))
     return (
         is_cell(row),
+        is_on(row.params.get("communication")),
         "numa" in row.params,
         *counts,
         *widths,

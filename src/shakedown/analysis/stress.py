@@ -173,9 +173,9 @@ def _throttling(stress: Stress, lead: str) -> Iterator[Finding]:
 
 def _load(stress: Stress, lead: str) -> Iterator[Finding]:
     if rows := stress.of("power_limit_share"):
-        lowest = min(map(value_of, rows))
+        lowest, highest = min(map(value_of, rows)), max(map(value_of, rows))
         text = f"{lead}, the load drew {_span(rows, '%')} of the power limit."
         more = "Below the limit, the test may understate what the cooling and supply must bear."
         yield Finding.about(
-            rows, "stress-load", text, "detail", more * (lowest < _FULL_LOAD), lowest=lowest
+            rows, "stress-load", text, "detail", more * (highest < _FULL_LOAD), lowest=lowest
         )

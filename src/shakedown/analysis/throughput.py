@@ -54,8 +54,8 @@ def throughput_findings(one: Throughput, context: Context) -> Iterator[Finding]:
     what = subject(row, UNSAID) + context.on(row)
     if row.better == "higher":
         text = (
-            f"{count} copies of {what} at once reach {figure_of(row)}, {percent(share.value)} of "
-            f"{count} times a lone copy's {figure_of(one.lone)}."
+            f"With {count} copies at once, {what} adds up to {figure_of(row)}, "
+            f"{percent(share.value)} of {count} times a lone copy's {figure_of(one.lone)}."
         )
     else:
         text = (

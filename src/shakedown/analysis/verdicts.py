@@ -126,7 +126,10 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
             verdicts = Counter(pair.ratio.verdict(context.margin) for pair in pairs)
             ratios = sorted(pair.ratio.value for pair in pairs)
             reach = " to ".join(dict.fromkeys(map(times, (ratios[0], ratios[-1]))))
-            tally = listing(f"{verdict} in {count}" for verdict, count in verdicts.most_common())
+            tally = listing(
+                f"{verdict} in {'all' if count == len(pairs) else count}"
+                for verdict, count in verdicts.most_common()
+            )
             text = f"Over {len(pairs)} cases, {ours} runs at {reach} the speed of {theirs}"
             text += f": {tally}." if any(pair.ratio.low for pair in pairs) else "."
             if list(verdicts) == ["equivalent"]:
@@ -164,8 +167,9 @@ def _one(comparison: Comparison, margin: float) -> str:
 
 def _several(comparison: Comparison) -> str:
     pairs, axes = comparison.pairs, comparison.axes
-    if len(pairs) <= _MOST_SPELT_OUT and axes:
-        ratios = listing(times(pair.ratio.value) for pair in pairs)
+    spelt = [times(pair.ratio.value) for pair in pairs]
+    if axes and (len(pairs) <= _MOST_SPELT_OUT or len(set(spelt)) == 1):
+        ratios = listing(spelt if len(set(spelt)) > 1 else spelt[:1])
         where = _points([pair.subject for pair in pairs], axes)
         return (
             f"{comparison.subject} runs at {ratios} the speed of {comparison.baseline} at {where}"

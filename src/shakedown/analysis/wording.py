@@ -43,6 +43,7 @@ _PATTERNS = {
     "src": "from {}",
     "dst": "to {}",
 }
+_ON_GPUS = {"buffer", "direction", "communication", "gpu_set", "context"}  # these say where
 _FIRST = ("dataset", "test", "operation", "device", "precision", "memory", "direction", "variant")
 
 
@@ -63,6 +64,8 @@ def shown_in(value: float, unit: str) -> tuple[float, str]:
     """The divisor and the unit that keep a value of this size short."""
     if unit in ("GFLOP/s", "J") and value >= 10_000:
         return 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
+    if unit == "GB/s" and 0 < value < 0.01:
+        return 0.001, "MB/s"
     if unit == "messages/s" and value >= 1e6:
         return 1e6, "million messages/s"
     if unit == "interactions/s" and value >= 1e9:
@@ -165,14 +168,25 @@ def setting(name: str, value: Scalar) -> str:
     return size(value) if name == "bytes" else f"{name} = {digits(value, 6)}"
 
 
+def _implied(result: Result, without: Collection[str]) -> set[str]:
+    """Parameters that the others make plain, or that mean nothing here."""
+    params, settings, implied = result.params.keys(), result.settings, set()
+    if {"gpu", "gpus"} & (params - set(without)) or params & _ON_GPUS:
+        implied.add("device")
+    if "gpu_set" in params or (isinstance(settings.get("src"), int) and "dst" in params):
+        implied.add("gpus")
+    if "peer_access" in params and result.metric == "latency":
+        implied.add("bytes")  # the size of the copies that gave the bandwidth
+    if settings.get("gpus") == 1 and settings.get("nodes", 1) == 1:
+        implied.add("scaling")
+    if settings.get("copies") == 1:
+        implied.add("copies")
+    return implied
+
+
 def settings_of(result: Result, without: Collection[str] = ()) -> str:
-    names = [name for name in result.params if name not in without]
-    if "gpu" in names or "gpus" in names:
-        names = [name for name in names if name != "device"]
-    if "buffer" in result.params:  # which says where the data is
-        names = [name for name in names if name != "device"]
-    if "gpu_set" in result.params:
-        names = [name for name in names if name != "gpus"]
+    implied = _implied(result, without)
+    names = [name for name in result.params if name not in without and name not in implied]
     names.sort(
         key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name == "dst")
     )

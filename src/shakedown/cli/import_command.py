@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     meter = parser.add_argument_group("a power meter's log")
     meter.add_argument("--meter", metavar="NAME", help="what reports call it (default: wall)")
     meter.add_argument(
-        "--timezone", metavar="ZONE", help="of stamps without one: UTC, +01:00, Europe/Zurich"
+        "--timezone", metavar="ZONE", help="of stamps without one: UTC, UTC-6, Europe/Zurich"
     )
     meter.add_argument(
         "--date-order", choices=get_args(DateOrder), help="where 03/04/2026 is ambiguous"

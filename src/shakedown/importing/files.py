@@ -131,7 +131,8 @@ def _add_meter_log(
     for run in runs:
         cases = [case for case in run.cases if case.launches]
         watts = [launch.samples["power"][0] for case in cases for launch in case.launches]
-        drawn = f", at {min(watts):,.0f} to {max(watts):,.0f} W" if watts else ""
+        ends = dict.fromkeys(f"{one:,.0f}" for one in sorted(watts)[:1] + sorted(watts)[-1:])
+        drawn = f", at {' to '.join(ends)} W" if watts else ""
         about.summary.append(
             f"{run.info.system}: cases with power from this meter: {len(cases)}{drawn}"
         )

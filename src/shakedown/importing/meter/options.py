@@ -29,7 +29,7 @@ class MeterOptions:
     def __post_init__(self) -> None:
         if self.timezone and self.zone is None:
             raise InputError(
-                f"--timezone: '{self.timezone}' is not known; give UTC, an offset such as +01:00, "
+                f"--timezone: '{self.timezone}' is not known; give UTC, an offset such as UTC-6, "
                 "or a place such as Europe/Zurich"
             )
         if not math.isfinite(self.clock_offset):

@@ -56,7 +56,7 @@ def unix_times(
     if zone is None and (bare := next((one for one in stamps if one.zone is None), None)):
         raise InputError(
             f"{bare.where}: '{bare.text}' has no UTC offset; say where the meter's clock was set "
-            "with --timezone, such as UTC, +01:00 or Europe/Zurich"
+            "with --timezone, such as UTC, UTC-6 or Europe/Zurich"
         )
     zoned = [time.replace(tzinfo=one.zone or zone) for one, time in zip(stamps, local, strict=True)]
     return [time.timestamp() for time in _unfolded(zoned, stamps)]
@@ -131,7 +131,7 @@ def _unfolded(times: list[datetime], stamps: list[Stamp]) -> list[datetime]:
     ]
     if not twice:
         return times
-    if times[0] > times[-1]:
+    if sum(after < before for before, after in itertools.pairwise(times)) > len(times) / 2:
         twice.reverse()
     turns = [
         position
@@ -142,7 +142,7 @@ def _unfolded(times: list[datetime], stamps: list[Stamp]) -> list[datetime]:
         stamp = stamps[twice[0]]
         raise InputError(
             f"{stamp.where}: '{stamp.text}' falls in the hour when the clocks changed; give "
-            "--timezone as the offset that the meter's clock had, such as +01:00"
+            "--timezone as the offset that the meter's clock had, such as UTC+1"
         )
     second = set(twice[turns[0] :])
     return [time.replace(fold=at in second) for at, time in enumerate(times)]

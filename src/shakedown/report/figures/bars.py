@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from shakedown.analysis.coordinates import value_of
 from shakedown.analysis.peers import Peers
 from shakedown.analysis.ratios import Ratio
-from shakedown.analysis.wording import device_name, digits, percent, times, unit_name
+from shakedown.analysis.wording import capital, device_name, digits, percent, shown_in, times
 from shakedown.report.figures.style import (
     ALERT,
     FAINT,
@@ -120,12 +120,14 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
     figure, axes = panels(len(named), 1, 1.65, 0.25)
     for panel, (title, peers) in zip(axes, named.items(), strict=True):
         rows, many = peers.rows, len(peers.rows) > 64
-        values = [value_of(row) for row in rows]
+        divisor, unit = shown_in(value_of(rows[0]), rows[0].unit)
+        values = [value_of(row) / divisor for row in rows]
         median = statistics.median(values)
         panel.plot(values, "o", color=colour(0), markersize=1.5 if many else 4, rasterized=many)
         if not many:
             lows, highs = (
-                [getattr(r, end) or value_of(r) for r in rows] for end in ("ci_low", "ci_high")
+                [(getattr(r, end) or value_of(r)) / divisor for r in rows]
+                for end in ("ci_low", "ci_high")
             )
             panel.vlines(range(len(rows)), lows, highs, color=colour(0), linewidth=0.8)
         panel.axhline(median, color=INK, linewidth=0.7, linestyle="--")
@@ -147,8 +149,8 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
         ]
         panel.set_xticks(range(0, len(rows), step), [label(tick, 12, 1) for tick in ticks])
         panel.set_xlabel("Node" if peers.several_hosts else "GPU")
-        panel.set_ylabel(label(unit_name(rows[0].unit), 20))
-        panel.set_title(label(title, 90, 1))
+        panel.set_ylabel(label(unit, 20))
+        panel.set_title(label(capital(title), 90, 1))
         panel.grid(axis="y")
         plain_numbers(panel.yaxis)
     entries = {"median": Line2D([], [], color=INK, linewidth=0.7, linestyle="--")}

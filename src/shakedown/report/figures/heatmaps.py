@@ -37,7 +37,10 @@ def heatmaps(maps: list[Heatmap]) -> Figure:
     if len(maps) == 1 and columns > 1:
         figure.set_figwidth(3.8)
     for one, panel in zip(maps, axes, strict=True):
-        _draw(figure, panel, one, {1: 90, 2: 42, 3: 25}[columns], numbers=widest <= 16)
+        # Links in one unit share their colours, so that a slower matrix is a paler one.
+        alike = [other for other in maps if one.ends and other.cells[0].unit == one.cells[0].unit]
+        top = max(value_of(row) for other in alike or [one] for row in other.cells)
+        _draw(figure, panel, one, top, {1: 90, 2: 42, 3: 25}[columns], numbers=widest <= 16)
     return figure
 
 
@@ -67,14 +70,16 @@ def _indices(one: Heatmap, side: int) -> list[Scalar]:
     return one.ends or sorted({row.params[one.axes[side]] for row in one.cells}, key=in_order)
 
 
-def _draw(figure: Figure, panel: Axes, one: Heatmap, title_width: int, *, numbers: bool) -> None:
+def _draw(
+    figure: Figure, panel: Axes, one: Heatmap, top: float, title_width: int, *, numbers: bool
+) -> None:
     down, across = ({name: at for at, name in enumerate(_indices(one, side))} for side in (0, 1))
     grid = np.full((len(down), len(across)), np.nan)
     for row in one.cells:
         grid[down[row.params[one.axes[0]]], across[row.params[one.axes[1]]]] = value_of(row)
     if one.cells[0].params.get("pairs") == "all":  # each pair was measured once, for both ends
         grid = np.where(np.isnan(grid), grid.T, grid)
-    top = float(np.nanmax(grid))
+    highest = float(np.nanmax(grid))
     shades = colormaps["Blues"].with_extremes(bad="#EEEEEE")
     mesh = panel.pcolormesh(
         np.arange(len(across) + 1) - 0.5,
@@ -91,8 +96,8 @@ def _draw(figure: Figure, panel: Axes, one: Heatmap, title_width: int, *, number
     if numbers and len(down) <= 16:
         for y, x in np.argwhere(~np.isnan(grid)):
             ink = "white" if grid[y, x] > 0.6 * top else "black"
-            text = f"{grid[y, x]:.{max(0, 2 - max(0, math.floor(math.log10(top))))}f}"
-            text = text if top >= 1 else digits(grid[y, x], 2)
+            text = f"{grid[y, x]:.{max(0, 2 - max(0, math.floor(math.log10(highest))))}f}"
+            text = text if highest >= 1 else digits(grid[y, x], 2)
             panel.text(x, y, text, ha="center", va="center", color=ink, fontsize=6.3)
     else:
         scale = figure.colorbar(mesh, ax=panel, pad=0.02)

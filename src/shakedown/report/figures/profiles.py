@@ -24,8 +24,7 @@ _OTHER = "other calls"
 _MOST_CALLS = 6
 
 
-def calls_figure(named: dict[str, Profile]) -> Figure:
-    colours = _colours(named)
+def calls_figure(named: dict[str, Profile], colours: dict[str, str]) -> Figure:
     height = 0.5 + 0.33 * len(named)
     figure, (panel,) = panels(1, 1, height, legend_height(list(colours)))
     reach = max(profile.in_mpi for profile in named.values())
@@ -51,10 +50,11 @@ def calls_figure(named: dict[str, Profile]) -> Figure:
     return figure
 
 
-def details_figure(named: dict[str, Profile]) -> Figure:
+def details_figure(named: dict[str, Profile], colours: dict[str, str]) -> Figure:
     """A row for each profile. All histograms share their sizes, so that a shift shows."""
-    colours = _colours(named, by_messages=True)
-    figure, axes = panels(2 * len(named), 2, 1.75, legend_height(list(colours)))
+    sent = (_lumped(dict.fromkeys(one.messages, 1.0), colours) for one in named.values())
+    senders = {call: Patch(color=colours[call]) for calls in sent for call in calls}
+    figure, axes = panels(2 * len(named), 2, 1.75, legend_height(list(senders)))
     sizes = _size_classes({limit for profile in named.values() for limit in profile.sizes})
     for (name, profile), ranks, messages in zip(named.items(), axes[::2], axes[1::2], strict=True):
         many = len(profile.ranks) > 64
@@ -70,7 +70,7 @@ def details_figure(named: dict[str, Profile]) -> Figure:
         plain_numbers(ranks.yaxis, "%")
         ranks.grid(axis="y")
         _histogram(messages, profile, sizes, colours)
-    legend(figure, {call: Patch(color=shade) for call, shade in colours.items()})
+    legend(figure, senders)
     return figure
 
 
@@ -98,11 +98,13 @@ def _size_classes(seen: set[int]) -> list[int]:
     return sorted(seen | {limit for limit in between if limit > min(seen)})
 
 
-def _colours(named: dict[str, Profile], *, by_messages: bool = False) -> dict[str, str]:
+def call_colours(profiles: list[Profile]) -> dict[str, str]:
+    """For the calls that take most time or send most messages, the same in both figures."""
     weights: Counter[str] = Counter()
-    for profile in named.values():
-        sent = {call: sum(by_size.values()) for call, by_size in profile.messages.items()}
-        weights.update(sent if by_messages else profile.calls)
+    for profile in profiles:
+        total = sum(profile.sizes.values()) or 1
+        weights.update({call: share / profile.in_mpi for call, share in profile.calls.items()})
+        weights.update({call: sum(n.values()) / total for call, n in profile.messages.items()})
     main = [call for call, _ in weights.most_common(_MOST_CALLS)]
     colours = dict(zip(main, COLOURS, strict=False))
     return colours | {_OTHER: FAINT} if len(weights) > len(main) else colours

@@ -1,5 +1,7 @@
 """MPI and NCCL: the road that the messages took, and a compact table of many operations."""
 
+import statistics
+
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import ENDS, grouped, is_cell, number, value_of
 from shakedown.analysis.fabric import crosses_nodes, hosts_of, route_of
@@ -83,11 +85,16 @@ def _pivot(columns: list[list[Result]], kind: str, context: Context) -> Table:
     rows.sort(key=lambda row: number(row, "nodes") or 1)
     unsaid = (*WHERE, *ENDS, "operation", "bytes")
     names = full_names(rows, context, unsaid, metrics=False)
+    if any("variant" in row.params for row in rows):
+        names = [
+            name if "variant" in row.params else f"default, {name}".rstrip(", ")
+            for row, name in zip(rows, names, strict=True)
+        ]
     records = {name: {"Case": name or "default"} for name in names}
     named = {row.key: name for row, name in zip(rows, names, strict=True)}
     for column in columns:
         first, sizes = column[0], {number(row, "bytes") for row in column}
-        divisor, unit = shown_in(max(map(value_of, column)), first.unit)
+        divisor, unit = shown_in(statistics.median_low(map(value_of, column)), first.unit)
         at = f" at {size(only)}" if len(sizes) == 1 and (only := sizes.pop()) else ""
         title = f"{capital(setting('operation', first.params['operation']))}{at} ({unit})"
         for row in column:

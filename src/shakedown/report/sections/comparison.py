@@ -6,7 +6,7 @@ from functools import partial
 from shakedown.analysis.comparisons import Comparison, Pair
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.contrasts import set_name
-from shakedown.analysis.coordinates import ENDS, grouped
+from shakedown.analysis.coordinates import COUNTS, ENDS, grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.verdicts import (
@@ -16,10 +16,10 @@ from shakedown.analysis.verdicts import (
     point_of,
     variant_tallies,
 )
-from shakedown.analysis.wording import capital, counted, digits, figure_of, plural, subject, times
+from shakedown.analysis.wording import capital, counted, digits, figure_of, plural, times
 from shakedown.report.document import Block, Figure, line, prose, table
 from shakedown.report.figures.bars import Bar, RatioBar, bar_figure, ratio_figure
-from shakedown.report.sections.naming import WHERE, case_names
+from shakedown.report.sections.naming import WHERE, case_names, full_names, shared
 
 _MOST_BARS = 24
 _MOST_POINTS = 8
@@ -67,7 +67,9 @@ def benchmark_comparisons(
         for name, (one, pair) in zip(names, points, strict=True)
     ]
     rows = [row for one in mine for row in one.rows]
-    caption = f"{name_of(benchmark)}: ratios of speed; above 1 is faster than the baseline."
+    what = name_of(benchmark) + shared([pair.subject for _, pair in points], context, unsaid)
+    what = name_of(benchmark) if "system" in kinds else what
+    caption = f"{what}: ratios of speed; above 1 is faster than the baseline."
     if len(points) < len(mine):
         caption += f" Of {len(mine):,} comparisons, the {len(points)} with the widest gaps."
     ratios = table(caption, records, rows, "Result")
@@ -124,6 +126,10 @@ def closing_blocks(evaluation: Evaluation) -> list[Block]:
     by_kind = grouped(evaluation.comparisons, lambda one: one.kind)
     for kind in (kind for kind in ("system", "device", "variant") if kind in by_kind):
         every = by_kind[kind]
+        if kind == "variant" and len({one.pairs[0].subject.benchmark for one in every}) == 1:
+            name = name_of(every[0].pairs[0].subject.benchmark)
+            blocks.append(line(f"Only the section on {name} compares variants."))
+            continue
         at_best = [one for one in every if one.pairs[-1].subject.key not in lesser]
         shown = _spread_over_benchmarks(at_best or every, context)
         bars = [
@@ -157,20 +163,22 @@ def _speedups(evaluation: Evaluation) -> list[Block]:
     series = [one for one in evaluation.scaling if one.axis == axis][:_MOST_BARS]
     if len({one.rows[0].benchmark for one in series}) < 2:
         return []
-    bars = [
-        Bar(
-            f"{subject(last.row, one.varying)}{context.on(last.row)}, "
-            f"{digits(one.points[0].count)} to {counted(last.count, axis)}",
-            last.speedup.value,
-            last.speedup.low,
-            last.speedup.high,
-            last.count / one.points[0].count,
-            "weak scaling" if one.weak else "strong scaling",
-        )
+    spans = {
+        id(one): f"{digits(one.points[0].count)} to {counted(one.points[-1].count, axis)}"
         for one in series
-        for last in one.points[-1:]
-    ]
-    caption = f"Speed-up on the most {plural(axis)}, and in brackets the efficiency."
+    }
+    span = set(spans.values())
+    bars = []
+    for benchmark, alike in grouped(series, lambda one: one.rows[0].benchmark).items():
+        cases = full_names([one.rows[-1] for one in alike], context, (*WHERE, *COUNTS))
+        for one, case in zip(alike, cases, strict=True):
+            parts = [capital(name_of(benchmark)), case, spans[id(one)] * (len(span) > 1)]
+            gain, ideal = one.points[-1].speedup, one.points[-1].count / one.points[0].count
+            kind = "weak scaling" if one.weak else "strong scaling"
+            name = ", ".join(filter(None, parts))
+            bars.append(Bar(name, round(gain.value, 2), gain.low, gain.high, ideal, kind))
+    where = f"from {span.pop()}" if len(span) == 1 else f"on the most {plural(axis)}"
+    caption = f"Speed-up {where}, and in brackets the efficiency."
     rows = [row for one in series for row in (one.rows[0], one.rows[-1])]
     figure = Figure(caption, partial(bar_figure, {"Speed-up": bars}, "ideal"), rows)
     return [*prose([], figure, " gathers the speed-ups."), figure]

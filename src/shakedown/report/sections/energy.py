@@ -55,7 +55,7 @@ def idle_blocks(evaluation: Evaluation) -> list[Block]:
                 {
                     "System": context.name(first.configuration) if context.on(first) else "",
                     "Meter": meter_name(rest.meter),
-                    "Context on": device_name(first, hosts) if "gpu" in first.params else "",
+                    "Device": device_name(first, hosts) if "gpu" in first.params else "",
                     "Without a context": _watts(watts.get(False)),
                     "With a context": _watts(watts.get(True)),
                     "Rise": "" if rise is None else f"{rise:+.1f} W".replace("-", "−"),
@@ -111,7 +111,7 @@ def _table(evaluation: Evaluation) -> Table:
     if any(use.peak and use.energy for use in uses):
         caption += " Of Shakedown's own benchmarks, the energy is that of one step."
     if blind := dict.fromkeys(use.meter for use in uses if misses_the_work(use.rows[0])):
-        caption += f" There is no work per watt where {listing(blind)} misses the device at work."
+        caption += f" Where {listing(blind)} misses the device at work, only its power is given."
     return table(caption, records, [row for use in uses for row in use.rows], "Time")
 
 

@@ -5,9 +5,9 @@ from functools import partial
 from shakedown.analysis.coordinates import grouped, number
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.profiles import Profile
-from shakedown.analysis.wording import capital, constant
+from shakedown.analysis.wording import constant
 from shakedown.report.document import Block, Figure, prose
-from shakedown.report.figures.profiles import calls_figure, details_figure
+from shakedown.report.figures.profiles import call_colours, calls_figure, details_figure
 
 _MOST_BARS = 12
 _MOST_DETAILED = 4
@@ -25,19 +25,20 @@ def profile_blocks(evaluation: Evaluation) -> list[Block]:
     def named(some: list[Profile]) -> dict[str, Profile]:
         return {one.name(common) + context.on(one.rows[0]): one for one in some}
 
+    colours = call_colours(profiles)
     shown = profiles[:: 1 + (len(profiles) - 1) // _MOST_BARS]
     caption = "Share of the timed region in each MPI call, averaged over the ranks."
     if len(shown) < len(profiles):
         caption += f" {len(shown)} of {len(profiles):,} profiles are drawn."
     rows = [row for one in shown for row in one.rows if row.metric == "time_share"]
-    calls = Figure(caption, partial(calls_figure, named(shown)), rows)
+    calls = Figure(caption, partial(calls_figure, named(shown), colours), rows)
     # Each program at its smallest and its largest scale, where the patterns differ most.
     programs = grouped(profiles, lambda one: one.rows[0].params.get("of")).values()
     ends = [alike[at] for alike in programs for at in dict.fromkeys((0, len(alike) - 1))]
     ends = ends[:_MOST_DETAILED]
     details = Figure(
-        capital("each rank's time in MPI, and the messages by size, rounded up to a power of two."),
-        partial(details_figure, named(ends)),
+        "Each rank's time in MPI, and the messages by size, rounded up to a power of two.",
+        partial(details_figure, named(ends), colours),
         [row for one in ends for row in one.rows],
     )
     lead: list[str | Figure] = [calls, " divides the time among the calls, and ", details]

@@ -184,7 +184,9 @@ def _cases(rows: list[Result], context: Context) -> dict[str, str]:
 
 def _caveats(evaluation: Evaluation) -> list[str]:
     context = evaluation.context
-    caveats = [one.text for one in evaluation.findings if one.kind in ("unfinished", "flag")]
+    caveats = [
+        one.text for one in evaluation.findings if one.kind in ("unfinished", "flag", "one-machine")
+    ]
     caveats += [one.summary for one in evaluation.findings if one.kind == "energy-not-measured"]
     sharing = [one for one in evaluation.findings if one.kind == "shared-device"]
     if sharing:

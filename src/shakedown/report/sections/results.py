@@ -35,6 +35,7 @@ from shakedown.analysis.wording import (
     percent,
     settings_of,
     shown_in,
+    subject,
 )
 from shakedown.dataset import Result
 from shakedown.report.document import Block, Figure, Paragraph, line, prose, references
@@ -88,6 +89,7 @@ def benchmark_blocks(
         return not (is_one_copy(row) and summed and not is_transfer(row))
 
     shares = found("suspect", "shortfall", "ceiling") + found("result")[:2]
+    outliers = grouped(found("outlier", "spread"), _is_about_links)
     ratios = found("device-comparison", "variant-comparison", "system-comparison")
     if benchmark == PROFILE:
         blocks = profile_blocks(evaluation)
@@ -105,12 +107,14 @@ def benchmark_blocks(
                 benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")
             ),
             *structure.links(
-                benchmark, evaluation, of_kinds_in_order("link-", "slow-link", "slowest-link")
+                benchmark,
+                evaluation,
+                outliers.get(True, []) + of_kinds_in_order("link-", "slow-link", "slowest-link"),
             ),
             *structure.sweeps(benchmark, evaluation, found("sweep")),
             *structure.scaling(benchmark, evaluation, found("scaling")),
             *throughput_blocks(evaluation, benchmark),
-            *structure.peers(benchmark, evaluation, found("outlier", "spread"), alone),
+            *structure.peers(benchmark, evaluation, outliers.get(False, []), alone),
             *benchmark_contrasts(benchmark, evaluation),
             *benchmark_comparisons(benchmark, evaluation, ratios),
         ]
@@ -124,6 +128,11 @@ def benchmark_blocks(
     if blocks and isinstance(blocks[0], Paragraph):
         blocks[0] = Paragraph([origin, *blocks[0].parts])
     return [line(method), *blocks] if method else blocks
+
+
+def _is_about_links(finding: Finding) -> bool:
+    """True of one end of a matrix; false of one node's matrix among other nodes'."""
+    return is_cell(finding.rows[0]) and "median" not in finding.data
 
 
 def _method(benchmark: str, rows: list[Result], evaluation: Evaluation) -> tuple[str, str]:
@@ -190,7 +199,7 @@ def _headlines(
         return [*prose(findings, *lead), *tables, *filter(None, [figure])]
     results = results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
-    barred = [row for row in peaks if row.key not in scaled or row.key in ends]
+    barred = [context.bounded(row) for row in peaks if row.key not in scaled or row.key in ends]
     bounded = any(context.ceiling(row) for row in barred)
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     elsewhere = in_matrix or all(row.key in scaled for row in barred)
@@ -213,7 +222,7 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
         if len(alike) == 1:
             told += alike
             continue
-        rows, unsaid = [one.rows[0] for one in alike], (*WHERE, "src", "dst")
+        rows, unsaid = [one.rows[0] for one in alike], (*WHERE, "src", "dst", "pairs")
         first, *rest = (
             (
                 figure_of(row),
@@ -225,6 +234,9 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
         parts = ["{2} of its ceiling with {0} ({1})".format(*first)]
         parts += ["{2} with {0} ({1})".format(*figures) for figures in rest]
         what = capital(name_of(rows[0].benchmark)) + shared(rows, context, unsaid)
+        if len({row.metric for row in rows}) == 1:
+            what = capital(subject(rows[0], {*unsaid, *(rows[0].params.keys() - constant(rows))}))
+            what += context.on(rows[0])
         told.append(Finding("ceiling", f"{what} reaches {listing(parts)}."))
     return told
 

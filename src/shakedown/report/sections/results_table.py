@@ -53,7 +53,8 @@ def results_table(
     common = [flag for flag in rows[0].flags if all(flag in row.flags for row in rows)]
     records = []
     for row, name in zip(rows, names, strict=True):
-        ceiling, point = context.ceiling(row), points.get(row.key)
+        bounded = context.bounded(row)
+        ceiling, point = context.ceiling(bounded), points.get(row.key)
         own = [flag for flag in row.flags if flag not in common]
         flags = f" [{', '.join(own)}]" if own else ""
         record = {
@@ -63,7 +64,7 @@ def results_table(
             headline: _unbroken(figure_of(row)),
             "95% interval": interval_of(row),
             "Launches": str(row.n) if len(launches) > 1 else "",
-            "Of ceiling": percent(value_of(row) / ceiling.value) + "†" * ceiling.declared
+            "Of ceiling": percent(value_of(bounded) / ceiling.value) + "†" * ceiling.declared
             if ceiling
             else "",
             "Speed-up": times(point.speedup.value) if point else "",
@@ -83,6 +84,8 @@ def results_table(
         caption += " Each GPU counts with its best core."
     if any(one.rows[0].benchmark == benchmark and one.has_best for one in evaluation.sweeps):
         caption += " Sweeps are given at their best point."
+    if other_metric := {context.bounded(row).metric for row in rows} - {row.metric for row in rows}:
+        caption += f" The share of the ceiling is that of the {listing(sorted(other_metric))}."
     if common:
         caption += f" Flagged {listing(common)}."
     if any("†" in record["Of ceiling"] for record in records):

@@ -6,19 +6,23 @@ from typing import TypeVar
 
 from shakedown.analysis.affinity import AXES
 from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import ENDS, grouped, number, speed
+from shakedown.analysis.coordinates import COUNTS, ENDS, grouped, number, speed
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.roles import is_on
 from shakedown.analysis.wording import (
     capital,
     constant,
+    counted,
+    digits,
+    listing,
     percent,
     plural,
     quantity,
     setting,
     settings_of,
     subject,
+    times,
 )
 from shakedown.dataset import Result
 from shakedown.report.document import Block, Figure, Table, prose, references, table
@@ -68,11 +72,14 @@ def affinity(benchmark: str, evaluation: Evaluation, findings: list[Finding]) ->
 
 def links(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
     matrices = [one for one in evaluation.links if one.links[0].benchmark == benchmark]
+    matrices.sort(key=lambda one: one.links[0].better)
     if not matrices:
         return []
     firsts = [one.links[0] for one in matrices]
     unsaid = {name for one in matrices for name in one.unsaid}
-    names = full_names(firsts, evaluation.context, unsaid)
+    # The unit in a title tells bandwidth from latency.
+    alike = len({row.metric for row in firsts}) > len({row.unit for row in firsts})
+    names = full_names(firsts, evaluation.context, unsaid, metrics=alike)
     if all(one.of_gpus for one in matrices):
         names = _with_hosts(firsts, names)
     maps = []
@@ -136,7 +143,8 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
                 ceiling, first = context.ceiling(rows[-1]), rows[0]
                 title = settings_of(first, first.params.keys() - split)
                 title = title or (first.metric if len({r.metric for r in firsts}) > 1 else "")
-                curves.append(Curve(name, rows, ceiling.value if ceiling else None, title))
+                named = name or "default" * any(names)
+                curves.append(Curve(named, rows, ceiling.value if ceiling else None, title))
         panels = [
             (title, chunk)
             for (title, _), crowd in grouped(curves, lambda c: (c.panel, c.rows[0].unit)).items()
@@ -178,7 +186,36 @@ def scaling(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> 
                 Figure(capital(caption), draw, [row for one in shown for row in one.rows])
             )
     figures = figures[:_MOST_FIGURES]
-    return [*prose(findings, *_lead(figures, "the scaling against the ideal")), *figures]
+    told = _condensed_scaling(findings, evaluation)
+    return [*prose(told, *_lead(figures, "the scaling against the ideal")), *figures]
+
+
+def _condensed_scaling(findings: list[Finding], evaluation: Evaluation) -> list[Finding]:
+    """Series that end alike, and have nothing more to say, make one sentence."""
+
+    def ending(one: Finding) -> object:
+        data = one.data
+        plain = one.severity == "notable" and not (one.more or data["stops_at"])
+        shape = data["axis"], data["scaling"], data["baseline"], data["points"][-1]["count"]
+        return (*one.configurations, *shape) if plain else id(one)
+
+    told = []
+    for alike in grouped(findings, ending).values():
+        if len(alike) == 1:
+            told += alike
+            continue
+        data, rows = alike[0].data, [one.rows[0] for one in alike]
+        names = full_names(rows, evaluation.context, (*WHERE, *COUNTS))
+        ends = [one.data["points"][-1] for one in alike]
+        parts = listing(
+            f"{times(end['speedup'])} ({name}; {percent(end['efficiency'])} of the ideal)"
+            for end, name in zip(ends, names, strict=True)
+        )
+        how = ", with the work growing in step" * (data["scaling"] == "weak")
+        span = f"From {digits(data['baseline'])} to {counted(ends[0]['count'], data['axis'])}"
+        what = name_of(rows[0].benchmark) + evaluation.context.on(rows[0])
+        told.append(Finding("scaling", f"{span}{how}, {what} scales {parts}.", "notable"))
+    return told
 
 
 def peers(
@@ -204,7 +241,8 @@ def peers(
     )
     faults = [max(same, key=lambda one: one.data["shortfall"]) for same in devices.values()]
     spreads = [one for one in findings if one.kind == "spread"]
-    findings = faults + sorted(spreads, key=lambda one: -one.data["spread"])[:1]
+    pictured = [one for one in spreads if drawn and one.rows is drawn[0].rows]
+    findings = faults + (pictured or sorted(spreads, key=lambda one: -one.data["spread"]))[:1]
     if not drawn:
         return prose(findings)
     context = evaluation.context

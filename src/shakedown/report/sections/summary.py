@@ -17,6 +17,7 @@ from shakedown.report.sections.system import outline
 
 # The order in which a benchmark's notable findings are worth a busy reader's time.
 _INTEREST = (
+    "one-machine",
     "overall",
     "peer-groups",
     "gpudirect",
@@ -27,13 +28,13 @@ _INTEREST = (
     "stress-errors",
     "stress-temperature",
     "idle",
-    "gpu-set-comparison",
     "ceiling",
     "device-comparison",
     "slowest-link",
     "scaling",
     "throughput",
     "energy",
+    "gpu-set-comparison",
     "socket-comparison",
     "link-aggregate",
     "link-tiers",
@@ -94,7 +95,10 @@ def conclusion_blocks(evaluation: Evaluation) -> list[Block]:
 
 def _by_section(findings: list[Finding], evaluation: Evaluation) -> list[Finding]:
     order = [*dict.fromkeys(row.benchmark for row in evaluation.context.dataset.results), None]
-    return sorted(findings, key=lambda one: -1 if one.kind in KINDS else order.index(one.benchmark))
+    return sorted(
+        findings,
+        key=lambda one: -1 if one.kind in (*KINDS, "one-machine") else order.index(one.benchmark),
+    )
 
 
 def _scope(evaluation: Evaluation) -> str:
@@ -138,6 +142,7 @@ def _problems(evaluation: Evaluation) -> list[Finding]:
         lambda one: (*one.configurations, one.data["device"]) if one.kind == "outlier" else id(one),
     )
     worst = [max(alike, key=lambda one: one.data.get("shortfall", 0)) for alike in same.values()]
+    worst.sort(key=lambda one: one.kind == "shortfall")  # a rule of thumb, after the sure faults
     lost = [one for one in worst if one.kind in ("failed", "invalid")]
     if len(lost) > 2:
         cases = counted(len(cases_of([row for one in lost for row in one.rows])), "case")
@@ -174,6 +179,8 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
 def _interest(finding: Finding) -> tuple[int, bool, bool, bool, float]:
     params = finding.rows[0].params if finding.rows else {}
     kind = _INTEREST.index(finding.kind) if finding.kind in _INTEREST else len(_INTEREST)
+    if finding.kind == "scaling" and finding.data["axis"] in ("gpus", "nodes"):
+        kind = _INTEREST.index("idle")  # of many devices, it says more than one device's ceiling
     ratios = [point.get("ratio", 1) for point in finding.data.get("points", [])]
     ratios += [finding.data.get(name) or 1 for name in ("energy_ratio", "ratio")]
     strength = max(abs(math.log(ratio)) for ratio in ratios)

@@ -16,7 +16,7 @@ from shakedown.report.figures.topology import has_topology, topology_figure
 
 _SYSTEMS_A_TABLE = 4
 _MOST_DIAGRAMS = 4
-_KINDS = ("dimm-population", "gpu-problem", "narrow-link", "node-difference")
+_KINDS = ("dimm-population", "gpu-problem", "narrow-link", "node-difference", "one-machine")
 _RESOURCES = {
     "memory": "memory bandwidth",
     "arithmetic": "arithmetic",

@@ -1,0 +1,81 @@
+"""The shipped studies' reports follow their documents, and every figure of them can be drawn."""
+
+from functools import partial
+
+import pytest
+
+from analysis import synthetic_studies
+from analysis.synthetic import PEER, Bench, info, node
+from report.test_compose import composed, section, stored, words
+from shakedown.analysis.evaluation import evaluate
+from shakedown.config.study import load_study
+from shakedown.model import Run
+from shakedown.report.authorship import Authorship
+from shakedown.report.compose import compose
+from shakedown.report.document import Figure, Table
+from shakedown.report.figures.style import picture
+from shakedown.store.read import load_traces
+
+
+def report(tmp_path, run, study=None):
+    authorship = Authorship(load_study(study).report) if study else Authorship()
+    evaluation = evaluate(stored(tmp_path, run))
+    return compose(evaluation, authorship, partial(load_traces, tmp_path / "results.sqlite"))
+
+
+def captions(document, name):
+    blocks = section(document, name)
+    return " ".join(one.caption for one in blocks if isinstance(one, Figure | Table))
+
+
+def in_order(document, *names):
+    return [one.name for one in document.sections if one.name in names] == list(names)
+
+
+def test_gpu_server(tmp_path):
+    document = report(tmp_path, synthetic_studies.gpu_server(), "gpu-server")
+    assert in_order(document, "system", "topology", "p2p", "transfer", "nbody", "scan", "burn")
+    assert "only among GPUs 0–3 and among GPUs 4–7" in words(document.abstract)
+    assert "as the driver reports it" in captions(document, "topology")
+    assert "N times a lone copy" in captions(document, "transfer")
+    assert "GPU 5 is" in words(section(document, "throughput"))
+    assert "that of the traffic" in captions(document, "scan")
+    assert "sensors" in captions(document, "burn")
+    assert "Speed-up from 1 to 8 GPUs" in captions(document, "comparison")
+
+
+def test_power_affinity(tmp_path):
+    document = report(tmp_path, synthetic_studies.power_affinity(), "power-affinity")
+    assert in_order(document, "system", "transfer", "nbody", "idle", "energy", "conclusion")
+    assert "each core with each GPU" in captions(document, "transfer")
+    assert "by the IPMI meter" in captions(document, "energy")
+    assert "RAPL meter was not measured" in words(section(document, "energy"))
+    assert "skipped" not in words(document.abstract)
+
+
+def test_a_cluster_shows_its_routes_and_keeps_its_profile_apart(tmp_path):
+    document = report(tmp_path, synthetic_studies.fabric())
+    routes = next(one for one in section(document, "mpi") if isinstance(one, Table))
+    assert ["ipoib", "TCP on ib0 (IP over InfiniBand)", "n0 and n1"] in [
+        [row[0], *row[-2:]] for row in routes.body
+    ]
+    assert "each MPI call" in captions(document, "mpi-profile")
+    assert "MPI_" not in words(document.abstract + section(document, "conclusion"))
+
+
+def test_a_shared_device_has_no_table_and_no_figure(tmp_path):
+    bench = Bench()
+    for source in (0, 1):
+        params = {"src": source, "dst": 1 - source}
+        bench.add("p2p", params, {"bandwidth": (PEER, 1200)}, flags=["shared-device"])
+    document = composed(stored(tmp_path, Run(info(), bench.cases, [node(gpus=1)])))
+    assert "shared one GPU" in words(section(document, "p2p"))
+    assert not captions(document, "p2p")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["power_affinity", "fabric"])
+def test_every_figure_can_be_drawn(tmp_path, name):
+    for block in report(tmp_path, getattr(synthetic_studies, name)()).blocks:
+        if isinstance(block, Figure):
+            assert b"<svg" in picture(block.draw, ["svg"])["svg"]
