@@ -1,5 +1,5 @@
 # Builds one program for each folder in SHAKEDOWN_BENCHMARKS, into bin/, named after the folder.
-cmake_minimum_required(VERSION 3.25.2)
+cmake_minimum_required(VERSION 3.25)
 project(shakedown LANGUAGES CXX)
 
 set(SHAKEDOWN_DEVICE cpu CACHE STRING "cpu or gpu")

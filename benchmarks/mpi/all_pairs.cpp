@@ -43,6 +43,7 @@ void measure_all_pairs(Case& run) {
     make_buffer(run, 1);  // an unsupported kind must end the case on a resting rank too
     std::vector<double> own(ranks * samples);
     bool wrong = false;
+    const RegionTimer timer;
     for (int round = 0; round < seats - 1; ++round) {
         team::barrier();
         const int peer = opponent(rank, round, seats);
@@ -56,6 +57,7 @@ void measure_all_pairs(Case& run) {
                                });
         wrong |= (is_latency || !exchange.leads()) && exchange.received_wrongly();
     }
+    const double core_wait = timer.finish().core_wait;
     run.verify("received bytes", wrong, 0);
 
     std::vector<double> all(rank == 0 ? ranks * own.size() : 0);
@@ -67,7 +69,8 @@ void measure_all_pairs(Case& run) {
             run.report_pair({source,
                              destination,
                              is_latency ? "latency" : "bandwidth",
-                             {first, first + samples}});
+                             {first, first + samples},
+                             core_wait});
         }
     }
 }

@@ -1,24 +1,29 @@
 #include <algorithm>
 
 #include "buffer.hpp"
-#include "shakedown/host.hpp"
 
 namespace {
 
+// Ordinary pages, as OSU and most applications have: huge ones would flatter large messages.
 class HostBuffer : public Buffer {
 public:
-    explicit HostBuffer(std::size_t bytes) : memory_(bytes) {}
+    explicit HostBuffer(std::size_t bytes) : storage_(bytes + page), bytes_(bytes) {
+        void* start = storage_.data();
+        std::size_t space = storage_.size();
+        data_ = static_cast<unsigned char*>(std::align(page, bytes, start, space));
+    }
 
-    void* data() override { return memory_.data(); }
+    void* data() override { return data_; }
     void write(const std::vector<unsigned char>& bytes) override {
-        std::ranges::copy(bytes, memory_.data());
+        std::ranges::copy(bytes, data_);
     }
-    std::vector<unsigned char> read() override {
-        return {memory_.data(), memory_.data() + memory_.size()};
-    }
+    std::vector<unsigned char> read() override { return {data_, data_ + bytes_}; }
 
 private:
-    shakedown::HostArray<unsigned char> memory_;
+    static constexpr std::size_t page = 4096;
+    std::vector<unsigned char> storage_;
+    std::size_t bytes_;
+    unsigned char* data_;
 };
 
 }  // namespace

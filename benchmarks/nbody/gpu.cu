@@ -6,17 +6,13 @@
 
 using namespace shakedown;
 
-#ifndef TILE
-#define TILE 256
-#define OWN32 4
-#define OWN64 4
-#define UNROLL 8
-#endif
-constexpr int tile = TILE;  // threads of a block, and bodies that it holds in shared memory
+// The best of a search on the H100. In fp32, neighbouring choices differ by up to 15%, through the
+// register bank conflicts of the code that they happen to give.
+constexpr int tile = 256;  // threads of a block, and bodies that it holds in shared memory
+constexpr int unroll = 16;
 // Each body that a thread reads from shared memory serves this many of its own.
 template <class T>
-constexpr int bodies_a_thread = sizeof(T) == 4 ? OWN32 : OWN64;
-constexpr int unroll = UNROLL;
+constexpr int bodies_a_thread = sizeof(T) == 4 ? 10 : 4;
 
 // Softening keeps r2 well away from zero, so the library's care for tiny numbers is not needed.
 // In fp32 this instruction is rsqrtf's; in fp64 it is its first guess, which `pull` completes.

@@ -49,7 +49,8 @@ json to_json(const Outcome& outcome) {
         line["pairs"].push_back({{"src", pair.source},
                                  {"dst", pair.destination},
                                  {"metric", pair.metric},
-                                 {"samples", pair.samples}});
+                                 {"samples", pair.samples},
+                                 {"core_wait", pair.core_wait}});
     }
     for (const Check& check : outcome.checks) {
         line["checks"].push_back(

@@ -1,11 +1,17 @@
 """The GPU kernels, on whatever GPU there is. Several logical devices share the first one."""
 
+import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from kernels.building import MACHINE, assert_right, build, failed_checks, run, with_fault
 from shakedown.config.benchmarks import load_benchmarks
+from shakedown.measure.sensors import Watch
+from shakedown.paths import PROJECT
+from shakedown.store.read import load_dataset
 
 pytestmark = [
     pytest.mark.slow,
@@ -115,3 +121,28 @@ def test_nccl_and_staged_mpi_between_three_ranks(programs):
 def test_a_planted_mistake_fails_the_check(programs, name, case, ranks, check):
     [line] = run(programs[f"faulty-{name}"], [case], ranks, **logical(2)).cases
     assert any(what.startswith(check) for what in failed_checks(line))
+
+
+def test_another_process_on_the_gpu_is_noticed(programs):
+    uuid = MACHINE.gpus[0].uuid
+    assert Watch([uuid], 1).finish().flags == []
+    command = [programs["idle"].path, "--seconds", "2", '{"context": "created"}']
+    with subprocess.Popen(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": uuid}) as other:
+        watch = Watch([uuid], 0)
+        other.wait()
+    seen = watch.finish()
+    assert seen.flags == ["foreign-gpu-process"]
+    assert min(seen.trace(uuid, "power").values) > 0
+
+
+def test_the_pipeline_flags_logical_devices_as_shared(programs, tmp_path):
+    study = Path(__file__).with_name("one-gpu-as-many.yaml")
+    command = [PROJECT / "bin/shakedown", "run", "--study", study, "--size", "smoke"]
+    command += ["--outdir", tmp_path, "--report", "false"]
+    first_gpu = {"CUDA_VISIBLE_DEVICES": MACHINE.gpus[0].uuid}
+    subprocess.run(command, env=os.environ | first_gpu, check=True, timeout=3000)
+    results = load_dataset(tmp_path / "results.sqlite").results
+    measured = [result for result in results if result.status == "ok"]
+    assert len({result.benchmark for result in measured}) == 9
+    assert all("shared-device" in result.flags for result in measured)
+    assert {r.resolved["transport"] for r in measured if r.benchmark == "nccl"} == {"NET/Socket"}

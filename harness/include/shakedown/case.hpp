@@ -39,6 +39,7 @@ struct PairSeries {
     int source, destination;
     std::string metric;
     std::vector<double> samples;
+    double core_wait;  // over all the rounds; see Region
 };
 
 struct Outcome {

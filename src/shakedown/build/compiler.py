@@ -31,7 +31,7 @@ def build_programs(
     capabilities = {gpu.compute_capability for gpu in machine.gpus if toolchain.device == "gpu"}
     architectures = sorted(name.replace(".", "") for name in capabilities if name)
     target = [machine.cpu.model, machine.cpu.features, architectures]
-    common = [tree_sha256(_HARNESS), toolchain.name, shell.identity(), target]
+    common = [tree_sha256(_HARNESS), toolchain.name, shell.identity(), target, _strict()]
     builds = cache_dir() / "builds"
     folders = {
         each.name: builds / f"{each.name}-{digest_of([common, tree_sha256(Path(each.folder))])}"
@@ -92,6 +92,10 @@ def _compile(
     return {name: problem for name, problem in outcomes.items() if problem}
 
 
+def _strict() -> bool:
+    return bool(os.environ.get("SHAKEDOWN_WARNINGS_AS_ERRORS"))
+
+
 def _copy_sources(source: Path, destination: Path) -> None:
     shutil.copytree(source, destination, copy_function=shutil.copyfile)
     for folder in [destination, *destination.rglob("*/")]:
@@ -108,7 +112,7 @@ def _commands(
         configure += ["-G", "Ninja"]
     if architectures:
         configure.append(f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
-    if os.environ.get("SHAKEDOWN_WARNINGS_AS_ERRORS"):
+    if _strict():
         configure.append("-DCMAKE_COMPILE_WARNING_AS_ERROR=ON")
     compilers = min(len(os.sched_getaffinity(0)), _MOST_COMPILERS)
     return [configure, ["cmake", "--build", str(work / "build"), "--parallel", str(compilers)]]

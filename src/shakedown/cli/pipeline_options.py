@@ -1,6 +1,7 @@
 """The pipeline's parameters as command-line options."""
 
 import argparse
+import os
 from collections.abc import Collection
 from dataclasses import fields
 
@@ -21,4 +22,5 @@ def add_pipeline_options(
 
 def given_options(arguments: argparse.Namespace) -> dict[str, object]:
     values = {name: getattr(arguments, name, None) for name in OPTION_NAMES}
+    values["runtime"] = values["runtime"] or os.environ.get("SHAKEDOWN_RUNTIME") or None
     return {name: value for name, value in values.items() if value is not None}

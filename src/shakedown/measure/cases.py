@@ -171,9 +171,11 @@ def _copy_cases(
 def _pair_cases(whole: Case, outcomes: list[Outcome], hosts: list[str]) -> Iterator[Case]:
     """An all-pairs launch measured every link; each is a case of its own."""
     resolved = {name: value for name, value in whole.resolved.items() if name != "hosts"}
+    # Without the size of the job, so that measuring two nodes again supersedes their link.
+    of_link = {name: value for name, value in whole.params.items() if name != "nodes"}
     for series in zip(*(outcome.pairs for outcome in outcomes), strict=True):
         source = hosts[series[0].src]
-        params = whole.params | {"src": source, "dst": hosts[series[0].dst]}
+        params = of_link | {"src": source, "dst": hosts[series[0].dst]}
         launches = [
             replace(launch, samples={pair.metric: pair.samples})
             for launch, pair in zip(whole.launches, series, strict=True)

@@ -39,7 +39,7 @@ def collect_run(run: RunFolder, *, finished: bool) -> Run:
     machines = {machine.host: machine for job in used for machine in job.machines}
     return Run(
         _info(attempts, used, finished=finished),
-        cases,
+        list({case.id: case for case in cases}.values()),  # two jobs may measure one link
         list(machines.values()) or [attempt.plan.machine],
         _author_files(attempt),
     )

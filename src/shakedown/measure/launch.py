@@ -117,12 +117,12 @@ class Launcher:
         communication = communication_of(group, machines[0], setup)
         if group.layout.nodes > 1 and machines[0].boot_id == machines[-1].boot_id:
             communication = between_nodes_only(communication)
-        variables = communication.variables | {OWNER: owner}
+        variables = communication.over(setup.site.env) | {OWNER: owner}
         if group.toolchain.mpi and group.layout.nodes == 1:
             variables.setdefault("NCCL_SOCKET_IFNAME", "lo")
         if group.layout.copies > 1:
             variables["SHAKEDOWN_COPIES"] = f"{group.layout.copies} {owner.rpartition('/')[2]}"
-        variables |= setup.site.env | setup.study.variants[group.variant].env
+        variables |= setup.study.variants[group.variant].env
         # By block, so that the variants under comparison get the same inputs.
         seed = int(digest_of([self.attempt.run.id, group.block, repeat]), 16)
         return invocation_of(

@@ -11,6 +11,7 @@ from shakedown.commands import output_if_any
 from shakedown.config.cluster_settings import Launcher, Stack
 from shakedown.config.site import Site
 from shakedown.environment.modules import with_modules
+from shakedown.errors import InputError
 from shakedown.plan.model import Layout
 from shakedown.probe.slurm import host_names
 
@@ -21,9 +22,11 @@ _SRUN = ["srun", "--overlap", "--export=ALL", "--cpu-bind=none", "--kill-on-bad-
 
 
 def job_nodes(cluster: Cluster) -> list[str]:
-    return (
-        host_names(os.environ["SLURM_JOB_NODELIST"]) if cluster.kind == "slurm" else cluster.nodes
-    )
+    if cluster.kind != "slurm":
+        return cluster.nodes
+    if "SLURM_JOB_NODELIST" not in os.environ:
+        raise InputError("this is not a Slurm job; use -profile slurm, not --scheduler slurm")
+    return host_names(os.environ["SLURM_JOB_NODELIST"])
 
 
 def on_host(host: str, command: list[str], site: Site) -> list[str]:

@@ -18,6 +18,7 @@ from shakedown.measure.processes import stop
 from shakedown.messages import say
 
 _ANSWER_SECONDS = 180
+_GONE = object()
 
 
 class Nodes:
@@ -25,7 +26,7 @@ class Nodes:
 
     def __init__(self, names: list[str], commands: list[list[str]]) -> None:
         self.names = names
-        self._answers: queue.Queue[tuple[int, Any] | None] = queue.Queue()
+        self._answers: queue.Queue[tuple[int, Any]] = queue.Queue()
         self._remarks: deque[str] = deque(maxlen=5)
         self._processes = [
             subprocess.Popen(
@@ -37,8 +38,10 @@ class Nodes:
             )
             for command in commands
         ]
-        for process in self._processes:
-            threading.Thread(target=self._listen, args=(process.stdout,), daemon=True).start()
+        for number, process in enumerate(self._processes):
+            threading.Thread(
+                target=self._listen, args=(number, process.stdout), daemon=True
+            ).start()
 
     def __enter__(self) -> Self:
         return self
@@ -59,15 +62,16 @@ class Nodes:
         self._send(action, list(nodes), arguments)
         deadline = time.monotonic() + _ANSWER_SECONDS + arguments.get("time_limit", 0)
         answers: dict[int, Any] = {}
-        while len(answers) < len(nodes):
+        for _ in nodes:
             try:
-                answer = self._answers.get(timeout=max(0, deadline - time.monotonic()))
+                node, answer = self._answers.get(timeout=max(0, deadline - time.monotonic()))
             except queue.Empty:
-                answer = None
-            if answer is None:
-                silent = ", ".join(self.names[node] for node in nodes if node not in answers)
-                raise ShakedownError("\n".join([f"lost contact with {silent}", *self._remarks]))
-            answers[answer[0]] = answer[1]
+                raise self._loss(set(nodes) - answers.keys()) from None
+            if answer is _GONE:
+                # One srun serves all the nodes, so its end does not say which of them failed.
+                is_own = len(self._processes) == len(self.names)
+                raise self._loss({node} if is_own else set(nodes) - answers.keys())
+            answers[node] = answer
         return [answers[node] for node in nodes]
 
     def lock_all(self, nodes: Collection[int]) -> None:
@@ -79,6 +83,12 @@ class Nodes:
                 say("Waiting for other Shakedown work on the node to end")
             waited = True
 
+    def _loss(self, nodes: set[int]) -> ShakedownError:
+        names = [self.names[node] for node in sorted(nodes)]
+        advice = f"; to go on without it, add --skip node:{names[0]}" if len(names) == 1 else ""
+        lines = [f"lost contact with {', '.join(names)}{advice}", *self._remarks]
+        return ShakedownError("\n".join(lines))
+
     def _send(self, action: str, nodes: list[int], arguments: dict[str, Any]) -> None:
         line = json.dumps({"action": action, "nodes": nodes, "arguments": arguments}) + "\n"
         for process in self._processes:
@@ -87,7 +97,7 @@ class Nodes:
                     process.stdin.write(line.encode())
                     process.stdin.flush()
 
-    def _listen(self, output: IO[bytes]) -> None:
+    def _listen(self, number: int, output: IO[bytes]) -> None:
         pieces = defaultdict(list)
         with output:
             for raw in output:
@@ -99,4 +109,4 @@ class Nodes:
                 pieces[node].append(piece)
                 if more == "0":
                     self._answers.put((int(node), json.loads("".join(pieces.pop(node)))))
-        self._answers.put(None)
+        self._answers.put((number, _GONE))

@@ -36,6 +36,7 @@ class PairSeries:
     dst: int
     metric: str
     samples: list[float]
+    core_wait: float = 0.0
 
 
 @dataclass(frozen=True)

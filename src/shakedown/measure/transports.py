@@ -14,9 +14,13 @@ def mislabelling(
     ranks: list[RankLine], variant: Variant, planned: Communication
 ) -> tuple[Status, str] | None:
     """Why these figures must not carry the variant's name, if so."""
-    for rank in ranks:
-        if problem := _wrong_transport(rank.communication, variant, planned):
-            return "invalid", f"rank {rank.rank} {problem}"
+    if "nccl" in ranks[0].communication:
+        if problem := _wrong_for_nccl(ranks, planned):
+            return "invalid", f"NCCL {problem}"
+    else:
+        for rank in ranks:
+            if problem := _wrong_for_mpi(rank.communication, variant, planned):
+                return "invalid", f"rank {rank.rank} {problem}"
     if variant.gdrcopy and not any("gdrcopy" in name for name in ranks[0].libraries):
         return "skipped", "this MPI's UCX has no gdrcopy transport; bind the site's, or use its MPI"
     direct = any("GDRDMA" in rank.communication.get("nccl_transport", "") for rank in ranks)
@@ -44,21 +48,29 @@ def _carriers(transport: str) -> list[str]:
     return transport.partition(":")[2].split("+")
 
 
-def _wrong_transport(said: dict[str, str], variant: Variant, planned: Communication) -> str | None:
-    if "nccl" in said:
-        used = said["nccl_transport"]
-        kinds = {kind for name, kind in _NCCL.items() if name in used}
-        wanted = (planned.transport or "").partition(":")[0]
-        # Within a node NCCL still copies directly, whatever it uses between nodes.
-        honoured = "tcp" not in kinds if wanted == "rdma" else kinds <= {wanted}
-    else:
-        used = said.get("transport", "none")
-        kinds = {used.partition(":")[0]}
-        honoured = planned.transport in (used, *kinds) or used == "none"
-        if variant.transport == "ucx" and said.get("ucx") == "no":
-            return "did not use UCX, which the variant names"
-        if "rdma" in kinds and len(_carriers(used)) < (variant.rails or 1):
-            return f"used only {used}, and the variant names {variant.rails} rails"
+def _wrong_for_nccl(ranks: list[RankLine], planned: Communication) -> str | None:
+    """Of all the ranks together, because only some of a node's talk to the network."""
+    names = {name for rank in ranks for name in rank.communication["nccl_transport"].split("+")}
+    kinds = {_NCCL.get(name.removesuffix("/GDRDMA"), name) for name in names}
+    wanted = (planned.transport or "").partition(":")[0]
+    # Within a node NCCL still copies directly, whatever it uses between nodes.
+    honoured = kinds - ({"p2p", "shm"} if wanted == "rdma" else set()) == {wanted}
+    return _departure("+".join(sorted(names)), kinds, planned, honoured=honoured)
+
+
+def _wrong_for_mpi(said: dict[str, str], variant: Variant, planned: Communication) -> str | None:
+    used = said.get("transport", "none")
+    kind = used.partition(":")[0]
+    if variant.transport == "ucx" and said.get("ucx") == "no":
+        return "did not use UCX, which the variant names"
+    if kind == "rdma" and len(_carriers(used)) < (variant.rails or 1):
+        return f"used only {used}, and the variant names {variant.rails} rails"
+    return _departure(
+        used, {kind}, planned, honoured=planned.transport in (used, kind) or used == "none"
+    )
+
+
+def _departure(used: str, kinds: set[str], planned: Communication, *, honoured: bool) -> str | None:
     if planned.transport and not honoured:
         return f"communicated over {used}, and the variant names {planned.transport}"
     if planned.forbids_tcp and "tcp" in kinds:

@@ -126,7 +126,8 @@ def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
     checks = [asdict(check) for check in line.checks]
     if problem := _wrong_answer(line) or _bad_samples(line, metrics):
         return Outcome("invalid", problem, checks=checks, notes=line.notes)
-    busy = any(series.core_wait > _BUSY_SHARE for series in line.metrics.values())
+    waits = [each.core_wait for each in line.metrics.values()] + [p.core_wait for p in line.pairs]
+    busy = max(waits) > _BUSY_SHARE
     return Outcome(
         "ok",
         samples={name: [s or 0.0 for s in each.samples] for name, each in line.metrics.items()},

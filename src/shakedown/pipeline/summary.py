@@ -30,7 +30,7 @@ def summary(dataset: Dataset, run: str) -> str:
             by_reason[case.status, case.reason].append(case)
     remarks = [_remark(alike) for alike in by_reason.values()][:_MOST_REMARKS]
     rows = _headline_rows(dataset, run)
-    header = ["case", "metric", "result", "of ceiling", "flags"]
+    header = ["case", "metric", "result", "95% interval", "of ceiling", "flags"]
     lines = ["", table(header, rows), ""] if rows else [""]
     return "\n".join([*lines, f"Cases: {tally}", *remarks])
 
@@ -66,11 +66,18 @@ def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:
     peers = best(points.values(), key=lambda each: statistics.median(r.value or 0 for r in each))
     middle = peers[(len(peers) - 1) // 2]
     value, ceiling = middle.value or 0, ceiling_of(middle, dataset.machine_of(middle))
-    spread = f" ±{middle.ci_high / value - 1:.1%}" if middle.ci_high and value else ""
+    # Of a sweep, say which point this is.
+    varied = {
+        name: setting
+        for name, setting in middle.params.items()
+        if name not in _PEERS and any(row.params.get(name) != setting for row in members)
+    }
+    bounds = (middle.ci_low, middle.ci_high)
     return [
-        label,
+        describe(label, varied),
         middle.metric,
-        f"{figure(value)} {middle.unit}{spread}",
-        f"{value / ceiling.value:.0%}" if ceiling else "unknown",
+        f"{figure(value)} {middle.unit}",
+        " to ".join(figure(bound) for bound in bounds if bound is not None),
+        f"{value / ceiling.value:.0%}" if ceiling else "",
         ", ".join(sorted({flag for result in peers for flag in result.flags})),
     ]

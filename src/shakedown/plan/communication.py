@@ -26,6 +26,12 @@ class Communication:
     variables: dict[str, str] = field(default_factory=dict)
     transport: str | None = None  # that ranks must report: "shm", "rdma", or "tcp:INTERFACE"
     forbids_tcp: bool = False
+    defaults: dict[str, str] = field(default_factory=dict)  # those that the variant did not set
+
+    def over(self, site: dict[str, str]) -> dict[str, str]:
+        """A site's variables replace our defaults, but never what makes the variant what it is."""
+        insisted = dict(self.variables.items() - self.defaults.items())
+        return self.variables | site | insisted
 
 
 def communication_for(
@@ -41,7 +47,8 @@ def communication_for(
     if toolchain.mpi is None:
         return Communication()
     _check_hardware(variant, layout, machine)
-    variables = _stack_defaults(toolchain)
+    defaults = _stack_defaults(toolchain)
+    variables = dict(defaults)
     over_rdma = bool(variant.given(*_OVER_RDMA))
     transport = "rdma" if over_rdma else None
     if variant.transport == "ucx" or (over_rdma and parallel == "mpi"):
@@ -59,7 +66,7 @@ def communication_for(
         transport = f"tcp:{interface}"
     variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
     has_fabric = layout.nodes > 1 and bool(fast_ports(machine)) and not site.allow_tcp
-    return Communication(variables, transport, has_fabric and variant.transport != "tcp")
+    return Communication(variables, transport, has_fabric and variant.transport != "tcp", defaults)
 
 
 def between_nodes_only(communication: Communication) -> Communication:
@@ -116,7 +123,8 @@ def _stack_defaults(toolchain: Toolchain) -> dict[str, str]:
             "UCX_TLS": "^cma",
             "MPIR_CVAR_CH4_CMA_ENABLE": "0",
         }
-    if toolchain.device == "gpu":
+    if toolchain.device == "gpu" and toolchain.mpi != "site":
+        # Ours has CUDA built in but off. An Open MPI without it crashes when told to use it.
         variables |= {"OMPI_MCA_opal_cuda_support": "true", "UCX_MEMTYPE_CACHE": "n"}
     return variables
 

@@ -27,6 +27,8 @@ def layout_of(
         )
     if nodes > 1 and copies > 1:
         raise UnsuitableError("copies run side by side on one node")
+    if "gpu_set" in point and nodes * copies > 1:
+        raise UnsuitableError("a gpu_set names the GPUs of one copy on one node")
     if per_node * copies > units and not oversubscribe:
         what = "GPUs" if on_gpu else "cores"
         raise UnsuitableError(f"it needs {per_node * copies} {what} on a node, which has {units}")

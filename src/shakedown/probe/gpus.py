@@ -22,13 +22,17 @@ def with_gpus(machine: Machine, root: Path) -> Machine:
         return replace(machine, gpu_problem=f"{fitted} fitted, but {problem}" if fitted else None)
     found = [_gpu(index, root) for index in range(nvml.ask("DeviceGetCount") or 0)]
     lost = [str(index) for index, gpu in enumerate(found) if gpu is None]
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    problem = f"the driver cannot reach GPU {', '.join(lost)}" if lost else None
+    if "MIG-" in (listed or ""):
+        problem = "CUDA_VISIBLE_DEVICES names a MIG slice, which says nothing about the whole card"
     cuda = nvml.ask("SystemGetCudaDriverVersion")
     return replace(
         machine,
-        gpus=visible([gpu for gpu in found if gpu], os.environ.get("CUDA_VISIBLE_DEVICES")),
+        gpus=visible([gpu for gpu in found if gpu], listed),
         gpu_driver=nvml.ask("SystemGetDriverVersion"),
         cuda_driver=cuda and f"{cuda // 1000}.{cuda % 1000 // 10}",
-        gpu_problem=f"the driver cannot reach GPU {', '.join(lost)}" if lost else None,
+        gpu_problem=problem,
     )
 
 
