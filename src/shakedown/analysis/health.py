@@ -185,6 +185,10 @@ def _one_kernel(system: str, nodes: list[Machine]) -> Iterator[_Statement]:
 def _differences(system: str, nodes: list[Machine]) -> Iterator[_Statement]:
     for fact, read in _SHARED.items():
         by_value = grouped((node for node in nodes if read(node) is not None), read)
+        sizes = [node.memory_bytes for node in nodes if node.memory_bytes]
+        # Firmware keeps a little more on some nodes than on others.
+        if fact.startswith("memory") and sizes and max(sizes) < 1.01 * min(sizes):
+            continue
         if len(by_value) > 1:
             usual, *others = sorted(by_value, key=lambda value: -len(by_value[value]))
             odd = [node for value in others for node in by_value[value]]

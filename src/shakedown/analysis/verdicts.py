@@ -74,7 +74,7 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
         comparison.rows,
         f"{comparison.kind.replace('_', '-')}-comparison",
         f"In {case_of(comparison, context)}, {claim}.",
-        "notable" if comparison.like_for_like else "detail",
+        "notable" if comparison.like_for_like and not _says_nothing(pairs, margin) else "detail",
         more=" ".join(more),
         subject=comparison.subject,
         baseline=comparison.baseline,
@@ -147,6 +147,11 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
                 baseline=theirs,
                 verdicts=dict(verdicts),
             )
+
+
+def _says_nothing(pairs: list[Pair], margin: float) -> bool:
+    """No gap, and no interval to show that there is none."""
+    return all(pair.ratio.low is None and abs(pair.ratio.value - 1) < margin for pair in pairs)
 
 
 def _one(comparison: Comparison, margin: float) -> str:

@@ -37,8 +37,8 @@ def heatmaps(maps: list[Heatmap]) -> Figure:
     if len(maps) == 1 and columns > 1:
         figure.set_figwidth(3.8)
     for one, panel in zip(maps, axes, strict=True):
-        # Links in one unit share their colours, so that a slower matrix is a paler one.
-        alike = [other for other in maps if one.ends and other.cells[0].unit == one.cells[0].unit]
+        # A system's links share their colours, so that a slower matrix is a paler one.
+        alike = [other for other in maps if one.ends and _scale(other) == _scale(one)]
         top = max(value_of(row) for other in alike or [one] for row in other.cells)
         _draw(figure, panel, one, top, {1: 90, 2: 42, 3: 25}[columns], numbers=widest <= 16)
     return figure
@@ -64,6 +64,10 @@ def access_map(allowed: dict[tuple[int, int], bool], paths: dict[tuple[int, int]
     seen = sorted(set(allowed.values()), reverse=True)
     legend(figure, {names[access]: Patch(color=shades[access]) for access in seen})
     return figure
+
+
+def _scale(one: Heatmap) -> tuple[str, str]:
+    return one.cells[0].configuration, one.cells[0].unit
 
 
 def _indices(one: Heatmap, side: int) -> list[Scalar]:

@@ -80,6 +80,11 @@ def most_telling(peaks: list[Result]) -> list[Result]:
     return [row for row in rows if (number(row, "nodes") or 1) == most and not is_cell(row)]
 
 
+def _kept_together(name: str) -> str:
+    """So that long headings wrap before short names do."""
+    return name.replace(" ", "\u00a0") if len(name) < 28 else name
+
+
 def _pivot(columns: list[list[Result]], kind: str, context: Context) -> Table:
     rows = [row for column in columns for row in column]
     rows.sort(key=lambda row: number(row, "nodes") or 1)
@@ -90,7 +95,7 @@ def _pivot(columns: list[list[Result]], kind: str, context: Context) -> Table:
             name if "variant" in row.params else f"default, {name}".rstrip(", ")
             for row, name in zip(rows, names, strict=True)
         ]
-    records = {name: {"Case": name or "default"} for name in names}
+    records = {name: {"Case": _kept_together(name or "default")} for name in names}
     named = {row.key: name for row, name in zip(rows, names, strict=True)}
     for column in columns:
         first, sizes = column[0], {number(row, "bytes") for row in column}

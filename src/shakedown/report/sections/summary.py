@@ -59,7 +59,7 @@ def abstract_blocks(evaluation: Evaluation) -> list[Block]:
     told = [one.summary for one in _by_section(chosen, evaluation)]
     if any(UNTESTED in one.more for one in chosen):
         told.append(UNTESTED)
-    blocks: list[Block] = [line(" ".join([_scope(evaluation), *told]))]
+    blocks: list[Block] = [line(text) for text in (_scope(evaluation), " ".join(told)) if text]
     if problems:
         sentences = [one.summary for one in problems[:4]]
         if problems[4:]:
