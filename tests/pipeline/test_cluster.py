@@ -179,13 +179,19 @@ def test_resuming_cancels_a_killed_runs_job_and_an_interrupt_cancels_its_own(clu
     assert not is_alive(int(gate.read_text()))
 
 
-def test_a_host_list_needs_no_slurm(cluster, tmp_path):
-    prepare(tmp_path, PING_PONG, f"hosts: [n1, n2]\nremote_shell: ['{cluster.shell}']")
+def test_a_host_list_needs_no_slurm_and_a_variant_beats_the_sites_env(cluster, tmp_path):
+    site = f"""
+    hosts: [n1, n2]
+    remote_shell: ['{cluster.shell}']
+    env: {{OMPI_MCA_btl_tcp_if_include: eth0}}
+    """
+    prepare(tmp_path, f"{PING_PONG}    variants: [default, tcp]", site)
     run(cluster.login(WITH_SITE), tmp_path).expect(0)
 
     rows = having(rows_in(tmp_path / "results"), status="ok")
-    assert the(rows, nodes=1)["host"] == "n1"
-    between = the(rows, nodes=2)["resolved"]
+    assert the(rows, nodes=1, variant=None)["host"] == "n1"
+    assert the(rows, nodes=1, variant="tcp")["resolved"]["transport"] == "tcp:lo"
+    between = the(rows, nodes=2, variant=None)["resolved"]
     assert (between["hosts"], between["transport"]) == ("n1,n2", "tcp:eth0")
     for record in launch_records(tmp_path / "results").values():
         assert record["command"].split()[0].endswith("/mpirun")

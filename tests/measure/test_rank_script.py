@@ -1,0 +1,66 @@
+"""The script that a launcher starts for each rank, run for real with a stand-in for taskset."""
+
+import os
+import subprocess
+
+import pytest
+
+from shakedown.measure.invocation import Invocation, recorded_environment
+from shakedown.plan.model import Layout
+from shakedown.plan.placement import place
+from support.machines import server
+
+AWKWARD = "two words; $(false) 'quoted'"
+
+
+@pytest.fixture
+def variables_of_rank(tmp_path):
+    (tmp_path / "taskset").write_text('#!/bin/sh\nexport CPUS="$2"; shift 2; exec "$@"\n')
+    (tmp_path / "taskset").chmod(0o755)
+
+    def started(gpus, rails=None, **inherited):
+        slots = place(Layout(ranks_per_node=len(gpus), gpus=[[gpu] for gpu in gpus]), server())
+        invocation = Invocation({"FROM_THE_SITE": AWKWARD}, ["env"], None, has_ranks=True)
+        script = invocation.script(dict(enumerate(invocation.for_node(slots, rails))))
+        variables = inherited | {"PATH": f"{tmp_path}:{os.defpath}"}
+        listing = subprocess.check_output(["bash", "-c", script, "rank", "0"], env=variables)
+        return dict(line.split("=", 1) for line in listing.decode().splitlines())
+
+    return started
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        {"SLURM_PROCID": "5"},
+        {"OMPI_COMM_WORLD_RANK": "5", "SLURM_PROCID": "0"},
+        {"PMI_RANK": "5", "SLURM_PROCID": "0"},
+    ],
+    ids=["srun", "open-mpi-under-slurm", "mpich-under-slurm"],
+)
+def test_a_rank_takes_its_own_gpu_cores_and_adapter(variables_of_rank, launcher):
+    seen = variables_of_rank(range(8), OMP_NUM_THREADS="99", OMP_PLACES="cores", **launcher)
+    visible = seen["CUDA_VISIBLE_DEVICES"].split(",")
+    assert len(visible) == 8
+    assert visible[int(seen["SHAKEDOWN_GPUS"])] == server().gpus[5].uuid
+    assert (seen["CPUS"], seen["OMP_NUM_THREADS"]) == ("20,21,22,23", "4")
+    assert seen["UCX_NET_DEVICES"] == "mlx5_5:1"
+    assert seen["FROM_THE_SITE"] == AWKWARD
+    assert not seen.keys() & {"OMP_PLACES", "NCCL_HOSTID"}
+
+
+def test_two_rails_name_two_adapters_exactly(variables_of_rank):
+    seen = variables_of_rank([1], rails=2)
+    assert (seen["UCX_NET_DEVICES"], seen["NCCL_IB_HCA"]) == ("mlx5_1:1,mlx5_0:1", "=mlx5_1,mlx5_0")
+
+
+def test_ranks_that_share_a_gpu_look_like_two_hosts_to_nccl(variables_of_rank):
+    one, other = (variables_of_rank([0, 0], PMIX_RANK=rank) for rank in "01")
+    assert one["NCCL_HOSTID"] != other["NCCL_HOSTID"]
+
+
+def test_only_variables_that_bear_on_a_result_are_recorded(monkeypatch):
+    for name in ("UCX_TLS", "NCCL_AUTH_TOKEN", "DATABASE_URL"):
+        monkeypatch.setenv(name, "set-by-the-test")
+    recorded = recorded_environment()
+    assert [name for name in recorded if recorded[name] == "set-by-the-test"] == ["UCX_TLS"]
