@@ -157,3 +157,18 @@ def test_nodes_that_differ_or_are_one_machine():
     (differs,) = findings([], "node-difference", nodes)
     assert differs.data == {"fact": "narrowest GPU link (lanes)", "hosts": ["n1"]}
     assert findings([], "one-machine", nodes)[0].data["hosts"] == ["n0", "n1"]
+
+
+@pytest.mark.parametrize(("runtime", "compared"), [("host", False), ("container", True)])
+def test_the_default_is_not_compared_with_itself(runtime, compared):
+    rows = [
+        result(60, resolved={"runtime": runtime}),
+        result(63, {"variant": "bare-metal"}, resolved={"runtime": "host"}),
+    ]
+    assert bool(findings(rows, "variant-comparison")) == compared
+
+
+@pytest.mark.parametrize("virtual", [True, False])
+def test_a_virtual_machines_cores_are_not_judged(virtual):
+    rows = [result(500, {"device": "cpu", "threads": 16}, ARITHMETIC)]
+    assert bool(findings(rows, "shortfall", [replace(node(), virtual=virtual)])) != virtual

@@ -123,8 +123,15 @@ def variant_comparisons(results: list[Result], context: Context) -> list[Compari
         base = next((row for name in preferred for row in rows if variant_of(row) == name), rows[0])
         named = {variant_of(row) for row in rows} >= {"bare-metal", "container"}
         for row in rows:
-            # Beside these two, the default is one of them again, but measured at another time.
-            if variant_of(row) != variant_of(base) and not (named and "variant" not in row.params):
+            # Beside these two, or in the same runtime, the default is one of them again.
+            runtime = row.resolved.get("runtime")
+            same = (
+                variant_of(base) == "bare-metal"
+                and runtime
+                and runtime == base.resolved.get("runtime")
+            )
+            again = "variant" not in row.params and (named or same)
+            if variant_of(row) != variant_of(base) and not again:
                 interleaved = row.run == base.run and _measured(row, context)
                 pairs.append(Pair(row, base, ratio_of(row, base, paired=interleaved)))
     return [

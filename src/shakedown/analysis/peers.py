@@ -31,6 +31,7 @@ from shakedown.analysis.wording import (
     percent,
     quantity,
     subject,
+    times,
 )
 from shakedown.dataset import Result
 
@@ -131,12 +132,14 @@ def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
     slow = {laggard.position for laggard in peers.laggards}
     rest = [value_of(row) for position, row in enumerate(rows) if position not in slow]
     spread = max(rest) / min(rest) - 1
+    apart = f"lie within {percent(max(spread, 0.001))} of each other"
+    apart = apart if spread < 0.25 else f"are up to {times(1 + spread)} apart"
     judged = "; none stands out as slow" if len(rows) > 3 and not slow else ""
     yield Finding.about(
         rows,
         "spread",
-        f"In {what}, the {'other ' if slow else ''}{counted(len(rest), peers.noun)} lie within "
-        f"{percent(max(spread, 0.001))} of each other, from {quantity(min(rest), first.unit)} to "
+        f"In {what}, the {'other ' if slow else ''}{counted(len(rest), peers.noun)} {apart}, "
+        f"from {quantity(min(rest), first.unit)} to "
         f"{quantity(max(rest), first.unit)}{judged}.",
         spread=spread,
         median=median,

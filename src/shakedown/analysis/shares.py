@@ -197,8 +197,10 @@ def _should_saturate(row: Result, context: Context) -> bool:
         return False
     if (number(row, "bytes") or _SATURATING_BYTES) < _SATURATING_BYTES:
         return False
+    if settings.get("device") == "cpu" and machine.virtual:
+        return False  # its cores may be hardware threads, and its memory channels are shared
     if settings.get("device") == "cpu" and row.ceiling_kind == "memory":
         cores = [core for core in machine.cpu.cores if settings.get("numa") in (None, core.numa)]
         used = (number(row, "threads") or len(cores)) * (number(row, "ranks") or 1)
-        return not machine.virtual and 2 * used >= len(cores)
+        return 2 * used >= len(cores)
     return True

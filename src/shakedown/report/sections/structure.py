@@ -1,6 +1,7 @@
 """Matrices, sweeps, scaling and peers: each as a paragraph of findings and its figures."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -143,8 +144,9 @@ def sweeps(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> l
                 ceiling, first = context.ceiling(rows[-1]), rows[0]
                 title = settings_of(first, first.params.keys() - split)
                 title = title or (first.metric if len({r.metric for r in firsts}) > 1 else "")
-                named = name or "default" * any(names)
-                curves.append(Curve(named, rows, ceiling.value if ceiling else None, title))
+                curves.append(Curve(name, rows, ceiling.value if ceiling else None, title))
+        crowded = {curve.panel for curve in curves if curve.name}
+        curves = [replace(c, name=c.name or "default" * (c.panel in crowded)) for c in curves]
         panels = [
             (title, chunk)
             for (title, _), crowd in grouped(curves, lambda c: (c.panel, c.rows[0].unit)).items()

@@ -64,7 +64,10 @@ def power_traces(evaluation: Evaluation, read: TraceReader) -> Figure | None:
             traces = [trace for trace in traces if trace.source not in gpus]
         # A whole node's power would flatten the GPUs' in one panel.
         for on_gpu, some in grouped(traces, lambda trace: trace.source in gpus).items():  # noqa: B023
-            launches[capital(title) + (": GPUs" if on_gpu else "")] = some
+            launches[
+                capital(title)
+                + (": by GPU" if on_gpu and some[1:] else "" if on_gpu else ": meters")
+            ] = some
             names |= {t.source: gpus.get(t.source, f"{meter_name(t.source)} meter") for t in some}
         rows += [row] * bool(traces)
     if not launches:
