@@ -123,7 +123,16 @@ class Dataset:
     def of_runs(self, runs: list[str]) -> "Dataset":
         """With the meter logs that were imported for them."""
         chosen = {*runs, *(run.id for run in self.runs.values() if run.site.get(METERS) in runs)}
-        return replace(self, results=[result for result in self.results if result.run in chosen])
+        # Another study's title and sections must not shape these runs' report.
+        studies = {self.runs[run].study.get("name") for run in runs if run in self.runs} - {None}
+        known = {
+            name: replace(run, study={})
+            if studies and run.study.get("name") not in studies
+            else run
+            for name, run in self.runs.items()
+        }
+        results = [result for result in self.results if result.run in chosen]
+        return replace(self, runs=known, results=results)
 
     def _without_stale_readings(self, current: list[Result]) -> list[Result]:
         """A meter's case goes with the run that measured the case beside it."""

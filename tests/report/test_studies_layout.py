@@ -10,7 +10,7 @@ from report.test_compose import composed, section, stored, words
 from shakedown.analysis.evaluation import evaluate
 from shakedown.config.study import load_study
 from shakedown.model import Run
-from shakedown.report.authorship import Authorship
+from shakedown.report.authorship import Authorship, stored_authorship
 from shakedown.report.compose import compose
 from shakedown.report.document import Figure, Table
 from shakedown.report.figures.style import picture
@@ -79,3 +79,9 @@ def test_every_figure_can_be_drawn(tmp_path, name):
     for block in report(tmp_path, getattr(synthetic_studies, name)()).blocks:
         if isinstance(block, Figure):
             assert b"<svg" in picture(block.draw, ["svg"])["svg"]
+
+
+def test_a_chosen_run_is_reported_under_its_own_study(tmp_path):
+    runs = [Run(info(id=name, study={"name": name})) for name in ("first", "second")]
+    dataset = stored(tmp_path, *runs).of_runs(["first"])
+    assert stored_authorship(tmp_path / "results.sqlite", dataset).name == "first"

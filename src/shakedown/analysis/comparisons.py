@@ -89,7 +89,7 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
             if own or others:
                 cpu = max(own or others, key=speed)
                 pairs.append(Pair(gpu, cpu, ratio_of(gpu, cpu)))
-            else:
+            elif "copies" not in gpu.params:
                 unmatched.append(gpu)
     lacking = grouped(unmatched, lambda row: apart_from(row, (*_ALONG, *_WHERE)))
     found = []

@@ -19,14 +19,13 @@ _TRANSPORTS = {
     "tcp": "TCP",
     "rdma": "RDMA",
     "other": "an unidentified transport",
-    "none": "no transport",
 }
 _QUOTED = ("latency", "bandwidth", "all_reduce")
 
 
 def route_of(row: Result) -> str:
     """Such as "TCP on ib0 (IP over InfiniBand)". Only what was recorded: a variant is a wish."""
-    if "transport" not in row.resolved:
+    if row.resolved.get("transport", "none") == "none":  # a lone rank has none
         return ""
     parts = []
     for used in str(row.resolved["transport"]).split(", "):

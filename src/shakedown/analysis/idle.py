@@ -57,7 +57,7 @@ def idle_findings(rest: Rest, context: Context) -> Iterator[Finding]:
         what = "the idle GPU that draws most takes"
     parts = [f"{quantity(before, 'W', 3)} without a CUDA context"] if before else []
     if after:
-        which = " on one GPU" if not on_board and "gpu" in first.params else ""
+        which = " on a single GPU" if not on_board and gpus > 1 else ""
         parts.append(f"{quantity(after, 'W', 3)} with {'one' if before else 'a context'}{which}")
     more = ""
     if on_board and gpus > 1 and len(rest.before) == len(rest.after):

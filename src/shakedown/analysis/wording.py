@@ -28,6 +28,9 @@ _PHRASES: dict[str, dict[Scalar, str]] = {
     "peer_access": {True: "peer access on", False: "peer access off"},
     "context": {"none": "no CUDA context", "created": "with a CUDA context"},
     "size": {"smoke": "smoke size"},
+    "src": {"each": "each source"},
+    "dst": {"each": "each destination"},
+    "gpus": {"all": "all GPUs"},
 }
 _PATTERNS = {
     **dict.fromkeys(["dataset", "precision", "operation", "variant", "memory", "test"], "{}"),

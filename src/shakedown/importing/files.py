@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+from shakedown.dataset import METERS
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of
 from shakedown.importing.logs import formats
@@ -134,7 +135,8 @@ def _add_meter_log(
         ends = dict.fromkeys(f"{one:,.0f}" for one in sorted(watts)[:1] + sorted(watts)[-1:])
         drawn = f", at {' to '.join(ends)} W" if watts else ""
         about.summary.append(
-            f"{run.info.system}: cases with power from this meter: {len(cases)}{drawn}"
+            f"{run.info.system}, run {run.info.site[METERS]}: "
+            f"cases with power from this meter: {len(cases)}{drawn}"
         )
 
 

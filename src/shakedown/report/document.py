@@ -14,7 +14,7 @@ from shakedown.dataset import Result
 
 _MOST_TABLE_ROWS = 48
 _MOST_FINDINGS = 8
-_OPENING = re.compile(r"(In|For) ([^(,]|\([^)]*\)|, by )*+, ")
+_OPENING = re.compile(r"(In|For|By) ([^(,]|\([^)]*\)|, by )*+, ")
 _serial = itertools.count(1)
 
 
@@ -139,7 +139,9 @@ def _without_repeats(findings: list[Finding]) -> list[str]:
         if opening and text.startswith(opening):
             rest = text.removeprefix(opening)
             text = (
-                capital(rest) if finding.kind.startswith("stress") else f"In the same test, {rest}"
+                capital(rest)
+                if finding.kind.startswith("stress") or opening.startswith("By")
+                else f"In the same test, {rest}"
             )
         opening = found[0] if (found := _OPENING.match(finding.summary)) else ""
         if (remark := remarks[at]) and remarks[at + 1 : at + 2] != [remark]:

@@ -134,7 +134,7 @@ def trace_figure(launches: dict[str, list[Trace]], sources: dict[str, str]) -> F
         plain_numbers(panel.yaxis)
         quantity = {"sm_clock": "SM clock"}.get(traces[0].quantity, traces[0].quantity)
         panel.set_ylabel(label(f"{capital(quantity)} ({traces[0].unit})"))
-        panel.set_title(label(title, 44))
+        panel.set_title(label(title, 38))
         panel.grid(visible=True)
     legend(figure, dict(list(entries.items())[:18]))
     return figure

@@ -15,12 +15,20 @@ def case_names(
 ) -> list[str]:
     unsaid = {*constant(rows), *without}
     metrics = metrics and len({row.metric for row in rows}) > 1
+    # An automatic size goes unsaid, unless it stands beside chosen ones.
+    chosen = {name for row in rows for name in row.params.keys() - automatic(row)}
     names = []
     for row in rows:
         metric = row.metric if metrics and not names_metric(row) else ""
         names.append(
             ", ".join(
-                filter(None, [settings_of(row, unsaid | automatic(row)), metric.replace("_", " ")])
+                filter(
+                    None,
+                    [
+                        settings_of(row, unsaid | (automatic(row) - chosen)),
+                        metric.replace("_", " "),
+                    ],
+                )
             )
         )
     return names

@@ -226,7 +226,7 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
         first, *rest = (
             (
                 figure_of(row),
-                ", ".join(filter(None, [name, "median link" * is_cell(row)])),
+                ", ".join(filter(None, [name, "median link" * is_cell(row)])) or "default",
                 percent(one.data["share"]),
             )
             for one, row, name in zip(alike, rows, case_names(rows, unsaid), strict=True)

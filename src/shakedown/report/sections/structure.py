@@ -42,6 +42,12 @@ _MOST_PANELS = 6
 def affinity(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
     matrices = [one for one in evaluation.affinity if one.rows[0].benchmark == benchmark]
     if not matrices:
+        placed = (row for row in evaluation.typical if row.benchmark == benchmark)
+        if any("core" in row.params for row in placed):
+            return prose(
+                [],
+                "Each GPU was measured from one core only, so there is no near and far to compare.",
+            )
         return []
     firsts = [one.rows[0] for one in matrices]
     names = _with_hosts(firsts, full_names(firsts, evaluation.context, AXES))
