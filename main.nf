@@ -13,15 +13,15 @@ include { REPORT    } from './modules/report'
 // `run` is a small map that travels through every stage. The data itself is under --outdir,
 // where it survives Nextflow and can be read while the run is still going.
 workflow {
-    def pipeline = new Pipeline(workflow, params)
+    def pipeline = libraryClass('Pipeline').newInstance(workflow, params)
 
     TOOLS(pipeline.request)
     VALIDATE(TOOLS.out.request)
-    PROBE(VALIDATE.out.run.map { file -> Pipeline.read(file) })
+    PROBE(VALIDATE.out.run.map { file -> pipeline.read(file) })
     PLAN(PROBE.out.run)
 
     def run = PLAN.out.run
-    def plan = PLAN.out.plan.map { file -> Pipeline.read(file) }
+    def plan = PLAN.out.plan.map { file -> pipeline.read(file) }
 
     // One task for each image or prefix that the plan needs, then one for each job.
     IMAGES(run, plan.flatMap { planned -> planned.images })
@@ -33,4 +33,10 @@ workflow {
     REPORT(AGGREGATE.out.run)
 
     REPORT.out.done.subscribe { _done -> pipeline.succeeded() }
+}
+
+// By name, because `nextflow lint` does not see the classes in lib/.
+def libraryClass(name) {
+    def ofThisScript = { -> name }
+    return ofThisScript.getClass().getClassLoader().loadClass(name)
 }

@@ -36,7 +36,7 @@ class Pipeline {
         workflow.onComplete { finish() }
     }
 
-    static Map read(Path file) {
+    Map read(Path file) {
         new JsonSlurper().parse(file.toFile(), 'UTF-8') as Map
     }
 

@@ -14,7 +14,7 @@ def device_names(params: Params, machine: Machine) -> list[int]:
 
 
 def expand(params: Params, machine: Machine) -> list[Params]:
-    params = {"gpus": "all"} | params
+    params = {"gpus": "all", **params}
     names = device_names(params, machine)
     sources, destinations = (
         names if params[end] == "each" else [params[end]] for end in ("src", "dst")
