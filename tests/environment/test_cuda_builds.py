@@ -1,4 +1,4 @@
-"""All CUDA code compiles cleanly for the oldest GPUs and the newest. It needs no GPU."""
+"""All CUDA code compiles cleanly in its image, for the oldest GPUs and the newest."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,8 @@ from shakedown.build.compiler import build_programs
 from shakedown.build.shells import shell_for
 from shakedown.config.benchmarks import load_benchmarks
 from shakedown.config.site import Site
+from shakedown.environment.images import install_image
+from shakedown.environment.trial import find_engine
 from shakedown.machine import Declared, Gpu
 from shakedown.plan.model import Toolchain
 from shakedown.probe.node import probe_machine
@@ -24,10 +26,12 @@ def test_every_gpu_benchmark_compiles_without_a_warning(monkeypatch):
         for benchmark in load_benchmarks().values()
         if "gpu" in benchmark.devices and Path(benchmark.folder, "CMakeLists.txt").exists()
     ]
-    toolchain = Toolchain("native", "gpu", "cuda", "openmpi")
+    toolchain = Toolchain("container", "gpu", "cuda", "openmpi")
     machine = replace(probe_machine(Declared()), gpus=VOLTA_AND_BLACKWELL)
 
-    programs = build_programs(benchmarks, toolchain, shell_for(toolchain, None, Site()), machine)
+    engine = find_engine(None)
+    install_image("cuda", engine)
+    programs = build_programs(benchmarks, toolchain, shell_for(toolchain, engine, Site()), machine)
 
     assert not "\n".join(program.problem for program in programs.values() if program.problem)
     assert programs.keys() >= {"stream", "transfer", "gemm", "mpi", "nccl"}

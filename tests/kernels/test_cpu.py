@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -13,6 +14,7 @@ from shakedown.build.program import PROFILER
 from shakedown.config.benchmarks import load_benchmarks
 from shakedown.measure.profiles import profile_figures
 from shakedown.measure.protocol import parse_output
+from shakedown.paths import PROJECT
 
 pytestmark = pytest.mark.slow
 
@@ -30,10 +32,20 @@ FAULTS = [
 OPERATIONS = "latency bandwidth bibandwidth message_rate allreduce broadcast alltoall".split()  # noqa: SIM905
 
 
+def manuals_example(folder):
+    """The benchmark in docs/extending.md, as a reader would save it."""
+    manual = (PROJECT / "docs/extending.md").read_text()
+    for name, content in re.findall(r"^`(dot/\S+)`\n\n```\w+\n(.*?)```", manual, re.M | re.S):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(content)
+    return folder / "dot"
+
+
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    ours = [each for each in load_benchmarks().values() if "cpu" in each.devices]
+    known = load_benchmarks([manuals_example(folder)])
+    ours = [each for each in known.values() if "cpu" in each.devices]
     return build("cpu", ours + [with_fault(*fault, folder) for fault in FAULTS])
 
 
@@ -48,6 +60,10 @@ def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     counted = {name: work_of_a_step(each) for name, each in printed.cases[1].metrics.items()}
     words = {"copy": 2, "scale": 2, "add": 3, "triad": 3}
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})
+
+
+def test_the_manuals_example_builds_and_is_right(programs):
+    assert_right(run(programs["dot"], [{"n": 100_003}]))
 
 
 def test_threads_are_pinned_one_to_a_cpu(programs):

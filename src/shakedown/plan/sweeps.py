@@ -37,7 +37,9 @@ def _with_defaults(point: Params, benchmark: Benchmark) -> Params:
         own["gpus"] = point["ranks"]  # one rank a GPU
     if "gpu_set" in own:
         own["gpus"] = len(str(own["gpu_set"]).split("+"))
-    if "gpus" in own or "copies" in own:
+    if device == "cpu" and "copies" in own:
+        defaults["threads"] = 1  # a lone copy must get no more than each of many does
+    elif "gpus" in own or "copies" in own:
         own.pop("gpu", None)
     elif benchmark.parallel == "none":
         defaults |= {"gpu": "each"} if device == "gpu" else {"threads": "all"}
