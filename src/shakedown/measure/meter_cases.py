@@ -14,7 +14,7 @@ SHORTEST_REGION = {"nvml": 2.0, "rapl": 1.0, "ipmi": 10.0, "site": 10.0}
 _MISSING = {
     "nvml": "the GPU has no power sensor",
     "rapl": "the CPU's energy counters (RAPL) are absent, or only root may read them",
-    "ipmi": "no wall meter answered: neither IPMI DCMI nor a `power: command:` in the site file",
+    "ipmi": "no wall meter answered: neither IPMI DCMI nor a command in the site file",
 }
 
 

@@ -57,9 +57,9 @@ def abstract_blocks(evaluation: Evaluation) -> list[Block]:
             chosen.append(finding)
             room -= len(finding.summary)
     told = [one.summary for one in _by_section(chosen, evaluation)]
+    blocks: list[Block] = [line(_scope(evaluation)), *([Bullets(told)] if told else [])]
     if any(UNTESTED in one.more for one in chosen):
-        told.append(UNTESTED)
-    blocks: list[Block] = [line(text) for text in (_scope(evaluation), " ".join(told)) if text]
+        blocks.append(line(UNTESTED))
     if problems:
         sentences = [one.summary for one in problems[:4]]
         if problems[4:]:
