@@ -23,6 +23,12 @@ COMMANDS = {
     "import": "add benchmark logs, results tables and machine descriptions to a database",
     "merge": "join databases",
     "exclude": "withdraw results, keeping their evidence",
+    "compare": "compare two databases or bundles, case by case",
+    "accept": "judge a database against a contract's criteria",
+    "bundle": "pack a results folder and its source into one archive",
+    "verify": "check a bundle, and derive its results again from the evidence",
+    "replay": "run a bundle's study again here, and compare",
+    "fetch": "fill the cache ahead, for a cluster with no network",
     "environment": "refresh the locks, or build a prefix or an image",
     "stage": "run one stage of the pipeline (Nextflow calls this)",
 }
