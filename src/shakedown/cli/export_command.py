@@ -4,7 +4,8 @@ import argparse
 import json
 import sys
 
-from shakedown.cli.database_options import add_database_options, chosen_runs, current_database
+from shakedown.bundle.opening import database_of
+from shakedown.cli.database_options import add_database_options, chosen_runs
 from shakedown.importing.tables.exported import as_csv, export_rows
 from shakedown.store.read import load_dataset
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with current_database(arguments.db) as database:
+    with database_of(arguments.db) as database:
         rows = export_rows(chosen_runs(load_dataset(database), arguments.run))
     if arguments.format == "csv":
         text = as_csv(rows)

@@ -7,7 +7,8 @@ import textwrap
 
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.finding import Finding
-from shakedown.cli.database_options import add_database_options, chosen_runs, current_database
+from shakedown.bundle.opening import database_of
+from shakedown.cli.database_options import add_database_options, chosen_runs
 from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
 from shakedown.report.authorship import kept_or, stored_authorship
 from shakedown.report.markup import printable
@@ -26,12 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with current_database(arguments.db) as database:
+    with database_of(arguments.db) as database:
         dataset = chosen_runs(load_dataset(database), arguments.run).latest()
         if arguments.study:
             authorship = given_authorship(arguments.study, dataset)
         else:
-            authorship = kept_or(stored_authorship(database, dataset), arguments.db.parent)
+            authorship = kept_or(stored_authorship(database, dataset), database.parent)
     evaluation = evaluation_for(authorship, dataset)
     synthetic = {run.id for run in dataset.runs.values() if run.origin == "synthetic"}
     if arguments.format == "json":

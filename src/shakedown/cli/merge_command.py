@@ -4,18 +4,18 @@ import argparse
 from contextlib import ExitStack
 from pathlib import Path
 
-from shakedown.cli.database_options import current_database
+from shakedown.bundle.opening import database_of
 from shakedown.store.merge import merge_databases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="+", type=Path, metavar="DB")
+    parser.add_argument("sources", nargs="+", type=Path, metavar="DB_OR_BUNDLE")
     parser.add_argument("--db", type=Path, required=True, metavar="FILE", help="created if need be")
 
 
 def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
-        sources = [stack.enter_context(current_database(path)) for path in arguments.sources]
+        sources = [stack.enter_context(database_of(path)) for path in arguments.sources]
         outcomes = merge_databases(sources, arguments.db)
     for path, merged in zip(arguments.sources, outcomes, strict=True):
         print(

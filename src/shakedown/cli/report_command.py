@@ -4,12 +4,14 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from shakedown.cli.database_options import add_database_options, chosen_runs, current_database
+from shakedown.bundle.archive import is_archive
+from shakedown.bundle.opening import database_of
+from shakedown.cli.database_options import add_database_options, chosen_runs
 from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.node_lock import between_launches
-from shakedown.report.authorship import keep, kept_or, stored_authorship
+from shakedown.report.authorship import KEPT_FOLDER, keep, kept_or, stored_authorship
 from shakedown.report.compose import compose
 from shakedown.report.evidence import Sources
 from shakedown.report.options import Format
@@ -35,17 +37,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outdir = arguments.outdir or arguments.db.parent
+    outdir = arguments.outdir or _usual_outdir(arguments.db)
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"--outdir: {outdir} is a file")
     asked = from_data(list[Format], arguments.format and arguments.format.split(","), "--format")
-    with between_launches(_PATIENCE_SECONDS), current_database(arguments.db) as database:
+    with between_launches(_PATIENCE_SECONDS), database_of(arguments.db) as database:
         dataset = chosen_runs(load_dataset(database), arguments.run).latest()
         stored = stored_authorship(database, dataset)
         if arguments.study:
             authorship = given_authorship(arguments.study, dataset)
         else:
-            authorship = kept_or(stored, outdir)
+            own = (outdir / KEPT_FOLDER).is_dir() or not is_archive(arguments.db)
+            authorship = kept_or(stored, outdir if own else database.parent)
         formats = list(asked or authorship.options.formats)
         if arguments.docx:
             formats.append("docx")
@@ -64,3 +67,10 @@ def run(arguments: argparse.Namespace) -> int:
         write_atomically(outdir / f"report.{kind}", content)
         print(outdir / f"report.{kind}")
     return 0
+
+
+def _usual_outdir(results: Path) -> Path:
+    """A bundle gets a folder of its own, so that its report replaces nobody else's."""
+    if is_archive(results):
+        return results.with_name(f"{results.stem.removesuffix('.tar')}-report")
+    return results if results.is_dir() else results.parent

@@ -1,5 +1,6 @@
 """Opening a results database, and refusing files that are not one."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -48,6 +49,23 @@ def check_usable(path: Path) -> None:
 def copy_database(source: Path, destination: Path) -> None:
     with reading(source) as connection, closing(sqlite3.connect(destination)) as copy:
         connection.backup(copy)
+
+
+def altered_definitions(path: Path) -> list[str]:
+    """A stranger's `results` view could show other values than the tables hold."""
+    with reading(path) as connection, closing(sqlite3.connect(":memory:")) as blank:
+        _create_schema(blank)
+        found = _definitions(connection)
+        return [
+            f"{path.name}: the definition of '{name}' is not Shakedown's"
+            for name, words in _definitions(blank).items()
+            if found.get(name) != words
+        ]
+
+
+def _definitions(connection: sqlite3.Connection) -> dict[str, list[str]]:
+    query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"
+    return {name: re.sub("--.*", "", sql).split() for name, sql in connection.execute(query)}
 
 
 @contextmanager

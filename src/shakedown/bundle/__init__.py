@@ -1,0 +1,1 @@
+"""Results in one archive: packing, opening, anonymizing, verifying and replaying it."""

@@ -1,0 +1,125 @@
+"""The bytes of a bundle: a gzipped tar of plain files in one folder. Any may be a stranger's."""
+
+import gzip
+import hashlib
+import io
+import shutil
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from shakedown.errors import InputError, ShakedownError
+from shakedown.files import replacing
+
+FOLDER = "shakedown-bundle"
+_ALWAYS_ALLOWED_BYTES = 2**30
+_MOST_EXPANSION = 100
+_LEAST_ENTRY_BYTES = 2**14  # so that the limit also bounds the number of files
+_MOST_HEADER_BYTES = 2**20
+_CHUNK_BYTES = 2**20
+
+
+def is_archive(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
+
+
+def pack(files: Mapping[str, Path], output: Path) -> None:
+    """In the order given. Nothing but names and contents decides the bytes."""
+    with (
+        replacing(output) as stream,
+        gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as zipped,
+        tarfile.open(fileobj=zipped, mode="w|", format=tarfile.PAX_FORMAT) as archive,
+    ):
+        for name, path in files.items():
+            entry = tarfile.TarInfo(f"{FOLDER}/{name}")
+            entry.size, entry.mode = path.stat().st_size, 0o644
+            with path.open("rb") as content:
+                archive.addfile(entry, content)
+
+
+def unpack(path: Path, folder: Path, wanted: Callable[[str], bool]) -> dict[str, str]:
+    """Write the wanted files under `folder`, and return the checksums of all."""
+    if not is_archive(path):
+        problem = "not a bundle" if path.exists() else "there is no such bundle"
+        raise InputError(f"{path}: {problem}")
+    checksums: dict[str, str] = {}
+    try:
+        for name, size, content in _files(path):
+            if name in checksums:
+                raise InputError(f"{path}: refused: it holds {name!r} twice")
+            if wanted(name) and size > shutil.disk_usage(folder).free:
+                raise ShakedownError(f"{folder} has no room for {name!r}; set TMPDIR")
+            checksums[name] = _copy(content, folder / name if wanted(name) else None)
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError) as error:
+        raise InputError(f"{path}: not a bundle, or damaged ({error})") from None
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        raise InputError(f"{path}: refused: a name is both a file and a folder") from None
+    return checksums
+
+
+class _Rationed(io.RawIOBase):
+    """tarfile reads a header of any stated length into memory."""
+
+    def __init__(self, stream: gzip.GzipFile) -> None:
+        self._stream, self.left = stream, _MOST_HEADER_BYTES
+
+    def read(self, size: int = -1) -> bytes:
+        content = self._stream.read(size)
+        self.left -= len(content)
+        if self.left < 0:
+            raise tarfile.ReadError("a header is too long, or data follows the archive's end")
+        return content
+
+
+def _files(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Each entry is judged by its header, before its content is read."""
+    limit = max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * path.stat().st_size)
+    total = 0
+    with gzip.open(path) as zipped:
+        stream = _Rationed(zipped)
+        with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r|") as archive:
+            for entry in archive:
+                if problem := _objection(entry):
+                    raise InputError(f"{path}: refused: {entry.name!r} {problem}")
+                total += max(entry.size + entry.offset_data - entry.offset, _LEAST_ENTRY_BYTES)
+                if total > limit:
+                    raise InputError(
+                        f"{path}: refused: it unpacks past the limit of {limit >> 20:,} MiB "
+                        f"(1 GiB, or {_MOST_EXPANSION} times its own size if that is more)"
+                    )
+                stream.left = entry.size + _MOST_HEADER_BYTES
+                if content := archive.extractfile(entry):
+                    yield "/".join(PurePosixPath(entry.name).parts[1:]), entry.size, content
+        while stream.read(_CHUNK_BYTES):  # gzip checks its own checksum at the very end
+            pass
+
+
+def _objection(entry: tarfile.TarInfo) -> str | None:
+    parts = PurePosixPath(entry.name).parts
+    if entry.issym() or entry.islnk():
+        return "is a link"
+    if not (entry.isdir() or entry.isreg()) or entry.issparse() or entry.size < 0:
+        return "is not a plain file"
+    if entry.isdir() and not parts:
+        return None
+    if parts[:1] != (FOLDER,) or ".." in parts or (entry.isreg() and not parts[1:]):
+        return f"is outside the folder {FOLDER}/"
+    return "has a name that no file can have" if "\0" in entry.name else None
+
+
+def _copy(content: IO[bytes], destination: Path | None) -> str:
+    digest = hashlib.sha256()
+    if destination:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+    with destination.open("xb") if destination else nullcontext() as copy:
+        while chunk := content.read(_CHUNK_BYTES):
+            digest.update(chunk)
+            if copy:
+                copy.write(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,73 @@
+"""Results wherever they are: in a database, a results folder or a bundle."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.bundle.archive import is_archive, unpack
+from shakedown.bundle.manifest import MANIFEST, Manifest, read_manifest
+from shakedown.errors import InputError
+from shakedown.measure.collect import collect_run, planned_attempts
+from shakedown.measure.journal import DATABASE, runs_in
+from shakedown.report.authorship import KEPT_FOLDER
+from shakedown.store.database import altered_definitions, copy_database
+from shakedown.store.write import store_runs
+
+
+@dataclass(frozen=True)
+class Opened:
+    folder: Path  # laid out as a results folder
+    manifest: Manifest
+    damage: list[str]  # where the files and the manifest disagree
+
+
+@contextmanager
+def opened(bundle: Path, wanted: Callable[[str], bool]) -> Iterator[Opened]:
+    """Only the wanted files are written out, but all are checked."""
+    with tempfile.TemporaryDirectory(prefix="shakedown-bundle-") as scratch:
+        folder = Path(scratch)
+        checksums = unpack(bundle, folder, lambda name: name == MANIFEST or wanted(name))
+        manifest = read_manifest(folder, bundle)
+        yield Opened(folder, manifest, manifest.mismatches(checksums))
+
+
+@contextmanager
+def database_of(path: Path) -> Iterator[Path]:
+    """A database to read, with the report options that were kept for it in the same folder.
+
+    While a run into it is unfinished, it is a copy with the launches so far.
+    """
+    if not is_archive(path):
+        with _with_unfinished_runs(path / DATABASE if path.is_dir() else path) as database:
+            yield database
+        return
+    with opened(path, lambda name: name.partition("/")[0] in (DATABASE, KEPT_FOLDER)) as bundle:
+        database = bundle.folder / DATABASE
+        try:
+            if damage := bundle.damage or altered_definitions(database):
+                raise InputError(f"{path}: damaged: {damage[0]!r}; `shakedown verify` says more")
+        except InputError as error:
+            raise InputError(str(error).replace(f"{bundle.folder}/", f"{path}: ")) from None
+        yield database
+
+
+@contextmanager
+def _with_unfinished_runs(path: Path) -> Iterator[Path]:
+    unfinished = [
+        run
+        for run in (runs_in(path.parent) if path.name == DATABASE else [])
+        if (attempts := planned_attempts(run)) and not attempts[-1].has("aggregated.json")
+    ]
+    if not unfinished:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / path.name
+        copy_database(path, copy)
+        store_runs(copy, (collect_run(run, finished=False) for run in unfinished))
+        if (path.parent / KEPT_FOLDER).is_dir():
+            shutil.copytree(path.parent / KEPT_FOLDER, copy.parent / KEPT_FOLDER)
+        yield copy
