@@ -1,5 +1,7 @@
 """Running helper programs."""
 
+from __future__ import annotations  # for Python 3.9, which may be building the wheel
+
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -7,7 +9,7 @@ from pathlib import Path
 
 from shakedown.errors import ShakedownError
 
-Command = Sequence[str | Path]
+Command = Sequence["str | Path"]
 
 
 def output_of(command: Command, purpose: str, env: Mapping[str, str] | None = None) -> str:

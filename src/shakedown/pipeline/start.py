@@ -7,20 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shakedown import __version__
-from shakedown.commands import output_if_any
 from shakedown.config.setup import Setup
 from shakedown.errors import InputError
-from shakedown.files import digest_of, tree_sha256, write_atomically
+from shakedown.files import write_atomically
 from shakedown.measure.collect import AUTHOR_FILES
 from shakedown.measure.journal import DATABASE, Attempt, Header, RunFolder, runs_in
 from shakedown.messages import say
-from shakedown.paths import PROJECT
 from shakedown.pipeline.orphans import end_orphans
 from shakedown.probe.cluster import survey_cluster
 from shakedown.report.options import author_files
+from shakedown.source import source_revision
 from shakedown.store.database import check_usable
-
-_SOURCES = ("benchmarks", "containers", "harness", "modules", "src")
 
 
 def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:
@@ -43,16 +40,6 @@ def check_outdir(outdir: Path) -> None:
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"--outdir: {existing} is not a folder that you can write to")
     check_usable(outdir / DATABASE)
-
-
-def source_revision() -> str:
-    """The commit, with a digest of the sources if they are not that commit's."""
-    git = ["git", "-C", str(PROJECT), "--no-optional-locks"]
-    commit = (PROJECT / ".git").exists() and output_if_any([*git, "rev-parse", "HEAD"])
-    if commit and output_if_any([*git, "status", "--porcelain", "--", *_SOURCES]) == "":
-        return commit
-    sources = f"sources {digest_of([tree_sha256(PROJECT / name) for name in _SOURCES])}"
-    return f"{commit} with changes ({sources})" if commit else sources
 
 
 def _identity(setup: Setup) -> object:
