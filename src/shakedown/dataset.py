@@ -87,6 +87,7 @@ class Dataset:
     results: list[Result]
     machines: dict[str, list[Machine]]  # by run
     exclusions: list[Exclusion] = field(default_factory=list)
+    superseded: list[Result] = field(default_factory=list)  # what `latest` left out
 
     def machine_of(self, result: Result) -> Machine | None:
         """The node as its run probed it, or else as last described, with imported facts added."""
@@ -118,7 +119,10 @@ class Dataset:
             rank = result.status != "skipped", not result.excluded, age[result.run], result.run
             newest[identity(result)] = max(rank, newest.get(identity(result), rank))
         current = [result for result in self.results if result.run == newest[identity(result)][-1]]
-        return replace(self, results=self._without_stale_readings(current))
+        current = self._without_stale_readings(current)
+        kept = {result.key for result in current}
+        left_out = [result for result in self.results if result.key not in kept]
+        return replace(self, results=current, superseded=self.superseded + left_out)
 
     def of_runs(self, runs: list[str]) -> "Dataset":
         """With the meter logs that were imported for them."""
