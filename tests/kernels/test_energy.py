@@ -76,7 +76,9 @@ def metered(seconds, *, asked):
         step_seconds={"rate": 0.5},
     )
     slots = [Slot("n1", [0], 1, [*gpus])]
-    record = LaunchRecord(1, "", 0, "", {}, [0], slots, [], [Observations(1000, traces)], [outcome])
+    record = LaunchRecord(
+        1, "", 0, "", {}, [0], slots, [Observations(1000, traces)], outcomes=[outcome]
+    )
     case = Case("c", "gemm", "shakedown", {"n": 8}, {"rate": Metric("GFLOP/s")}, [Launch(1)])
     cases = meter_cases(case, [(record, outcome)], "rate", asked=asked)
     return {case.params["meter"]: case for case in cases}

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from shakedown.measure.invocation import Invocation, recorded_environment
+from shakedown.measure.invocation import Invocation
+from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.plan.model import Layout
 from shakedown.plan.placement import place
 from support.machines import server
@@ -60,7 +61,7 @@ def test_ranks_that_share_a_gpu_look_like_two_hosts_to_nccl(variables_of_rank):
 
 
 def test_only_variables_that_bear_on_a_result_are_recorded(monkeypatch):
-    for name in ("UCX_TLS", "NCCL_AUTH_TOKEN", "DATABASE_URL"):
+    for name in ("UCX_TLS", "NCCL_AUTH_TOKEN", "CUDA_PORTAL_LOGIN", "DATABASE_URL"):
         monkeypatch.setenv(name, "set-by-the-test")
     recorded = recorded_environment()
     assert [name for name in recorded if recorded[name] == "set-by-the-test"] == ["UCX_TLS"]

@@ -1,8 +1,6 @@
 """The exact command of each rank of a launch."""
 
 import json
-import os
-import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,9 +24,6 @@ _CLEARED = (
 _FOR_THE_PROGRAM_ALONE = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD")
 # mpirun's own numbers come first: under it, Slurm's are those of its daemons.
 _RANK = "$(($1 + ${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID:-0}}}}))"
-# Inherited variables that bear on a result. No others are recorded, for they may hold secrets.
-_RECORDED = re.compile(r"(CUDA|NCCL|UCX|OMPI_MCA|MPIR_CVAR|FI)_\w+")
-_SECRET = re.compile(r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL")
 
 
 @dataclass(frozen=True)
@@ -109,14 +104,6 @@ def invocation_of(
     early = {name: v for name, v in variables.items() if name not in _FOR_THE_PROGRAM_ALONE}
     start += ["/usr/bin/env", *_assignments(late)] if late else []
     return Invocation(early, [*start, str(path), *arguments], folders, bool(group.toolchain.mpi))
-
-
-def recorded_environment() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if _RECORDED.fullmatch(name) and not _SECRET.search(name.upper())
-    }
 
 
 def _assignments(variables: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ import shlex
 import tempfile
 import time
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,21 +13,19 @@ from shakedown.environment.containers import engine_environment
 from shakedown.files import digest_of
 from shakedown.machine import Machine
 from shakedown.measure.assignments import communication_of
-from shakedown.measure.copies import combined
-from shakedown.measure.gpu_metrics import with_gpu_metrics
 from shakedown.measure.invocation import (
     Invocation,
     invocation_of,
     program_arguments,
-    recorded_environment,
 )
 from shakedown.measure.journal import Attempt
+from shakedown.measure.judging import joined_output, judged
 from shakedown.measure.launchers import MpiStart, mpi_start
 from shakedown.measure.nodes import Nodes
 from shakedown.measure.processes import OWNER, Ending, run_together
-from shakedown.measure.records import LaunchRecord, Outcome
+from shakedown.measure.recorded_variables import recorded_environment
+from shakedown.measure.records import LaunchRecord
 from shakedown.measure.sensors import Observations
-from shakedown.measure.verdict import Expectation, judge, with_flags
 from shakedown.plan.communication import between_nodes_only
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
@@ -78,15 +76,7 @@ class Launcher:
         launched = []
         for place_, here in zip(places, ran, strict=True):
             planned = [slot for node in place_ for slot in slots[node]]
-            seen = [telemetry[node] for node in place_]
-            expected = self._expectations(group, planned, invocation, self.machines[place_[0]])
-            verdicts = list(map(judge, here.endings, expected))
-            copies = [
-                _with_sensors(outcomes, each, self.machines[place_[0]], seen[0])
-                for (outcomes, _), each in zip(verdicts, expected, strict=True)
-            ]
-            metrics = self.attempt.header.setup.benchmarks[group.benchmark].metrics
-            outcomes = combined(copies, metrics)
+            logs, copy_starts = joined_output(here.endings)
             record = LaunchRecord(
                 repeat=repeat,
                 started=started,
@@ -95,11 +85,15 @@ class Launcher:
                 environment=recorded_environment(),
                 statuses=[ending.status for ending in here.endings],
                 planned=planned,
-                observed=[asdict(rank) for _, ranks in verdicts for rank in ranks],
-                telemetry=seen,
-                outcomes=[with_flags(each, contention, seen) for each in outcomes],
+                telemetry=[telemetry[node] for node in place_],
+                library_folders=invocation.library_folders,
+                contention=contention,
+                copy_starts=copy_starts,
             )
-            launched.append(Launched(record, _logs(here)))
+            logs[".sh"] = here.script or ""
+            kept = {suffix: text for suffix, text in logs.items() if text or suffix == ".out"}
+            machine, setup = self.machines[place_[0]], self.attempt.header.setup
+            launched.append(Launched(judged(record, kept, group, machine, setup), kept))
         return launched
 
     def start_of(self, group: Group, stack: Stack) -> MpiStart:
@@ -135,24 +129,6 @@ class Launcher:
             profiled=group.profile and repeat == PROFILE_REPEAT,
         )
 
-    def _expectations(
-        self, group: Group, planned: list[Slot], invocation: Invocation, machine: Machine
-    ) -> list[Expectation]:
-        """One for each copy."""
-        setup, ranks = self.attempt.header.setup, group.layout.ranks
-        return [
-            Expectation(
-                group,
-                setup.benchmarks[group.benchmark].metrics,
-                planned[first : first + ranks],
-                invocation.library_folders,
-                setup.study.variants[group.variant],
-                communication_of(group, machine, setup),
-                machine.nics,
-            )
-            for first in range(0, len(planned), ranks)
-        ]
-
     def _run(
         self, group: Group, invocation: Invocation, slots: dict[int, list[Slot]], owner: str
     ) -> list[_Ran]:
@@ -185,23 +161,3 @@ class Launcher:
             endings = run_together(commands, start.environment | {OWNER: owner}, group.time_limit)
             first = f"{shlex.join(launcher)} {invocation.command_line(prefixes[0])}"
             return [_Ran(first, endings, script.read_text())]
-
-
-def _with_sensors(
-    outcomes: list[Outcome], expected: Expectation, machine: Machine, node: Observations
-) -> list[Outcome]:
-    """Only a copy that has one GPU to its name has that GPU's readings as its own."""
-    uuids = {uuid for slot in expected.slots for uuid in slot.gpus}
-    if len(uuids) != 1:
-        return outcomes
-    gpu = next(gpu for gpu in machine.gpus if gpu.uuid in uuids)
-    return [with_gpu_metrics(outcome, expected.metrics, gpu, node) for outcome in outcomes]
-
-
-def _logs(ran: _Ran) -> dict[str, str]:
-    logs = {
-        ".out": "".join(ending.stdout for ending in ran.endings),
-        ".err": "".join(ending.stderr for ending in ran.endings),
-        ".sh": ran.script or "",
-    }
-    return {suffix: text for suffix, text in logs.items() if text or suffix == ".out"}

@@ -56,9 +56,13 @@ class LaunchRecord:
     environment: dict[str, str]  # only the listed variables, never the whole environment
     statuses: list[int | None]
     planned: list[Slot]
-    observed: list[dict[str, Any]]  # each rank's own account of its placement
     telemetry: list[Observations]  # by node
-    outcomes: list[Outcome]  # in the order of the group's cases
+    library_folders: list[str] | None = None  # in a container, where libraries may come from
+    contention: list[str] = field(default_factory=list)  # flags, of all that ran at the same time
+    copy_starts: dict[str, list[int]] = field(default_factory=dict)  # lines of each log
+    # These two follow from the above and the logs.
+    observed: list[dict[str, Any]] = field(default_factory=list)  # each rank's own account
+    outcomes: list[Outcome] = field(default_factory=list)  # in the order of the group's cases
 
     @property
     def failed(self) -> bool:
