@@ -11,4 +11,6 @@ namespace shakedown {
 //   ucx:       "yes" if UCX is running in this process
 std::map<std::string, std::string> observe_transport();
 
+std::string library_version();
+
 }  // namespace shakedown
