@@ -11,5 +11,5 @@ def main() -> None:
     # Installed with the extra `host`, so this is the Python for --runtime host.
     if find_spec("yaml") and find_spec("scipy"):
         os.environ.setdefault("SHAKEDOWN_PYTHON", sys.executable)
-    command = PROJECT / "bin" / "shakedown"
+    command = str(PROJECT / "bin" / "shakedown")
     os.execv(command, [command, *sys.argv[1:]])

@@ -1,7 +1,6 @@
 """The part of a site file that is about a cluster."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -19,15 +18,17 @@ _OUR_OPTIONS = {
 }
 
 
-def _matching(pattern: str, what: str) -> Callable[[object], str]:
+@dataclass(frozen=True)
+class Matching:
     """These values reach sbatch and ssh, so nothing in them may be syntax there."""
 
-    def check(written: object) -> str:
-        if not isinstance(written, str) or not re.fullmatch(pattern, written.strip(), re.ASCII):
-            raise ValueError(f"{written!r} is not {what}")
-        return written.strip()
+    pattern: str
+    what: str
 
-    return check
+    def __call__(self, written: object) -> str:
+        if isinstance(written, str) and re.fullmatch(self.pattern, written.strip(), re.ASCII):
+            return written.strip()
+        raise ValueError(f"{written!r} is not {self.what}")
 
 
 def _time_with_unit(written: object) -> float:
@@ -38,7 +39,7 @@ def _time_with_unit(written: object) -> float:
 
 def _sbatch_option(written: object) -> str:
     """The survey and the plan would not know of an option that overrode ours."""
-    form = _matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
+    form = Matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
     option = form(written)
     if (name := option[2:].partition("=")[0]) in _OUR_OPTIONS:
         key = _OUR_OPTIONS[name]
@@ -46,12 +47,12 @@ def _sbatch_option(written: object) -> str:
     return option
 
 
-Name = Annotated[str, _matching(r"\w[\w.+/@:-]*", "a name (letters, digits and . + / @ : _ -)")]
-_NodeList = Annotated[str, _matching(r"\w[\w.,\[\]-]*", "a node list such as gpu[01-16]")]
-_Constraint = Annotated[str, _matching(r"[\w.,&|*()\[\]:-]+", "a Slurm constraint")]
+Name = Annotated[str, Matching(r"\w[\w.+/@:-]*", "a name (letters, digits and . + / @ : _ -)")]
+_NodeList = Annotated[str, Matching(r"\w[\w.,\[\]-]*", "a node list such as gpu[01-16]")]
+_Constraint = Annotated[str, Matching(r"[\w.,&|*()\[\]:-]+", "a Slurm constraint")]
 _SbatchOption = Annotated[str, _sbatch_option]
 Bind = Annotated[
-    str, _matching(r"/[^,:]+(:/[^,:]+(:r[ow])?)?", "one bind such as /opt/ucx or /opt/ucx:/ucx:ro")
+    str, Matching(r"/[^,:]+(:/[^,:]+(:r[ow])?)?", "one bind such as /opt/ucx or /opt/ucx:/ucx:ro")
 ]
 
 
