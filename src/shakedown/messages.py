@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import textwrap
 from pathlib import Path
 
 
@@ -34,3 +35,9 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [header, ["-" * width for width in widths], *rows]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def bullets(title: str, items: list[str], most: int = 20) -> str:
+    wrapper = textwrap.TextWrapper(100, "  - ", "    ", break_on_hyphens=False)
+    rest = [f"and {len(items) - most:,} more; --format json has all"] if items[most:] else []
+    return "\n".join([title, *map(wrapper.fill, items[:most] + rest)])

@@ -2,11 +2,13 @@
 
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.wording import listing
+from shakedown.comparing.history import histories
 from shakedown.report.authorship import Authorship
 from shakedown.report.document import Authored, Block, Document, Photo, Section, line
 from shakedown.report.options import SECTIONS
 from shakedown.report.sections.comparison import closing_blocks
 from shakedown.report.sections.energy import energy_blocks
+from shakedown.report.sections.history import history_blocks
 from shakedown.report.sections.record import (
     limits_blocks,
     method_blocks,
@@ -25,6 +27,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
     context, options = evaluation.context, authorship.options
     several = len(context.configurations) > 1
     question = [line(f"The study asks: {authorship.question}")] if authorship.question else []
+    past = histories(context.dataset, context.margin, lambda row: row.configuration)
     computed: dict[str, tuple[str, list[Block]]] = {
         "introduction": ("Introduction", [*question]),
         "system": ("Systems" if several else "System", system_blocks(evaluation)),
@@ -34,6 +37,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
         "results": ("Results", []),
         "energy": ("Power and energy", energy_blocks(evaluation, read_traces)),
         "comparison": ("Across the benchmarks", closing_blocks(evaluation)),
+        "history": ("History", history_blocks(past)),
         "conclusion": ("Conclusion", conclusion_blocks(evaluation)),
         "limits": ("Limits, and what was not measured", limits_blocks(evaluation)),
         "reproduce": ("How to reproduce", reproduce_blocks(evaluation)),

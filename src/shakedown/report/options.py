@@ -22,6 +22,7 @@ SECTIONS = (
     "throughput",
     "energy",
     "comparison",
+    "history",
     "conclusion",
     "limits",
     "reproduce",

@@ -1,0 +1,152 @@
+"""shakedown compare: a candidate against a baseline, with exit status 1 on a regression."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.analysis.context import Choices
+from shakedown.bundle.opening import database_of
+from shakedown.cli.printing import print_json, print_text
+from shakedown.comparing.comparison import Comparison, compare
+from shakedown.comparing.history import histories, joined
+from shakedown.comparing.outputs import as_data, as_text
+from shakedown.comparing.sides import Selection, sides_of
+from shakedown.dataset import Dataset
+from shakedown.errors import InputError, suggest
+from shakedown.files import write_atomically
+from shakedown.node_lock import between_launches
+from shakedown.store.read import load_dataset, load_evidence
+
+_SIDES = ("baseline", "candidate")
+_PATIENCE_SECONDS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for side in _SIDES:
+        parser.add_argument(side, type=Path, help="a database, results folder or bundle")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+    parser.add_argument(
+        "--outdir", type=Path, metavar="DIR", help="also write comparison.html and .pdf there"
+    )
+    parser.add_argument(
+        "--margin",
+        default=f"{100 * Choices.margin:g}",
+        metavar="PERCENT",
+        help="a smaller difference counts as none (default: %(default)s)",
+    )
+    parser.add_argument("--only", default="", metavar="LIST", help="compare only these benchmarks")
+    parser.add_argument(
+        "--run",
+        action="append",
+        default=[],
+        help="use only this run, on the side that holds it; of runs that both hold, the first is "
+        "the baseline's",
+    )
+    for side in _SIDES:
+        parser.add_argument(
+            f"--{side}-run", action="append", default=[], metavar="RUN", help="may be given again"
+        )
+        parser.add_argument(f"--{side}-system", metavar="NAME", help="where it holds several")
+    parser.add_argument("--runtime", choices=["host"], help="use the site's Python and Quarto")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return compare_files(
+        arguments.baseline,
+        arguments.candidate,
+        runs=arguments.run,
+        baseline_runs=arguments.baseline_run,
+        candidate_runs=arguments.candidate_run,
+        systems=(arguments.baseline_system, arguments.candidate_system),
+        benchmarks=arguments.only.lower().replace(",", " ").split(),
+        margin=_margin(arguments.margin),
+        as_json=arguments.format == "json",
+        outdir=arguments.outdir,
+    )
+
+
+def compare_files(
+    baseline: Path,
+    candidate: Path,
+    *,
+    runs: Sequence[str] = (),
+    baseline_runs: Sequence[str] = (),
+    candidate_runs: Sequence[str] = (),
+    systems: tuple[str | None, str | None] = (None, None),
+    benchmarks: Sequence[str] = (),
+    margin: float = Choices.margin,
+    as_json: bool = False,
+    outdir: Path | None = None,
+) -> int:
+    """Prints the comparison, and returns the exit status."""
+    if outdir and outdir.exists() and not outdir.is_dir():
+        raise InputError(f"--outdir: {outdir} is a file")
+    with database_of(baseline) as ours, database_of(candidate) as theirs:
+        before, after = load_dataset(ours), load_dataset(theirs)
+        _check_benchmarks(benchmarks, before, after)
+        chosen = list(baseline_runs), list(candidate_runs)
+        for one in runs:
+            first = one in before.runs and not (one in after.runs and chosen[0])
+            chosen[0 if first else 1].append(one)
+        sides = sides_of(
+            Selection(str(baseline), before, chosen[0], systems[0], benchmarks),
+            Selection(str(candidate), after, chosen[1], systems[1], benchmarks),
+        )
+        comparison = compare(*sides, margin)
+        if as_json:
+            print_json(as_data(comparison))
+        else:
+            print_text(as_text(comparison))
+        if not (comparison.changes or comparison.lost):
+            raise InputError("the two sides have no case in common: see the benchmarks' parameters")
+        if outdir:
+            _write_report(comparison, [(ours, before), (theirs, after)], outdir)
+    return int(comparison.regressed)
+
+
+def _margin(text: str) -> float:
+    try:
+        margin = float(text.strip().removesuffix("%"))
+    except ValueError:
+        margin = 0
+    if not 0 < margin < 100:
+        raise InputError(f"--margin: '{text}' is not a percentage above 0 and below 100, such as 2")
+    return margin / 100
+
+
+def _check_benchmarks(names: Sequence[str], *datasets: Dataset) -> None:
+    known = {row.benchmark for dataset in datasets for row in dataset.results}
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"--only: no result has the benchmark '{name}'; {suggest(name, known)}"
+            )
+
+
+def _write_report(comparison: Comparison, stores: list[tuple[Path, Dataset]], outdir: Path) -> None:
+    # Only here, so that a comparison in the terminal needs none of the report's libraries.
+    from shakedown.report.authorship import Authorship
+    from shakedown.report.comparison_report import compose_comparison
+    from shakedown.report.evidence import Sources
+    from shakedown.report.render import render
+
+    holder = {
+        file.sha256: path for path, one in stores for row in one.results for file in row.evidence
+    }
+
+    def read_logs(digests: Iterable[str]) -> dict[str, bytes]:
+        return {digest: load_evidence(holder[digest], [digest])[digest] for digest in digests}
+
+    everything = joined(stores[0][1], stores[1][1])
+    sides = (comparison.baseline, comparison.candidate)
+    compared = {(row.system, row.benchmark) for side in sides for row in side.dataset.results}
+    relevant = [row for row in everything.results if (row.system, row.benchmark) in compared]
+    past = histories(replace(everything, results=relevant), comparison.margin, lambda r: r.system)
+    with between_launches(_PATIENCE_SECONDS):
+        document = compose_comparison(comparison, past)
+        made = render(document, Authorship(), ["html", "pdf"], Sources(everything, read_logs, []))
+    for kind, content in made.items():
+        write_atomically(outdir / f"comparison.{kind}", content)
+        print(outdir / f"comparison.{kind}", file=sys.stderr)

@@ -1,0 +1,206 @@
+"""The report of `shakedown compare`."""
+
+from collections import Counter
+from functools import partial
+
+from shakedown.analysis.context import name_of
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.standing import SYNTHETIC, runs_behind
+from shakedown.analysis.wording import capital, counted, listing
+from shakedown.comparing import wording
+from shakedown.comparing.changes import Change
+from shakedown.comparing.comparison import Comparison, Unmatched
+from shakedown.comparing.history import History
+from shakedown.dataset import Result, configuration_name
+from shakedown.report.document import (
+    Block,
+    Bullets,
+    Document,
+    Figure,
+    Section,
+    Table,
+    line,
+    prose,
+    table,
+)
+from shakedown.report.figures.changes import Judged, ratios_figure
+from shakedown.report.sections.history import history_blocks
+
+_MOST_DRAWN = 20
+_MOST_LISTED = 40
+_MOST_NAMED = 3
+
+
+def compose_comparison(comparison: Comparison, histories: list[History]) -> Document:
+    sides = (comparison.baseline, comparison.candidate)
+    ours, theirs = (listing(side.systems, 3) for side in sides)
+    runs = [run for side in sides for run in runs_behind(side.dataset, side.dataset.results)]
+    dates = sorted(run.started[:10] for run in runs)
+    sections = [
+        Section("differences", "What differs", _differences(comparison)),
+        Section("results", "Results", _results(comparison)),
+        Section("unmatched", "Cases that were not compared", _unmatched(comparison)),
+        Section("history", "History", history_blocks(histories)),
+        Section("method", "Method", _method(comparison)),
+    ]
+    return Document(
+        title=f"Comparison of {theirs} with " + ("its baseline" if ours == theirs else ours),
+        authors=[],
+        byline=" to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
+        notice=SYNTHETIC if any(run.origin == "synthetic" for run in runs) else None,
+        logo=None,
+        abstract=_abstract(comparison),
+        sections=[section for section in sections if section.blocks],
+    )
+
+
+def _abstract(comparison: Comparison) -> list[Block]:
+    name, changes = wording.Namer(comparison), comparison.changes
+    text = wording.headline(comparison)
+    if changes:
+        text += f" Of {counted(len(changes), 'result')} compared: {wording.tally(changes)}."
+    points = [
+        f"{capital(what)} no longer gives a figure ({why})."
+        for what, why in wording.unmatched_cells(comparison.lost, name)[:_MOST_NAMED]
+    ]
+    for change in wording.ranked(comparison.regressions)[:_MOST_NAMED]:
+        cells = wording.change_cells(change, name)
+        points.append(
+            f"{capital(cells['Result'])} is {cells['Verdict']}: {cells['Candidate']} against "
+            f"{cells['Baseline']}."
+        )
+    return [
+        line(text),
+        *([Bullets(points)] if points else []),
+        line(
+            f"The baseline is {wording.side_name(comparison.baseline)}. The candidate is "
+            f"{wording.side_name(comparison.candidate)}."
+        ),
+        *([line(" ".join(caveats))] if (caveats := wording.caveats(comparison)) else []),
+    ]
+
+
+def _differences(comparison: Comparison) -> list[Block]:
+    several = len(comparison.differences) > 1
+    records = [
+        {
+            "System": system * several,
+            "Fact": one.fact,
+            "Baseline": listing(one.baseline, 3),
+            "Candidate": listing(one.candidate, 3),
+        }
+        for (_, system), differences in comparison.differences.items()
+        for one in differences
+    ]
+    if not records:
+        return [line("No recorded fact about the machines or the software differs.")]
+    facts = table("What differs between the machines, the software and the settings.", records)
+    return [*prose([], facts, " lists every recorded fact that differs."), facts]
+
+
+def _results(comparison: Comparison) -> list[Block]:
+    name, blocks = wording.Namer(comparison), list[Block]()
+    if comparison.lost:
+        lost = _unmatched_table("Cases that no longer give a figure.", comparison.lost, name)
+        lead = " lists the cases that gave a figure in the baseline only. Each is a regression."
+        blocks += [*prose([], lost, lead), lost]
+    by_benchmark = grouped(comparison.changes, lambda one: name_of(one.candidate.benchmark))
+    if not by_benchmark:
+        return blocks or [line(wording.headline(comparison))]
+    records = [_counts(benchmark, changes) for benchmark, changes in by_benchmark.items()]
+    counts = table("Verdicts by benchmark.", records, _rows(comparison.changes), "Results")
+    blocks += [*prose([], counts, " counts the verdicts."), counts]
+    lines = [(capital(benchmark), _judged(some)) for benchmark, some in by_benchmark.items()]
+    blocks += _drawn(lines, comparison.changes, comparison, "every ratio, by benchmark")
+    changes = wording.ranked(comparison.changes)
+    moved = [one for one in changes if one.verdict in ("slower", "faster") or one.suspect]
+    lines = [(capital(name(one.candidate)), _judged([one])) for one in moved[:_MOST_DRAWN]]
+    blocks += _drawn(
+        lines, moved[:_MOST_DRAWN], comparison, "the main changes with their intervals"
+    )
+    listed = (moved if len(changes) > _MOST_LISTED and moved else changes)[:_MOST_LISTED]
+    caption = "Results side by side, the regressions first."
+    if changes[len(listed) :]:
+        caption += f" These are {len(listed)} of {len(changes):,}; --format json has all."
+    cells = [wording.change_cells(change, name) for change in listed]
+    for record in cells:
+        record["Verdict"] += f" ({notes})" if (notes := record.pop("Notes")) else ""
+    details = table(caption, cells, _rows(listed), "Baseline")
+    details.numeric[-1] = False
+    return [*blocks, *prose([], details, " gives the figures."), details]
+
+
+def _counts(benchmark: str, changes: list[Change]) -> dict[str, str]:
+    verdicts = Counter(change.verdict for change in changes)
+    ratios = sorted(change.ratio.value for change in changes if change.ratio)
+    return {
+        "Benchmark": capital(benchmark),
+        "Results": f"{len(changes):,}",
+        **{capital(verdict): f"{verdicts[verdict]:,}" for verdict in wording.VERDICTS},
+        "Median ratio": f"{ratios[(len(ratios) - 1) // 2]:.3f}" if ratios else "",
+        "Lowest": f"{ratios[0]:.3f}" if ratios else "",
+    }
+
+
+def _judged(changes: list[Change]) -> list[Judged]:
+    return [(change.ratio, change.verdict) for change in changes if change.ratio]
+
+
+def _rows(changes: list[Change]) -> list[Result]:
+    return [
+        row for change in wording.ranked(changes) for row in (change.baseline, change.candidate)
+    ]
+
+
+def _drawn(
+    lines: list[tuple[str, list[Judged]]], changes: list[Change], comparison: Comparison, what: str
+) -> list[Block]:
+    if not (lines := [one for one in lines if one[1]]):
+        return []
+    draw = partial(ratios_figure, lines[: 2 * _MOST_DRAWN], comparison.margin)
+    figure = Figure(f"{capital(what)}.", draw, _rows(changes))
+    return [*prose([], figure, f" shows {what}."), figure]
+
+
+def _unmatched(comparison: Comparison) -> list[Block]:
+    name, blocks = wording.Namer(comparison), list[Block]()
+    for what, unmatched in (
+        ("with a figure in the baseline only", comparison.only_baseline),
+        ("with a figure in the candidate only", comparison.only_candidate),
+        ("with no figure on either side", comparison.neither),
+    ):
+        if unmatched:
+            cases = _unmatched_table(f"Cases {what}.", unmatched, name)
+            count = counted(wording.case_count(unmatched), "case")
+            blocks += [*prose([], cases, f" lists the {count} {what}."), cases]
+    return blocks
+
+
+def _unmatched_table(caption: str, unmatched: list[Unmatched], name: wording.Namer) -> Table:
+    records = [
+        {"Case": capital(what), "Why it was not compared": why}
+        for what, why in wording.unmatched_cells(unmatched, name)
+    ]
+    rows = [row for one in unmatched for row in (one.counterpart, one.row) if row]
+    return table(caption, records, rows)
+
+
+def _method(comparison: Comparison) -> list[Block]:
+    records = [
+        {
+            "Side": title,
+            "Run": run.id,
+            "System": configuration_name(run.system, run.labels),
+            "Origin": run.origin,
+            "Date (UTC)": run.started[:16].replace("T", " "),
+        }
+        for title, side in (("Baseline", comparison.baseline), ("Candidate", comparison.candidate))
+        for run in runs_behind(side.dataset, side.dataset.results)
+    ]
+    runs = table("The runs that were compared.", records)
+    text = (
+        "Cases match on their benchmark and the parameters that were asked for. A ratio's interval "
+        "is Welch's, on the logarithms of the launches, with Bonferroni's correction; a single "
+        f"launch gives none. {wording.method(comparison)} Anything else is inconclusive. "
+    )
+    return [*prose([], text, runs, " names the runs."), runs]

@@ -1,0 +1,119 @@
+"""The runs of one system in order: what changed before each, and what that did to its results."""
+
+from functools import partial
+
+from shakedown.analysis.coordinates import grouped, headlines, speed
+from shakedown.analysis.standing import case_name, node_of
+from shakedown.analysis.wording import capital, counted, figure_of, listing, percent
+from shakedown.comparing.changes import Change
+from shakedown.comparing.history import History, Step, identity
+from shakedown.comparing.wording import case_count, ranked, tally, verdict_word
+from shakedown.dataset import Result
+from shakedown.report.document import Block, Bullets, Figure, line, prose, table
+from shakedown.report.figures.changes import history_figure
+
+_MOST_SYSTEMS = 4
+_MOST_PANELS = 6
+_MOST_TOLD = 6
+
+
+def history_blocks(histories: list[History]) -> list[Block]:
+    blocks = [block for history in histories[:_MOST_SYSTEMS] for block in _of_system(history)]
+    if rest := histories[_MOST_SYSTEMS:]:
+        names = listing(history.system for history in rest)
+        blocks.append(line(f"There are also several runs of {names}; shakedown compare takes two."))
+    return blocks
+
+
+def _of_system(history: History) -> list[Block]:
+    steps, series = history.steps, history.series
+    numbers = {step.run.id: at for at, step in enumerate(steps, history.earlier_runs + 1)}
+    runs = table(
+        f"The runs of {history.system}, each against the last earlier figure of its cases.",
+        [_record(step, numbers[step.run.id]) for step in steps],
+        [row for rows in series for row in rows],
+    )
+    nodes = len({node_of(row) for step in steps for row in step.rows} - {None}) > 1
+    chosen = _telling(history)
+    named = [(capital(case_name(rows[-1], node=nodes)), rows) for rows in chosen]
+    figure = Figure(
+        f"Results of {history.system} from run to run.",
+        partial(history_figure, named, numbers),
+        [row for rows in chosen for row in rows],
+    )
+    which = f"last {len(steps)}" if history.earlier_runs else len(steps)
+    lead = prose(
+        [],
+        runs,
+        f" lists the {which} runs of {history.system}, which are never pooled. Of the "
+        f"{counted(len(series), 'result')} that several runs measured, ",
+        figure,
+        f" follows {len(chosen)}"
+        + (", those that changed first." if series[len(chosen) :] else "."),
+    )
+    told = [
+        _sentence(change, numbers[step.run.id], nodes)
+        for step in reversed(steps)
+        for change in _moved(step)[:3]
+    ]
+    return [*lead, *([Bullets(told[:_MOST_TOLD])] if told else []), runs, figure]
+
+
+def _record(step: Step, number: int) -> dict[str, str]:
+    run, comparison = step.run, step.comparison
+    outcome, changed = "no earlier figure", ""
+    if comparison:
+        lost = case_count(comparison.lost)
+        parts = [tally(comparison.changes), lost and f"{counted(lost, 'case')} without a figure"]
+        outcome = "; ".join(str(part) for part in parts if part) or "no figure"
+        facts = [
+            f"{one.fact} {one.baseline[0]} → {one.candidate[0]}"
+            if len(one.baseline) == len(one.candidate) == 1 and not one.is_checksum
+            else one.fact
+            for some in comparison.differences.values()
+            for one in some
+        ]
+        changed = "; ".join(facts[:4] + [f"{len(facts) - 4} more"] * bool(facts[4:]))
+    return {
+        "Run": str(number),
+        "Date (UTC)": run.started[:16].replace("T", " "),
+        "Study": run.study.get("name") or run.origin,
+        "Results": outcome,
+        "What changed": changed or ("nothing recorded" if comparison else ""),
+    }
+
+
+def _moved(step: Step) -> list[Change]:
+    changes = ranked(step.comparison.changes) if step.comparison else []
+    return [change for change in changes if change.verdict in ("slower", "faster")]
+
+
+def _sentence(change: Change, number: int, nodes: bool) -> str:
+    before, after = change.baseline, change.candidate
+    by = f" {percent(abs(change.ratio.value - 1))}" if change.ratio else ""
+    return (
+        f"In run {number}, {case_name(after, node=nodes)} was{by} {verdict_word(change)}: "
+        f"{figure_of(after)} against {figure_of(before)}."
+    )
+
+
+def _telling(history: History) -> list[list[Result]]:
+    """What changed or failed, then the longest series; the benchmarks take turns."""
+    moved = {identity(one.candidate) for step in history.steps for one in _moved(step)}
+    quoted = {
+        identity(row)
+        for step in history.steps
+        if step.comparison
+        for row in headlines(step.comparison.candidate.dataset)
+    }
+
+    def interest(rows: list[Result]) -> tuple[bool, bool, int, float]:
+        speeds = [speed(row) for row in rows if row.value]
+        reach = max(speeds) / min(speeds) if speeds else 1
+        eventful = identity(rows[0]) in moved or any(row.status != "ok" for row in rows)
+        return not eventful, identity(rows[0]) not in quoted, -len(rows), -reach
+
+    by_benchmark = grouped(sorted(history.series, key=interest), lambda rows: rows[0].benchmark)
+    turns = [turn for alike in by_benchmark.values() for turn in enumerate(alike)]
+    turns.sort(key=lambda turn: (turn[0] > 1, interest(turn[1])[:2], turn[0]))
+    return [rows for _, rows in turns[:_MOST_PANELS]]
