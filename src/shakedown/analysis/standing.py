@@ -10,30 +10,33 @@ from shakedown.dataset import Dataset, Result
 from shakedown.model import RunInfo
 
 SYNTHETIC = "Synthetic data: generated, not measured"
-_UNEXPANDED = ("each", "sweep")
+UNEXPANDED = ("each", "sweep")
 
 
-class Skips:
-    """Finds the skipped cases that stand for a result.
+class Figureless:
+    """Finds the cases without a figure that stand for a result.
 
-    One that was never planned has no node, and may still say `gpu: each`.
+    One that never ran has no node, may still say `gpu: each`, or may stand for every link.
     """
 
     def __init__(self, rows: Iterable[Result]) -> None:
         self._open: dict[str, set[frozenset[str]]] = defaultdict(set)
         self._rows: dict[Hashable, list[Result]] = defaultdict(list)
         for row in rows:
-            if row.status == "skipped":
-                names = frozenset(name for name, one in row.params.items() if one in _UNEXPANDED)
+            if row.status != "ok":
+                host = row.host
+                names = frozenset(name for name, one in row.params.items() if one in UNEXPANDED)
+                if "pairs" in row.params and not nodes_at_ends(row):
+                    host, names = None, names | {"nodes", *ENDS}
                 self._open[row.benchmark].add(names)
-                self._rows[self._key(row, names, row.host)].append(row)
+                self._rows[self._key(row, names, host)].append(row)
 
     def covering(self, row: Result) -> list[Result]:
         return [
-            skip
+            other
             for names in sorted(self._open.get(row.benchmark, ()), key=sorted)
             for host in dict.fromkeys([row.host, None])
-            for skip in self._rows.get(self._key(row, names, host), ())
+            for other in self._rows.get(self._key(row, names, host), ())
         ]
 
     @staticmethod
@@ -52,16 +55,17 @@ def standing(dataset: Dataset) -> Dataset:
     everything = [*latest.superseded, *latest.results]
     kept = {row.key for row in latest.results}
     for rows in grouped(everything, lambda row: (row.configuration, row.program)).values():
-        skips = Skips(row for row in rows if latest.runs[row.run].origin != "imported")
+        lacking = Figureless(row for row in rows if latest.runs[row.run].origin != "imported")
         outdated, decisive = set(), set()
         for row in rows:
-            if row.key in kept and row.status != "skipped":
-                covering = sorted(skips.covering(row), key=lambda skip: age[skip.run])
-                outdated |= {skip.key for skip in covering if age[skip.run] < age[row.run]}
-                if covering and age[covering[-1].run] > age[row.run]:
+            if row.key in kept and row.status == "ok":
+                covering = sorted(lacking.covering(row), key=lambda one: age[one.run])
+                outdated |= {one.key for one in covering if age[one.run] < age[row.run]}
+                later = [one for one in covering if age[one.run] > age[row.run]]
+                if later := [one for one in later if not one.excluded]:
                     outdated.add(row.key)
-                    decisive.add(covering[-1].key)
-        kept = kept - outdated | decisive
+                    decisive.add(later[-1].key)
+        kept = (kept - outdated) | decisive
     return replace(
         latest,
         results=[row for row in everything if row.key in kept],
@@ -93,7 +97,12 @@ def node_of(row: Result) -> str | None:
 def nodes_at_ends(row: Result) -> list[str]:
     """Of a link between nodes. One between GPUs has numbers at its ends."""
     ends = (row.params.get(name) for name in ENDS)
-    return [end for end in ends if isinstance(end, str) and end not in _UNEXPANDED]
+    return [end for end in ends if isinstance(end, str) and end not in UNEXPANDED]
+
+
+def nodes_used(row: Result) -> list[str]:
+    named = [node_of(row), *nodes_at_ends(row), *str(row.resolved.get("hosts", "")).split(",")]
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def case_name(row: Result, *, node: bool) -> str:

@@ -7,7 +7,12 @@ from pathlib import Path
 from shakedown.bundle.archive import is_archive
 from shakedown.bundle.opening import database_of
 from shakedown.cli.database_options import add_database_options, chosen_runs
-from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
+from shakedown.cli.report_options import (
+    add_study_option,
+    evaluation_for,
+    given_authorship,
+    with_criteria,
+)
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.node_lock import between_launches
@@ -30,6 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_study_option(parser)
     parser.add_argument(
+        "--criteria", type=Path, metavar="FILE", help="add a section on these acceptance criteria"
+    )
+    parser.add_argument(
         "--format", metavar="LIST", help="some of html,pdf,docx (default: the study's, or html,pdf)"
     )
     parser.add_argument("--docx", action="store_true", help="also write report.docx")
@@ -49,6 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             own = (outdir / KEPT_FOLDER).is_dir() or not is_archive(arguments.db)
             authorship = kept_or(stored, outdir if own else database.parent)
+        if arguments.criteria:
+            authorship = with_criteria(authorship, arguments.criteria, dataset)
         formats = list(asked or authorship.options.formats)
         if arguments.docx:
             formats.append("docx")
@@ -61,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         ]
         sources = Sources(dataset, partial(load_evidence, database), descriptions)
         made = render(document, authorship, list(dict.fromkeys(formats)), sources)
-    if arguments.study:
+    if arguments.study or arguments.criteria:
         keep(authorship, stored, outdir)
     for kind, content in made.items():
         write_atomically(outdir / f"report.{kind}", content)

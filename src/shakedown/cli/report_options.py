@@ -2,11 +2,15 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from shakedown.acceptance.judging import judge
+from shakedown.acceptance.reading import parse_criteria
 from shakedown.analysis.evaluation import Evaluation, evaluate
 from shakedown.config.benchmarks import load_benchmarks
 from shakedown.config.study import load_study
+from shakedown.config.yaml_files import read_settings
 from shakedown.dataset import Dataset
 from shakedown.report.authorship import Authorship, choices_of, unmatched_choices
 from shakedown.report.options import SECTIONS, author_files, check_sections
@@ -28,6 +32,16 @@ def given_authorship(name_or_path: str, dataset: Dataset) -> Authorship:
     check_sections(study.report, benchmarks, name_or_path)
     files = {file.name: file.content for file in author_files(study.report, Path(study.folder))}
     return Authorship(study.report, study.name, study.question, files)
+
+
+def with_criteria(authorship: Authorship, path: Path, dataset: Dataset) -> Authorship:
+    content = read_settings(path)
+    judge(parse_criteria(content, path), dataset, path)  # refuses a unit that does not fit
+    files = {
+        name: one for name, one in authorship.files.items() if name != authorship.options.criteria
+    }
+    options = replace(authorship.options, criteria=path.name)
+    return replace(authorship, options=options, files=files | {path.name: content})
 
 
 def evaluation_for(authorship: Authorship, dataset: Dataset) -> Evaluation:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from shakedown.analysis.coordinates import ENDS, grouped, value_of
-from shakedown.analysis.standing import Skips, node_of, nodes_at_ends
+from shakedown.analysis.standing import Figureless, node_of, nodes_at_ends
 from shakedown.dataset import Result
 from shakedown.units import convert
 
@@ -26,10 +26,10 @@ def matches(baseline: list[Result], candidate: list[Result]) -> Iterator[Match]:
         for question in ours | theirs
         for match in _within(ours.get(question, []), theirs.get(question, []))
     ]
-    skips = Skips(candidate)
+    lacking = Figureless(candidate)
     explained = set()
     for match in found:
-        if match.baseline and not match.candidate and (why := skips.covering(match.baseline)):
+        if match.baseline and not match.candidate and (why := lacking.covering(match.baseline)):
             explained.add(why[-1].key)
             yield Match(match.baseline, why[-1])
         elif match.baseline:

@@ -18,7 +18,11 @@ _NOTHING = ("", "~", "null", "Null", "NULL")
 
 
 def read_yaml(path: Path) -> object:
-    text = _read_text(path)
+    return parse_yaml(read_settings(path), path)
+
+
+def parse_yaml(content: bytes, path: Path) -> object:
+    text = _decoded(content, path)
     try:
         _check_depth(text, path)
         documents = list(yaml.compose_all(text, Loader=yaml.BaseLoader))
@@ -31,7 +35,7 @@ def read_yaml(path: Path) -> object:
     return contents[0] if contents else None
 
 
-def _read_text(path: Path) -> str:
+def read_settings(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
             content = stream.read(MOST_BYTES + 1)
@@ -39,6 +43,10 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes")
+    return content
+
+
+def _decoded(content: bytes, path: Path) -> str:
     utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
         try:

@@ -6,6 +6,7 @@ from shakedown.comparing.history import histories
 from shakedown.report.authorship import Authorship
 from shakedown.report.document import Authored, Block, Document, Photo, Section, line
 from shakedown.report.options import SECTIONS
+from shakedown.report.sections.acceptance import acceptance_blocks
 from shakedown.report.sections.comparison import closing_blocks
 from shakedown.report.sections.energy import energy_blocks
 from shakedown.report.sections.history import history_blocks
@@ -28,8 +29,10 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
     several = len(context.configurations) > 1
     question = [line(f"The study asks: {authorship.question}")] if authorship.question else []
     past = histories(context.dataset, context.margin, lambda row: row.configuration)
+    verdict, acceptance = acceptance_blocks(authorship, context.dataset)
     computed: dict[str, tuple[str, list[Block]]] = {
         "introduction": ("Introduction", [*question]),
+        "acceptance": ("Acceptance", acceptance),
         "system": ("Systems" if several else "System", system_blocks(evaluation)),
         "topology": ("GPU topology", topology_blocks(evaluation)),
         "throughput": ("Throughput", throughput_blocks(evaluation)),
@@ -38,7 +41,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
         "energy": ("Power and energy", energy_blocks(evaluation, read_traces)),
         "comparison": ("Across the benchmarks", closing_blocks(evaluation)),
         "history": ("History", history_blocks(past)),
-        "conclusion": ("Conclusion", conclusion_blocks(evaluation)),
+        "conclusion": ("Conclusion", verdict + conclusion_blocks(evaluation)),
         "limits": ("Limits, and what was not measured", limits_blocks(evaluation)),
         "reproduce": ("How to reproduce", reproduce_blocks(evaluation)),
     }
@@ -77,7 +80,7 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
         byline=" · ".join(filter(None, [options.organisation, study, period])),
         notice=_notice(evaluation),
         logo=options.logo,
-        abstract=added("abstract") + abstract_blocks(evaluation),
+        abstract=added("abstract") + verdict + abstract_blocks(evaluation),
         sections=sections,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from shakedown.acceptance.reading import criteria_file
 from shakedown.analysis.roles import PROFILE
 from shakedown.errors import InputError, suggest
 from shakedown.model import Evidence
@@ -15,6 +16,7 @@ Format = Literal["html", "pdf", "docx"]
 SECTIONS = (
     "abstract",
     "introduction",
+    "acceptance",
     "system",
     "topology",
     "method",
@@ -60,6 +62,7 @@ class ReportOptions:
     logo: str | None = None
     photographs: list[Photograph] = field(default_factory=list)
     word_template: str | None = None
+    criteria: str | None = None  # a file of acceptance criteria, which gets a section
     sections: list[str] = field(default_factory=list)  # these come first, in this order
     titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
     formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
@@ -77,7 +80,8 @@ class ReportOptions:
 
     @property
     def files(self) -> list[str]:
-        names = [self.logo, *(picture.file for picture in self.photographs), self.word_template]
+        pictures = (picture.file for picture in self.photographs)
+        names = [self.logo, *pictures, self.word_template, self.criteria]
         return list(dict.fromkeys(name for name in names if name))
 
     @property
@@ -97,13 +101,14 @@ def check_sections(options: ReportOptions, benchmarks: Iterable[str], source: ob
 
 
 def author_files(options: ReportOptions, folder: Path) -> list[Evidence]:
-    """The logo, photographs and Word template, each under the name that the study gives it."""
-    return [
-        Evidence(
-            name, _read(folder / name, (".docx",) if name == options.word_template else _PICTURES)
-        )
-        for name in options.files
-    ]
+    """Pictures, Word template and criteria, each under the name that the study gives it."""
+
+    def content(name: str) -> bytes:
+        if name == options.criteria:
+            return criteria_file(folder / name)
+        return _read(folder / name, (".docx",) if name == options.word_template else _PICTURES)
+
+    return [Evidence(name, content(name)) for name in options.files]
 
 
 def _read(path: Path, suffixes: tuple[str, ...]) -> bytes:

@@ -82,7 +82,8 @@ def _lay_out(
     }
     # Under our own names, so that no name from a study reaches a path or the Markdown.
     local = {}
-    for position, name in enumerate(authorship.options.files):
+    shown = (name for name in authorship.options.files if name != authorship.options.criteria)
+    for position, name in enumerate(shown):
         suffix = Path(name).suffix.lower()
         if name not in authorship.files or not suffix[1:].isalnum():
             raise InputError(f"the report's file '{name}' is not in the database; give --study")

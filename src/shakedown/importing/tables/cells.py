@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from shakedown.errors import InputError
 from shakedown.units import number_readings
@@ -180,7 +181,7 @@ def _sheets(content: bytes) -> list[tuple[str, list[list[Cell]]]]:
             sheets = []
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
-                rows = sheet.iter_rows(values_only=True)
+                rows = sheet.iter_rows()
                 sheets.append((sheet.title, list(_sheet_rows(rows))))
             return sheets
     except InputError:
@@ -189,11 +190,11 @@ def _sheets(content: bytes) -> list[tuple[str, list[list[Cell]]]]:
         raise InputError(f"the workbook is damaged ({type(error).__name__}: {error})") from None
 
 
-def _sheet_rows(rows: Iterable[tuple[object, ...]]) -> Iterator[list[Cell]]:
+def _sheet_rows(rows: Iterable[tuple[Any, ...]]) -> Iterator[list[Cell]]:
     for position, row in enumerate(rows):
-        if any(cell is not None for cell in row[MAX_COLUMNS:]):
+        if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
             raise InputError(f"a sheet has more than {MAX_COLUMNS} columns")
-        cells = [_cell(value) for value in row[:MAX_COLUMNS]]
+        cells = [_cell(cell) for cell in row[:MAX_COLUMNS]]
         while cells and cells[-1] == "":
             cells.pop()
         if position > MAX_ROWS + _TITLE_ROWS and cells:
@@ -201,7 +202,11 @@ def _sheet_rows(rows: Iterable[tuple[object, ...]]) -> Iterator[list[Cell]]:
         yield cells
 
 
-def _cell(value: object) -> Cell:
+def _cell(cell: Any) -> Cell:
+    value = cell.value
     if isinstance(value, int | float) and not isinstance(value, bool):
+        # A cell that shows 85% holds 0.85. A quoted or escaped sign is only a label.
+        if "%" in re.sub(r'"[^"]*"|[\\_].', "", cell.number_format):
+            return f"{100 * value:.12g}%"
         return float(value)
     return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""Judging results against the criteria of a contract."""

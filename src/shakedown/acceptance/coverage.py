@@ -1,0 +1,159 @@
+"""What a clause is about, and what it should have been about but nobody measured."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from shakedown.acceptance.criteria import Clause
+from shakedown.acceptance.filters import Filter, facts_of, values_among, values_of
+from shakedown.analysis.coordinates import grouped, in_order
+from shakedown.analysis.standing import node_of, nodes_at_ends, nodes_used
+from shakedown.analysis.wording import counted, listing, numbered, plural
+from shakedown.dataset import Dataset, Result
+from shakedown.errors import suggest
+from shakedown.model import case_id
+from shakedown.schema import normal_key
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that the clause covers and that has no usable figure."""
+
+    why: str
+    rows: list[Result] = field(default_factory=list)
+
+
+def matching(clause: Clause, results: list[Result]) -> list[Result]:
+    rows = _named(_named(results, "benchmark", clause.benchmark), "metric", clause.metric)
+    asked = {normal_key(name) for row in rows for name in row.params}
+    told = {normal_key(name) for row in rows for name in row.resolved} - asked
+    for one in clause.filters:
+        # A launch that crashed never told its transport or library, and must not slip out.
+        rows = [
+            row
+            for row in rows
+            if one.allows(row)
+            or (one.name in told and row.status == "failed" and not values_of(row, one.name))
+        ]
+    return rows
+
+
+def why_no_match(clause: Clause, results: list[Result]) -> str:
+    """Names the first part of the clause that leaves nothing, which is often a misspelling."""
+    rows = _named(results, "benchmark", clause.benchmark)
+    if not rows:
+        hint = suggest(clause.benchmark, {row.benchmark for row in results})
+        return f"no result is of the benchmark '{clause.benchmark}'; {hint}"
+    metrics, rows = {row.metric for row in rows}, _named(rows, "metric", clause.metric)
+    if not rows:
+        hint = suggest(clause.metric, metrics)
+        return f"no result of {clause.benchmark} has the metric '{clause.metric}'; {hint}"
+    names = {name for row in rows for name in facts_of(row)}
+    for one in clause.filters:
+        allowed = [row for row in rows if one.allows(row)]
+        if not allowed and one.name not in names and not values_among(rows, one.name):
+            return f"no result has the parameter '{one.name}'; {suggest(one.name, names)}"
+        if not allowed:
+            found = listing(values_among(rows, one.name))
+            return f"no result has {one}" + (f"; there is only {found}" if found else "")
+        rows = allowed
+    return "no result matches"
+
+
+def unmeasured(clause: Clause, rows: list[Result], dataset: Dataset) -> Iterator[Gap]:
+    """The listed values, systems, nodes and GPUs that have no case at all."""
+    filters = clause.filters
+    for one in filters:
+        for choice in one.choices:
+            if not any(one.chooses(choice, row) for row in rows):
+                yield Gap(f"no result has {Filter(one.name, [choice])}")
+    by_system = grouped(rows, lambda row: row.system)
+    if not any(one.name == "system" or one.names_nodes for one in filters):
+        labels = [
+            one for one in filters if any(one.name in map(normal_key, r.labels) for r in rows)
+        ]
+        described = {row.system: row for row in dataset.results if _all(labels, row)}
+        if absent := [system for system in described if system not in by_system]:
+            yield Gap(
+                f"never measured on the {plural('system', len(absent))} {listing(absent)} "
+                "(name the system, to leave the others out)"
+            )
+    for system, own in by_system.items():
+        of = f" of {system}" if len(by_system) > 1 else ""
+        if nodes := _nodes_without(filters, own, dataset):
+            yield Gap(f"never measured on {plural('node', len(nodes))} {listing(nodes)}{of}")
+        if gpus := _gpus_without(filters, own, dataset):
+            yield Gap(f"never measured on {listing(gpus, 4)}{of}")
+    count, noun = devices_among([row for row in rows if row.status == "ok"])
+    if count < (clause.min_devices or 0):
+        yield Gap(
+            f"measured on {counted(count, noun)}, and the clause asks for {clause.min_devices}"
+        )
+
+
+def devices_among(rows: list[Result]) -> tuple[int, str]:
+    """The GPUs that have cases of their own; if none has, the nodes."""
+    gpus = {(row.system, node_of(row), row.params["gpu"]) for row in rows if "gpu" in row.params}
+    nodes = {(row.system, node) for row in rows for node in nodes_used(row) or [""]}
+    return (len(gpus), "GPU") if gpus else (len(nodes), "node")
+
+
+def known_nodes(system: str, dataset: Dataset) -> set[str]:
+    """Those that any run of the system has described or measured."""
+    runs = (run for run in dataset.runs.values() if run.system == system)
+    nodes = {node.host for run in runs for node in dataset.machines.get(run.id, [])}
+    rows = (row for row in [*dataset.results, *dataset.superseded] if row.system == system)
+    measured = {node for row in rows for node in nodes_used(row)}
+    # One program prints a node's full name, and another its short one.
+    short = {node.partition(".")[0] for node in measured}
+    return measured | {node for node in nodes if node and node.partition(".")[0] not in short}
+
+
+def _named(rows: list[Result], column: str, name: str) -> list[Result]:
+    by_name = grouped(rows, lambda row: str(getattr(row, column)))
+    return [row for one in by_name if normal_key(one) == normal_key(name) for row in by_name[one]]
+
+
+def _all(filters: list[Filter], row: Result) -> bool:
+    return all(one.allows(row) for one in filters)
+
+
+def _is_per_node(row: Result) -> bool:
+    """Whether the case is about its very node, and not just one that happened to run there."""
+    if "node" in row.params or nodes_at_ends(row):
+        return True
+    counts = {row.settings.get(name, 1) for name in ("nodes", "ranks")}
+    on_one = row.program == "shakedown" or counts == {1}
+    return bool(row.host) and on_one and case_id(row.benchmark, row.params, row.host) in row.case_id
+
+
+def _nodes_without(filters: list[Filter], rows: list[Result], dataset: Dataset) -> list[str]:
+    named = [one for one in filters if one.names_nodes]
+    each = any(one.is_each for one in filters if one.name in ("nodes", "gpu"))
+    if any(one.name in ("src", "dst", "gpu_uuid") for one in filters):
+        return []
+    if not (each or named or any(map(_is_per_node, rows))):
+        return []
+    covered = {node for row in rows for node in nodes_used(row)}
+    known = known_nodes(rows[0].system, dataset)
+    if not covered and (len(known) < 2 or all(row.status != "ok" for row in rows)):
+        return []
+    wanted = (
+        node
+        for node in known - covered
+        if all(any(choice.allows_node(node) for choice in one.choices) for one in named)
+    )
+    return sorted(wanted, key=in_order)
+
+
+def _gpus_without(filters: list[Filter], rows: list[Result], dataset: Dataset) -> list[str]:
+    if any(one.name in ("gpu", "gpu_uuid") and not one.is_each for one in filters):
+        return []
+    by_node = grouped((row for row in rows if isinstance(row.params.get("gpu"), int)), node_of)
+    missing = []
+    for node, own in by_node.items():
+        machines = (dataset.machine_of(row) for row in {row.run: row for row in own}.values())
+        fitted = {gpu.index for machine in machines if machine for gpu in machine.gpus}
+        if absent := fitted.difference(row.params["gpu"] for row in own):
+            where = f" of {node}" if len(by_node) > 1 else ""
+            missing.append(numbered("GPU", sorted(absent)) + where)
+    return missing

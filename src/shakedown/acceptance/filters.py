@@ -1,0 +1,141 @@
+"""Which results a clause is about."""
+
+import operator
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from shakedown.analysis.coordinates import in_order
+from shakedown.analysis.standing import UNEXPANDED, node_of, nodes_used
+from shakedown.config.quantities import parse_bytes, parse_count
+from shakedown.dataset import Result
+from shakedown.errors import InputError
+from shakedown.importing.tables.results import parameter
+from shakedown.model import Scalar
+from shakedown.schema import normal_key
+
+_BOUNDS: dict[str, Callable[[float, float], bool]] = {
+    **dict.fromkeys([">=", "≥"], operator.ge),
+    **dict.fromkeys(["<=", "≤"], operator.le),
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_BOUNDED = re.compile(f"({'|'.join(_BOUNDS)})(.+)")
+_SWITCH = {"yes": "on", "true": "on", "no": "off", "false": "off"}
+_LEFT_OUT: dict[str, Scalar] = {"variant": "default", "size": "standard", "nodes": 1}
+_HOST = ("host", "node")
+
+
+@dataclass(frozen=True)
+class Choice:
+    written: str
+    value: Scalar
+    bound: Callable[[float, float], bool] | None = None
+
+    def allows(self, value: Scalar) -> bool:
+        if self.bound:
+            return not isinstance(value, str) and self.bound(value, float(self.value))
+        return value == self.value or _word(value) == _word(self.written)
+
+    def allows_node(self, node: str) -> bool:
+        return self.written == "each" or fnmatchcase(node.lower(), self.written.lower())
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    choices: list[Choice]
+
+    def __str__(self) -> str:
+        words = (one.written if one.bound else f"= {one.written}" for one in self.choices)
+        return f"{self.name} {' or '.join(words)}".replace(" or = ", " or ")
+
+    @property
+    def is_each(self) -> bool:
+        return any(choice.written == "each" for choice in self.choices)
+
+    @property
+    def names_nodes(self) -> bool:
+        return self.name in _HOST
+
+    def allows(self, row: Result) -> bool:
+        return any(self.chooses(choice, row) for choice in self.choices)
+
+    def chooses(self, choice: Choice, row: Result) -> bool:
+        if self.names_nodes:
+            # A case that was never planned is missing on every node.
+            unplanned = row.status != "ok" and node_of(row) is None
+            return unplanned or any(map(choice.allows_node, nodes_used(row)))
+        if (self.name, choice.written) == ("nodes", "each"):
+            return len(nodes_used(row)) < 2 and row.settings.get("nodes", 1) == 1
+        values = values_of(row, self.name)
+        if not values:
+            return choice.written.lower() == "none"
+        if choice.written == "each" or (row.status == "skipped" and values[0] in UNEXPANDED):
+            return True
+        return any(map(choice.allows, values))
+
+
+def filter_of(name: str, written: list[float | str]) -> Filter:
+    name = normal_key(name)
+    texts = [
+        part.strip()
+        for one in written
+        for part in (re.split(r"\||, | or ", one) if isinstance(one, str) else [f"{one:.15g}"])
+        if part.strip()
+    ]
+    if not texts:
+        raise InputError(f"the filter '{name}' has no value")
+    return Filter(name, [_choice(name, text) for text in texts])
+
+
+def facts_of(row: Result) -> dict[str, list[Scalar]]:
+    """All that a filter can name: a parameter both as it was asked for and as it came out."""
+    own = {"system": row.system, "program": row.program, "host": row.host, "gpu_uuid": row.gpu_uuid}
+    facts: dict[str, list[Scalar]] = {}
+    for source in (row.params, row.resolved, row.labels, own, {"system": row.configuration}):
+        for name, value in source.items():
+            if value is not None:
+                facts.setdefault(normal_key(name), []).append(value)
+    return facts
+
+
+def values_of(row: Result, name: str) -> list[Scalar]:
+    facts = facts_of(row)
+    if name in facts:
+        return facts[name]
+    # Our cases leave out what is usual. Another program's log may just not say how many nodes.
+    if name in _LEFT_OUT and (name != "nodes" or row.program == "shakedown"):
+        return [_LEFT_OUT[name]]
+    return [1] if name == "gpus" and "gpu" in row.params else []
+
+
+def values_among(rows: list[Result], name: str) -> list[Scalar]:
+    return sorted({value for row in rows for value in values_of(row, name)}, key=in_order)
+
+
+def _choice(name: str, text: str) -> Choice:
+    if text.lower() == "each":
+        return Choice("each", "each")
+    if bounded := _BOUNDED.fullmatch(text):
+        value = _value(name, bounded[2].strip())
+        if isinstance(value, str):
+            raise InputError(f"the filter '{name}' needs a number after {bounded[1]}")
+        return Choice(f"{bounded[1]} {bounded[2].strip()}", value, _BOUNDS[bounded[1]])
+    return Choice(text, _value(name, text))
+
+
+def _value(name: str, text: str) -> Scalar:
+    """As a table writes it, or as a study does."""
+    value = parameter(name, text)
+    if isinstance(value, str) and (name == "bytes" or "^" in text):
+        with suppress(ValueError, InputError):
+            return parse_bytes(text) if name == "bytes" else parse_count(text)
+    return value
+
+
+def _word(value: Scalar) -> str:
+    word = str(value).casefold()
+    return _SWITCH.get(word, word)

@@ -1,0 +1,175 @@
+"""From criteria and results to a verdict on each clause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from shakedown.acceptance.checks import WORST_FIRST, Check, Verdict, check_result, doubted
+from shakedown.acceptance.coverage import Gap, known_nodes, matching, unmeasured, why_no_match
+from shakedown.acceptance.criteria import Clause, Criteria
+from shakedown.acceptance.limits import Limit
+from shakedown.acceptance.spread import check_spread, like_devices
+from shakedown.analysis.context import Choices, Context
+from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.health import cases_of
+from shakedown.analysis.roles import shares_device
+from shakedown.analysis.standing import nodes_used, standing, why_no_figure
+from shakedown.analysis.wording import counted, listing
+from shakedown.dataset import Dataset, Result
+from shakedown.errors import InputError
+from shakedown.model import FLAGS
+
+
+@dataclass(frozen=True)
+class Ruling:
+    number: int
+    clause: Clause
+    limit: Limit
+    rows: list[Result] = field(default_factory=list)  # all that match
+    checks: list[Check] = field(default_factory=list)  # the worst first
+    gaps: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts: list[Verdict] = [check.verdict for check in self.checks]
+        if self.gaps or not verdicts:
+            verdicts.append("not measured")
+        return min(verdicts, key=WORST_FIRST.index)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    criteria: Criteria
+    dataset: Dataset  # with one run of each case
+    rulings: list[Ruling]
+
+    @cached_property
+    def several_systems(self) -> bool:
+        return len({row.configuration for ruling in self.rulings for row in ruling.rows}) > 1
+
+    @property
+    def verdict(self) -> Verdict:
+        return min((ruling.verdict for ruling in self.rulings), key=WORST_FIRST.index)
+
+
+def judge(criteria: Criteria, dataset: Dataset, source: object) -> Judgement:
+    """`source` names the criteria's file, should a unit not fit its metric."""
+    context, rulings = Context(standing(dataset), Choices()), []
+    for number, clause in enumerate(criteria.clauses, 1):
+        try:
+            rulings.append(_ruling(number, clause, context))
+        except InputError as error:
+            which = f"clause {number} ({clause.benchmark} {clause.metric})"
+            raise InputError(f"{source}: {which}: {error}") from None
+    return Judgement(criteria, context.dataset, rulings)
+
+
+def _ruling(number: int, clause: Clause, context: Context) -> Ruling:
+    dataset = context.dataset
+    rows = matching(clause, dataset.results)
+    if not rows:
+        return Ruling(
+            number, clause, clause.limit, gaps=[Gap(why_no_match(clause, dataset.results))]
+        )
+    # A case without a figure may have no unit either.
+    unit = max(rows, key=lambda row: row.status == "ok").unit
+    limit = clause.limit.for_metric(unit) if unit else clause.limit
+    obstacles = grouped(rows, lambda row: _obstacle(row, limit, context))
+    usable = obstacles.pop(None, [])
+    gaps = [Gap(why or "", some) for why, some in obstacles.items()]
+    checks = sorted(
+        _checks(usable, clause, limit, context),
+        key=lambda check: (WORST_FIRST.index(check.verdict), check.margin),
+    )
+    if usable and not checks:
+        devices = {"gpus": "GPUs", "nodes": "nodes", None: "GPUs or nodes"}[limit.between]
+        gaps.append(Gap(f"a spread needs the same case on at least two {devices}"))
+    gaps += unmeasured(clause, rows, dataset)
+    ruling = Ruling(number, clause, limit, rows, checks, gaps)
+    return replace(ruling, notes=list(_notes(ruling, context)))
+
+
+def _obstacle(row: Result, limit: Limit, context: Context) -> str | None:
+    if row.status != "ok":
+        return why_no_figure(row)
+    if shares_device(row):
+        return "several logical devices shared one GPU, so the figure says nothing about it"
+    if limit.kind == "ceiling" and row.ceiling_kind is None and row.metric != "busbw":
+        return "this metric has no ceiling; give an absolute limit"
+    if limit.kind == "ceiling" and context.ceiling(row) is None:
+        return "the ceiling is unknown; describe the hardware, or give an absolute limit"
+    if limit.kind == "spread" and min(row.launch_values, default=0) <= 0:
+        return "a figure that is not above zero has no spread"
+    return None
+
+
+def _checks(rows: list[Result], clause: Clause, limit: Limit, context: Context) -> Iterator[Check]:
+    if limit.kind == "spread":
+        age = {run: position for position, run in enumerate(context.dataset.runs)}
+        sets = (devices for devices in like_devices(rows, limit.between, age) if devices[1:])
+        checks = [check_spread(devices, limit, clause.min_launches) for devices in sets]
+    else:
+        checks = []
+        for row in rows:
+            ceiling = context.ceiling(row) if limit.kind == "ceiling" else None
+            factor = 100 / ceiling.value if ceiling else limit.factor_from(row.unit)
+            check = check_result(row, factor, limit, clause.min_launches)
+            checks.append(replace(check, ceiling=ceiling))
+    for check in checks:
+        yield doubted(check, list(map(context.ceiling, check.rows)), clause.min_launches)
+
+
+def _notes(ruling: Ruling, context: Context) -> Iterator[str]:
+    """What does not change the verdict, but that whoever signs should know."""
+    rows, limit = [row for check in ruling.checks for row in check.rows], ruling.limit
+    if not rows:
+        return
+    if single := sum(row.n == 1 and row.unit != "count" for row in rows):
+        yield f"{_some(single, rows)} had one launch, and so no interval"
+    for flag in sorted({flag for row in rows for flag in row.flags}):
+        flagged = sum(flag in row.flags for row in rows)
+        yield f"in {_some(flagged, rows)}, {FLAGS.get(flag, 'a flag is set')} (flag {flag})"
+    programs = list(dict.fromkeys(row.program for row in rows))
+    if programs[1:]:
+        yield f"the figures come from different programs: {listing(programs)}"
+    if imported := sum(context.dataset.runs[row.run].origin == "imported" for row in rows):
+        yield f"{_some(imported, rows)} came from an imported file"
+    if ceiling := ruling.checks[0].ceiling:
+        declared = ceiling.declared and "declared" not in ceiling.derivation
+        yield f"the ceiling is {ceiling.derivation}{', as declared' * declared}"
+    open_end = limit.low if rows[0].better == "higher" else limit.high
+    if open_end is None and limit.kind != "spread":
+        yield f"{rows[0].better} is better here, so this limit lets any poor result pass"
+    for system, own in grouped(ruling.rows, lambda row: row.system).items():
+        used, known = (
+            {node for row in own for node in nodes_used(row)},
+            known_nodes(system, context.dataset),
+        )
+        if used and used < known and not ruling.gaps:
+            yield f"measured on {len(used):,} of the {len(known):,} nodes of {system}"
+    yield from _about_earlier_runs(ruling, context)
+
+
+def _about_earlier_runs(ruling: Ruling, context: Context) -> Iterator[str]:
+    """Measuring until it passes, or withdrawing what does not, must leave a mark."""
+    rows = matching(ruling.clause, context.dataset.superseded)
+    if withdrawn := [row for row in rows if row.excluded]:
+        reasons = listing(dict.fromkeys(map(why_no_figure, withdrawn)), 2)
+        yield f"other runs stand in for {counted(len(cases_of(withdrawn)), 'case')} ({reasons})"
+    missed = sum(row.status in ("failed", "invalid") and not row.excluded for row in rows)
+    units = {row.unit for row in ruling.rows}
+    usable = [
+        row for row in rows if row.unit in units and not _obstacle(row, ruling.limit, context)
+    ]
+    for earlier in grouped(usable, lambda row: row.run).values():
+        checks = _checks(earlier, ruling.clause, ruling.limit, context)
+        missed += sum(check.verdict == "fail" for check in checks)
+    if missed and ruling.verdict != "fail":
+        yield f"earlier runs, now superseded, failed in {counted(missed, 'case')}"
+
+
+def _some(count: int, rows: list[Result]) -> str:
+    if count < len(rows):
+        return f"{count:,} of {len(rows):,} cases"
+    return "every case" if rows[1:] else "the case"

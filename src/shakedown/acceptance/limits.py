@@ -1,0 +1,137 @@
+"""A clause's limit: absolute, a percentage of the ceiling, or a spread between devices."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from shakedown.analysis.wording import digits, unit_name
+from shakedown.errors import InputError
+from shakedown.units import convert, is_known, parse_number, split_quantity
+
+Kind = Literal["absolute", "ceiling", "spread"]
+Between = Literal["gpus", "nodes"]
+
+_PERCENT = re.compile(r"%|\bper ?cent\b|\bpct\b")
+_OF_CEILING = re.compile(r"(of )?(the )?(theoretical )?(ceiling|peak|rpeak)")
+_SPREAD = re.compile(r"spread(?: (?:between |across |of )?(?:the )?(gpu|node)s?)?")
+_SIGNS = {"min": re.compile(r"\s*(≥|>=)"), "max": re.compile(r"\s*(≤|<=)")}
+_PLAIN = ("", "1", "count")
+_CELSIUS = ("°c", "ºc", "℃", "c", "degc", "deg c", "celsius")
+
+
+@dataclass(frozen=True)
+class Limit:
+    kind: Kind
+    low: float | None
+    high: float | None
+    unit: str
+    between: Between | None = None  # None: any like devices
+
+    def __str__(self) -> str:
+        low, high = (None if end is None else digits(end, 9) for end in (self.low, self.high))
+        bounds = f"{low} to {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
+        if self.kind == "spread":
+            devices = {"gpus": " between GPUs", "nodes": " between nodes", None: ""}[self.between]
+            return f"spread {bounds}%{devices}"
+        return bounds + ("% of ceiling" if self.kind == "ceiling" else self.suffix)
+
+    @property
+    def suffix(self) -> str:
+        return (
+            "" if self.unit in _PLAIN else "%" if self.unit == "%" else f" {unit_name(self.unit)}"
+        )
+
+    def for_metric(self, unit: str) -> "Limit":
+        """A bare percentage is of the ceiling, unless the metric is itself a percentage."""
+        if (self.kind, self.unit) == ("absolute", "%") and unit != "%":
+            if self.low is None:
+                raise InputError("a max in % is ambiguous: write '% spread' or '% of ceiling'")
+            return replace(self, kind="ceiling")
+        if not self.unit and unit not in _PLAIN:
+            if self.low or self.high:
+                raise InputError(f"the unit is missing; the results are in {unit}")
+            return replace(self, unit=unit)
+        return self
+
+    def factor_from(self, unit: str) -> float:
+        """What turns a figure in this unit into the limit's own."""
+        ours, theirs = self.unit.lower(), unit.lower()
+        if any(ours in same and theirs in same for same in (_PLAIN, _CELSIUS)):
+            return 1
+        if ours == theirs and not is_known(unit):
+            return 1
+        try:
+            return convert(1, unit, self.unit)
+        except InputError:
+            raise InputError(
+                f"the limit is in '{self.unit}', but the results in '{unit}'"
+            ) from None
+
+
+def number_and_unit(name: str, written: str) -> tuple[str, str]:
+    """A contract's "≥ 2.9 TB/s", under `min`."""
+    if sign := _SIGNS[name].match(written):
+        written = written[sign.end() :]
+    try:
+        return split_quantity(written)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def limit_of(low: float | str | None, high: float | str | None, unit: str) -> Limit:
+    """Each end may bring its own unit."""
+    ends: dict[str, tuple[float, str]] = {}
+    for name, written in (("min", low), ("max", high)):
+        if isinstance(written, str):
+            number, own = number_and_unit(name, written)
+            ends[name] = parse_number(number), own
+        elif written is not None:
+            ends[name] = written, ""
+    if not ends:
+        raise InputError("there is neither a min nor a max")
+    units = [one for one in (unit.strip(), *(own for _, own in ends.values())) if one]
+    relative = [meaning for one in units if (meaning := _percentage(one))]
+    if relative and len(relative) < len(units):
+        raise InputError(f"'{' and '.join(dict.fromkeys(units))}' mixes a percentage with a unit")
+    if len(meanings := {one for one in relative if one[0] != "absolute"}) > 1:
+        raise InputError(f"'{' and '.join(dict.fromkeys(units))}' are different kinds of limit")
+    kind, between = meanings.pop() if meanings else ("absolute", None)
+    common = "%" if relative else units[0] if units else ""
+    is_known(common)  # refuses one that may mean bits or bytes
+    values = {
+        name: convert(value, own, common) if own and not relative else value
+        for name, (value, own) in ends.items()
+    }
+    limit = Limit(kind, values.get("min"), values.get("max"), common, between)
+    _check(limit, signed=any(own for _, own in ends.values()))
+    return limit
+
+
+def _percentage(unit: str) -> tuple[Kind, Between | None] | None:
+    text = unit.lower().replace("％", "%")
+    words = " ".join(re.sub(r"[()_:,-]", " ", _PERCENT.sub(" ", text)).split())
+    if spread := _SPREAD.fullmatch(words):
+        return "spread", None if not spread[1] else "gpus" if spread[1] == "gpu" else "nodes"
+    if not _PERCENT.search(text):
+        return None
+    if words and not _OF_CEILING.fullmatch(words):
+        raise InputError(
+            f"'{unit}' is not a unit; a percentage is '% of ceiling', '% spread', "
+            "'% spread between GPUs' or '% spread between nodes'"
+        )
+    return "ceiling" if words else "absolute", None
+
+
+def _check(limit: Limit, *, signed: bool) -> None:
+    ends = [end for end in (limit.low, limit.high) if end is not None]
+    if ends != sorted(ends):
+        raise InputError(f"the min ({ends[0]:g}) is above the max ({ends[1]:g})")
+    if ends[0] < 0 and (limit.unit == "%" or is_known(limit.unit)):
+        raise InputError(f"{ends[0]:g} {limit.unit} is not a possible limit")
+    if limit.kind == "spread" and limit.low is not None:
+        raise InputError("a spread has a max, and no min")
+    # Read as 0.85%, a fraction would let anything pass.
+    if limit.unit == "%" and not signed and 0 < (limit.low or 0) < 1:
+        raise InputError(
+            f"a min of {ends[0]:g} is ambiguous: write {100 * ends[0]:g}% or {ends[0]:g}%"
+        )

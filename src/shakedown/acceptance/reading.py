@@ -1,0 +1,137 @@
+"""Reads criteria from YAML, CSV, TSV or a workbook."""
+
+from pathlib import Path
+
+from shakedown.acceptance.criteria import Clause, Criteria
+from shakedown.acceptance.limits import number_and_unit
+from shakedown.config.yaml_files import parse_yaml, read_settings
+from shakedown.errors import InputError
+from shakedown.importing.encoding import decode
+from shakedown.importing.tables.cells import Cell, Row, Table, find_table, workbook_tables
+from shakedown.importing.tables.numbers import decimal_mark
+from shakedown.importing.tables.results import parameter
+from shakedown.schema import convert, from_data, normal_key
+from shakedown.units import DecimalMark, number_readings, parse_number
+
+_YAML = (".yaml", ".yml", ".json")
+_OTHER_FILES = {
+    b"SQLite format 3": "it is a database, not criteria",
+    b"\xd0\xcf\x11\xe0": "it is an old or password-protected Office file; save it as xlsx or CSV",
+    b"%PDF": "it is a PDF; copy its clauses into a spreadsheet",
+}
+_ALIASES = {
+    **dict.fromkeys(["minimum", "min.", "lower_limit", "at_least"], "min"),
+    **dict.fromkeys(["maximum", "max.", "upper_limit", "at_most"], "max"),
+    **dict.fromkeys(["clause", "id", "no.", "ref", "reference", "title"], "name"),
+    **dict.fromkeys(["notes", "comment", "comments", "remark", "remarks", "description"], "note"),
+}
+_TEXTS = ("name", "note")
+_OWN = ("benchmark", "metric", "unit", "min_launches", "min_devices")
+_BLANK = {"-", "–", "—", "n/a"}
+_NO_HEADER = "no row has the columns benchmark, metric, min, max and unit"
+
+
+def criteria_file(path: Path) -> bytes:
+    """Its content, once that is known to be valid."""
+    content = read_settings(path)
+    parse_criteria(content, path)
+    return content
+
+
+def parse_criteria(content: bytes, path: Path) -> Criteria:
+    """One bad clause refuses the file: a contract must not lose a clause unnoticed."""
+    if path.suffix.lower() in _YAML:
+        data = parse_yaml(content, path)
+        return from_data(Criteria, {"clauses": data} if isinstance(data, list) else data, path)
+    try:
+        clauses = [clause for table in _tables(content) for clause in _clauses(table)]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return from_data(Criteria, {"clauses": clauses}, path)
+
+
+def _column(name: str) -> str:
+    return _ALIASES.get(normal_key(name), normal_key(name))
+
+
+def _is_header(columns: list[str]) -> bool:
+    """So lenient that a sheet with a misspelt heading is refused, and not passed over."""
+    names = set(map(_column, columns))
+    return len(names & {"benchmark", "metric", "min", "max", "unit"}) > 1 and "value" not in names
+
+
+def _tables(content: bytes) -> list[Table]:
+    for signature, advice in _OTHER_FILES.items():
+        if content.startswith(signature):
+            raise InputError(advice)
+    if content.startswith(b"PK\x03\x04"):
+        tables = workbook_tables(content, _is_header)
+    else:
+        table = find_table(decode(content), _is_header, "benchmark|metric", whole=True)
+        tables = [table] if table else []
+    if not tables:
+        raise InputError(f"{_NO_HEADER} (the name of a YAML file must end in .yaml)")
+    return tables
+
+
+def _clauses(table: Table) -> list[Clause]:
+    names = [name for name in map(_column, table.columns) if name not in _TEXTS]
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise InputError(f"the table has the column '{min(twice)}' twice")
+    for wanted in (["benchmark"], ["metric"], ["min", "max"]):
+        if not set(wanted) & set(names):
+            raise InputError(f"the table lacks the column {' or '.join(wanted)}")
+    mark, clauses = _decimal_mark(table), []
+    for row in table.rows:
+        try:
+            clauses.append(convert(Clause, _fields(row, mark), ""))
+        except InputError as error:
+            raise InputError(f"{row.where}: {error}".replace("the key ", "the cell ")) from None
+    return clauses
+
+
+def _filled(row: Row) -> list[tuple[str, Cell]]:
+    cells = row.cells.items()
+    return [(_column(name), cell) for name, cell in cells if str(cell).lower() not in _BLANK]
+
+
+def _decimal_mark(table: Table) -> DecimalMark:
+    """Never assumed: 2,900 read as 2.9 would let anything pass."""
+    numbers = {}
+    for row in table.rows:
+        for name, cell in _filled(row):
+            if name in ("min", "max") and isinstance(cell, str):
+                try:
+                    numbers[f"{row.where}, {name}"] = number_and_unit(name, cell)[0]
+                except InputError as error:
+                    raise InputError(f"{row.where}: {error}") from None
+    readings = {where: number_readings(text) for where, text in numbers.items()}
+    if not any(len(found) == 1 for found in readings.values()):
+        for where, found in readings.items():
+            if len(set(found.values())) > 1 and (table.delimiter != "," or "," in numbers[where]):
+                small, large = sorted(found.values())
+                raise InputError(
+                    f"{where}: '{numbers[where]}' is ambiguous; write {large:.0f} for the one, or "
+                    f"{numbers[where]}0 for {small:g}"
+                )
+    return decimal_mark(table, numbers)[0]
+
+
+def _fields(row: Row, mark: DecimalMark) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    params: dict[str, object] = {}
+    for name, cell in _filled(row):
+        text = cell if isinstance(cell, str) else f"{cell:.15g}"
+        if name in ("min", "max"):
+            number, unit = number_and_unit(name, text)
+            value = parse_number(number, mark) if isinstance(cell, str) else cell
+            fields[name] = f"{value!r} {unit}" if unit else value
+        elif name in _TEXTS:
+            fields[name] = f"{fields.get(name, '')} {text}".strip()
+        elif name in _OWN:
+            fields[name] = text
+        else:
+            # Only a fraction is rewritten, since that is where the decimal mark matters.
+            read = parameter(name, cell, mark)
+            params[name] = read if isinstance(read, float) else text
+    return fields | {"params": params}

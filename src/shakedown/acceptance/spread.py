@@ -1,0 +1,81 @@
+"""How far like devices lie apart: the highest figure over the lowest, less one."""
+
+import math
+import statistics
+from collections.abc import Hashable
+
+from shakedown.acceptance.checks import GUARD_BAND, Check, check_of
+from shakedown.acceptance.limits import Between, Limit
+from shakedown.analysis.coordinates import ENDS, PEERS, coordinates, grouped, speed, value_of
+from shakedown.analysis.standing import node_of
+from shakedown.dataset import Result
+from shakedown.estimates import Estimate, t_quantile
+
+_RISK = 0.05
+
+
+def like_devices(
+    rows: list[Result], between: Between | None, age: dict[str, int]
+) -> list[list[Result]]:
+    """Each case on its devices, the worst first. Servers measured one by one count as nodes.
+
+    A device that was measured from several cores stands by the best.
+    """
+    free = {"system", "core", "host", "node"} | (set() if between == "nodes" else {*PEERS, *ENDS})
+
+    def case(row: Result) -> Hashable:
+        fixed = frozenset(item for item in coordinates(row).items() if item[0] not in free)
+        within_one = "src" in row.params and row.params["src"] == row.params.get("dst")
+        return fixed, frozenset(row.labels.items()), row.unit, within_one
+
+    def device(row: Result) -> Hashable:
+        return row.system, node_of(row), *(row.params.get(name) for name in ("gpu", *ENDS))
+
+    if between == "nodes":
+        free |= {name for row in rows for name in ENDS if isinstance(row.params.get(name), str)}
+    elif between == "gpus":
+        rows = [row for row in rows if "gpu" in row.params or row.gpu_uuid or _joins_gpus(row)]
+    return [
+        sorted(
+            (
+                max(own, key=lambda row: (age[row.run], speed(row)))
+                for own in grouped(alike, device).values()
+            ),
+            key=speed,
+        )
+        for alike in grouped(rows, case).values()
+    ]
+
+
+def check_spread(devices: list[Result], limit: Limit, min_launches: int | None) -> Check:
+    values = [math.log(value_of(row)) for row in devices]
+    spread = _percent(max(values) - min(values))
+    series = [list(map(math.log, row.launch_values)) for row in devices]
+    freedom = sum(len(one) - 1 for one in series)
+    if freedom < 1:
+        # Noise only widens a spread, so the doubt is on one side.
+        slack = 0 if min_launches == 1 else 100 * GUARD_BAND
+        return check_of(devices, Estimate(spread), limit, (spread - slack, spread))
+    variances = [statistics.variance(one) if one[1:] else 0 for one in series]
+    pooled = sum(v * (len(one) - 1) for v, one in zip(variances, series, strict=True)) / freedom
+    errors = [
+        math.sqrt(max(v, pooled) / len(one)) for v, one in zip(variances, series, strict=True)
+    ]
+
+    def ends(sign: int, confidence: float) -> list[float]:
+        reach = sign * t_quantile(confidence, freedom)
+        return [value + reach * error for value, error in zip(values, errors, strict=True)]
+
+    # Among many devices some lie far out by chance, so to show a spread all must hold together.
+    together = 1 - _RISK / len(devices)
+    least = max(0, max(ends(-1, together)) - min(ends(1, together)))
+    most = max(ends(1, 1 - _RISK)) - min(ends(-1, 1 - _RISK))
+    return check_of(devices, Estimate(spread, _percent(least), _percent(most)), limit)
+
+
+def _joins_gpus(row: Result) -> bool:
+    return isinstance(row.params.get("src"), int)
+
+
+def _percent(logarithm: float) -> float:
+    return 100 * math.expm1(min(logarithm, 100))

@@ -1,0 +1,82 @@
+"""The verdict on each clause of a contract."""
+
+from pathlib import Path
+
+from shakedown.acceptance import wording
+from shakedown.acceptance.checks import GUARD_BAND
+from shakedown.acceptance.judging import Judgement, Ruling, judge
+from shakedown.acceptance.reading import parse_criteria
+from shakedown.analysis.wording import listing, percent
+from shakedown.dataset import Dataset
+from shakedown.errors import InputError
+from shakedown.report.authorship import Authorship
+from shakedown.report.document import Block, Bullets, Table, line, prose, references, table
+
+_CLAUSES_A_TABLE = 40
+
+
+def acceptance_blocks(authorship: Authorship, dataset: Dataset) -> tuple[list[Block], list[Block]]:
+    """What the abstract and the conclusion say, and the section."""
+    name = authorship.options.criteria
+    if not name:
+        return [], []
+    source = Path(name).name
+    try:
+        criteria = parse_criteria(authorship.files.get(name, b""), Path(source))
+        judgement = judge(criteria, dataset, source)
+    except InputError as error:  # hours of measuring must still end in a report
+        refusal: list[Block] = [line(f"The acceptance criteria could not be applied: {error}.")]
+        return refusal, refusal
+    headline = wording.headline(judgement)
+    contract = f"“{criteria.title}” ({source})" if criteria.title else source
+    tables = [
+        _table(judgement.rulings[start : start + _CLAUSES_A_TABLE], judgement)
+        for start in range(0, len(judgement.rulings), _CLAUSES_A_TABLE)
+    ]
+    verb = "give" if tables[1:] else "gives"
+    blocks: list[Block] = [
+        line(" ".join([headline, *wording.caveats(judgement)])),
+        *prose([], *references(tables), f" {verb} each clause of {contract} with its worst case."),
+        *tables,
+    ]
+    for ruling in judgement.rulings:
+        if reasons := list(wording.reasons(ruling, judgement)):
+            outcome = "fails" if ruling.verdict == "fail" else f"is {ruling.verdict}"
+            lead = f"Clause {ruling.number}, {wording.title(ruling)}, {outcome}:"
+            blocks += [line(lead), Bullets([f"{reason.rstrip('?.')}." for reason in reasons])]
+    if notes := _notes(judgement):
+        blocks += [line("These do not change a verdict, but bear on it:"), Bullets(notes)]
+    rules = (
+        "A clause passes if the whole 95% interval of every matching case meets its limit, and "
+        "fails if that of any case lies beyond it. A single launch has no interval, and settles "
+        f"nothing within {percent(GUARD_BAND, 0)} of the limit unless its clause says so. A case "
+        "without a figure is not measured, which is never a pass. A margin is negative beyond the "
+        "limit."
+    )
+    return [line(f"Acceptance test. {headline}")], [*blocks, line(rules)]
+
+
+def _table(rulings: list[Ruling], judgement: Judgement) -> Table:
+    records = []
+    for ruling in rulings:
+        cells = wording.cells(ruling, judgement)
+        if ruling.clause.name:
+            cells["Clause"] += f": {wording.subject(ruling)}"
+        if count := cells.pop("Of"):
+            cells["Worst device"] += f", among {count}" * (not count.startswith("1 "))
+        records.append(cells | {"Verdict": cells["Verdict"].upper()})
+    # Each clause's worst case first, since only the first rows get links to their logs.
+    rows = [ruling.checks[0].row for ruling in rulings if ruling.checks]
+    rows += [row for ruling in rulings for row in ruling.rows]
+    return table("The clauses and their verdicts.", records, rows)
+
+
+def _notes(judgement: Judgement) -> list[str]:
+    numbers: dict[str, list[int]] = {}
+    for ruling in judgement.rulings:
+        for note in filter(None, [ruling.clause.note.rstrip("."), *ruling.notes]):
+            numbers.setdefault(note, []).append(ruling.number)
+    return [
+        f"{'Clauses' if some[1:] else 'Clause'} {listing(some, 20)}: {note}."
+        for note, some in numbers.items()
+    ]
