@@ -73,6 +73,13 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def is_gzip(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
+
+
 def tree_sha256(folder: Path) -> str:
     """Hash the names, links and contents under a folder, but not its times or owners."""
     digest = hashlib.sha256()

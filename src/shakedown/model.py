@@ -126,6 +126,8 @@ class RunInfo:
     site: dict[str, Any] = field(default_factory=dict)
     benchmarks: dict[str, BenchmarkInfo] = field(default_factory=dict)
     builds: dict[str, BuildInfo] = field(default_factory=dict)
+    # The options under which its files were imported, so that they can be read so again.
+    reading: dict[str, Any] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from shakedown.errors import InputError, ShakedownError
-from shakedown.files import replacing
+from shakedown.files import is_gzip, replacing
 
 FOLDER = "shakedown-bundle"
 _ALWAYS_ALLOWED_BYTES = 2**30
@@ -23,10 +23,7 @@ _CHUNK_BYTES = 2**20
 
 
 def is_archive(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
+    return is_gzip(path)
 
 
 def pack(files: Mapping[str, Path], output: Path) -> None:
@@ -43,8 +40,10 @@ def pack(files: Mapping[str, Path], output: Path) -> None:
                 archive.addfile(entry, content)
 
 
-def unpack(path: Path, folder: Path, wanted: Callable[[str], bool]) -> dict[str, str]:
-    """Write the wanted files under `folder`, and return the checksums of all."""
+def unpack(
+    path: Path, folder: Path, wanted: Callable[[str], bool]
+) -> tuple[dict[str, str], str | None]:
+    """Write the wanted files under `folder`. Returns the checksums of all, and what broke."""
     if not is_archive(path):
         problem = "not a bundle" if path.exists() else "there is no such bundle"
         raise InputError(f"{path}: {problem}")
@@ -56,11 +55,18 @@ def unpack(path: Path, folder: Path, wanted: Callable[[str], bool]) -> dict[str,
             if wanted(name) and size > shutil.disk_usage(folder).free:
                 raise ShakedownError(f"{folder} has no room for {name!r}; set TMPDIR")
             checksums[name] = _copy(content, folder / name if wanted(name) else None)
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError) as error:
-        raise InputError(f"{path}: not a bundle, or damaged ({error})") from None
+    except (
+        tarfile.TarError,
+        gzip.BadGzipFile,
+        zlib.error,
+        EOFError,
+        RecursionError,
+        ValueError,
+    ) as error:
+        return checksums, f"the archive is damaged or cut off ({error})"
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         raise InputError(f"{path}: refused: a name is both a file and a folder") from None
-    return checksums
+    return checksums, None
 
 
 class _Rationed(io.RawIOBase):

@@ -16,7 +16,7 @@ MANIFEST = "manifest.json"
 class Manifest:
     format: int
     version: str  # of the Shakedown that packed it
-    analysis: str  # a digest of the code that worded its findings
+    code: str  # a digest of that Shakedown's code, which worded the findings
     anonymized: bool = False
     files: dict[str, str] = field(default_factory=dict)  # SHA-256, by name
 

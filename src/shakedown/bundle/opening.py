@@ -29,9 +29,12 @@ def opened(bundle: Path, wanted: Callable[[str], bool]) -> Iterator[Opened]:
     """Only the wanted files are written out, but all are checked."""
     with tempfile.TemporaryDirectory(prefix="shakedown-bundle-") as scratch:
         folder = Path(scratch)
-        checksums = unpack(bundle, folder, lambda name: name == MANIFEST or wanted(name))
+        checksums, broken = unpack(bundle, folder, lambda name: name == MANIFEST or wanted(name))
+        if broken and MANIFEST not in checksums:
+            raise InputError(f"{bundle}: not a bundle, or {broken}")
         manifest = read_manifest(folder, bundle)
-        yield Opened(folder, manifest, manifest.mismatches(checksums))
+        damage = [*filter(None, [broken]), *manifest.mismatches(checksums)]
+        yield Opened(folder, manifest, damage)
 
 
 @contextmanager

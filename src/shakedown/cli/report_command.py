@@ -67,7 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
         descriptions = [
             file
             for owner, file in reversed(load_run_evidence(database))
-            if owner.id in dataset.machines and file.name not in stored.files
+            if owner.id in dataset.machines
+            and owner.origin != "measured"
+            and file.name not in stored.files
         ]
         sources = Sources(dataset, partial(load_evidence, database), descriptions)
         made = render(document, authorship, list(dict.fromkeys(formats)), sources)

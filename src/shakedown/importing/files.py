@@ -114,6 +114,28 @@ def import_paths(
     return report
 
 
+def imported_again(info: RunInfo, files: list[Evidence]) -> Run:
+    """The run that these files give when read as they were for `info`."""
+    format, decimal, exported = map(info.reading.get, ("format", "decimal", "exported_run"))
+    params, each = info.study.get("params", {}), info.reading.get("each", "run")
+    options = _Options(info.system, info.labels, format, params, each, decimal)
+    then = datetime.fromisoformat(info.started)
+    then = then if then.tzinfo else then.replace(tzinfo=UTC)
+    pieces = []
+    for file in files:
+        parts = [
+            part
+            for part in parse_file(file.content, format, decimal)
+            if part.system in (None, info.system)
+            and exported == (part.exported_run and part.exported_run.id)
+        ]
+        read = (file, then, parts)
+        pieces += _pieces(Path(file.name), Path(), options, defaultdict(list), read, then)
+    if not pieces:
+        raise InputError(f"its files hold nothing about {info.system}")
+    return _run(pieces)
+
+
 def _add_meter_log(
     db: Path, found: _MeterFile, options: _Options, meter: MeterOptions, report: ImportReport
 ) -> None:
@@ -126,6 +148,8 @@ def _add_meter_log(
         return
     about.duplicate = not runs
     if runs:
+        for run in runs:
+            run.info.reading.update(format=options.format, decimal=options.decimal)
         store_runs(db, runs)
         report.runs.extend(run.info for run in runs)
         about.notes = log.notes + notes
@@ -168,7 +192,9 @@ def _runs(
             if parts and parts[0].meter_table:
                 meter_logs.append(_MeterFile(about, parts[0].meter_table, file))
                 continue
-            pieces = _pieces(path, folder, options, known, (file, written, parts))
+            pieces = _pieces(
+                path, folder, options, known, (file, written, parts), datetime.now(UTC)
+            )
             groups = defaultdict(list)
             for piece in pieces:
                 groups[piece.info.id].append(piece)
@@ -197,10 +223,11 @@ def _pieces(
     options: _Options,
     known: dict[str, list[RunInfo]],
     read: tuple[Evidence, datetime, list[Part]],
+    now: datetime,
 ) -> list[_Piece]:
     """Those that are new. A file is new under another system, labels or parameters."""
     file, written, parts = read
-    digest, now = file.sha256, datetime.now(UTC)
+    digest = file.sha256
     selection = digest_of(options.params) if options.params else None
     pieces = []
     for part in parts:
@@ -217,6 +244,12 @@ def _pieces(
             source.started if source else date.strftime("%Y-%m-%dT%H:%M:%SZ"),
             labels,
             study={"params": options.params} if options.params else {},
+            reading={
+                "format": options.format,
+                "decimal": options.decimal,
+                "each": options.each,
+                "exported_run": source and source.id,
+            },
         )
         if not any(_same_import(earlier, info, named) for earlier in known[digest]):
             pieces.append(_Piece(info, _with_options(part, options, path), file))

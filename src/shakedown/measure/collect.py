@@ -1,14 +1,16 @@
 """Turns a run's folder, finished or not, into the run that the store takes."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from shakedown.measure.assignments import definition_of
 from shakedown.measure.cases import PROGRAM, cases_of
-from shakedown.measure.journal import Attempt, RunFolder
+from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.profiles import PROFILE, PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord
 from shakedown.model import Case, Evidence, Run, RunInfo, case_id
+from shakedown.plan.model import Group
 
 AUTHOR_FILES = "author-files"
 
@@ -20,15 +22,14 @@ def planned_attempts(run: RunFolder) -> list[Attempt]:
 def collect_run(run: RunFolder, *, finished: bool) -> Run:
     attempts = planned_attempts(run)
     attempt, setup = attempts[-1], attempts[-1].header.setup
-    placed = _latest_assignments(attempts)
     jobs = {name: job.name for job in attempt.plan.jobs for name in job.groups}
     cases: list[Case] = []
     records = {}
-    for group in attempt.plan.groups:
+    for group, job, assignments in placed_groups(attempts):
         ended = attempt.problem(f"job-{jobs[group.id]}") or "its job ended before it was measured"
-        job, assignments = placed.get((group.id, definition_of(group, setup)), (None, [None]))
         records[id(job)] = job
-        for assignment in assignments:
+        places: Sequence[Assignment | None] = assignments
+        for assignment in places or [None]:
             cases += cases_of(attempt, group, assignment, ended if finished else None)
     for skipped in attempt.plan.skipped:
         metrics = setup.benchmarks[skipped.benchmark].metrics
@@ -41,21 +42,27 @@ def collect_run(run: RunFolder, *, finished: bool) -> Run:
         _info(attempts, used, finished=finished),
         list({case.id: case for case in cases}.values()),  # two jobs may measure one link
         list(machines.values()) or [attempt.plan.machine],
-        _author_files(attempt),
+        _author_files(attempt) + _attempts_files(attempts),
     )
 
 
-def _latest_assignments(
+def placed_groups(
     attempts: list[Attempt],
-) -> dict[tuple[str, str], tuple[JobRecord | None, list[Assignment | None]]]:
+) -> Iterator[tuple[Group, JobRecord | None, list[Assignment]]]:
     """Where each group ran last. Launches from before a change of machine or binary drop out."""
-    placed: dict[tuple[str, str], tuple[JobRecord | None, list[Assignment | None]]] = {}
-    for job in (job for attempt in attempts for job in attempt.job_records()):
-        by_group: dict[tuple[str, str], list[Assignment | None]] = defaultdict(list)
-        for assignment in job.assignments:
-            by_group[assignment.group, assignment.definition].append(assignment)
-        placed |= {key: (job, assignments) for key, assignments in by_group.items()}
-    return placed
+    placed: dict[tuple[str, str], tuple[JobRecord | None, list[Assignment]]] = {}
+    definitions = {}
+    for attempt in attempts:
+        # Not the digests on record, which another version of Shakedown may have made otherwise.
+        setup = attempt.header.setup
+        definitions = {group.id: definition_of(group, setup) for group in attempt.plan.groups}
+        for job in attempt.job_records():
+            by_group = defaultdict(list)
+            for assignment in job.assignments:
+                by_group[assignment.group, definitions[assignment.group]].append(assignment)
+            placed |= {key: (job, assignments) for key, assignments in by_group.items()}
+    for group in attempts[-1].plan.groups:
+        yield group, *placed.get((group.id, definitions[group.id]), (None, []))
 
 
 def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> RunInfo:
@@ -97,4 +104,14 @@ def _author_files(attempt: Attempt) -> list[Evidence]:
     return [
         Evidence(name, (attempt.folder / AUTHOR_FILES / str(number)).read_bytes())
         for number, name in enumerate(names)
+    ]
+
+
+def _attempts_files(attempts: list[Attempt]) -> list[Evidence]:
+    """With these the database alone, merged or not, is enough to verify and replay the run."""
+    return [
+        Evidence(str(path.relative_to(attempt.run.outdir)), path.read_bytes())
+        for attempt in attempts
+        for path in committed_files(attempt.folder)
+        if path.name != "aggregated.json"  # which is written after the database
     ]

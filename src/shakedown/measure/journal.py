@@ -1,9 +1,10 @@
 """A run's folder under raw/. Nothing in it is ever overwritten.
 
-raw/RUN/attempt-N/                            one a start or resume: set-up, plan, programs, jobs
+raw/RUN/attempt-N/                            one a start or resume: source, plan, programs, jobs
 raw/RUN/launches/GROUP/FINGERPRINT/R-T.json   the record of repeat R, try T, beside its output
 """
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,8 +39,36 @@ class Probed:
 
 
 @dataclass(frozen=True)
+class KeptSource:
+    """What an attempt started with."""
+
+    folder: Path
+
+    @property
+    def pipeline(self) -> Path:
+        return self.folder / "pipeline"
+
+    @property
+    def benchmarks(self) -> Path:
+        """The user's own."""
+        return self.folder / "benchmarks"
+
+    @property
+    def study(self) -> Path:
+        return self.folder / "study.yaml"
+
+    @property
+    def left_out(self) -> Path:
+        return self.folder / "left-out.txt"
+
+
+@dataclass(frozen=True)
 class Attempt:
     folder: Path
+
+    @property
+    def source(self) -> KeptSource:
+        return KeptSource(self.folder / "source")
 
     @property
     def run(self) -> "RunFolder":
@@ -132,6 +161,16 @@ def runs_in(outdir: Path) -> list[RunFolder]:
     """Oldest first."""
     headers = sorted(outdir.glob("raw/*/attempt-1/header.json"))
     return [RunFolder(header.parents[1]) for header in headers]
+
+
+def committed_files(folder: Path) -> list[Path]:
+    """Without those that a running or killed launch has under way."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = (name for name in folders if not name.startswith(".launch-"))
+        whole = (name for name in names if not (name.startswith(".") and name.endswith(".part")))
+        found += [Path(parent, name) for name in whole]
+    return sorted(found)
 
 
 def _attempt_number(header: Path) -> int:

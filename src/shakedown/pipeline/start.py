@@ -14,6 +14,7 @@ from shakedown.measure.collect import AUTHOR_FILES
 from shakedown.measure.journal import DATABASE, Attempt, Header, RunFolder, runs_in
 from shakedown.messages import say
 from shakedown.pipeline.orphans import end_orphans
+from shakedown.pipeline.snapshot import keep_source, starter
 from shakedown.probe.cluster import survey_cluster
 from shakedown.report.options import author_files
 from shakedown.source import source_revision
@@ -30,6 +31,8 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
     attempt = run.next_attempt()
     for number, file in enumerate(author_files(setup.study.report, setup.study.folder)):
         write_atomically(attempt.folder / AUTHOR_FILES / str(number), file.content)
+    keep_source(attempt, setup)
+    attempt.save("starter.json", starter())
     header = Header(now.isoformat(), session, __version__, source_revision(), setup, cluster)
     attempt.save("header.json", header)
     return attempt

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from shakedown.errors import InputError, ShakedownError
+from shakedown.files import is_gzip
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"SHKD", "big")
@@ -78,6 +79,10 @@ def _connection(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
             yield connection
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "") in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            if is_gzip(path):
+                raise InputError(
+                    f"{path}: a bundle cannot be changed; `shakedown merge` makes a database of it"
+                ) from error
             raise InputError(f"{path}: not a Shakedown database, or damaged ({error})") from error
         raise ShakedownError(f"{path}: {error}") from error
 

@@ -50,6 +50,17 @@ def merge_databases(sources: Iterable[Path], destination: Path) -> list[Merged]:
         return merged
 
 
+def copy_runs(source: Path, destination: Path, runs: list[str]) -> None:
+    """These runs, in this order, without their exclusions."""
+    with reading(source) as origin, writing(destination) as target:
+        _copy_runs(origin, target, runs)
+
+
+def copy_exclusions(source: Path, destination: Path) -> None:
+    with reading(source) as origin, writing(destination) as target:
+        _copy(origin, target, "exclusions", "true", {}, "")
+
+
 def _progress(connection: sqlite3.Connection) -> dict[str, tuple[bool, int]]:
     """How far each run has got: whether it finished, and its launches."""
     query = """SELECT id, json_extract(details, '$.finished'),
@@ -62,18 +73,22 @@ def _progress(connection: sqlite3.Connection) -> dict[str, tuple[bool, int]]:
 def _merge(origin: sqlite3.Connection, target: sqlite3.Connection) -> Merged:
     offered, held = _progress(origin), _progress(target)
     wanted = [run for run, progress in offered.items() if run not in held or progress > held[run]]
+    _copy_runs(origin, target, wanted)
+    _copy(origin, target, "exclusions", "true", {}, "")
+    updated = sum(run in held for run in wanted)
+    return Merged(len(wanted) - updated, updated, len(offered) - len(wanted))
+
+
+def _copy_runs(origin: sqlite3.Connection, target: sqlite3.Connection, runs: list[str]) -> None:
     offsets = {
         table: target.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
         for table in ("cases", "launches")
     }
-    for run in wanted:
+    for run in runs:
         target.execute("DELETE FROM runs WHERE id = ?", (run,))
         for table, condition, numbered in _RUN_TABLES:
             shifts = {column: offsets[parent] for column, parent in numbered.items()}
             _copy(origin, target, table, condition, shifts, run)
-    _copy(origin, target, "exclusions", "true", {}, "")
-    updated = sum(run in held for run in wanted)
-    return Merged(len(wanted) - updated, updated, len(offered) - len(wanted))
 
 
 def _copy(

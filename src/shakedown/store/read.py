@@ -1,20 +1,24 @@
 """Getting results, traces and evidence out of the database."""
 
+import hashlib
 import json
 import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from shakedown.dataset import Dataset, EvidenceRef, Exclusion, Result
+from shakedown.errors import InputError
 from shakedown.machine import Machine
 from shakedown.model import RunInfo, Trace
 from shakedown.schema import from_data
 from shakedown.store.database import reading
 
 _JSON_COLUMNS = ("labels", "params", "resolved", "flags")
+_MOST_FILE_BYTES = 2**30  # a stranger's file may unpack without end
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ def load_dataset(path: Path) -> Dataset:
         return Dataset(_runs(connection, path), results, dict(machines), exclusions)
 
 
+def load_results(path: Path, run: str) -> list[Result]:
+    with reading(path) as connection:
+        return _results(connection, run)
+
+
 def load_run_evidence(path: Path) -> list[tuple[RunInfo, EvidenceRef]]:
     """The files that are about a whole run, such as every imported file."""
     query = "SELECT run, name, sha256 FROM evidence WHERE launch IS NULL ORDER BY rowid"
@@ -53,9 +62,21 @@ def load_evidence(path: Path, digests: Iterable[str]) -> dict[str, bytes]:
     query = "SELECT zlib FROM contents WHERE sha256 = ?"
     with reading(path) as connection:
         return {
-            digest: zlib.decompress(connection.execute(query, (digest,)).fetchone()[0])
+            digest: _unpacked(connection.execute(query, (digest,)).fetchone(), digest, path)
             for digest in digests
         }
+
+
+def load_files_by_run(path: Path) -> list[tuple[RunInfo, list[EvidenceRef]]]:
+    """Every run in the order stored, with each of its files once."""
+    query = """SELECT name, sha256 FROM evidence WHERE run = ?
+               GROUP BY name, sha256 ORDER BY min(rowid)"""
+    with reading(path) as connection:
+        runs = _runs(connection, path)
+        return [
+            (runs[run], [EvidenceRef(*file) for file in connection.execute(query, (run,))])
+            for (run,) in connection.execute("SELECT id FROM runs ORDER BY rowid").fetchall()
+        ]
 
 
 def load_traces(path: Path, run: str, case_id: str) -> dict[int, list[Trace]]:
@@ -88,6 +109,14 @@ def load_timed_launches(path: Path) -> list[TimedLaunch]:
     return launches
 
 
+def _unpacked(row: sqlite3.Row | None, digest: str, path: Path) -> bytes:
+    with suppress(zlib.error, TypeError):
+        content = zlib.decompressobj().decompress(row[0] if row else b"", _MOST_FILE_BYTES)
+        if hashlib.sha256(content).hexdigest() == digest:
+            return content
+    raise InputError(f"{path}: the stored file with the checksum {digest} is missing or damaged")
+
+
 def _runs(connection: sqlite3.Connection, path: Path) -> dict[str, RunInfo]:
     runs = {}
     for row in connection.execute("SELECT * FROM runs ORDER BY started, rowid"):
@@ -97,25 +126,29 @@ def _runs(connection: sqlite3.Connection, path: Path) -> dict[str, RunInfo]:
     return runs
 
 
-def _results(connection: sqlite3.Connection) -> list[Result]:
+def _results(connection: sqlite3.Connection, run: str | None = None) -> list[Result]:
+    chosen = "WHERE case_row IN (SELECT id FROM cases WHERE run = :run)" if run else ""
     medians = defaultdict(list)
     for case_row, metric, median in connection.execute(
-        """SELECT case_row, metric, median FROM samples JOIN launches ON launches.id = launch
-           ORDER BY case_row, repeat"""
+        f"""SELECT case_row, metric, median FROM samples JOIN launches ON launches.id = launch
+            {chosen} ORDER BY case_row, repeat""",
+        {"run": run},
     ):
         medians[case_row, metric].append(median)
     evidence = defaultdict(list)
     for case_row, name, sha256 in connection.execute(
-        """SELECT case_row, name, sha256 FROM evidence JOIN launches ON launches.id = launch
-           GROUP BY case_row, name, sha256 ORDER BY min(evidence.rowid)"""
+        f"""SELECT case_row, name, sha256 FROM evidence JOIN launches ON launches.id = launch
+            {chosen} GROUP BY case_row, name, sha256 ORDER BY min(evidence.rowid)""",
+        {"run": run},
     ):
         evidence[case_row].append(EvidenceRef(name, sha256))
     results = []
     for row in connection.execute(
-        """SELECT results.*, case_row, ceiling_kind, build FROM results
-           JOIN cases USING (run, case_id)
-           JOIN figures ON case_row = cases.id AND figures.metric = results.metric
-           ORDER BY figures.rowid"""
+        f"""SELECT results.*, case_row, ceiling_kind, build FROM results
+            JOIN cases USING (run, case_id)
+            JOIN figures ON case_row = cases.id AND figures.metric = results.metric
+            {chosen} ORDER BY figures.rowid""",
+        {"run": run},
     ):
         columns = dict(row) | {name: json.loads(row[name]) for name in _JSON_COLUMNS}
         case_row = columns.pop("case_row")

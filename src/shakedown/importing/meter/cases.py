@@ -2,7 +2,7 @@
 
 import bisect
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from shakedown.dataset import METERS, Dataset, Result
 from shakedown.energy import draw_over, meter_metrics, meter_samples
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of
-from shakedown.importing.meter.log import MeterLog
+from shakedown.importing.meter.log import MeterLog, read_log
 from shakedown.importing.meter.options import MeterOptions
+from shakedown.importing.reading import parse_file
 from shakedown.model import Case, Evidence, Launch, Metric, Run, RunInfo, Trace, case_id
 from shakedown.store.read import TimedLaunch, load_dataset, load_timed_launches
 
@@ -44,15 +45,13 @@ def meter_runs(
             "a meter's log describes measured launches, and the database has none; import it "
             "into the results.sqlite of the run"
         )
-    covered = [
-        one for one in timed if log.times[0] <= one.region[0] and one.region[1] <= log.times[-1]
-    ]
+    covered = _covered(timed, log)
     if not covered:
         raise InputError(_why_not_covered(log, timed))
     by_run: dict[str, list[_Timed]] = defaultdict(list)
     for one in _behind_meter(covered, options):
         by_run[one.row.run].append(one)
-    runs = [_run(dataset.runs[run], some, log, file, options) for run, some in by_run.items()]
+    runs = [_run(dataset, some, log, file, options) for some in by_run.values()]
     missed = Counter(
         case.unlaunched_reason for run in runs for case in run.cases if not case.launches
     )
@@ -64,6 +63,32 @@ def meter_runs(
     if outside := sum(one.row.run in by_run for one in timed) - len(covered):
         notes.append(f"timed regions that lie outside the log: {outside:,}")
     return [run for run in runs if dataset.runs.get(run.info.id) != run.info], notes
+
+
+def meter_run_again(db: Path, info: RunInfo, file: Evidence) -> Run:
+    """The run that this log gives when read as it was for `info`."""
+    written = info.reading.get("meter", {})
+    options = MeterOptions(
+        **written | {name: tuple(written.get(name, ())) for name in ("columns", "hosts")}
+    )
+    format, decimal = map(info.reading.get, ("format", "decimal"))
+    table = parse_file(file.content, format, decimal)[0].meter_table
+    if table is None:
+        raise InputError(f"{file.name} is not a meter's log")
+    log = read_log(table, options, decimal)
+    dataset = load_dataset(db).of_runs([info.site[METERS]])
+    excluded = set(map(tuple, info.reading.get("excluded", [])))
+    dataset = replace(dataset, results=[row for row in dataset.results if row.key not in excluded])
+    if not (covered := _covered(_timed(db, dataset), log)):
+        raise InputError(f"{file.name} covers no launch")
+    run = _run(dataset, _behind_meter(covered, options), log, file, options)
+    return replace(run, info=replace(run.info, reading=info.reading))
+
+
+def _covered(timed: list[_Timed], log: MeterLog) -> list[_Timed]:
+    return [
+        one for one in timed if log.times[0] <= one.region[0] and one.region[1] <= log.times[-1]
+    ]
 
 
 def _timed(db: Path, dataset: Dataset) -> list[_Timed]:
@@ -127,9 +152,9 @@ def _why_not_covered(log: MeterLog, timed: list[_Timed]) -> str:
 
 
 def _run(
-    measured: RunInfo, timed: list[_Timed], log: MeterLog, file: Evidence, options: MeterOptions
+    dataset: Dataset, timed: list[_Timed], log: MeterLog, file: Evidence, options: MeterOptions
 ) -> Run:
-    name = options.name or _DEFAULT_NAME
+    measured, name = dataset.runs[timed[0].row.run], options.name or _DEFAULT_NAME
     by_case: dict[str, list[_Timed]] = defaultdict(list)
     for one in timed:
         by_case[one.row.case_id].append(one)
@@ -145,6 +170,10 @@ def _run(
             METERS: measured.id,
             "clock_offset": options.clock_offset,
             "figures": digest_of(figures),
+        },
+        reading={
+            "meter": asdict(options),
+            "excluded": [row.key for row in dataset.results if row.excluded],
         },
     )
     return Run(info, cases, evidence=[file])

@@ -1,0 +1,211 @@
+"""Replaces names in the raw evidence, and derives all else from that, so the result verifies."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from shakedown.analysis.coordinates import grouped
+from shakedown.bundle.derivation import derived_run, judged_again
+from shakedown.bundle.documents import rewritten, texts_of
+from shakedown.bundle.identities import Identities
+from shakedown.bundle.layout import IMPORTED, RAW, place_of
+from shakedown.bundle.pseudonyms import Pseudonyms
+from shakedown.dataset import METERS, Dataset, EvidenceRef, Result, ResultKey
+from shakedown.errors import InputError, ShakedownError
+from shakedown.files import write_atomically
+from shakedown.measure.collect import AUTHOR_FILES, planned_attempts
+from shakedown.measure.journal import DATABASE, committed_files, runs_in
+from shakedown.model import Evidence, RunInfo
+from shakedown.report.authorship import KEPT_FOLDER, Authorship, keep, kept_or, stored_authorship
+from shakedown.report.options import ReportOptions
+from shakedown.schema import from_data, write_json
+from shakedown.store.read import load_dataset, load_evidence, load_files_by_run, load_results
+from shakedown.store.write import exclude_results, store_runs
+
+_OPAQUE = (".png", ".jpg", ".jpeg", ".svg", ".docx")
+
+
+def anonymize(original: Path, folder: Path, hidden: list[str]) -> list[str]:
+    """From verified results in a bundle's layout. Returns what its user should look over."""
+    dataset = load_dataset(original / DATABASE)
+    authorship = kept_or(stored_authorship(original / DATABASE, dataset.latest()), original)
+    identities = _identities(original, dataset, authorship)
+    identities.names["hidden"].update(hidden)
+    names = Pseudonyms(identities, _terms(dataset), _meaningful_folders(original))
+    edited = _rewrite_raw(original, folder, names)
+    _derive_database(original, folder, dataset, names)
+    if (original / KEPT_FOLDER).is_dir():
+        stored = stored_authorship(folder / DATABASE, load_dataset(folder / DATABASE).latest())
+        keep(_authorship(authorship, names), stored, folder)
+    studies = (each.header.setup.study for run in runs_in(original) for each in run.attempts())
+    authors = {*authorship.files, *(name for study in studies for name in study.report.files)}
+    pictures = [name for name in authors if name.lower().endswith(_OPAQUE)]
+    remarks = {
+        "also ordinary words, so replaced only where they stand as names": names.ordinary_words,
+        "source files in which names were replaced": edited,
+        "kept as they are, so look at them yourself": sorted(pictures),
+    }
+    return [f"{remark}: {', '.join(some)}" for remark, some in remarks.items() if some]
+
+
+def _part_of_attempt(name: Path) -> str:
+    """Of raw/RUN/attempt-N/PART/…"""
+    return name.parts[3] if name.parts[2].startswith("attempt-") and name.parts[4:] else ""
+
+
+def _raw_files(folder: Path) -> Iterator[tuple[Path, bytes]]:
+    for path in committed_files(folder / RAW):
+        yield path.relative_to(folder), path.read_bytes()
+
+
+def _identities(folder: Path, dataset: Dataset, authorship: Authorship) -> Identities:
+    found = Identities()
+    hosts = {machine.host for machines in dataset.machines.values() for machine in machines}
+    for host in hosts | {row.host or "" for row in dataset.results}:
+        found.add("host", host)
+    for name, content in _raw_files(folder):
+        if name.suffix == ".json" and not _part_of_attempt(name):
+            found.find_in_data(json.loads(content))
+    found.find_in_data(asdict(authorship.options))
+    for text in _texts(folder):
+        found.find_in_text(text)
+    found.find_domains(_texts(folder))
+    return found
+
+
+def _texts(folder: Path) -> Iterator[str]:
+    """The logs and the imported files."""
+    for name, content in _raw_files(folder):
+        if name.suffix != ".json" and not _part_of_attempt(name):
+            yield content.decode(errors="replace")
+    for path in committed_files(folder / IMPORTED):
+        yield from texts_of(path.read_bytes())
+
+
+def _terms(dataset: Dataset) -> set[str]:
+    terms = set()
+    for row in dataset.results:
+        params = {name: value for name, value in row.params.items() if name not in ("src", "dst")}
+        terms |= {row.benchmark, row.metric, row.unit, *params, *map(str, params.values())}
+    return terms | {"system", "benchmark", "metric", "value", "unit", "host", "run", "node"}
+
+
+def _meaningful_folders(folder: Path) -> set[str]:
+    """A benchmark is named by its folder, and an image has its environment under /opt."""
+    names: set[str] = set()
+    for attempt in (each for run in runs_in(folder) for each in planned_attempts(run)):
+        names.update(attempt.header.setup.benchmarks)
+        names.update(each.environment or "" for each in attempt.plan.toolchains.values())
+    return names
+
+
+def _rewrite_raw(original: Path, folder: Path, names: Pseudonyms) -> list[str]:
+    """Returns the source files that changed."""
+    edited = set()
+    for name, content in _raw_files(original):
+        part, new = _part_of_attempt(name), content
+        if part == AUTHOR_FILES:
+            new = rewritten(content, names.table) or content
+        elif part:
+            within = Path(*name.parts[4:])
+            if within.is_relative_to("pipeline/params/sites"):  # of no use to a replay elsewhere
+                continue
+            if within.parts[0] != "pipeline":
+                new = _as_text(content, names.text if within.name == "study.yaml" else names.code)
+            elif name.suffix != ".lock":
+                new = _as_text(content, names.code)
+            edited |= {str(within)} if new != content else set()
+        elif name.suffix == ".json":
+            new = (json.dumps(names.data(json.loads(content)), indent=1) + "\n").encode()
+        else:
+            new = _as_text(content, names.text)
+        path = folder.joinpath(*name.parts[:3], *map(names.code, name.parts[3:]))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(new)
+    for run in runs_in(folder):  # a reason may quote a log, and cut it short within a name
+        for path, record, judged in judged_again(run):
+            if judged != record:
+                write_json(path, judged)
+    return sorted(edited)
+
+
+def _as_text(content: bytes, change: Callable[[str], str]) -> bytes:
+    return change(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def _derive_database(original: Path, folder: Path, dataset: Dataset, names: Pseudonyms) -> None:
+    """Runs and cases are named by digests of what they hold, so their names may change too."""
+    database = folder / DATABASE
+    before = grouped(dataset.results, lambda row: row.run)
+    runs: dict[str, str] = {}
+    keys: dict[ResultKey, ResultKey] = {}
+    for info, files in load_files_by_run(original / DATABASE):
+        imported = [] if info.origin == "measured" else _imported(original, files, names)
+        try:
+            run = derived_run(_statements(info, names, runs, keys), imported, folder, database)
+        except InputError as error:
+            raise _spoilt(info, str(error)) from None
+        store_runs(database, [run])
+        runs[info.id] = run.info.id
+        for file in imported:
+            write_atomically(
+                folder / str(place_of(info, EvidenceRef(file.name, file.sha256))), file.content
+            )
+        old, new = before.get(info.id, []), load_results(database, run.info.id)
+        if len(old) != len(new) or not all(map(_same_figure, old, new)):
+            raise _spoilt(info, "its results change")
+        keys |= {one.key: other.key for one, other in zip(old, new, strict=True)}
+    for exclusion in dataset.exclusions:
+        withdrawn = [keys[key] for key in exclusion.keys]
+        exclude_results(database, withdrawn, names.text(exclusion.reason), exclusion.date)
+
+
+def _same_figure(old: Result, new: Result) -> bool:
+    if old.excluded:
+        return (old.unit, old.flags) == (new.unit, new.flags)
+    values = zip(old.launch_values, new.launch_values, strict=False)
+    same = (old.unit, old.status, old.n, old.flags) == (new.unit, new.status, new.n, new.flags)
+    return same and all(math.isclose(*pair) for pair in values)
+
+
+def _spoilt(run: RunInfo, problem: str) -> ShakedownError:
+    return ShakedownError(f"run {run.id} cannot be anonymized: with its names replaced, {problem}")
+
+
+def _imported(original: Path, files: list[EvidenceRef], names: Pseudonyms) -> list[Evidence]:
+    contents = load_evidence(original / DATABASE, [file.sha256 for file in files])
+    imported = []
+    for file in files:
+        content = rewritten(contents[file.sha256], names.table)
+        if content is None:
+            raise ShakedownError(f"{file.name} cannot be anonymized: it is not text or a workbook")
+        name = Path(file.name)
+        imported.append(Evidence(names.name(name.stem) + names.code(name.suffix), content))
+    return imported
+
+
+def _statements(
+    info: RunInfo, names: Pseudonyms, runs: dict[str, str], keys: dict[ResultKey, ResultKey]
+) -> RunInfo:
+    """What the user said when importing."""
+    reading = dict(info.reading)
+    if METERS not in info.site:
+        return replace(
+            info, **names.data({"system": info.system, "labels": info.labels, "study": info.study})
+        )
+    reading["meter"] = names.data(reading.get("meter", {}))
+    reading["excluded"] = [
+        keys[key] for key in map(tuple, reading.get("excluded", [])) if key in keys
+    ]
+    return replace(info, site={METERS: runs[info.site[METERS]]}, reading=reading)
+
+
+def _authorship(authorship: Authorship, names: Pseudonyms) -> Authorship:
+    options = from_data(ReportOptions, names.data(asdict(authorship.options)), KEPT_FOLDER)
+    files = {
+        names.text(name): rewritten(content, names.table) or content
+        for name, content in authorship.files.items()
+    }
+    return Authorship(options, names.data(authorship.name), names.data(authorship.question), files)

@@ -1,0 +1,56 @@
+"""Makes a run again from its raw files, with this Shakedown's code and none of the bundle's."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from shakedown.bundle.layout import run_folder
+from shakedown.dataset import METERS
+from shakedown.errors import InputError
+from shakedown.importing.files import imported_again
+from shakedown.importing.meter.cases import meter_run_again
+from shakedown.measure.collect import collect_run, placed_groups, planned_attempts
+from shakedown.measure.journal import RunFolder, committed_files
+from shakedown.measure.judging import judged
+from shakedown.measure.records import LaunchRecord
+from shakedown.model import Evidence, Run, RunInfo
+from shakedown.plan.jobs import PROFILE_REPEAT
+from shakedown.schema import read_json
+
+
+def is_meter(run: RunInfo) -> bool:
+    """Such a run is derived after the one that it describes."""
+    return METERS in run.site
+
+
+def derived_run(claimed: RunInfo, imported: list[Evidence], folder: Path, database: Path) -> Run:
+    """Of `claimed`, only what its user said is used. `database` has the runs derived so far."""
+    if claimed.origin == "measured":
+        run = run_folder(folder, claimed)
+        if not planned_attempts(run):
+            raise InputError("its set-up and plan were not kept")
+        return collect_run(run, finished=claimed.finished)
+    if not imported:
+        raise InputError("it has no raw files")
+    if is_meter(claimed):
+        return meter_run_again(database, claimed, imported[0])
+    return imported_again(claimed, imported)
+
+
+def judged_again(run: RunFolder) -> Iterator[tuple[Path, LaunchRecord, LaunchRecord]]:
+    """Each record that counts: its path, what it says, and what its logs give."""
+    attempts = planned_attempts(run)
+    for group, job, assignments in placed_groups(attempts) if attempts else []:
+        for assignment in assignments:
+            for repeat in (*range(1, group.repeats + 1), PROFILE_REPEAT):
+                if job and (tries := run.tries(assignment, repeat)):
+                    record, machine = read_json(LaunchRecord, tries[-1]), job.machines
+                    first, setup = machine[assignment.nodes[0]], attempts[-1].header.setup
+                    yield tries[-1], record, judged(record, _logs(tries[-1]), group, first, setup)
+
+
+def _logs(record: Path) -> dict[str, str]:
+    return {
+        path.name.removeprefix(record.stem): path.read_bytes().decode(errors="replace")
+        for path in committed_files(record.parent)
+        if path.name.startswith(f"{record.stem}.") and path != record
+    }

@@ -1,0 +1,65 @@
+"""Reads and rewrites the text of an imported file, whether it is a log or a workbook."""
+
+import io
+import zipfile
+from collections.abc import Callable
+from datetime import datetime
+
+import openpyxl
+from openpyxl.writer.excel import ExcelWriter
+
+from shakedown.errors import InputError
+from shakedown.importing.encoding import decode
+
+
+def rewritten(content: bytes, change: Callable[[str], str]) -> bytes | None:
+    """None for a file that has no text to change, such as a picture."""
+    if content.startswith(b"PK\x03\x04"):
+        return _workbook(content, change) if b"xl/workbook" in content else None
+    if content.startswith((b"\x89PNG", b"\xff\xd8")) or b"<svg" in content[:4096]:
+        return None
+    try:
+        text = decode(content)
+    except InputError:
+        return None
+    return content if (changed := change(text)) == text else changed.encode(errors="replace")
+
+
+def texts_of(content: bytes) -> list[str]:
+    texts = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    rewritten(content, note)
+    return texts
+
+
+def _workbook(content: bytes, change: Callable[[str], str]) -> bytes:
+    """Only its cells: its comments, properties and links name people and paths too."""
+    original, copy = (
+        openpyxl.load_workbook(io.BytesIO(content), data_only=True),
+        openpyxl.Workbook(),
+    )
+    copy.remove(copy.worksheets[0])
+    for number, sheet in enumerate(original.worksheets, 1):
+        new = copy.create_sheet(
+            sheet.title if change(sheet.title) == sheet.title else f"Sheet {number}"
+        )
+        new.sheet_state = sheet.sheet_state
+        for cell in (cell for row in sheet.iter_rows() for cell in row if cell.value is not None):
+            is_text = isinstance(cell.value, str)
+            made = new.cell(cell.row, cell.column, change(cell.value) if is_text else cell.value)
+            made.number_format = cell.number_format
+            if cell.data_type == "s":
+                made.data_type = "s"  # even if it begins with =
+        for merged in sorted(map(str, sheet.merged_cells.ranges)):
+            new.merge_cells(merged)
+    copy.properties.created = copy.properties.modified = datetime(1980, 1, 1)
+    dated, timeless = io.BytesIO(), io.BytesIO()
+    ExcelWriter(copy, zipfile.ZipFile(dated, "w")).save()
+    with zipfile.ZipFile(dated) as source, zipfile.ZipFile(timeless, "w") as target:
+        for name in source.namelist():
+            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
+    return timeless.getvalue()

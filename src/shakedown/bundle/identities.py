@@ -1,0 +1,114 @@
+"""Finds the names that would tell where, and by whom, results were measured."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+_HOST = r"[A-Za-z](?:[\w.-]{0,251}\w)?"
+_USER = r"[A-Za-z_](?:[\w.-]{0,62}\w)?"
+_IS = r"""["']?[ \t]*[:=][ \t]*["']?"""
+# Where programs print such names. Each pattern's group is the name.
+PLACES = [
+    (kind, re.compile(pattern, re.MULTILINE))
+    for kind, pattern in [
+        (
+            "host",
+            rf"(?i)(?<![a-z] )\b(?:(?:local )?host|(?:host|node|machine)[ _]?name){_IS}({_HOST})",
+        ),
+        ("host", rf"(?i)\b(?:running on|executing on|on) (?:host|node):? +((?=[\w.-]*\d){_HOST})"),
+        ("host", rf'"HostName" value="({_HOST})"'),  # hwloc
+        ("host", rf"\bPid +\d+ on +({_HOST}) device"),  # nccl-tests
+        ("host", rf"^({_HOST}):\d+:\d+ \[\d+\] "),  # NCCL
+        ("host", rf"\[({_HOST}):\d+(?: *:\d+)*\]"),  # Open MPI and UCX
+        ("host", rf"^\(({_HOST}) \d+\)$"),  # OpenFOAM
+        ("host", rf'^"({_HOST})\.\d+"$'),
+        ("host", rf"^Info: Built .* by \S+ on ({_HOST})"),  # NAMD
+        ("user", rf"^Info: Built .* by ({_USER}) on "),
+        ("host", rf"^Info: 1 NAMD +\S+ +\S+ +\d+ +({_HOST})"),
+        ("user", rf"^Info: 1 NAMD +\S+ +\S+ +\d+ +\S+ +({_USER})"),
+        ("host", rf"(?<=\w)@({_HOST})"),
+        ("user", rf"(?<![\w.-])({_USER})@[A-Za-z]"),
+        ("user", rf"(?i)\b(?:user(?:[ _]?name)?|logname){_IS}({_USER})"),
+        ("user", rf"(?i)/(?:home\w*|users?)/({_USER})"),
+        ("account", rf"(?i)(?<![a-z])(?:account|wckey){_IS}(\w[\w.-]*\w)"),
+        (
+            "serial",
+            r"(?i)(?:serial(?:[ _-]?(?:number|no\.?))?|(?:asset|service) ?tag|guid)"
+            rf"""(?:{_IS}|>|" value=")[ \t]*([\w./:-]*[1-9][\w./:-]*)""",
+        ),
+    ]
+]
+# The keys of our own files whose values are such names.
+KEYS = {
+    **dict.fromkeys(["host", "hosts", "nodes", "excluded"], "host"),
+    **dict.fromkeys(["account", "reservation"], "account"),
+    **dict.fromkeys(["fingerprint", "definition"], "digest"),  # a guess could be tested on them
+    "user": "user",
+}
+_PATH_KEYS = {"path", "image", "prefix", "folder", "file", "program", "binds", "library_folders"}
+_PATH_KEYS |= {"outdir", "site", "study", "benchmarks", "libraries"}
+_SECRET = re.compile(r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL|LICEN[CS]E", re.IGNORECASE)
+_FILE_ENDINGS = re.compile(r"\.(log|out|err|txt|csv|json|xml|xlsx|sh|ya?ml|gz|[oe]?\d+)$")
+NODE_RANGE = re.compile(r"(?<![\w-])([A-Za-z][\w-]{0,60})\[(\d[\d,-]*)\]")
+
+
+@dataclass
+class Identities:
+    names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by kind
+    paths: set[str] = field(default_factory=set)  # those whose end no pattern could tell
+
+    def add(self, kind: str, name: str) -> None:
+        if kind == "host" and NODE_RANGE.search(name):
+            self.names[kind].update(
+                host for found in NODE_RANGE.finditer(name) for host in in_range(found)
+            )
+            name = NODE_RANGE.sub("", name)
+        for each in name.split(",") if kind == "host" else [name]:
+            if each and each != "localhost":
+                self.names[kind].add(each)
+
+    def find_in_text(self, text: str) -> None:
+        for kind, place in PLACES:
+            for name in place.findall(text):
+                self.add(kind, name)
+
+    def find_in_data(self, data: object, key: str = "") -> None:
+        """In one of our own JSON files."""
+        if isinstance(data, dict):
+            for name, value in data.items():
+                if key == "env" and _SECRET.search(name) and len(value) > 3:
+                    self.add("secret", value)
+                if key == "cluster" and name == "name" and value and data["kind"] == "slurm":
+                    self.add("cluster", value)
+                if key not in ("params", "resolved", "arguments", "shared_params", "labels"):
+                    self.find_in_data(value, name)
+        elif isinstance(data, list):
+            for item in data:
+                self.find_in_data(item, key)
+        elif isinstance(data, str):
+            if key in KEYS:
+                self.add(KEYS[key], data)
+            elif key in _PATH_KEYS and data.startswith("/"):
+                self.paths.update(part for part in data.split(":") if part.startswith("/"))
+            self.find_in_text(data)
+
+    def find_domains(self, texts: Iterator[str]) -> None:
+        """What follows a host's name. Call this once the hosts are known."""
+        hosts = {host.partition(".")[0] for host in self.names["host"]}
+        dotted = re.compile(r"(?<![\w.-])([\w-]+)\.([a-z][a-z\d-]*(?:\.[a-z][a-z\d-]*)+)(?![\w-])")
+        for text in texts:
+            for host, domain in dotted.findall(text):
+                if host in hosts and not _FILE_ENDINGS.search(domain):
+                    self.names["host"].add(f"{host}.{domain}")
+
+
+def in_range(found: re.Match[str]) -> list[str]:
+    """The hosts of Slurm's gpu[01-03,07]."""
+    hosts = []
+    for span in found[2].split(","):
+        first, *rest = span.split("-")
+        if first.isdigit() and (last := (rest or [first])[-1]).isdigit():
+            numbers = range(int(first), int(last) + 1)[:100_000]
+            hosts += [f"{found[1]}{number:0{len(first)}}" for number in numbers]
+    return hosts

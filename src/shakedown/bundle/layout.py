@@ -1,0 +1,34 @@
+"""Where things are in a bundle. It unpacks to a results folder, with a few files more."""
+
+from pathlib import Path, PurePosixPath
+
+from shakedown.dataset import EvidenceRef
+from shakedown.errors import InputError
+from shakedown.measure.journal import RunFolder
+from shakedown.model import RunInfo
+
+FINDINGS = "findings.json"
+IMAGES = "images"
+IMPORTED = "imported"
+RAW = "raw"
+REPORTS = ("report.html", "report.pdf", "report.docx")
+
+
+def run_folder(folder: Path, run: RunInfo) -> RunFolder:
+    if "/" in run.id:
+        raise InputError(f"{run.id!r} cannot be the name of a run")
+    return RunFolder(folder / _inside(f"{RAW}/{run.id}"))
+
+
+def place_of(run: RunInfo, file: EvidenceRef) -> str | None:
+    """None for an author's file: it is also in its attempt's folder, under a number."""
+    if run.origin != "measured":
+        return _inside(f"{IMPORTED}/{file.sha256[:12]}/{file.name}")
+    return _inside(file.name) if file.name.startswith(f"{RAW}/{run.id}/") else None
+
+
+def _inside(name: str) -> str:
+    """The database may be a stranger's."""
+    if ".." in name.split("/") or "\0" in name or str(PurePosixPath(name)) != name:
+        raise InputError(f"the database names a file {name!r}, which is outside its folder")
+    return name

@@ -1,0 +1,83 @@
+"""Gathers results into a bundle's layout, and seals them."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+from shakedown import __version__
+from shakedown.bundle.archive import pack
+from shakedown.bundle.derivation import is_meter
+from shakedown.bundle.findings import code_digest, findings_of
+from shakedown.bundle.layout import FINDINGS, RAW, REPORTS, place_of
+from shakedown.bundle.manifest import FORMAT, MANIFEST, Manifest
+from shakedown.bundle.opening import database_of
+from shakedown.errors import InputError
+from shakedown.files import file_sha256
+from shakedown.measure.journal import DATABASE, committed_files, runs_in
+from shakedown.report.authorship import KEPT_FOLDER
+from shakedown.store.database import copy_database
+from shakedown.store.merge import copy_exclusions, copy_runs
+from shakedown.store.read import load_evidence, load_files_by_run
+
+
+def gather(results: Path, folder: Path) -> None:
+    """From a results folder or a database, either of which a run may still be writing to."""
+    database = results / DATABASE if results.is_dir() else results
+    if not database.is_file():
+        raise InputError(f"{database}: there is no such database")
+    folder.mkdir()
+    if database.name == DATABASE:
+        outdir = database.parent
+        beside = [outdir / name for name in REPORTS if (outdir / name).is_file()]
+        trees = [outdir / KEPT_FOLDER, *(run.folder for run in runs_in(outdir))]
+        for path in [*beside, *(path for tree in trees for path in committed_files(tree))]:
+            shutil.copyfile(path, _made_room_for(folder / path.relative_to(outdir)))
+    copy_database(database, folder / DATABASE)  # second, so that it is never behind the files
+    _rewrite_database(folder)
+    _lay_out_evidence(folder)
+    state_findings(folder)
+
+
+def state_findings(folder: Path) -> None:
+    findings = findings_of(folder / DATABASE, folder)
+    (folder / FINDINGS).write_text(json.dumps(findings, indent=1) + "\n")
+
+
+def seal(folder: Path, images: dict[str, Path], output: Path, *, anonymized: bool) -> int:
+    """Returns the number of files."""
+    files = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
+    files = dict(sorted(files.items())) | images
+    checksums = {name: file_sha256(path) for name, path in files.items()}
+    manifest = Manifest(FORMAT, __version__, code_digest(), anonymized, checksums)
+    (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=1) + "\n")
+    pack({MANIFEST: folder / MANIFEST} | files, output)
+    return len(files)
+
+
+def _rewrite_database(folder: Path) -> None:
+    """Afresh, because SQLite's bytes tell of every write, and keep what was deleted."""
+    fresh = folder / "fresh.sqlite"
+    with database_of(folder) as database:
+        runs = sorted((run for run, _ in load_files_by_run(database)), key=is_meter)
+        if not runs:
+            raise InputError("the database holds no runs")
+        copy_runs(database, fresh, [run.id for run in runs])
+        copy_exclusions(database, fresh)
+    fresh.replace(folder / DATABASE)
+    for unlisted in {run.id for run in runs_in(folder)} - {run.id for run in runs}:
+        shutil.rmtree(folder / RAW / unlisted)
+
+
+def _lay_out_evidence(folder: Path) -> None:
+    """The files of imported and merged runs, which only the database has."""
+    for run, files in load_files_by_run(folder / DATABASE):
+        for file in files:
+            if (place := place_of(run, file)) and not (folder / place).exists():
+                [content] = load_evidence(folder / DATABASE, [file.sha256]).values()
+                _made_room_for(folder / place).write_bytes(content)
+
+
+def _made_room_for(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,159 @@
+"""Gives each name one stand-in, and puts it in text, in our own JSON files and in code.
+
+A host may be called `gpu` and a user `root`. Replacing such a word everywhere would wreck logs
+and programs, so a name that Shakedown's own source uses is replaced only where it stands as a name.
+"""
+
+import functools
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from shakedown.bundle.addresses import Addresses
+from shakedown.bundle.identities import KEYS, NODE_RANGE, PLACES, Identities, in_range
+from shakedown.bundle.paths import Paths
+from shakedown.config.study import study_names
+from shakedown.paths import PROJECT
+from shakedown.source import source_files
+
+_WORD = r"[^\W_]"
+_CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
+_HOST_IN_PROSE = re.compile(r"(?:\bon |\bnode[:=]|\bhost[ :=]|NCCL_HOSTID=)(\w+)")
+_NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst"}
+_PATH_OPTIONS = ("study", "site", "outdir", "benchmarks")
+_VERSIONS = re.compile(r"software|modules|kernel|vbios|.*version|.*driver")
+
+
+class Pseudonyms:
+    def __init__(self, found: Identities, terms: Collection[str], folders: Collection[str]) -> None:
+        """`terms` are the results' own words, such as `gpu`. `folders` keep their names."""
+        table = _table(found)
+        hidden = found.names["hidden"]
+        self._ordinary = {
+            name: table.pop(name)
+            for name in list(table)
+            if name not in hidden and _is_ordinary(name)
+        }
+        self._hosts = found.names["host"]
+        self._terms = terms
+        self._table = table
+        for name in [name for name in table if len(name) > 5]:
+            for spelling in (name.lower(), name.upper()):
+                if not _is_ordinary(spelling):
+                    table.setdefault(spelling, table[name])
+        self._hidden = {name.lower(): table[name] for name in hidden}
+        self._names = re.compile(
+            rf"(?i:{_either(hidden)})|(?:(?<!{_WORD})|(?<=\\[nt]))(?:{_either(table)})(?!{_WORD})"
+        )
+        self._paths, self._addresses = Paths(found.paths, folders), Addresses()
+
+    @property
+    def ordinary_words(self) -> list[str]:
+        return sorted(self._ordinary)
+
+    def name(self, name: str) -> str:
+        """A value that is a name and nothing else, or a list of them."""
+        return ",".join(self._ordinary.get(each) or self.text(each) for each in name.split(","))
+
+    def text(self, text: str, *, versions: bool = False) -> str:
+        text = NODE_RANGE.sub(self._range, self._paths.replaced(text))
+        text = self._replaced_names(text if versions else self._addresses.replaced(text))
+        for _, place in PLACES if self._ordinary else []:
+            text = place.sub(self._in_place, text)
+        return _HOST_IN_PROSE.sub(self._host_in_place, text)
+
+    def table(self, text: str) -> str:
+        """An imported file, where a host may also fill a cell or label a line."""
+        return _CELL.sub(self._host_in_place, self.text(text))
+
+    def code(self, text: str) -> str:
+        return self._replaced_names(self._paths.replaced_in_code(text))
+
+    def data(self, data: Any, key: str = "", parent: str = "") -> Any:
+        if isinstance(data, dict):
+            return {
+                self._key(name, key): self.data(value, name, key) for name, value in data.items()
+            }
+        if isinstance(data, list):
+            return [self.data(item, key, parent) for item in data]
+        if not isinstance(data, str):
+            return data
+        if parent == "options" and key in _PATH_OPTIONS and data not in study_names():
+            return self._replaced_names(self._paths.stand_in(data))
+        if key in _NAMING_KEYS or (parent, key) == ("cluster", "name"):
+            return self.name(data)
+        return self.text(data, versions=any(map(_VERSIONS.fullmatch, (key, parent))))
+
+    def _key(self, name: str, parent: str) -> str:
+        if parent == "gpu_links":
+            return self.name(name)
+        return name if _is_ordinary(name) else self._replaced_names(self._addresses.replaced(name))
+
+    def _replaced_names(self, text: str) -> str:
+        return self._names.sub(
+            lambda found: self._table.get(found[0]) or self._hidden[found[0].casefold().lower()],
+            text,
+        )
+
+    def _range(self, found: re.Match[str]) -> str:
+        hosts = in_range(found)
+        return ",".join(hosts) if hosts and self._hosts.issuperset(hosts) else found[0]
+
+    def _in_place(self, found: re.Match[str]) -> str:
+        begin, end = (position - found.start() for position in found.span(1))
+        return found[0][:begin] + self._ordinary.get(found[1], found[1]) + found[0][end:]
+
+    def _host_in_place(self, found: re.Match[str]) -> str:
+        is_host = found[1] in self._hosts and found[1] not in self._terms
+        return self._in_place(found) if is_host else found[0]
+
+
+def _table(found: Identities) -> dict[str, str]:
+    """Numbered in the names' own order, so that nodes keep their order in tables and figures."""
+    names = {kind: set(some) for kind, some in found.names.items()}
+    qualified = {host for host in names.get("host", ()) if re.fullmatch(r"[^.]+\..*[A-Za-z]", host)}
+    names["host"] = names.get("host", set()) - qualified | {h.partition(".")[0] for h in qualified}
+    names["domain"] = {host.partition(".")[2] for host in qualified}
+    taken = {name for some in names.values() for name in some}
+    table: dict[str, str] = {}
+    for kind in (
+        "host",
+        "domain",
+        "user",
+        "account",
+        "cluster",
+        "serial",
+        "secret",
+        "digest",
+        "hidden",
+    ):
+        ordered = sorted(names.get(kind, set()) - table.keys(), key=_in_natural_order)
+        for number, name in enumerate(ordered, 1):
+            table[name] = f"{kind}-{number:0{len(str(len(ordered)))}}"
+            while table[name] in taken:
+                table[name] += "x"
+    for host in sorted(qualified):
+        table[host] = ".".join(table[part] for part in host.split(".", 1))
+    return table
+
+
+def _in_natural_order(name: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
+
+
+def _either(names: Iterable[str]) -> str:
+    return "|".join([*map(re.escape, sorted(names, key=lambda name: (-len(name), name))), "(?!)"])
+
+
+def _is_ordinary(name: str) -> bool:
+    if name.isdigit():
+        return len(name) < 8
+    return (name.isalpha() or len(name) < 5) and name in _vocabulary()
+
+
+@functools.cache
+def _vocabulary() -> frozenset[str]:
+    """Not of params/, where users keep their own sites and studies."""
+    files = (path for path in source_files() if not path.is_relative_to(PROJECT / "params"))
+    texts = (path.read_text(errors="replace") for path in files if path.suffix != ".lock")
+    return frozenset(word for text in texts for word in re.findall(rf"{_WORD}+", text))

@@ -1,0 +1,144 @@
+"""Holds an unpacked bundle's database and findings against its raw evidence."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from shakedown import __version__
+from shakedown.bundle.derivation import derived_run, is_meter, judged_again
+from shakedown.bundle.differences import Difference, differences, run_differences
+from shakedown.bundle.findings import findings_of
+from shakedown.bundle.layout import FINDINGS, RAW, place_of, run_folder
+from shakedown.dataset import EvidenceRef
+from shakedown.errors import InputError, ShakedownError, explain
+from shakedown.files import file_sha256
+from shakedown.measure.journal import DATABASE, runs_in
+from shakedown.model import Evidence, RunInfo
+from shakedown.store.database import altered_definitions, writing
+from shakedown.store.merge import copy_exclusions, copy_runs
+from shakedown.store.read import load_dataset, load_evidence, load_files_by_run
+from shakedown.store.write import store_runs
+
+# What the readers of our own files may raise on files that somebody has edited.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError)
+
+
+@dataclass
+class Verification:
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    runs: int = 0
+    launches: int = 0
+    results: int = 0
+    findings: int = 0
+
+
+def verify_folder(folder: Path, *, same_code: bool = True) -> Verification:
+    """`same_code` says that this very code stated the findings, so they must agree to the word."""
+    found = Verification()
+    with tempfile.TemporaryDirectory(prefix="shakedown-verify-") as scratch:
+        derived = Path(scratch, "derived.sqlite")
+        with _reporting(found, f"{DATABASE} cannot be checked"):
+            found.problems += altered_definitions(folder / DATABASE)
+            if not found.problems:
+                _derive_runs(folder, derived, found)
+                copy_exclusions(folder / DATABASE, derived)
+                with _reporting(found, f"{FINDINGS} cannot be checked"):
+                    _check_findings(folder, derived, found, same_code=same_code)
+    found.problems = [problem.replace(f"{folder}/", "") for problem in found.problems]
+    return found
+
+
+@contextmanager
+def _reporting(found: Verification, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ShakedownError, OSError) as error:
+        found.problems.append(f"{what}: {explain(error)}")
+    except (*_MALFORMED, StopIteration) as error:
+        found.problems.append(f"{what}: its data is malformed ({error!r})")
+
+
+def _derive_runs(folder: Path, derived: Path, found: Verification) -> None:
+    database = folder / DATABASE
+    runs = sorted(load_files_by_run(database), key=lambda each: is_meter(each[0]))
+    measured = {run.id for run, _ in runs if run.origin == "measured"}
+    for unlisted in sorted({each.id for each in runs_in(folder)} - measured):
+        found.problems.append(f"{RAW}/{unlisted}: the database lacks this run")
+    with writing(derived):
+        pass
+    for run, files in runs:
+        done = found.runs
+        if run.origin == "synthetic" and not files:
+            found.notes.append(f"run {run.id} is synthetic: generated, with no evidence to check")
+        else:
+            with _reporting(found, f"run {run.id} cannot be derived from its evidence"):
+                _check_run(run, files, folder, derived, found)
+                found.runs += 1
+        if found.runs == done:
+            copy_runs(database, derived, [run.id])  # so that the others can still be checked
+
+
+def _check_run(
+    run: RunInfo, files: list[EvidenceRef], folder: Path, derived: Path, found: Verification
+) -> None:
+    imported = []
+    for file in files:
+        with _reporting(found, f"{DATABASE}: its copy of {file.name}"):
+            load_evidence(folder / DATABASE, [file.sha256])
+        if place := place_of(run, file):
+            if not (folder / place).is_file():
+                found.problems.append(f"{place}: missing, though the database rests on it")
+            elif file_sha256(folder / place) != file.sha256:
+                found.problems.append(f"{place}: changed: the database rests on other content")
+            if run.origin != "measured":
+                imported.append(Evidence(file.name, (folder / place).read_bytes()))
+    again = derived_run(run, imported, folder, derived)
+    if again.info.id != run.id:
+        raise InputError("its files, system, labels or parameters are not those of its import")
+    if run.origin == "measured":
+        for path, record, judged in judged_again(run_folder(folder, run)):
+            _add(differences(asdict(record), asdict(judged), str(path)), run, found)
+            found.launches += 1
+    store_runs(derived, [again])
+    _add(run_differences(folder / DATABASE, derived, run), run, found)
+
+
+def _add(unequal: Iterable[Difference], run: RunInfo, found: Verification) -> None:
+    for difference in unequal:
+        if difference.key == "reason" and run.version not in (None, __version__):
+            found.notes.append(f"worded by version {run.version}: {difference.text}")
+        elif (
+            difference.key != "sha256" or not found.problems
+        ):  # the file was named above, and backs many rows
+            found.problems.append(difference.text)
+
+
+def _check_findings(folder: Path, derived: Path, found: Verification, *, same_code: bool) -> None:
+    dataset = load_dataset(derived)
+    for exclusion in dataset.exclusions:
+        found.notes.append(f"results excluded: {len(exclusion.keys)} ({exclusion.reason})")
+    found.notes += [
+        f"run {run.id} is unfinished" for run in dataset.runs.values() if not run.finished
+    ]
+    stated, again = json.loads((folder / FINDINGS).read_bytes()), findings_of(derived, folder)
+    found.results, found.findings = len(dataset.results), len(again)
+    changes = [
+        f"{FINDINGS}: {problem}: {finding['text']}"
+        for problem, some, others in (
+            ("the evidence does not give", stated, again),
+            ("it lacks", again, stated),
+        )
+        for finding in some
+        if finding not in others
+    ]
+    if same_code:
+        found.problems += changes
+    elif changes:
+        found.notes += [
+            "another revision of Shakedown stated its findings, which differ:",
+            *changes,
+        ]
