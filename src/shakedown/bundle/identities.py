@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _HOST = r"[A-Za-z](?:[\w.-]{0,251}\w)?"
+_NUMBERED = rf"(?=[\w.-]{{1,60}}\d){_HOST}"  # where an ordinary word might stand too
+_LABEL = r"[a-z][a-z\d-]{0,62}(?<!www)"
+_TOP = (
+    r"(?:com|org|net|edu|gov|mil|local|internal|lan|cluster|uk|de|ch|fr|fi|jp|cn|au|ca|nl|se|it|es)"
+)
 _USER = r"[A-Za-z_](?:[\w.-]{0,62}\w)?"
 _IS = r"""["']?[ \t]*[:=][ \t]*["']?"""
 # Where programs print such names. Each pattern's group is the name.
@@ -16,7 +21,16 @@ PLACES = [
             "host",
             rf"(?i)(?<![a-z] )\b(?:(?:local )?host|(?:host|node|machine)[ _]?name){_IS}({_HOST})",
         ),
-        ("host", rf"(?i)\b(?:running on|executing on|on) (?:host|node):? +((?=[\w.-]*\d){_HOST})"),
+        ("host", rf"(?i)\b(?:running on|executing on|on) (?:host|node):? +({_NUMBERED})"),
+        ("host", rf"(?i)\b(?:server|client|node|hosts){_IS}({_NUMBERED})"),
+        ("host", rf"(?<![\w./-])(?!lib)({_LABEL}(?:\.[a-z][a-z\d-]*)+\.{_TOP})(?![\w.-]*\w)"),
+        (
+            "host",
+            rf"(?:^srun: error: |\bSTEP [\d.]+ ON |\bJOB \d+ ON |cpu-bind=\w+ - )({_NUMBERED})",
+        ),
+        ("host", rf"(?:\(\d+->|\bRank: \d+ : |CUDA device \d+ on )({_NUMBERED})"),  # NVIDIA's, NAMD
+        ("host", rf"\bhost ({_NUMBERED})"),
+        ("host", rf"(?i)_proxy=\w+://({_HOST})(?::\d+)?/?(?:\s|$)"),
         ("host", rf'"HostName" value="({_HOST})"'),  # hwloc
         ("host", rf"\bPid +\d+ on +({_HOST}) device"),  # nccl-tests
         ("host", rf"^({_HOST}):\d+:\d+ \[\d+\] "),  # NCCL

@@ -49,7 +49,7 @@ class Pseudonyms:
 
     @property
     def ordinary_words(self) -> list[str]:
-        return sorted(self._ordinary)
+        return sorted(name for name in self._ordinary if not name.isdigit())
 
     def name(self, name: str) -> str:
         """A value that is a name and nothing else, or a list of them."""
@@ -147,7 +147,7 @@ def _either(names: Iterable[str]) -> str:
 
 def _is_ordinary(name: str) -> bool:
     if name.isdigit():
-        return len(name) < 8
+        return len(name.lstrip("0")) < 11  # it could be part of a figure
     return (name.isalpha() or len(name) < 5) and name in _vocabulary()
 
 

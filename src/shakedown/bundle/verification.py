@@ -15,6 +15,7 @@ from shakedown.bundle.layout import FINDINGS, RAW, place_of, run_folder
 from shakedown.dataset import EvidenceRef
 from shakedown.errors import InputError, ShakedownError, explain
 from shakedown.files import file_sha256
+from shakedown.measure.collect import planned_attempts
 from shakedown.measure.journal import DATABASE, runs_in
 from shakedown.model import Evidence, RunInfo
 from shakedown.store.database import altered_definitions, writing
@@ -103,6 +104,8 @@ def _check_run(
         for path, record, judged in judged_again(run_folder(folder, run)):
             _add(differences(asdict(record), asdict(judged), str(path)), run, found)
             found.launches += 1
+        for attempt in planned_attempts(run_folder(folder, run)):
+            found.notes += [f"the source of run {run.id}: {one}" for one in attempt.source.caveats]
     store_runs(derived, [again])
     _add(run_differences(folder / DATABASE, derived, run), run, found)
 

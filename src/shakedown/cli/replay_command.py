@@ -87,9 +87,7 @@ def _announce(attempt: Attempt, *, has_images: bool) -> None:
     ]
     if has_images:
         lines.append("  images          the bundle's, which stay in your cache for later runs")
-    if source.left_out.is_file():
-        lacking = source.left_out.read_text(errors="replace").splitlines()
-        lines += [f"  not kept        {name}" for name in lacking]
+    lines += [f"  note            {caveat}" for caveat in source.caveats]
     print(*map(for_terminal, lines), sep="\n", flush=True)
 
 

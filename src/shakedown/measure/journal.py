@@ -58,8 +58,15 @@ class KeptSource:
         return self.folder / "study.yaml"
 
     @property
-    def left_out(self) -> Path:
-        return self.folder / "left-out.txt"
+    def caveats(self) -> list[str]:
+        """How it falls short of what ran."""
+        path = self.folder / "caveats.txt"
+        return path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+
+    def add_caveats(self, caveats: list[str]) -> None:
+        if caveats:
+            lines = "".join(f"{line}\n" for line in self.caveats + caveats)
+            write_atomically(self.folder / "caveats.txt", lines)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Keeps the source that an attempt starts with, before anyone can edit it."""
 
+import filecmp
 import getpass
 import os
 import shutil
@@ -9,12 +10,13 @@ from pathlib import Path
 
 from shakedown.config.benchmarks import load_benchmarks
 from shakedown.config.setup import Setup, benchmark_folders
-from shakedown.measure.journal import Attempt, KeptSource
+from shakedown.measure.journal import Attempt, KeptSource, committed_files
 from shakedown.messages import say
 from shakedown.paths import PROJECT
 from shakedown.source import STAMP, source_files, stamp
 
 _MOST_FILE_BYTES = 64 * 2**20
+_MOST_SAID = 5
 
 
 def keep_source(attempt: Attempt, setup: Setup) -> None:
@@ -24,16 +26,30 @@ def keep_source(attempt: Attempt, setup: Setup) -> None:
     for path, copy in _copies(kept, setup, attempt.run.outdir):
         name = str(copy.relative_to(kept.folder))
         if not (name.isprintable() and os.access(path, os.R_OK)):
-            left_out.append(f"{name!r} (unreadable, or oddly named)")
+            left_out.append(f"{name!r} is not kept: it is unreadable or oddly named")
         elif path.stat().st_size > _MOST_FILE_BYTES:
-            left_out.append(f"{name} (over {_MOST_FILE_BYTES >> 20} MiB)")
+            left_out.append(f"{name} is not kept: it is over {_MOST_FILE_BYTES >> 20} MiB")
         else:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
     (kept.pipeline / STAMP).write_text(stamp())
-    if left_out:
-        say(f"Not kept with the run's source, so a replay will lack: {', '.join(left_out)}")
-        kept.left_out.write_text("".join(f"{line}\n" for line in left_out), encoding="utf-8")
+    _add_caveats(kept, left_out)
+
+
+def note_edits(attempt: Attempt) -> None:
+    """The stages read the live source, so an edit since the start may have reached them."""
+    kept, setup = attempt.source, attempt.header.setup
+    originals = {kept.pipeline: PROJECT}
+    originals |= {
+        kept.benchmarks / name: Path(one.folder) for name, one in setup.benchmarks.items()
+    }
+    edited = [
+        f"{copy.relative_to(kept.folder)} changed during the run, and is kept as it began"
+        for folder, original in originals.items()
+        for copy in committed_files(folder)
+        if copy != kept.pipeline / STAMP and not _same(copy, original / copy.relative_to(folder))
+    ]
+    _add_caveats(kept, edited)
 
 
 def starter() -> dict[str, str]:
@@ -48,7 +64,7 @@ def starter() -> dict[str, str]:
 def _copies(kept: KeptSource, setup: Setup, outdir: Path) -> Iterator[tuple[Path, Path]]:
     yield Path(setup.study.file), kept.study
     for path in source_files():
-        if not path.is_relative_to(outdir):
+        if PROJECT.is_relative_to(outdir) or not path.is_relative_to(outdir):
             yield path, kept.pipeline / path.relative_to(PROJECT)
     # Also those that --only leaves out, for the study would not load without them.
     named = {each.benchmark for each in setup.study.experiments}
@@ -70,3 +86,13 @@ def _own_files(folder: Path, outdir: Path) -> Iterator[Path]:
             yield path
         elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
             yield from _own_files(path, outdir)
+
+
+def _same(copy: Path, original: Path) -> bool:
+    return original.is_file() and filecmp.cmp(copy, original, shallow=False)
+
+
+def _add_caveats(kept: KeptSource, caveats: list[str]) -> None:
+    kept.add_caveats(caveats)
+    for caveat in caveats[:_MOST_SAID]:
+        say(f"The run's source: {caveat}")

@@ -21,6 +21,7 @@ from shakedown.measure.processes import end_owned
 from shakedown.messages import duration, say
 from shakedown.node_lock import between_launches
 from shakedown.pipeline.invoking import slurm_request, stage_command
+from shakedown.pipeline.snapshot import note_edits
 from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.model import Toolchain
 from shakedown.plan.planner import make_plan
@@ -117,6 +118,7 @@ def agent(attempt: Attempt, node: str) -> None:
 
 
 def aggregate(attempt: Attempt, _: str) -> None:
+    note_edits(attempt)
     _store(attempt, finished=True)
     attempt.save("aggregated.json", True)
 
