@@ -21,3 +21,6 @@ gpudirect-off: {gpudirect: false}
 gpudirect-to-32k: {gpudirect_threshold: 32KiB}
 gdrcopy-on: {gdrcopy: true}
 gdrcopy-off: {gdrcopy: false}
+
+# NVIDIA's HPL without NVSHMEM, which needs nvidia_peermem between nodes.
+no-nvshmem: {env: {HPL_USE_NVSHMEM: 0, HPL_FCT_COMM_POLICY: 1}}

@@ -148,6 +148,7 @@ FLAGS = {
     "hardware-throttle": "the GPU's hardware slowdown or power brake was active",
     "incomplete": "fewer launches finished than the study asks for",
     "unverified": "the program did not check its answer",
+    "unobserved": "where its ranks ran, and over what they communicated, could not be observed",
     "in-progress": "the figure is a snapshot of a run that had not finished",
     "retried": "an earlier attempt at a launch failed",
 }

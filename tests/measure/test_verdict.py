@@ -156,7 +156,7 @@ def test_one_rank_jobs_posing_as_one_job(launch):
     for rank in spoilt.ranks:
         rank |= {"rank": 0, "ranks": 1}
     assert spoilt.is_refused("invalid", "2 processes ran in jobs of 1")
-    assert "mpi.openmpi.launcher" in likely_fix(spoilt.verdict().reason, "openmpi", "pmi2")
+    assert "mpi.openmpi.launcher" in likely_fix(spoilt.verdict().reason, spoilt.expected.group, "pmi2")
 
 
 def test_a_missing_rank_or_no_ranks_at_all(launch):
@@ -170,7 +170,7 @@ def test_a_missing_rank_or_no_ranks_at_all(launch):
 def test_tcp_beside_an_active_rdma_port(launch):
     fallen = launch(transport="tcp:eth0")
     assert fallen.is_refused("invalid", "fell back to TCP")
-    assert "ibv_devinfo" in likely_fix(fallen.verdict().reason, "openmpi", "pmix")
+    assert "ibv_devinfo" in likely_fix(fallen.verdict().reason, fallen.expected.group, "pmix")
 
 
 @pytest.mark.parametrize(

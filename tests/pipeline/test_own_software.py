@@ -2,13 +2,11 @@
 
 import json
 import os
-import shlex
-import sys
 
 import pytest
 
-from shakedown.environment.nextflow import nextflow_launcher
 from shakedown.environment.prefixes import activated, install_prefix
+from support.hosts import site_software
 from support.runs import NEXTFLOW_RUN, OWN_BENCHMARKS, SHAKEDOWN, rows_in, run, the
 
 pytestmark = pytest.mark.slow
@@ -52,19 +50,7 @@ def test_it_runs_under_other_nextflows(tmp_path, variables, version):
 
 
 def test_runtime_host_uses_the_sites_software_and_installs_nothing(tmp_path):
-    """The site's software is played by a lock's prefix, put on PATH as a module would."""
-    site = activated(install_prefix("cpu"), os.environ)
-    command, variables = nextflow_launcher()
-    own = [f"{name}={variables[name]}" for name in ("NXF_HOME", "NXF_OFFLINE", "NXF_CLI")]
-    (tmp_path / "bin").mkdir()
-    for name, body in {
-        "nextflow": f'exec env {shlex.join([*own, *command])} "$@"',
-        "python3": f'exec {shlex.quote(sys.executable)} "$@"',
-        "micromamba": "exit 1",
-    }.items():
-        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / "bin" / name).chmod(0o755)
-    site |= {"PATH": f"{tmp_path}/bin:{site['PATH']}", "SHAKEDOWN_CACHE": tmp_path / "cache"}
+    site = site_software(tmp_path, activated(install_prefix("cpu"), os.environ))
     (tmp_path / "study.yaml").write_text(MPI_STUDY)
 
     run([SHAKEDOWN, "doctor", "--runtime", "host"], tmp_path, **site).expect(0)

@@ -20,7 +20,7 @@ from shakedown.model import BuildInfo
 from shakedown.paths import PROJECT, cache_dir
 from shakedown.plan.model import Toolchain
 
-_HARNESS = PROJECT / "harness"
+HARNESS = PROJECT / "harness"
 _MOST_COMPILERS = 16
 
 
@@ -31,7 +31,7 @@ def build_programs(
     capabilities = {gpu.compute_capability for gpu in machine.gpus if toolchain.device == "gpu"}
     architectures = sorted(name.replace(".", "") for name in capabilities if name)
     target = [machine.cpu.model, machine.cpu.features, architectures]
-    common = [tree_sha256(_HARNESS), toolchain.name, shell.identity(), target, _strict()]
+    common = [tree_sha256(HARNESS), toolchain.name, shell.identity(), target, _strict()]
     builds = cache_dir() / "builds"
     folders = {
         each.name: builds / f"{each.name}-{digest_of([common, tree_sha256(Path(each.folder))])}"
@@ -66,11 +66,11 @@ def _compile(
     """Return the problems. All are built at once and, if that fails, one by one."""
     with tempfile.TemporaryDirectory(prefix="shakedown-build-") as scratch:
         work = Path(scratch)
-        _copy_sources(_HARNESS, work / "harness")
+        copy_sources(HARNESS, work / "harness")
         if tools := tools_prefix():
-            _copy_sources(tools / "include/nlohmann", work / "headers/nlohmann")
+            copy_sources(tools / "include/nlohmann", work / "headers/nlohmann")
         for benchmark in benchmarks:
-            _copy_sources(Path(benchmark.folder), work / "benchmarks" / benchmark.name)
+            copy_sources(Path(benchmark.folder), work / "benchmarks" / benchmark.name)
 
         def attempt(names: list[str]) -> str | None:
             try:
@@ -96,26 +96,37 @@ def _strict() -> bool:
     return bool(os.environ.get("SHAKEDOWN_WARNINGS_AS_ERRORS"))
 
 
-def _copy_sources(source: Path, destination: Path) -> None:
-    shutil.copytree(source, destination, copy_function=shutil.copyfile)
+def copy_sources(source: Path, destination: Path) -> None:
+    shutil.copytree(source, destination, copy_function=_copy_file, dirs_exist_ok=True)
     for folder in [destination, *destination.rglob("*/")]:
         folder.chmod(0o755)  # the checkout may be read-only, and the copy must be removable
+
+
+def _copy_file(source: str, destination: str) -> None:
+    shutil.copyfile(source, destination)
+    Path(destination).chmod(0o755 if os.access(source, os.X_OK) else 0o644)
 
 
 def _commands(
     names: list[str], work: Path, toolchain: Toolchain, architectures: list[str]
 ) -> list[list[str]]:
     folders = ";".join(str(work / "benchmarks" / name) for name in names)
-    configure = ["cmake", "-S", str(work / "harness"), "-B", str(work / "build")]
-    configure += [f"-DSHAKEDOWN_DEVICE={toolchain.device}", f"-DSHAKEDOWN_BENCHMARKS={folders}"]
+    options = [f"-DSHAKEDOWN_DEVICE={toolchain.device}", f"-DSHAKEDOWN_BENCHMARKS={folders}"]
+    if architectures:
+        options.append(f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
+    return cmake_commands(work / "harness", work / "build", toolchain, options)
+
+
+def cmake_commands(
+    source: Path, build: Path, toolchain: Toolchain, options: list[str]
+) -> list[list[str]]:
+    configure = ["cmake", "-S", str(source), "-B", str(build), *options]
     if toolchain.environment or shutil.which("ninja"):
         configure += ["-G", "Ninja"]
-    if architectures:
-        configure.append(f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
     if _strict():
         configure.append("-DCMAKE_COMPILE_WARNING_AS_ERROR=ON")
     compilers = min(len(os.sched_getaffinity(0)), _MOST_COMPILERS)
-    return [configure, ["cmake", "--build", str(work / "build"), "--parallel", str(compilers)]]
+    return [configure, ["cmake", "--build", str(build), "--parallel", str(compilers)]]
 
 
 def _keep(build: Path, name: str, folder: Path, toolchain: Toolchain) -> None:

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from shakedown.environment.containers import Engine
 from shakedown.model import BuildInfo
 
 PROFILER = "libmpi_profile.so"  # beside a program that has ranks
+WITNESS = "libwitness.so"  # beside the profiler, for an outside program
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,8 @@ class Program:
     cpu_features: list[str] = field(default_factory=list)  # that it may use
     image: str | None = None
     prefix: str | None = None
+    # The rest are an outside program's.
+    folder: str | None = None  # a copy of its benchmark's folder, with what is preloaded
+    inputs: str | None = None  # changes with that folder and with the site's datasets
+    engine: Engine | None = None  # that runs a site's image
+    own_mpirun: str | None = None  # what the one in a site's image says of itself

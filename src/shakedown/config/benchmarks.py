@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Literal
 
 from shakedown.config.parameters import Parameter
+from shakedown.config.programs import HARNESS_FORMAT, Device, Outside
 from shakedown.config.quantities import Count, Seconds
 from shakedown.config.sizes import Size, at_size
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
+from shakedown.importing.logs import format_names
 from shakedown.model import BenchmarkInfo, Metric
 from shakedown.paths import PROJECT
 from shakedown.schema import from_data, naming
 
-Device = Literal["cpu", "gpu"]
+__all__ = ["Benchmark", "Device", "load_benchmarks"]
+
 _DEFINITION = "benchmark.yaml"
 
 # The parameters that place a case on the machine. The planner reads them, not the program.
@@ -63,6 +66,7 @@ class Benchmark:
     params: dict[str, Parameter] = field(default_factory=dict)
     seconds: Seconds = 0.5  # of sampling, for each metric of each case
     repeats: Count | None = None
+    program: Outside | None = None  # an outside program, in place of sources on the harness
     folder: str = ""
 
     def __post_init__(self) -> None:
@@ -78,6 +82,24 @@ class Benchmark:
                     parameter.values(parameter.default)
             except (ValueError, InputError) as error:
                 raise ValueError(f"params.{name}.default: {error}") from None
+        if self.program:
+            self._check_program(self.program)
+
+    def _check_program(self, program: Outside) -> None:
+        try:
+            program.check_names(self.metrics, ["device", *self.params])
+        except ValueError as error:
+            raise ValueError(f"program.{error}") from None
+        if self.is_read_from_log and any(each.together for each in self.params.values()):
+            raise ValueError("an outside program runs one case a launch, so nothing is `together`")
+
+    @property
+    def is_read_from_log(self) -> bool:
+        return self.program is not None and self.program.format != HARNESS_FORMAT
+
+    @property
+    def program_name(self) -> str:
+        return (self.program.name or self.name) if self.program else "shakedown"
 
     @property
     def name(self) -> str:
@@ -124,4 +146,11 @@ def _load(definition: Path, size: Size) -> Benchmark:
         )
     with naming(definition):
         data = at_size(read_yaml(definition), size)
-    return replace(from_data(Benchmark, data, definition), folder=str(definition.parent))
+    benchmark = replace(from_data(Benchmark, data, definition), folder=str(definition.parent))
+    if program := benchmark.program:
+        if not (program.command or definition.with_name("adapter.py").exists()):
+            raise InputError(f"{definition}: program: it needs a command, or an adapter.py")
+        if program.format not in (None, HARNESS_FORMAT, *format_names()):
+            hint = suggest(program.format, format_names())
+            raise InputError(f"{definition}: program.format: no format '{program.format}'; {hint}")
+    return benchmark

@@ -9,7 +9,7 @@ from shakedown.config.options import Options
 from shakedown.config.selection import Selection, parse_names
 from shakedown.config.site import Site, load_site
 from shakedown.config.study import Study, checked_study, load_study
-from shakedown.errors import InputError
+from shakedown.errors import InputError, suggest
 from shakedown.report.options import author_files
 
 
@@ -30,6 +30,7 @@ def benchmark_folders(options: Options, site: Site) -> list[Path]:
 def load_setup(options: Options) -> Setup:
     site = load_site(Path(options.site) if options.site else None)
     known = load_benchmarks(benchmark_folders(options, site), options.size)
+    _check_programs(site, known, options.site)
     study = checked_study(load_study(options.study, options.size), known)
     author_files(study.report, study.folder)
     selection = Selection(
@@ -46,3 +47,19 @@ def load_setup(options: Options) -> Setup:
     if not used:
         raise InputError("--only and --skip leave nothing to measure")
     return Setup(options, study, site, used, selection, site.labels | parse_labels(options.labels))
+
+
+def _check_programs(site: Site, known: dict[str, Benchmark], file: str | None) -> None:
+    outside = {name: each.program for name, each in known.items() if each.program}
+    for key, names in (("programs", site.programs), ("datasets", site.datasets)):
+        for name in names.keys() - outside.keys():
+            hint = suggest(name, outside)
+            raise InputError(
+                f"{file}: {key}: no benchmark '{name}' runs an outside program; {hint}"
+            )
+    for name in site.datasets:
+        if "dataset" not in known[name].params:
+            raise InputError(f"{file}: datasets: {name} has no parameter 'dataset'")
+    for name, builds in site.programs.items():
+        if any(build.pull_from for build in builds) and not outside[name].published:
+            raise InputError(f"{file}: programs.{name}: we know of no image of it to pull")

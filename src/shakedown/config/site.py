@@ -1,12 +1,13 @@
 """A site says where to run, and what the probe cannot find out about it."""
 
-import shlex
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from shakedown.config.cluster_settings import Bind, MpiSettings, Name, SlurmSettings
 from shakedown.config.power_settings import PowerSettings
+from shakedown.config.programs import Supplied, command_words
 from shakedown.config.variants import Variables
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
@@ -42,15 +43,8 @@ def _words(written: object) -> object:
     return written.replace(",", " ").split() if isinstance(written, str) else written
 
 
-def _command(written: object) -> object:
-    """A list, or one line as a shell would split it."""
-    if not written:
-        raise ValueError("expected a command, such as ssh")
-    return shlex.split(written) if isinstance(written, str) else written
-
-
 _Names = Annotated[list[Name], _words]
-_Command = Annotated[list[str], _command]
+_Command = Annotated[list[str], command_words]
 
 
 @dataclass(frozen=True)
@@ -71,6 +65,8 @@ class Site:
     hosts: _Names = field(default_factory=list)  # the nodes, where there is no Slurm
     remote_shell: _Command = field(default_factory=lambda: ["ssh", "-o", "BatchMode=yes"])
     mpi: MpiSettings = field(default_factory=MpiSettings)
+    programs: dict[str, list[Supplied]] = field(default_factory=dict)  # its builds, by benchmark
+    datasets: dict[str, dict[Name, str]] = field(default_factory=dict)  # by benchmark, then name
     power: PowerSettings = field(default_factory=PowerSettings)
     declared: Annotated[Declared, _peaks_in_our_units] = field(default_factory=Declared)
 
@@ -83,5 +79,25 @@ def load_site(path: Path | None) -> Site:
         for name in ("count", "channels", "speed_mts"):
             if getattr(dimms, name) <= 0:
                 raise InputError(f"{path}: declared.dimms: {name} must be above zero")
-    folders = [(path.parent / Path(name).expanduser()).resolve() for name in site.benchmarks]
-    return replace(site, benchmarks=[str(folder) for folder in folders])
+    return _with_whole_paths(site, path.parent)
+
+
+def _with_whole_paths(site: Site, folder: Path) -> Site:
+    def whole(name: str) -> str:
+        return os.path.abspath(folder / Path(name).expanduser())  # noqa: PTH100 (keeps links)
+
+    def located(build: Supplied) -> Supplied:
+        # A bare name is looked for on PATH, and an image has its own files.
+        is_ours = build.path and "/" in build.path and not build.in_container
+        path = whole(build.path or "") if is_ours else build.path
+        return replace(build, path=path, image=build.image and whole(build.image))
+
+    return replace(
+        site,
+        benchmarks=[str(Path(whole(name)).resolve()) for name in site.benchmarks],
+        programs={name.lower(): list(map(located, own)) for name, own in site.programs.items()},
+        datasets={
+            benchmark.lower(): {name: whole(path) for name, path in own.items()}
+            for benchmark, own in site.datasets.items()
+        },
+    )

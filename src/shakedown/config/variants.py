@@ -25,6 +25,7 @@ class Variant:
     container: bool | None = None  # None: as the run's --runtime has it
     env: Variables = field(default_factory=dict)
     mpi: Stack | None = None
+    build: Name | None = None  # of an outside program, by its name in the site file
     transport: Literal["shm", "tcp", "ucx"] | None = None
     interface: Name | None = None  # for tcp: ethernet, ipoib, or an interface's own name
     rails: Count | None = None

@@ -34,7 +34,7 @@ class Engine:
         self, image: Path, binds: Iterable[str] = (), options: Iterable[str] = ()
     ) -> list[str]:
         """Without the home and current folders, where a program might find the host's libraries."""
-        command = [*_start(self.program), "--silent", "exec", *self.options]
+        command = [*started(self.program), "--silent", "exec", *self.options]
         command += ["--no-home", "--pwd", "/"]
         command += [word for bind in binds for word in ("--bind", bind)]
         return [*command, *options, str(image)]
@@ -87,7 +87,7 @@ def pack(program: str, root: Path, name: str, image: Path, packing: Packing) -> 
     rights = [[]] if os.geteuid() == 0 else [["--ignore-subuid"], ["--fakeroot"]]
     failures = []
     for options in ([*right, *form] for right in rights for form in forms):
-        command = [*_start(program), "--quiet", "build", "--force", *options]
+        command = [*started(program), "--quiet", "build", "--force", *options]
         command += [str(image), str(definition)]
         try:
             output_of(command, f"build the '{name}' image", engine_environment() | scratch)
@@ -98,7 +98,7 @@ def pack(program: str, root: Path, name: str, image: Path, packing: Packing) -> 
     raise failures[0]
 
 
-def _start(program: str) -> list[str]:
+def started(program: str) -> list[str]:
     """The bundled Apptainer looks on PATH for the helpers that are installed beside it."""
     folder = Path(program).parent
     if not (folder.parent / "conda-meta").is_dir():

@@ -39,7 +39,7 @@ class Image:
 
     def is_intact(self) -> bool:
         try:
-            return self._checksums()["packed"] == _packed_sha256(self.path)
+            return self._checksums()["packed"] == packed_sha256(self.path)
         except (InputError, OSError, KeyError):
             return False
 
@@ -76,9 +76,9 @@ def _build(name: str, engine: Engine, image: Image) -> None:
     program = shutil.which(engine.program) or next(iter(candidate_programs(None)), engine.program)
     pack(program, root, name, image.path, engine.packing)
     shutil.rmtree(root)
-    checksums = {"content": content, "packed": _packed_sha256(image.path)}
+    checksums = {"content": content, "packed": packed_sha256(image.path)}
     write_json(image.folder / "checksums.json", checksums)
 
 
-def _packed_sha256(path: Path) -> str:
+def packed_sha256(path: Path) -> str:
     return tree_sha256(path) if path.is_dir() else file_sha256(path)

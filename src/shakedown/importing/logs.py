@@ -24,13 +24,18 @@ class Format(Protocol):
 
 
 @functools.cache
+def format_names() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(package.__path__)]
+
+
+def format_named(name: str) -> Format:
+    """Loaded only when wanted: a compute node may lack the libraries that some formats need."""
+    return cast("Format", importlib.import_module(f"{package.__name__}.{name.replace('-', '_')}"))
+
+
+@functools.cache
 def formats() -> dict[str, Format]:
-    return {
-        module.name.replace("_", "-"): cast(
-            "Format", importlib.import_module(f"{package.__name__}.{module.name}")
-        )
-        for module in pkgutil.iter_modules(package.__path__)
-    }
+    return {name: format_named(name) for name in format_names()}
 
 
 @limited_results()

@@ -42,7 +42,8 @@ def assign(
     for block in blocks_of(groups):
         # Variants are compared launch by launch, so a change to one starts them all again.
         definitions = {group.id: definition_of(group, setup) for group in block}
-        software = [definitions, [asdict(programs[group.build].info) for group in block]]
+        built = [programs[group.build] for group in block]
+        software = [definitions, [[asdict(each.info), each.inputs] for each in built]]
         for group in block:
             every = range(len(machines))
             each_node = group.layout.each_node

@@ -42,12 +42,13 @@ def cases_of(
         outcomes = [each.record.outcomes[position] for each in kept]
         all_ok = outcomes and all(outcome.status == "ok" for outcome in outcomes)
         resolved = planned.resolved | _notes(outcomes)
+        program = str(resolved.pop("program", benchmark.program_name))
         if assignment and group.layout.nodes > 1:
             resolved["hosts"] = ",".join(assignment.hosts)
         case = Case(
             id=case_id(group.benchmark, planned.params, host if group.layout.each_node else None),
             benchmark=group.benchmark,
-            program=PROGRAM,
+            program=program,
             params=planned.params,
             metrics=benchmark.metrics,
             launches=[_launch(each, position) for each in kept],

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from shakedown.measure.assignments import definition_of
-from shakedown.measure.cases import PROGRAM, cases_of
+from shakedown.measure.cases import cases_of
 from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.profiles import PROFILE, PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord
@@ -32,9 +32,11 @@ def collect_run(run: RunFolder, *, finished: bool) -> Run:
         for assignment in places or [None]:
             cases += cases_of(attempt, group, assignment, ended if finished else None)
     for skipped in attempt.plan.skipped:
-        metrics = setup.benchmarks[skipped.benchmark].metrics
+        benchmark = setup.benchmarks[skipped.benchmark]
         name = case_id(skipped.benchmark, skipped.params)
-        case = Case(name, skipped.benchmark, PROGRAM, skipped.params, metrics)
+        case = Case(
+            name, skipped.benchmark, benchmark.program_name, skipped.params, benchmark.metrics
+        )
         cases.append(replace(case, unlaunched_reason=skipped.reason))
     used = [job for job in records.values() if job]
     machines = {machine.host: machine for job in used for machine in job.machines}

@@ -21,13 +21,13 @@ def _together(copies: list[Outcome], metrics: Mapping[str, Metric]) -> Outcome:
             if copy.status == status:
                 return replace(copy, reason=f"copy {number}: {copy.reason}")
     regions, step_seconds = {}, {}
-    for name in copies[0].regions:
+    for name in [name for name in copies[0].regions if all(name in c.regions for c in copies)]:
         begins, ends = zip(*(copy.regions[name] for copy in copies), strict=True)
         # Copies that took turns would add up to a rate that the machine never gave.
         if max(begins) > min(ends):
             return Outcome("invalid", f"the copies were not measuring '{name}' at the same time")
         regions[name] = [min(begins), max(ends)]  # each keeps working until the last has finished
-    for name in copies[0].step_seconds:
+    for name in [name for name in copies[0].step_seconds if name in regions]:
         step_seconds[name] = 1 / sum(1 / copy.step_seconds[name] for copy in copies)
     samples = {
         name: [_aggregate([statistics.median(copy.samples[name]) for copy in copies], metric)]

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from shakedown.build.program import PROFILER, Program
@@ -13,7 +13,8 @@ from shakedown.plan.fabric import ucx_name
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
-_PROGRAMS_INSIDE = "/shakedown/bin"
+PROGRAMS_INSIDE = "/shakedown/bin"
+WORK_INSIDE = "/shakedown/work"
 _DRIVER_INSIDE = "/.singularity.d/libs"
 # A shell profile's settings would change the measurement unseen. Sites and variants may set them.
 _CLEARED = (
@@ -28,12 +29,13 @@ _RANK = "$(($1 + ${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID
 
 @dataclass(frozen=True)
 class Invocation:
-    """What is the same for every rank."""
+    """How the ranks of a launch are started, but for their placement."""
 
     variables: dict[str, str]
-    command: list[str]
+    command: list[str] | dict[int, list[str]]  # an outside program's may differ, by rank
     library_folders: list[str] | None  # in a container, the only places that libraries may be in
     has_ranks: bool
+    around: list[str] = field(default_factory=list)  # a container that holds the launcher too
 
     def for_node(self, slots: list[Slot], rails: int | None) -> list[list[str]]:
         """For each local rank, the variables and the pinning that go before the command."""
@@ -58,16 +60,44 @@ class Invocation:
             prefixes.append([*_assignments(own), "taskset", "--cpu-list", cpus])
         return prefixes
 
-    def command_line(self, prefix: list[str]) -> str:
-        return shlex.join(["env", *_assignments(self.variables), *prefix, *self.command])
+    def command_line(self, rank: int, prefix: list[str]) -> str:
+        command = self.command[rank] if isinstance(self.command, dict) else self.command
+        return shlex.join(["env", *_assignments(self.variables), *prefix, *command])
 
     def script(self, prefixes: Mapping[int, list[str]]) -> str:
         """Runs the rank that its first argument names, plus this process's MPI rank if any."""
+        own = self.command if isinstance(self.command, dict) else {}
+        common = self.command if isinstance(self.command, list) else own[min(own)]
+        if any(command != common for command in own.values()):
+            prefixes, common = {rank: words + own[rank] for rank, words in prefixes.items()}, []
         lines = ["#!/usr/bin/env bash", _CLEARED, f"case {_RANK if self.has_ranks else '$1'} in"]
         lines += [f"{rank}) placed=({shlex.join(words)}) ;;" for rank, words in prefixes.items()]
         lines += ['*) echo "error: this rank is not in the plan" >&2; exit 1 ;;', "esac"]
         shared = shlex.join(["env", *_assignments(self.variables)])
-        return "\n".join([*lines, f'exec {shared} "${{placed[@]}}" {shlex.join(self.command)}\n'])
+        return "\n".join([*lines, f'exec {shared} "${{placed[@]}}" {shlex.join(common)}\n'])
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The variables of the site, the MPI stack and the variant."""
+
+    variables: dict[str, str]
+
+    @property
+    def early(self) -> dict[str, str]:
+        return {n: v for n, v in self.variables.items() if n not in _FOR_THE_PROGRAM_ALONE}
+
+    def late(self, *, in_container: bool) -> dict[str, str]:
+        late = {n: v for n, v in self.variables.items() if n in _FOR_THE_PROGRAM_ALONE}
+        if in_container and "LD_LIBRARY_PATH" in late:
+            late["LD_LIBRARY_PATH"] += f":{_DRIVER_INSIDE}"
+        return late
+
+
+def library_folders(environment: str | None, site: Site) -> list[str]:
+    """In one of our images, the only places that libraries may come from."""
+    bound = [spec.split(":")[:2][-1] for spec in site.container.binds]
+    return [f"/opt/{environment}", _DRIVER_INSIDE, PROGRAMS_INSIDE, *bound]
 
 
 def program_arguments(group: Group, seed: int) -> list[str]:
@@ -80,7 +110,7 @@ def invocation_of(
     group: Group,
     program: Program,
     arguments: list[str],
-    variables: dict[str, str],
+    setting: Setting,
     site: Site,
     engine: Engine | None,
     *,
@@ -90,20 +120,17 @@ def invocation_of(
     start: list[str] = []
     folders = None
     if program.image and engine:
-        binds = [bind(path.parent, _PROGRAMS_INSIDE), *site.container.binds]
+        binds = [bind(path.parent, PROGRAMS_INSIDE), *site.container.binds]
         options = ["--nv"] if group.toolchain.device == "gpu" else []
         start = engine.exec_command(Path(program.image), binds, options)
-        path = Path(_PROGRAMS_INSIDE) / path.name
-        folders = [f"/opt/{group.toolchain.environment}", _DRIVER_INSIDE, _PROGRAMS_INSIDE]
-        folders += [spec.split(":")[:2][-1] for spec in site.container.binds]
-    late = {name: variables[name] for name in _FOR_THE_PROGRAM_ALONE if name in variables}
-    if start and "LD_LIBRARY_PATH" in late:
-        late["LD_LIBRARY_PATH"] += f":{_DRIVER_INSIDE}"
+        path = Path(PROGRAMS_INSIDE) / path.name
+        folders = library_folders(group.toolchain.environment, site)
+    late = setting.late(in_container=bool(start))
     if profiled:
         late["LD_PRELOAD"] = f"{path.with_name(PROFILER)}:{late.get('LD_PRELOAD', '')}".rstrip(":")
-    early = {name: v for name, v in variables.items() if name not in _FOR_THE_PROGRAM_ALONE}
     start += ["/usr/bin/env", *_assignments(late)] if late else []
-    return Invocation(early, [*start, str(path), *arguments], folders, bool(group.toolchain.mpi))
+    command = [*start, str(path), *arguments]
+    return Invocation(setting.early, command, folders, bool(group.toolchain.mpi))
 
 
 def _assignments(variables: Mapping[str, str]) -> list[str]:

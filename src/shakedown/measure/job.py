@@ -1,8 +1,10 @@
 """Works through the launches of one job, leaving out those that the journal has."""
 
 import statistics
+import tempfile
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 from shakedown.machine import Machine
 from shakedown.measure.assignments import assign
@@ -18,10 +20,15 @@ from shakedown.schema import from_data, read_json
 
 
 def measure_job(attempt: Attempt, job: Job, nodes: Nodes) -> None:
+    machines = from_data(list[Machine], nodes.ask("probe", range(len(nodes.names))), "an agent")
+    with tempfile.TemporaryDirectory(prefix=".prepared-", dir=attempt.folder) as shelf:
+        _work_through(job, Launcher(attempt, nodes, machines, Path(shelf)))
+
+
+def _work_through(job: Job, launcher: Launcher) -> None:
+    attempt, machines = launcher.attempt, launcher.machines
     by_id = {group.id: group for group in attempt.plan.groups}
     groups = [by_id[name] for name in job.groups]
-    machines = from_data(list[Machine], nodes.ask("probe", range(len(nodes.names))), "an agent")
-    launcher = Launcher(attempt, nodes, machines)
     assignments = list(assign(groups, machines, attempt.programs, attempt.header.setup))
     assignments = _preflighted(launcher, by_id, assignments, job)
     builds = {group.build: attempt.programs[group.build].info for group in groups}

@@ -7,6 +7,7 @@ from shakedown.machine import Machine
 from shakedown.measure.assignments import communication_of
 from shakedown.measure.copies import combined
 from shakedown.measure.gpu_metrics import with_gpu_metrics
+from shakedown.measure.outside_verdict import judge_outside
 from shakedown.measure.processes import Ending
 from shakedown.measure.records import LaunchRecord, Outcome
 from shakedown.measure.sensors import Observations
@@ -18,7 +19,8 @@ def judged(
     record: LaunchRecord, logs: dict[str, str], group: Group, machine: Machine, setup: Setup
 ) -> LaunchRecord:
     """The record with its `observed` and `outcomes`. `machine` is the launch's first node."""
-    metrics, ranks = setup.benchmarks[group.benchmark].metrics, group.layout.ranks
+    benchmark, ranks = setup.benchmarks[group.benchmark], group.layout.ranks
+    metrics = benchmark.metrics
     copies = []
     observed: list[dict[str, object]] = []
     for copy, ending in enumerate(_endings(record, logs)):
@@ -31,7 +33,11 @@ def judged(
             communication_of(group, machine, setup),
             machine.nics,
         )
-        outcomes, accounts = judge(ending, expected)
+        outcomes, accounts = (
+            judge_outside(ending, expected, benchmark)
+            if benchmark.program
+            else judge(ending, expected)
+        )
         copies.append(_with_sensors(outcomes, expected, machine, record.telemetry[0]))
         observed += map(asdict, accounts)
     flagged = [
@@ -60,7 +66,7 @@ def _endings(record: LaunchRecord, logs: dict[str, str]) -> list[Ending]:
         return ["".join(lines[a:b]) for a, b in zip([0, *starts], [*starts, None], strict=True)]
 
     each = zip(record.statuses, by_copy(".out"), by_copy(".err"), strict=True)
-    return [Ending(*ending) for ending in each]
+    return [Ending(status, out, err) for status, out, err in each]
 
 
 def _with_sensors(

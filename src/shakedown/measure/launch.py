@@ -1,35 +1,37 @@
 """One launch: lock the nodes, watch them, run the program, and judge what it left."""
 
-import shlex
 import tempfile
 import time
 import uuid
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property, partial
 from pathlib import Path
 
-from shakedown.config.cluster_settings import Stack
-from shakedown.environment.containers import engine_environment
+from shakedown.errors import ShakedownError
 from shakedown.files import digest_of
 from shakedown.machine import Machine
 from shakedown.measure.assignments import communication_of
 from shakedown.measure.invocation import (
-    Invocation,
+    Setting,
     invocation_of,
     program_arguments,
 )
 from shakedown.measure.journal import Attempt
 from shakedown.measure.judging import joined_output, judged
-from shakedown.measure.launchers import MpiStart, mpi_start
 from shakedown.measure.nodes import Nodes
-from shakedown.measure.processes import OWNER, Ending, run_together
+from shakedown.measure.processes import OWNER
 from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.measure.records import LaunchRecord
+from shakedown.measure.runner import Ran, Runner
 from shakedown.measure.sensors import Observations
+from shakedown.measure.workspace import Workspace, unstarted
 from shakedown.plan.communication import between_nodes_only
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot, contention_flags, place_together
+from shakedown.plan.sizing import UnsuitableError
 from shakedown.schema import from_data
 
 
@@ -39,21 +41,16 @@ class Launched:
     logs: dict[str, str]  # by suffix
 
 
-@dataclass(frozen=True)
-class _Ran:
-    """The processes at one place: one for each copy."""
-
-    command: str
-    endings: list[Ending]
-    script: str | None = None
-
-
 @dataclass
 class Launcher:
     attempt: Attempt
     nodes: Nodes
     machines: list[Machine]
-    _starts: dict[str, MpiStart] = field(default_factory=dict)
+    shelf: Path  # keeps the inputs that were prepared for outside programs
+
+    @cached_property
+    def runner(self) -> Runner:
+        return Runner(self.attempt, self.nodes)
 
     def launch(self, group: Group, repeat: int, places: list[list[int]]) -> list[Launched]:
         """Launch the group on each of these sets of nodes, all at once."""
@@ -62,14 +59,17 @@ class Launcher:
         slots = dict(zip(nodes, place_together(group.layout, machines), strict=True))
         contention = contention_flags([slot for own in slots.values() for slot in own])
         owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
-        invocation = self._invocation(group, repeat, machines, owner)
+        setting = self._setting(group, machines, owner)
         gpus = sorted({index for own in group.layout.gpus for index in own})
 
         self.nodes.lock_all(nodes)
-        self.nodes.ask("watch", nodes, owner=owner, gpus=gpus, processes=len(slots[nodes[0]]))
-        started, clock = datetime.now(UTC).isoformat(), time.monotonic()
-        ran = self._run(group, invocation, slots, owner)
-        seconds = time.monotonic() - clock
+        # In the run's folder, because every node must be able to read it.
+        with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
+            start = self._start(group, repeat, places, slots, setting, Path(folder))
+            self.nodes.ask("watch", nodes, owner=owner, gpus=gpus, processes=len(slots[nodes[0]]))
+            started, clock = datetime.now(UTC).isoformat(), time.monotonic()
+            ran = start()
+            seconds = time.monotonic() - clock
         observations = from_data(list[Observations], self.nodes.ask("finish", nodes), "an agent")
         telemetry = dict(zip(nodes, observations, strict=True))
 
@@ -86,7 +86,7 @@ class Launcher:
                 statuses=[ending.status for ending in here.endings],
                 planned=planned,
                 telemetry=[telemetry[node] for node in place_],
-                library_folders=invocation.library_folders,
+                library_folders=here.library_folders,
                 contention=contention,
                 copy_starts=copy_starts,
             )
@@ -96,17 +96,7 @@ class Launcher:
             launched.append(Launched(judged(record, kept, group, machine, setup), kept))
         return launched
 
-    def start_of(self, group: Group, stack: Stack) -> MpiStart:
-        if group.toolchain.name not in self._starts:
-            header, program = self.attempt.header, self.attempt.programs[group.build]
-            self._starts[group.toolchain.name] = mpi_start(
-                stack, program, header.cluster, header.setup.site, engine_environment()
-            )
-        return self._starts[group.toolchain.name]
-
-    def _invocation(
-        self, group: Group, repeat: int, machines: list[Machine], owner: str
-    ) -> Invocation:
+    def _setting(self, group: Group, machines: list[Machine], owner: str) -> Setting:
         setup = self.attempt.header.setup
         communication = communication_of(group, machines[0], setup)
         if group.layout.nodes > 1 and machines[0].boot_id == machines[-1].boot_id:
@@ -116,48 +106,35 @@ class Launcher:
             variables.setdefault("NCCL_SOCKET_IFNAME", "lo")
         if group.layout.copies > 1:
             variables["SHAKEDOWN_COPIES"] = f"{group.layout.copies} {owner.rpartition('/')[2]}"
-        variables |= setup.study.variants[group.variant].env
+        return Setting(variables | setup.study.variants[group.variant].env)
+
+    def _start(
+        self,
+        group: Group,
+        repeat: int,
+        places: list[list[int]],
+        slots: dict[int, list[Slot]],
+        setting: Setting,
+        scratch: Path,
+    ) -> Callable[[], list[Ran]]:
+        """Makes all ready, so that no preparation is watched or timed."""
+        setup, engine = self.attempt.header.setup, self.attempt.probed.engine
+        benchmark, program = setup.benchmarks[group.benchmark], self.attempt.programs[group.build]
         # By block, so that the variants under comparison get the same inputs.
         seed = int(digest_of([self.attempt.run.id, group.block, repeat]), 16)
-        return invocation_of(
-            group,
-            self.attempt.programs[group.build],
-            program_arguments(group, seed),
-            variables,
-            setup.site,
-            self.attempt.probed.engine,
-            profiled=group.profile and repeat == PROFILE_REPEAT,
-        )
-
-    def _run(
-        self, group: Group, invocation: Invocation, slots: dict[int, list[Slot]], owner: str
-    ) -> list[_Ran]:
-        layout, header = group.layout, self.attempt.header
-        rails = header.setup.study.variants[group.variant].rails
-        prefixes = {
-            node * layout.ranks_per_node + rank: prefix
-            for node, own in slots.items()
-            for rank, prefix in enumerate(invocation.for_node(own, rails))
-        }
-        # In the run's folder, because every node must be able to read it.
-        with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
-            script = Path(folder) / "rank.sh"
-            script.write_text(invocation.script(prefixes))
-            if group.toolchain.mpi is None:
-                arguments = {"script": str(script), "copies": layout.copies}
-                answers = self.nodes.ask("launch", slots, time_limit=group.time_limit, **arguments)
-                firsts = (prefixes[node * layout.copies] for node in slots)
-                return [
-                    _Ran(invocation.command_line(first), [Ending(**each) for each in endings])
-                    for first, endings in zip(firsts, answers, strict=True)
-                ]
-            start = self.start_of(group, group.toolchain.mpi)
-            names = [self.nodes.names[node] for node in slots]
-            launcher = start.command(
-                layout, None if header.cluster.kind == "local" else names, script.parent
+        profiled = group.profile and repeat == PROFILE_REPEAT
+        if not benchmark.program:
+            arguments = program_arguments(group, seed)
+            ours = invocation_of(
+                group, program, arguments, setting, setup.site, engine, profiled=profiled
             )
-            offsets = range(0, len(prefixes), layout.ranks)
-            commands = [[*launcher, "bash", str(script), str(offset)] for offset in offsets]
-            endings = run_together(commands, start.environment | {OWNER: owner}, group.time_limit)
-            first = f"{shlex.join(launcher)} {invocation.command_line(prefixes[0])}"
-            return [_Ran(first, endings, script.read_text())]
+            return lambda: self.runner.run(group, ours, slots, scratch)
+
+        workspace = Workspace(self.runner, scratch, group, setting)
+        try:
+            workspace.lay_out(places, slots, self.machines, seed)
+            workspace.prepare(self.shelf)
+        except (ShakedownError, UnsuitableError) as error:
+            endings = [unstarted(error)] * group.layout.copies
+            return lambda: [Ran("", endings) for _ in places]
+        return partial(workspace.run, profiled=profiled)

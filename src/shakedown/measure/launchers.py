@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from shakedown.build.outside import site_modules
 from shakedown.build.program import Program
 from shakedown.cluster import Cluster
 from shakedown.commands import output_if_any
@@ -12,7 +13,7 @@ from shakedown.config.cluster_settings import Launcher, Stack
 from shakedown.config.site import Site
 from shakedown.environment.modules import with_modules
 from shakedown.errors import InputError
-from shakedown.plan.model import Layout
+from shakedown.plan.model import Group, Layout, Toolchain
 from shakedown.probe.slurm import host_names
 
 # Open MPI 5 speaks only PMIx, and our MPICH only PMI-2.
@@ -46,9 +47,13 @@ def agent_commands(
     return [[*agent, "0"]]
 
 
-def launcher_of(stack: Stack, cluster: Cluster, site: Site) -> Launcher:
+def launcher_of(toolchain: Toolchain, cluster: Cluster, site: Site) -> Launcher:
+    stack, supplied = toolchain.mpi or "site", toolchain.supplied
     if cluster.kind != "slurm":
         return "mpirun"
+    if supplied and (supplied.launcher or supplied.in_container):
+        # An image has an MPI of its own, which the host's mpirun need not match.
+        return supplied.launcher or "pmix"
     return site.mpi.of(stack).launcher or _UNDER_SLURM[stack]
 
 
@@ -61,6 +66,7 @@ class MpiStart:
     is_hydra: bool  # MPICH's mpirun, and those of its descendants
     remote_shell: list[str] | None
     environment: dict[str, str]
+    in_image: bool = False  # a site's image has the mpirun, which starts the ranks of one node
 
     def command(self, layout: Layout, nodes: list[str] | None, scratch: Path) -> list[str]:
         """Ranks fill one node after another. `nodes` is None for this node alone."""
@@ -94,10 +100,17 @@ class MpiStart:
 
 
 def mpi_start(
-    stack: Stack, program: Program, cluster: Cluster, site: Site, base: dict[str, str]
+    group: Group, program: Program, cluster: Cluster, site: Site, base: dict[str, str]
 ) -> MpiStart:
-    environment = with_modules(site.mpi.of(stack).modules, base)
-    launcher = launcher_of(stack, cluster, site)
+    toolchain, stack = group.toolchain, group.toolchain.mpi or "site"
+    modules = site_modules(toolchain, site) if stack == "site" else site.mpi.of(stack).modules
+    environment = with_modules(modules, base)
+    launcher = launcher_of(toolchain, cluster, site)
+    if launcher == "mpirun" and program.own_mpirun and group.layout.nodes == 1:
+        # Or it would look for srun, which the image lacks.
+        alone = {name: v for name, v in environment.items() if not name.startswith("SLURM_")}
+        is_hydra = "Open" not in program.own_mpirun
+        return MpiStart(launcher, "mpirun", is_hydra, None, alone, in_image=True)
     # For a container too: the prefix has the same MPI, and its mpirun can reach the other nodes.
     mpirun = f"{program.prefix}/bin/mpirun" if program.prefix else "mpirun"
     is_hydra = stack == "mpich"

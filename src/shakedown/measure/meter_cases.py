@@ -23,7 +23,7 @@ def meter_cases(
 ) -> Iterator[Case]:
     """With `asked`, a meter that gives no figure has a skipped case that says why."""
     record, outcome = records[0]
-    if headline not in outcome.regions or "power" in case.metrics:
+    if headline not in outcome.samples or "power" in case.metrics:
         return
     meters = list(SHORTEST_REGION)
     if not any(slot.gpus for slot in record.planned):
@@ -62,6 +62,8 @@ def _metered(
     sensors = _sensors(meter, record)
     if not all(trace for _, trace in sensors):
         return _MISSING.get(meter, "the site's meter did not answer")
+    if headline not in outcome.regions:
+        return "the program does not show when its timed work ran"
     begin, end = outcome.regions[headline]
     if end - begin < SHORTEST_REGION[meter]:
         return (

@@ -1,4 +1,4 @@
-"""Two ranks through the real launcher and container, before a job's long cases."""
+"""Before a job's long cases: two ranks through the real launcher and container, or a small run."""
 
 from dataclasses import replace
 
@@ -9,11 +9,12 @@ from shakedown.messages import say
 from shakedown.plan.model import Group, Layout
 
 _TIME_LIMIT = 120
+_SMALL_RUN_LIMIT = 600
 # What the output or the verdict says, and the likely fix. The first that matches is given.
 _FIXES = [
     (
         ("processes ran in jobs of",),
-        "the launcher does not speak this MPI's start-up protocol. Set mpi.{stack}.launcher in the "
+        "the launcher does not speak this MPI's start-up protocol. Set {key} in the "
         "site file: pmix for Open MPI, pmi2 for MPICH, or mpirun",
     ),
     (
@@ -25,7 +26,7 @@ _FIXES = [
     (
         ("Invalid MPI type", "specified plugin name", "cannot load", "Couldn't load"),
         "this Slurm lacks the {launcher} plugin (see `srun --mpi=list`). Set "
-        "mpi.{stack}.launcher to mpirun in the site file",
+        "{key} to mpirun in the site file",
     ),
     (
         ("not from the image",),
@@ -33,8 +34,7 @@ _FIXES = [
     ),
     (
         ("PMI", "pmi"),
-        "the MPI and the launcher do not agree on PMI. Try another mpi.{stack}.launcher: pmix, "
-        "pmi2 or mpirun",
+        "the MPI and the launcher do not agree on PMI. Try another {key}: pmix, pmi2 or mpirun",
     ),
     (
         ("Permission denied", "Host key", "resolve hostname", "Connection refused"),
@@ -50,31 +50,43 @@ _FIXES = [
 
 def preflight(launcher: Launcher, groups: list[Group], job: str) -> dict[str, Outcome]:
     """By group, why it must not be launched."""
-    verdicts: dict[tuple[str, bool, bool], Outcome | None] = {}
+    verdicts: dict[tuple[object, ...], Outcome | None] = {}
     blocked = {}
-    variants = launcher.attempt.header.setup.study.variants
+    setup = launcher.attempt.header.setup
     for group in groups:
-        if group.toolchain.mpi is None:
+        key: tuple[object, ...]
+        if group.trial:
+            small = replace(
+                group.cases[0], arguments=group.cases[0].arguments | group.trial.arguments
+            )
+            trial = replace(group, cases=[small], profile=False, time_limit=_SMALL_RUN_LIMIT)
+            key = (group.build, group.variant, group.layout.nodes, group.layout.ranks > 1)
+        elif group.toolchain.mpi and not setup.benchmarks[group.benchmark].program:
+            # A TCP variant may work where the default transport does not, so it has its own trial.
+            over_tcp = setup.study.variants[group.variant].transport == "tcp"
+            trial = _two_ranks_of(group, group.variant if over_tcp else DEFAULT_VARIANT)
+            key = (group.toolchain.name, group.layout.nodes > 1, over_tcp)
+        else:
             continue
-        # A TCP variant may work where the default transport does not, so it has its own trial.
-        over_tcp = variants[group.variant].transport == "tcp"
-        key = (group.toolchain.name, group.layout.nodes > 1, over_tcp)
         if key not in verdicts:
-            trial = _trial_of(group, group.variant if over_tcp else DEFAULT_VARIANT)
             verdicts[key] = _try(launcher, trial, f"preflight-{job}-{len(verdicts) + 1}")
         if verdict := verdicts[key]:
             blocked[group.id] = verdict
     return blocked
 
 
-def likely_fix(output: str, stack: str, launcher: str) -> str:
-    for signs, fix in _FIXES:
-        if any(sign in output for sign in signs):
-            return fix.format(stack=stack, launcher=launcher)
-    return f"try another mpi.{stack}.launcher in the site file, or --runtime native"
+def likely_fix(output: str, trial: Group, launcher: str) -> str:
+    stack, supplied = trial.toolchain.mpi or "site", trial.toolchain.supplied
+    key = f"programs.{trial.benchmark}.launcher" if supplied else f"mpi.{stack}.launcher"
+    fixes = [fix for signs, fix in _FIXES if any(sign in output for sign in signs)][:1]
+    if trial.trial:
+        fixes += [trial.trial.advice] if trial.trial.advice else []
+    else:
+        fixes = fixes or ["try another {key} in the site file, or --runtime native"]
+    return "; or ".join(fixes).replace("{key}", key).replace("{launcher}", launcher)
 
 
-def _trial_of(group: Group, variant: str) -> Group:
+def _two_ranks_of(group: Group, variant: str) -> Group:
     nodes = min(group.layout.nodes, 2)
     gpus = (group.layout.gpus * 2)[: 2 // nodes]
     layout = Layout(nodes=nodes, ranks_per_node=2 // nodes, threads=1, gpus=gpus)
@@ -84,19 +96,23 @@ def _trial_of(group: Group, variant: str) -> Group:
 
 
 def _try(launcher: Launcher, trial: Group, name: str) -> Outcome | None:
-    stack, nodes = trial.toolchain.mpi or "site", list(range(trial.layout.nodes))
+    nodes = list(range(trial.layout.nodes))
     [launched] = launcher.launch(trial, 1, [nodes])
     log = launcher.attempt.save_log(
         name, "\n".join([launched.record.command, *launched.logs.values()])
     )
-    how = launcher.start_of(trial, stack).launcher
+    how = launcher.runner.start_of(trial).launcher if trial.toolchain.mpi else "no launcher"
     where = " and ".join(launcher.nodes.names[node] for node in nodes)
-    what = f"{trial.toolchain.name} through {how} on {where}"
+    what = f"{trial.benchmark if trial.trial else trial.toolchain.name} through {how} on {where}"
     if not launched.record.outcomes:
         say(f"Preflight of {what}: {launched.record.observed[0]['communication']['transport']}")
         return None
     outcome = launched.record.outcomes[0]
-    fix = likely_fix(f"{outcome.reason}\n{launched.logs.get('.err', '')}", stack, how)
-    reason = f"the preflight of {what} failed: {outcome.reason}. Likely fix: {fix}. See {log}"
+    if outcome.status == "ok":
+        say(f"Preflight of {what}: a small run passed")
+        return None
+    fix = likely_fix(f"{outcome.reason}\n{launched.logs.get('.err', '')}", trial, how)
+    reason = f"the preflight of {what} failed: {outcome.reason}."
+    reason += f" Likely fix: {fix}." * bool(fix) + f" See {log}"
     say(reason[0].upper() + reason[1:])
-    return replace(outcome, reason=reason)
+    return replace(outcome, reason=reason, checks=[])

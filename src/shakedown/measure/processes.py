@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +15,7 @@ from typing import IO
 OWNER = "SHAKEDOWN_OWNER"
 _MOST_OUTPUT_BYTES = 64_000_000
 _GRACE_SECONDS = 5
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Ending:
     status: int | None  # None: stopped at the time limit. Negative: the signal that killed it
     stdout: str
     stderr: str
+    # Unix times with the bytes of standard output so far: at the start, as it grew, at the end.
+    arrivals: list[list[float]] = field(default_factory=list)
 
 
 def run_together(
@@ -42,13 +45,31 @@ def run_together(
             )
             cleanup.callback(stop, process)
             started.append((process, out, err))
-        statuses = [_wait(process, deadline) for process, _, _ in started]
+        arrivals = _follow([(process, out) for process, out, _ in started], deadline)
+        statuses = [process.returncode for process, _, _ in started]
         for process, _, _ in started:
             stop(process)
         return [
-            Ending(status, _content(out), _content(err))
-            for status, (_, out, err) in zip(statuses, started, strict=True)
+            Ending(status, _content(out), _content(err), seen)
+            for status, (_, out, err), seen in zip(statuses, started, arrivals, strict=True)
         ]
+
+
+def _follow(
+    started: list[tuple[subprocess.Popen[bytes], IO[bytes]]], deadline: float
+) -> list[list[list[float]]]:
+    """Until all have ended or the deadline has come."""
+    arrivals = [[[time.time(), 0]] for _ in started]
+    running = dict(enumerate(started))
+    while running and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        for number, (process, out) in list(running.items()):
+            ended, size = process.poll() is not None, os.fstat(out.fileno()).st_size
+            if ended or size > arrivals[number][-1][1]:
+                arrivals[number].append([time.time(), size])
+            if ended:
+                del running[number]
+    return arrivals
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:

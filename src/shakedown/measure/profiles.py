@@ -13,8 +13,9 @@ PROFILE_INFO = BenchmarkInfo(
     title="Time in MPI",
     method="An extra launch, which is never one of the timed ones, runs with a PMPI library "
     "preloaded. It gives the share of the timed region that is spent in each MPI call, averaged "
-    "over the ranks; each rank's share in all of them; and the messages sent by size, rounded up "
-    "to a power of two. One launch gives no interval.",
+    "over the ranks (for an outside program, of its whole run); each rank's share in all of them; "
+    "and the messages sent by size, rounded up to a power of two. "
+    "One launch gives no interval.",
     headline="time_share",
 )
 PROFILE_METRICS = {"time_share": Metric("%", "lower"), "messages": Metric("messages", "lower")}

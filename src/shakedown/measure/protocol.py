@@ -56,7 +56,7 @@ class RankLine:
     ranks: int
     host: str
     cpus: list[int]
-    threads: int
+    threads: int | None = None  # unknown for an outside program
     numa: list[int] = field(default_factory=list)
     gpus: list[str] = field(default_factory=list)
     communication: dict[str, str] = field(default_factory=dict)

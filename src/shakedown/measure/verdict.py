@@ -9,7 +9,7 @@ from shakedown.config.variants import Variant
 from shakedown.errors import InputError
 from shakedown.machine import Nic
 from shakedown.measure.processes import Ending
-from shakedown.measure.protocol import CaseLine, Printed, RankLine, parse_output
+from shakedown.measure.protocol import CaseLine, Check, Printed, RankLine, parse_output
 from shakedown.measure.records import Outcome
 from shakedown.measure.sensors import INTERVAL, Observations
 from shakedown.measure.transports import in_effect, mislabelling
@@ -42,7 +42,7 @@ def judge(ending: Ending, expected: Expectation) -> tuple[list[Outcome], list[Ra
     def all_cases(status: Status, reason: str) -> list[Outcome]:
         return [Outcome(status, reason)] * max(1, len(expected.group.cases))
 
-    if problem := _bad_ending(ending, expected.group.time_limit):
+    if problem := bad_ending(ending, expected.group.time_limit):
         return all_cases("failed", problem), []
     try:
         printed = parse_output(ending.stdout)
@@ -73,7 +73,7 @@ def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]
     return replace(outcome, flags=sorted(found))
 
 
-def _bad_ending(ending: Ending, time_limit: float) -> str | None:
+def bad_ending(ending: Ending, time_limit: float) -> str | None:
     if ending.status == 0:
         return None
     if ending.status is None:
@@ -88,13 +88,19 @@ def _bad_ending(ending: Ending, time_limit: float) -> str | None:
     return ": ".join([what, *(line[:300] for line in telling)])
 
 
+def wrong_job_size(ranks: list[RankLine], planned: int) -> str | None:
+    sizes = {rank.ranks for rank in ranks}
+    if sizes == {planned} and len(ranks) == planned:
+        return None
+    return (
+        f"one job of {planned} ranks was planned, but {len(ranks)} processes ran "
+        f"in jobs of {', '.join(map(str, sorted(sizes)))}"
+    )
+
+
 def _misplacement(printed: Printed, expected: Expectation) -> str | None:
-    planned, sizes = len(expected.slots), {rank.ranks for rank in printed.ranks}
-    if sizes != {planned} or len(printed.ranks) != planned:
-        return (
-            f"one job of {planned} ranks was planned, but {len(printed.ranks)} processes ran "
-            f"in jobs of {', '.join(map(str, sorted(sizes)))}"
-        )
+    if problem := wrong_job_size(printed.ranks, len(expected.slots)):
+        return problem
     if [line.params for line in printed.cases] != [c.arguments for c in expected.group.cases]:
         return "the cases that it reported are not the ones that it was given"
     for rank, slot in zip(printed.ranks, expected.slots, strict=True):
@@ -106,15 +112,15 @@ def _misplacement(printed: Printed, expected: Expectation) -> str | None:
         ):
             if observed != wanted:
                 return f"rank {rank.rank} ran with {what} {observed}, but the plan has {wanted}"
-        if library := _foreign_library(rank, expected.library_folders):
-            return f"rank {rank.rank} loaded {library}, which is not from the image"
+        if problem := foreign_library(rank, expected.library_folders):
+            return problem
     return None
 
 
-def _foreign_library(rank: RankLine, folders: list[str] | None) -> str | None:
+def foreign_library(rank: RankLine, folders: list[str] | None) -> str | None:
     for library in rank.libraries if folders else []:
         if not any(PurePosixPath(library).is_relative_to(folder) for folder in folders or []):
-            return library
+            return f"rank {rank.rank} loaded {library}, which is not from the image"
     return None
 
 
@@ -143,14 +149,18 @@ def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
 
 
 def _wrong_answer(line: CaseLine) -> str | None:
-    for check in line.checks:
+    return failed_check(line.checks) if line.checks else "it did not check its answer"
+
+
+def failed_check(checks: list[Check]) -> str | None:
+    for check in checks:
         if not check.passed:
             error = "not a number" if check.error is None else f"{check.error:.3g}"
             return (
                 f"wrong answer in '{check.what}': the error is {error}, "
                 f"and the tolerance {check.tolerance:.3g}"
             )
-    return None if line.checks else "it did not check its answer"
+    return None
 
 
 def _bad_samples(line: CaseLine, metrics: Collection[str]) -> str | None:

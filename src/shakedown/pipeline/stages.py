@@ -2,29 +2,28 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 
-from shakedown.build.compiler import build_programs, unbuilt
-from shakedown.build.program import Program
-from shakedown.build.shells import shell_for
 from shakedown.environment.images import install_image
 from shakedown.environment.prefixes import install_prefix
+from shakedown.environment.pulling import pull_image
 from shakedown.environment.trial import find_engine
 from shakedown.errors import ShakedownError
 from shakedown.measure.agent import Agent
 from shakedown.measure.collect import collect_run
 from shakedown.measure.job import measure_job
 from shakedown.measure.journal import DATABASE, Attempt, Probed
-from shakedown.measure.launchers import agent_commands, job_nodes, launcher_of
+from shakedown.measure.launchers import agent_commands, job_nodes
 from shakedown.measure.nodes import Nodes
 from shakedown.measure.processes import end_owned
 from shakedown.messages import duration, say
 from shakedown.node_lock import between_launches
+from shakedown.pipeline.building import needs_our_mpirun, needs_witness, programs_of
 from shakedown.pipeline.invoking import slurm_request, stage_command
 from shakedown.pipeline.snapshot import note_edits
 from shakedown.plan.jobs import seconds_to_request
-from shakedown.plan.model import Toolchain
+from shakedown.plan.model import Plan, Toolchain
 from shakedown.plan.planner import make_plan
+from shakedown.plan.toolchains import witness_toolchain
 from shakedown.probe.node import probe_machine
 
 
@@ -49,51 +48,46 @@ def plan(attempt: Attempt, _: str) -> object:
         {"name": job.name, "request": slurm_request(attempt, job.nodes, seconds_to_request(job))}
         for job in made.jobs
     ]
-    locked = [name for name, toolchain in made.toolchains.items() if toolchain.environment]
-    return {"images": locked, "jobs": jobs}
+    return {"images": list(_installable(attempt, made)), "jobs": jobs}
+
+
+def _installable(attempt: Attempt, made: Plan) -> dict[str, Toolchain]:
+    setup = attempt.header.setup
+    toolchains = made.toolchains
+    if any(needs_witness(group, setup) for group in made.groups):
+        toolchains.setdefault(witness_toolchain(setup).name, witness_toolchain(setup))
+    return {
+        name: each
+        for name, each in toolchains.items()
+        if each.environment or (each.supplied and each.supplied.pull_from)
+    }
 
 
 def image(attempt: Attempt, name: str) -> None:
     """A failure fails only the cases that need this environment."""
-    toolchain, engine = attempt.plan.toolchains[name], attempt.probed.engine
+    setup, engine = attempt.header.setup, attempt.probed.engine
+    toolchain = _installable(attempt, attempt.plan)[name]
     try:
         with between_launches():
+            if toolchain.supplied:
+                users = (g.benchmark for g in attempt.plan.groups if g.toolchain.name == name)
+                for outside in {each: setup.benchmarks[each].program for each in users}.values():
+                    if outside and outside.published:
+                        pull_image(
+                            outside.published, toolchain.supplied, setup.site.container.program
+                        )
+                return
             if toolchain.runtime == "container" and engine:
                 install_image(toolchain.environment or "", engine)
-            if toolchain.runtime == "native" or _needs_mpirun(attempt, toolchain):
+            if toolchain.runtime == "native" or needs_our_mpirun(attempt, toolchain):
                 install_prefix(toolchain.environment or "")
     except (ShakedownError, OSError) as error:
         say(str(error))
         attempt.note_problem(name, str(error))
 
 
-def _needs_mpirun(attempt: Attempt, toolchain: Toolchain) -> bool:
-    """Our own, from the lock's prefix."""
-    if not (toolchain.mpi and toolchain.environment):
-        return False
-    return launcher_of(toolchain.mpi, attempt.header.cluster, attempt.header.setup.site) == "mpirun"
-
-
 def build(attempt: Attempt, _: str) -> None:
-    setup = attempt.header.setup
-    programs: dict[str, Program] = {}
-    machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
-    for name, toolchain in attempt.plan.toolchains.items():
-        groups = [group for group in attempt.plan.groups if group.toolchain.name == name]
-        benchmarks = {group.benchmark: setup.benchmarks[group.benchmark] for group in groups}
-        try:
-            if problem := attempt.problem(name):
-                raise ShakedownError(problem)
-            shell = shell_for(toolchain, attempt.probed.engine, setup.site)
-            with between_launches():
-                built = build_programs(list(benchmarks.values()), toolchain, shell, machine)
-        except ShakedownError as error:
-            built = {each: unbuilt(each, toolchain, str(error)) for each in benchmarks}
-        if not problem and _needs_mpirun(attempt, toolchain):
-            prefix = str(install_prefix(toolchain.environment or ""))
-            built = {each: replace(program, prefix=prefix) for each, program in built.items()}
-        programs |= {group.build: built[group.benchmark] for group in groups}
-    attempt.save("programs.json", programs)
+    attempt.save("programs.json", programs_of(attempt))
 
 
 def measure(attempt: Attempt, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shakedown.cluster import Cluster
 from shakedown.config.benchmarks import Benchmark
@@ -11,6 +11,7 @@ from shakedown.config.study import DEFAULT_VARIANT, Experiment
 from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan.communication import communication_for
+from shakedown.plan.datasets import check_dataset, with_datasets
 from shakedown.plan.layouts import layout_of
 from shakedown.plan.model import Layout, PlannedCase, Skipped, Toolchain
 from shakedown.plan.placement import gpu_at, last_caches, place
@@ -42,8 +43,9 @@ class Expansion:
 
     def cases(self, experiment: Experiment) -> Iterator[Runnable | Skipped]:
         benchmark = self._setup.benchmarks[experiment.benchmark]
-        for values in itertools.product(*experiment.params.values()):
-            swept = dict(zip(experiment.params, values, strict=True))
+        sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
+        for values in itertools.product(*sweeps.values()):
+            swept = dict(zip(sweeps, values, strict=True))
             for concrete in concrete_points(swept, benchmark, self._machine, self._cluster):
                 for point in expanded(benchmark.folder, concrete, self._machine):
                     for variant in experiment.variants:
@@ -62,8 +64,9 @@ class Expansion:
                 point, benchmark, machine, self._cluster, oversubscribe=experiment.oversubscribe
             )
             used = [gpu for gpu in machine.gpus if any(gpu.index in own for own in layout.gpus)]
-            target = self._target(layout)
-            toolchain = toolchain_for(point, benchmark, variant, setup)
+            toolchain = toolchain_for(point, benchmark, variant, setup, layout.ranks)
+            check_dataset(point, benchmark, setup.site)
+            target = replace(self._target(layout), supplied=toolchain.supplied)
             communication_for(
                 variant, benchmark.parallel, toolchain, layout, machine, setup.site.mpi
             )

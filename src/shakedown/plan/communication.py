@@ -113,8 +113,8 @@ def _check_hardware(variant: Variant, layout: Layout, machine: Machine) -> None:
 
 def _stack_defaults(toolchain: Toolchain) -> dict[str, str]:
     variables: dict[str, str] = {}
-    if toolchain.mpi != "site":
-        # Our PMIx has no munge, and its shared-memory store may not match the site's version.
+    if toolchain.mpi != "site" or toolchain.runtime == "container":
+        # An image's PMIx has no munge, and its shared-memory store may not match the site's.
         variables |= {"PMIX_MCA_psec": "native", "PMIX_MCA_gds": "hash"}
     if toolchain.runtime == "container":
         # Each rank has its own user namespace, so it cannot reach into its neighbours.

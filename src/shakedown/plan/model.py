@@ -1,12 +1,15 @@
 """The plan, as the later stages read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from shakedown.config.benchmarks import Device
 from shakedown.config.cluster_settings import Stack
+from shakedown.config.programs import Supplied
 from shakedown.config.site import Runtime
+from shakedown.files import digest_of
 from shakedown.machine import Machine
 from shakedown.model import Params
+from shakedown.plan.sizing import Trial
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,14 @@ class Toolchain:
     device: Device
     environment: str | None  # the lock; None for the site's own software
     mpi: Stack | None = None  # None for a program without ranks
+    supplied: Supplied | None = None  # the site's build of an outside program
 
     @property
     def name(self) -> str:
         """Programs that share it are built together."""
+        if self.supplied:
+            own = self.supplied.name or digest_of(asdict(self.supplied))[:6]
+            return f"site-{own}-{self.device}-{self.runtime}"
         site_mpi = "-mpi" if self.mpi == "site" else ""
         return f"{self.environment or self.device + site_mpi}-{self.runtime}"
 
@@ -70,6 +77,7 @@ class Group:
     time_limit: float
     profile: bool = False
     energy: bool = False
+    trial: Trial | None = None
 
     @property
     def build(self) -> str:

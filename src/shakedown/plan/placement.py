@@ -85,6 +85,19 @@ def contention_flags(slots: list[Slot]) -> list[str]:
     return flags
 
 
+def merged(slots: list[Slot], copies: int) -> list[Slot]:
+    """One for each copy, with all that its ranks have."""
+    each = len(slots) // copies
+    return [
+        replace(
+            own[0],
+            cpus=sorted({cpu for slot in own for cpu in slot.cpus}),
+            gpus=list(dict.fromkeys(gpu for slot in own for gpu in slot.gpus)),
+        )
+        for own in (slots[first : first + each] for first in range(0, len(slots), each))
+    ]
+
+
 def gpu_at(machine: Machine, index: int) -> Gpu:
     for gpu in machine.gpus:
         if gpu.index == index and gpu.mig:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from shakedown.cluster import Cluster
+from shakedown.config.benchmarks import Benchmark
 from shakedown.config.setup import Setup
 from shakedown.errors import InputError
 from shakedown.files import digest_of
@@ -91,6 +92,8 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
     for needs in (each.needs for each in launch):
         # Warm-up, set-up and checking take a third as long again, and a few steps more.
         timing = max(4 / 3 * seconds, min_samples * needs.step_seconds) + 4 * needs.step_seconds
+        if benchmark.is_read_from_log:  # its one step is the whole run
+            timing = 4 / 3 * (needs.step_seconds or seconds)
         expected += needs.timings * timing
     return Group(
         id=f"{benchmark.name}-{digest_of([block, first.variant])}",
@@ -106,5 +109,13 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
         launch_seconds=expected,
         time_limit=experiment.time_limit or study.time_limit or math.ceil(120 + 10 * expected),
         energy=experiment.energy,
-        profile=experiment.profile and benchmark.parallel == "mpi" and first.layout.copies == 1,
+        profile=experiment.profile and _can_be_profiled(benchmark, first),
+        trial=first.needs.trial,
     )
+
+
+def _can_be_profiled(benchmark: Benchmark, case: Runnable) -> bool:
+    """The profiler must be in every rank of one MPI job."""
+    starts_ranks = benchmark.program and benchmark.program.starts_ranks
+    is_one_job = case.toolchain.mpi is not None and case.layout.copies == 1
+    return benchmark.parallel == "mpi" and is_one_job and not starts_ranks

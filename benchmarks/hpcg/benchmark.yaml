@@ -1,0 +1,26 @@
+title: High-Performance Conjugate Gradients (HPCG)
+method: >
+  The site's own build of HPCG solves a 27-point problem of nx × ny × nz rows a rank, from an
+  hpcg.dat that is written for the probed machine. The rate is the program's own rating, and counts
+  only if it calls the result valid. An official run lasts 1800 s and fills a quarter of the memory.
+devices: [cpu, gpu]
+parallel: mpi
+repeats: {smoke: 1, standard: 3, full: 2}
+params:
+  nx: {help: "rows of one rank along x, a multiple of 8", kind: count, words: [auto], default: auto}
+  ny: {help: along y; auto is as nx, kind: count, words: [auto], default: auto}
+  nz: {help: along z; auto is as nx, kind: count, words: [auto], default: auto}
+  # HPCG may stop a little short of what it is asked for.
+  duration: {help: seconds to ask for, kind: count, default: {smoke: 1, standard: 60, full: 1860}}
+metrics:
+  rate: {unit: GFLOP/s}
+  elapsed: {unit: s, better: lower}
+program:
+  name: HPCG
+  executable: xhpcg
+  supplied: true
+  published: {repository: nvidia/hpc-benchmarks, tag: "26.02", device: gpu}
+  outputs: ["HPCG-Benchmark*", "n[0-9]*-[0-9]*p-[0-9]*t*"]
+  format: hpcg
+  echoes: [ranks, nx, ny, nz]
+  timed_until: Completed Benchmarking Phase

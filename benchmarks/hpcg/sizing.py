@@ -1,0 +1,19 @@
+from shakedown.model import Params
+from shakedown.plan.nvidia_image import check_supported
+from shakedown.plan.sizing import Needs, Target, Trial
+from shakedown.plan.sparse_solve import AXES, flops_of_a_set, local_grid, reference_bytes
+
+# Before the timed sets it runs reference ones, and those on one core of the host.
+_UNTIMED_SETS, _REFERENCE_FLOPS = 3, 1.5e9
+_SMALL = {**dict.fromkeys(AXES, 32), "duration": 1}
+
+
+def needs(params: Params, target: Target) -> Needs:
+    check_supported(target, "hpcg")
+    grid, duration = local_grid(params, target), int(params["duration"])
+    return Needs(
+        {**dict(zip(AXES, grid, strict=True)), "precision": "fp64", "scaling": "weak"},
+        memory_bytes=reference_bytes(grid),
+        step_seconds=duration + _UNTIMED_SETS * flops_of_a_set(grid) / _REFERENCE_FLOPS,
+        trial=Trial({**_SMALL}) if duration > 60 else None,
+    )

@@ -1,0 +1,28 @@
+title: High-Performance Linpack (HPL)
+method: >
+  The site's own build of HPL solves one random dense fp64 system on all ranks, from an HPL.dat
+  that is written for the probed machine. The rate is the program's own, ⅔N³ + 1.5N² operations
+  over the time of the solve, and counts only if its residual test passed. With `emulation: on`,
+  NVIDIA's HPL emulates fp64 with narrower arithmetic, which is not a native fp64 result.
+devices: [cpu, gpu]
+parallel: mpi
+repeats: {smoke: 1, standard: 3}
+params:
+  n: {help: the order of the matrix; auto is sized from the memory, kind: count, words: [auto], default: auto}
+  memory_share: {help: "the share of the memory that the matrix takes when n is auto, such as 0.8", kind: number}
+  nb: {help: the block size, kind: count, words: [auto], default: auto}
+  p: {help: rows of the process grid; auto is the squarest, kind: count, words: [auto], default: auto}
+  q: {help: columns of the process grid, kind: count, words: [auto], default: auto}
+  emulation: {help: "emulated fp64, in NVIDIA's HPL on Blackwell", words: ["off", "on"]}
+metrics:
+  rate: {unit: GFLOP/s, ceiling: arithmetic}
+  elapsed: {unit: s, better: lower}
+program:
+  name: HPL
+  executable: xhpl
+  supplied: true
+  published: {repository: nvidia/hpc-benchmarks, tag: "26.02", device: gpu}
+  outputs: [hpccoutf.txt]
+  format: hpl
+  echoes: [device, ranks, n, nb, p, q]
+  timed_until: '^W[RC]\d\S* +\d+ +\d+'

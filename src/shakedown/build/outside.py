@@ -1,0 +1,121 @@
+"""Finds an outside program, and identifies it as a build of ours would be."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.build.compiler import copy_sources
+from shakedown.build.program import Program
+from shakedown.build.shells import ImageShell, LockedShell, PrefixShell, shell_for
+from shakedown.commands import output_if_any
+from shakedown.config.benchmarks import Benchmark
+from shakedown.config.programs import Outside, Supplied
+from shakedown.config.site import Site
+from shakedown.environment.containers import Engine, engine_environment
+from shakedown.environment.images import packed_sha256
+from shakedown.environment.locks import lock_sha256, locked_versions
+from shakedown.environment.modules import with_modules
+from shakedown.environment.pulling import pulled_path
+from shakedown.environment.trial import find_engine
+from shakedown.errors import ShakedownError
+from shakedown.files import cached_folder, digest_of, file_sha256, tree_sha256
+from shakedown.model import BuildInfo
+from shakedown.paths import cache_dir
+from shakedown.plan.model import Toolchain
+
+
+def outside_program(
+    benchmark: Benchmark,
+    toolchain: Toolchain,
+    engine: Engine | None,
+    site: Site,
+    witness: Path | None,
+) -> Program:
+    outside, supplied = benchmark.program, toolchain.supplied
+    assert outside
+    folder = _snapshot(benchmark, witness)
+    datasets = {name: _state(path) for name, path in site.datasets.get(benchmark.name, {}).items()}
+    program = Program(
+        BuildInfo(benchmark.name, toolchain.device, toolchain.runtime),
+        path=(supplied and supplied.path) or outside.executable,
+        folder=str(folder),
+        inputs=digest_of([folder.name, datasets]),
+    )
+    if supplied and supplied.in_container:
+        engine = engine or find_engine(site.container.program)
+        return _in_site_image(program, outside, supplied, engine)
+    shell = shell_for(toolchain, engine, site) if toolchain.environment else None
+    if isinstance(shell, LockedShell):
+        return _from_lock(program, benchmark, shell)
+    return _on_host(program, site_modules(toolchain, site))
+
+
+def site_modules(toolchain: Toolchain, site: Site) -> list[str]:
+    """Those that a site's build is run with."""
+    if toolchain.environment:
+        return []
+    of_mpi = site.mpi.of("site").modules if toolchain.mpi and toolchain.runtime == "host" else []
+    return of_mpi + (toolchain.supplied.modules if toolchain.supplied else [])
+
+
+def _snapshot(benchmark: Benchmark, witness: Path | None) -> Path:
+    """So that an edit during the run changes no launch."""
+
+    def fill(folder: Path) -> None:
+        copy_sources(Path(benchmark.folder), folder)
+        for library in witness.iterdir() if witness else []:
+            shutil.copy(library, folder)
+
+    key = digest_of([tree_sha256(Path(benchmark.folder)), witness and witness.name])
+    return cached_folder(cache_dir() / "builds" / f"{benchmark.name}-{key}", fill)
+
+
+def _state(dataset: str) -> str:
+    """By names, sizes and times: a dataset may be too large to read. Missing ones fail later."""
+    path = Path(dataset)
+    folder = path if path.is_dir() else path.parent
+    entries = []
+    for entry in sorted(folder.iterdir()) if path.exists() else []:
+        if entry.is_file():
+            entries.append([entry.name, entry.stat().st_size, entry.stat().st_mtime_ns])
+        else:
+            entries.append([entry.name])
+    return digest_of([dataset, entries])
+
+
+def _from_lock(program: Program, benchmark: Benchmark, shell: LockedShell) -> Program:
+    version = locked_versions(shell.environment).get(benchmark.name)
+    software = shell.software() | ({benchmark.program_name: version} if version else {})
+    info = replace(program.info, lock_sha256=lock_sha256(shell.environment), software=software)
+    if isinstance(shell, ImageShell):
+        info = replace(info, image_sha256=shell.image.content_sha256, container=str(shell.engine))
+        return replace(program, info=info, image=str(shell.image.path))
+    assert isinstance(shell, PrefixShell)
+    return replace(program, info=info, prefix=str(shell.prefix))
+
+
+def _on_host(program: Program, modules: list[str]) -> Program:
+    if not program.path:
+        return program  # its command names what to run
+    found = shutil.which(program.path, path=with_modules(modules, os.environ).get("PATH"))
+    if found is None:
+        raise ShakedownError(f"{program.path} is not a program that the compute node can run")
+    info = replace(program.info, binary_sha256=file_sha256(Path(found)))
+    return replace(program, info=info, path=found)
+
+
+def _in_site_image(program: Program, outside: Outside, build: Supplied, engine: Engine) -> Program:
+    published = outside.published
+    image = (
+        pulled_path(published, build) if published and build.pull_from else Path(build.image or "")
+    )
+    if not image.exists():
+        raise ShakedownError(f"the compute node does not see the image {image}")
+    if engine.packing == "sandbox" and image.is_file():  # this host cannot mount one
+        engine = replace(engine, options=[*engine.options, "--unsquash"])
+    own_mpirun = output_if_any(
+        [*engine.exec_command(image, build.binds), "mpirun", "--version"], engine_environment()
+    )
+    info = replace(program.info, image_sha256=packed_sha256(image), container=str(engine))
+    return replace(program, info=info, image=str(image), engine=engine, own_mpirun=own_mpirun)

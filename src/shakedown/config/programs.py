@@ -1,0 +1,138 @@
+"""Outside programs: how a benchmark runs one, and how a site supplies one."""
+
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from shakedown.config.cluster_settings import Bind, Launcher, Name
+from shakedown.config.variants import Variables
+from shakedown.errors import suggest
+
+Device = Literal["cpu", "gpu"]
+HARNESS_FORMAT = "shakedown"  # the program prints the harness's own lines
+# What a command may name in braces, beside the benchmark's parameters.
+PLACEHOLDERS = (
+    *("program", "folder", "input", "hostfile", "seed"),
+    *("nodes", "ranks", "ranks_per_node", "threads", "gpus", "gpus_per_node"),
+)
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_][a-z0-9_]*)\}")
+
+
+def command_words(written: object) -> object:
+    """A list, or one line as a shell would split it."""
+    if not written:
+        raise ValueError("expected a command")
+    return shlex.split(written) if isinstance(written, str) else written
+
+
+def _regular_expression(written: object) -> object:
+    try:
+        re.compile(str(written))
+    except re.error as error:
+        raise ValueError(f"'{written}' is not a regular expression: {error}") from None
+    return written
+
+
+def _within_the_folder(written: object) -> object:
+    if not written or str(written).startswith("/") or ".." in str(written).split("/"):
+        raise ValueError(f"'{written}' must be a path within the working folder")
+    return written
+
+
+_Pattern = Annotated[str, _regular_expression]
+
+
+@dataclass(frozen=True)
+class Lock:
+    """One of our environments that holds the program."""
+
+    name: Name
+    devices: list[Device]
+    mpi: Literal["openmpi", "mpich"] | None = None  # None: it was built without MPI
+
+
+@dataclass(frozen=True)
+class Published:
+    """An image that its makers publish, which a site may ask us to pull."""
+
+    repository: Name
+    tag: Name
+    device: Device
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A benchmark's `program`. An adapter.py may give the command and the inputs instead."""
+
+    name: str = ""  # for the report; by default the benchmark's
+    command: Annotated[list[str], lambda written: written and command_words(written)] = field(
+        default_factory=list
+    )
+    executable: str = ""  # what {program} means, unless the site gives a path
+    supplied: bool = False  # it is skipped unless the site file says where it is
+    locks: list[Lock] = field(default_factory=list)
+    published: Published | None = None
+    starts_ranks: bool = False  # it is started once, and starts its own ranks from {hostfile}
+    dataset_in_place: bool = False  # it only reads its dataset, so that is not copied
+    outputs: list[Annotated[str, _within_the_folder]] = field(default_factory=list)  # to read too
+    format: str | None = None  # an import format; else `success` and `patterns`
+    echoes: list[str] = field(default_factory=list)  # what its log must give as it was planned
+    success: _Pattern | None = None
+    failure: _Pattern | None = None  # marks a wrong answer
+    patterns: dict[str, _Pattern] = field(default_factory=dict)  # by metric; group 1 is its value
+    timed_until: _Pattern | None = None  # what it prints when the `elapsed` seconds have passed
+
+    def __post_init__(self) -> None:
+        if self.format and (self.success or self.failure or self.patterns):
+            raise ValueError("give a format, or success and patterns, but not both")
+        if not (self.format or (self.success and self.patterns)):
+            raise ValueError("it needs `success` and `patterns`, or else a `format`")
+        for metric, pattern in self.patterns.items():
+            if not re.compile(pattern).groups:
+                raise ValueError(f"patterns.{metric}: put the number in parentheses")
+
+    def check_names(self, metrics: Collection[str], parameters: Collection[str]) -> None:
+        for metric in self.patterns.keys() - set(metrics):
+            raise ValueError(f"patterns: no metric '{metric}'; {suggest(metric, metrics)}")
+        for metric in set(metrics) - self.patterns.keys() if self.patterns else ():
+            raise ValueError(f"patterns: there is none for the metric '{metric}'")
+        known = [*PLACEHOLDERS, *parameters]
+        for name in {name for word in self.command for name in _PLACEHOLDER.findall(word)}:
+            if name not in known:
+                raise ValueError(f"command: {{{name}}} means nothing; {suggest(name, known)}")
+
+
+def filled(command: list[str], values: Mapping[str, object]) -> list[str]:
+    """Each value stays within its word, so it is never syntax. KeyError names one that lacks."""
+    return [_PLACEHOLDER.sub(lambda found: str(values[found[1]]), word) for word in command]
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """One build of a program, in a site file."""
+
+    path: str | None = None  # the program, within the image if there is one
+    image: str | None = None  # a SIF file, or a sandbox folder
+    pull_from: Name | None = None  # a registry's host, to pull the makers' image from
+    tag: Name | None = None  # if not the one that the benchmark pins
+    name: Name | None = None  # by which a variant's `build` chooses it
+    device: Device | None = None  # if it does not serve both
+    mpi: bool = True  # false for a build without MPI
+    launcher: Launcher | None = None  # if not the one of the site's MPI
+    modules: list[Name] = field(default_factory=list)  # loaded after those of the site's MPI
+    binds: list[Bind] = field(default_factory=list)  # for its image alone
+    env: Variables = field(default_factory=dict)  # such as its licence server
+
+    def __post_init__(self) -> None:
+        if self.image and self.pull_from:
+            raise ValueError("give an image or pull_from, but not both")
+        if not (self.path or self.in_container or self.modules):
+            raise ValueError("it needs a path, an image, pull_from or modules")
+        if self.tag and not self.pull_from:
+            raise ValueError("a tag needs pull_from")
+
+    @property
+    def in_container(self) -> bool:
+        return bool(self.image or self.pull_from)

@@ -1,0 +1,81 @@
+"""The BUILD stage: a program, or the reason that there is none, for every group of the plan."""
+
+from dataclasses import replace
+
+from shakedown.build.compiler import build_programs, unbuilt
+from shakedown.build.outside import outside_program
+from shakedown.build.program import Program
+from shakedown.build.shells import Shell, shell_for
+from shakedown.build.witness import build_witness
+from shakedown.config.setup import Setup
+from shakedown.environment.prefixes import install_prefix
+from shakedown.errors import ShakedownError
+from shakedown.machine import Machine
+from shakedown.measure.journal import Attempt
+from shakedown.measure.launchers import launcher_of
+from shakedown.node_lock import between_launches
+from shakedown.plan.model import Group, Toolchain
+from shakedown.plan.toolchains import witness_toolchain
+from shakedown.probe.node import probe_machine
+
+
+def programs_of(attempt: Attempt) -> dict[str, Program]:
+    setup = attempt.header.setup
+    programs: dict[str, Program] = {}
+    machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
+    for name, toolchain in attempt.plan.toolchains.items():
+        groups = {g.benchmark: g for g in attempt.plan.groups if g.toolchain.name == name}
+        ours = [each for each in groups if not setup.benchmarks[each].program]
+        with between_launches():
+            built = _compiled(attempt, ours, toolchain, machine) if ours else {}
+            for each in groups.keys() - built.keys():
+                built[each] = _found(attempt, each, toolchain)
+        if not attempt.problem(name) and needs_our_mpirun(attempt, toolchain):
+            prefix = str(install_prefix(toolchain.environment or ""))
+            built = {each: replace(program, prefix=prefix) for each, program in built.items()}
+        programs |= {group.build: built[each] for each, group in groups.items()}
+    return programs
+
+
+def needs_our_mpirun(attempt: Attempt, toolchain: Toolchain) -> bool:
+    """From the lock's prefix."""
+    if not (toolchain.mpi and toolchain.environment):
+        return False
+    return launcher_of(toolchain, attempt.header.cluster, attempt.header.setup.site) == "mpirun"
+
+
+def needs_witness(group: Group, setup: Setup) -> bool:
+    benchmark = setup.benchmarks[group.benchmark]
+    if not (benchmark.program and group.toolchain.mpi) or benchmark.program.starts_ranks:
+        return False
+    return benchmark.is_read_from_log or group.profile
+
+
+def _shell(attempt: Attempt, toolchain: Toolchain) -> Shell:
+    if problem := attempt.problem(toolchain.name):
+        raise ShakedownError(problem)
+    return shell_for(toolchain, attempt.probed.engine, attempt.header.setup.site)
+
+
+def _compiled(
+    attempt: Attempt, names: list[str], toolchain: Toolchain, machine: Machine
+) -> dict[str, Program]:
+    benchmarks = [attempt.header.setup.benchmarks[name] for name in names]
+    try:
+        return build_programs(benchmarks, toolchain, _shell(attempt, toolchain), machine)
+    except ShakedownError as error:
+        return {name: unbuilt(name, toolchain, str(error)) for name in names}
+
+
+def _found(attempt: Attempt, name: str, toolchain: Toolchain) -> Program:
+    setup, witness = attempt.header.setup, None
+    try:
+        if problem := attempt.problem(toolchain.name):
+            raise ShakedownError(problem)
+        if any(needs_witness(g, setup) for g in attempt.plan.groups if g.benchmark == name):
+            builder = witness_toolchain(setup)
+            witness = build_witness(builder, _shell(attempt, builder))
+        benchmark = setup.benchmarks[name]
+        return outside_program(benchmark, toolchain, attempt.probed.engine, setup.site, witness)
+    except (ShakedownError, OSError) as error:
+        return unbuilt(name, toolchain, str(error))
