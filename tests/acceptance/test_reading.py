@@ -1,6 +1,7 @@
 """Criteria as people save them."""
 
 import io
+import re
 from pathlib import Path
 
 import openpyxl
@@ -8,6 +9,7 @@ import pytest
 
 from shakedown.acceptance.reading import parse_criteria
 from shakedown.errors import InputError
+from shakedown.paths import PROJECT
 
 HEADER = "benchmark,metric,min,max,unit,device\n"
 PLAIN = HEADER + "stream,triad,2900.5,,GB/s,gpu\n"
@@ -108,3 +110,10 @@ def test_a_sheet_with_a_misspelt_heading_is_not_passed_over():
 def test_a_misspelt_key_is_refused():
     with pytest.raises(InputError, match=r"clauses\[1\]: unknown key 'mn'; did you mean 'min'"):
         read("- {benchmark: stream, metric: triad, mn: 1 GB/s, max: 2 GB/s}", "criteria.yaml")
+
+
+def test_the_manuals_two_examples_say_the_same():
+    page = (PROJECT / "docs" / "acceptance.md").read_text(encoding="utf-8")
+    table, text = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("csv", "yaml"))
+    assert len(read(table)) == 4
+    assert read(table) == read(text, "criteria.yaml")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from shakedown.acceptance.criteria import Clause
 from shakedown.acceptance.filters import Filter, facts_of, values_among, values_of
-from shakedown.analysis.coordinates import grouped, in_order
+from shakedown.analysis.coordinates import grouped, in_order, number
 from shakedown.analysis.standing import node_of, nodes_at_ends, nodes_used
 from shakedown.analysis.wording import counted, listing, numbered, plural
 from shakedown.dataset import Dataset, Result
@@ -94,7 +94,8 @@ def devices_among(rows: list[Result]) -> tuple[int, str]:
     """The GPUs that have cases of their own; if none has, the nodes."""
     gpus = {(row.system, node_of(row), row.params["gpu"]) for row in rows if "gpu" in row.params}
     nodes = {(row.system, node) for row in rows for node in nodes_used(row) or [""]}
-    return (len(gpus), "GPU") if gpus else (len(nodes), "node")
+    unnamed = (int(number(row, "nodes") or 1) for row in rows)  # a log may only count its nodes
+    return (len(gpus), "GPU") if gpus else (max(len(nodes), max(unnamed, default=0)), "node")
 
 
 def known_nodes(system: str, dataset: Dataset) -> set[str]:

@@ -146,7 +146,9 @@ def _notes(ruling: Ruling, context: Context) -> Iterator[str]:
             {node for row in own for node in nodes_used(row)},
             known_nodes(system, context.dataset),
         )
-        if used and used < known and not ruling.gaps:
+        if not used and len(known) > 1:
+            yield f"the results do not say which of the {len(known):,} nodes of {system} gave them"
+        elif used and used < known and not ruling.gaps:
             yield f"measured on {len(used):,} of the {len(known):,} nodes of {system}"
     yield from _about_earlier_runs(ruling, context)
 

@@ -80,7 +80,7 @@ def figure(ruling: Ruling, check: Check, *, interval: bool = False) -> str:
             significant += 1
     text = digits(found.value, significant) + ruling.limit.suffix
     if interval and found.low is not None and found.high is not None:
-        text += f" ({digits(found.low, significant)} to {digits(found.high, significant)})"
+        text += f" (interval {digits(found.low, significant)} to {digits(found.high, significant)})"
     return text
 
 
@@ -94,9 +94,13 @@ def margin(ruling: Ruling, check: Check) -> str:
     return f"{sign}{digits(abs(100 * check.relative_margin), 2)}%"
 
 
+def extent(ruling: Ruling) -> str:
+    rows = [row for check in ruling.checks for row in check.rows]
+    return counted(*devices_among(rows)) if rows else ""
+
+
 def cells(ruling: Ruling, judgement: Judgement) -> dict[str, str]:
     worst = ruling.checks[0] if ruling.checks else None
-    count, noun = devices_among([row for check in ruling.checks for row in check.rows])
     return {
         "No.": str(ruling.number),
         "Clause": title(ruling),
@@ -105,7 +109,7 @@ def cells(ruling: Ruling, judgement: Judgement) -> dict[str, str]:
         "Worst": figure(ruling, worst) if worst else "",
         "Margin": margin(ruling, worst) if worst else "",
         "Worst device": device(worst.row, judgement) if worst else "",
-        "Of": counted(count, noun) if worst else "",
+        "Of": extent(ruling),
     }
 
 

@@ -9,7 +9,7 @@ from shakedown.analysis.standing import SYNTHETIC, runs_behind
 from shakedown.analysis.wording import capital, counted, listing
 from shakedown.comparing import wording
 from shakedown.comparing.changes import Change
-from shakedown.comparing.comparison import Comparison, Unmatched
+from shakedown.comparing.comparison import ABSENT, Comparison, Unmatched
 from shakedown.comparing.history import History
 from shakedown.dataset import Result, configuration_name
 from shakedown.report.document import (
@@ -60,7 +60,7 @@ def _abstract(comparison: Comparison) -> list[Block]:
     if changes:
         text += f" Of {counted(len(changes), 'result')} compared: {wording.tally(changes)}."
     points = [
-        f"{capital(what)} no longer gives a figure ({why})."
+        f"There is no longer a figure for {what}: {why}."
         for what, why in wording.unmatched_cells(comparison.lost, name)[:_MOST_NAMED]
     ]
     for change in wording.ranked(comparison.regressions)[:_MOST_NAMED]:
@@ -178,7 +178,7 @@ def _unmatched(comparison: Comparison) -> list[Block]:
 
 def _unmatched_table(caption: str, unmatched: list[Unmatched], name: wording.Namer) -> Table:
     records = [
-        {"Case": capital(what), "Why it was not compared": why}
+        {"Case": capital(what), "Why": "" if why == ABSENT else why}
         for what, why in wording.unmatched_cells(unmatched, name)
     ]
     rows = [row for one in unmatched for row in (one.counterpart, one.row) if row]

@@ -1,5 +1,7 @@
 """Puts the sections in order, with what the authors add to them."""
 
+from itertools import takewhile
+
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.wording import listing
 from shakedown.comparing.history import histories
@@ -88,6 +90,9 @@ def compose(evaluation: Evaluation, authorship: Authorship, read_traces: TraceRe
 def _order(chosen: list[str], benchmarks: list[str]) -> list[tuple[str, bool]]:
     """No section is ever dropped: a report must not lose its limits by being reordered."""
     order = []
+    if chosen and "acceptance" not in chosen:  # a study's order must not bury the verdict
+        opening = list(takewhile(lambda name: name in ("abstract", "introduction"), chosen))
+        chosen = [*opening, "acceptance", *chosen]
     for name in dict.fromkeys([*chosen, *SECTIONS]):
         if name != "abstract":
             order.append((name, name not in SECTIONS))

@@ -36,11 +36,14 @@ _MANY = 400
 
 def ratios_figure(rows: Sequence[tuple[str, list[Judged]]], margin: float) -> Figure:
     """A line for each name. A ratio that has its line to itself shows its interval."""
-    height = 0.28 * len(rows) + 0.6
+    lone = [judged[0][0] for _, judged in rows if not judged[1:]]
+    height = (0.23 if len(lone) == len(rows) else 0.36) * len(rows) + 0.6
     figure, (panel,) = panels(1, 1, height, 0.3)
     ends = [1 + 2 * margin, 1 / (1 + 2 * margin)]
     ends += [ratio.value for _, judged in rows for ratio, _ in judged]
-    slack = (max(ends) / min(ends)) ** 0.12
+    ends += [max(ratio.low, ratio.value / 1.5) for ratio in lone if ratio.low]
+    ends += [min(ratio.high, ratio.value * 1.5) for ratio in lone if ratio.high]
+    slack = (max(ends) / min(ends)) ** 0.05
     panel.axvspan(1 / (1 + margin), 1 + margin, color=_BAND, linewidth=0, zorder=0)
     panel.axvline(1, color=FAINT, linewidth=0.7, zorder=1)
     for y, (_, judged) in enumerate(rows):

@@ -6,7 +6,7 @@ from shakedown.acceptance import wording
 from shakedown.acceptance.checks import GUARD_BAND
 from shakedown.acceptance.judging import Judgement, Ruling, judge
 from shakedown.acceptance.reading import parse_criteria
-from shakedown.analysis.wording import listing, percent
+from shakedown.analysis.wording import capital, listing, percent
 from shakedown.dataset import Dataset
 from shakedown.errors import InputError
 from shakedown.report.authorship import Authorship
@@ -29,21 +29,26 @@ def acceptance_blocks(authorship: Authorship, dataset: Dataset) -> tuple[list[Bl
         return refusal, refusal
     headline = wording.headline(judgement)
     contract = f"“{criteria.title}” ({source})" if criteria.title else source
-    tables = [
-        _table(judgement.rulings[start : start + _CLAUSES_A_TABLE], judgement)
+    parts = [
+        judgement.rulings[start : start + _CLAUSES_A_TABLE]
         for start in range(0, len(judgement.rulings), _CLAUSES_A_TABLE)
     ]
-    verb = "give" if tables[1:] else "gives"
-    blocks: list[Block] = [
-        line(" ".join([headline, *wording.caveats(judgement)])),
-        *prose([], *references(tables), f" {verb} each clause of {contract} with its worst case."),
-        *tables,
+    verdicts, scopes = [_verdicts(part, judgement) for part in parts], list(map(_scope, parts))
+    verb = "give" if parts[1:] else "gives"
+    lead = [
+        *references(verdicts),
+        f" {verb} each clause of {contract} with its worst case, and ",
+        *references(scopes),
+        " what it covers.",
     ]
+    opening = line(" ".join([headline, *wording.caveats(judgement)]))
+    blocks: list[Block] = [opening, *prose([], *lead), *verdicts]
     for ruling in judgement.rulings:
         if reasons := list(wording.reasons(ruling, judgement)):
             outcome = "fails" if ruling.verdict == "fail" else f"is {ruling.verdict}"
-            lead = f"Clause {ruling.number}, {wording.title(ruling)}, {outcome}:"
-            blocks += [line(lead), Bullets([f"{reason.rstrip('?.')}." for reason in reasons])]
+            clause = line(f"Clause {ruling.number}, {wording.title(ruling)}, {outcome}:")
+            sentences = [capital(one) + "." * (not one.endswith("?")) for one in reasons]
+            blocks += [clause, Bullets(sentences)]
     if notes := _notes(judgement):
         blocks += [line("These do not change a verdict, but bear on it:"), Bullets(notes)]
     rules = (
@@ -53,28 +58,39 @@ def acceptance_blocks(authorship: Authorship, dataset: Dataset) -> tuple[list[Bl
         "without a figure is not measured, which is never a pass. A margin is negative beyond the "
         "limit."
     )
-    return [line(f"Acceptance test. {headline}")], [*blocks, line(rules)]
+    return [line(f"Acceptance test. {headline}")], [*blocks, *scopes, line(rules)]
 
 
-def _table(rulings: list[Ruling], judgement: Judgement) -> Table:
-    records = []
-    for ruling in rulings:
-        cells = wording.cells(ruling, judgement)
-        if ruling.clause.name:
-            cells["Clause"] += f": {wording.subject(ruling)}"
-        if count := cells.pop("Of"):
-            cells["Worst device"] += f", among {count}" * (not count.startswith("1 "))
-        records.append(cells | {"Verdict": cells["Verdict"].upper()})
+def _verdicts(rulings: list[Ruling], judgement: Judgement) -> Table:
+    records = [
+        wording.cells(ruling, judgement) | {"Verdict": ruling.verdict.upper(), "Of": ""}
+        for ruling in rulings
+    ]
     # Each clause's worst case first, since only the first rows get links to their logs.
     rows = [ruling.checks[0].row for ruling in rulings if ruling.checks]
     rows += [row for ruling in rulings for row in ruling.rows]
     return table("The clauses and their verdicts.", records, rows)
 
 
+def _scope(rulings: list[Ruling]) -> Table:
+    records = [
+        {
+            "No.": str(ruling.number),
+            "Results": wording.subject(ruling),
+            "Note": ruling.clause.note,
+            "Measured on": wording.extent(ruling),
+            "Cases": f"{len(ruling.rows):,}",
+        }
+        for ruling in rulings
+    ]
+    rows = [row for ruling in rulings for row in ruling.rows]
+    return table("What each clause covers.", records, rows, "Measured on")
+
+
 def _notes(judgement: Judgement) -> list[str]:
     numbers: dict[str, list[int]] = {}
     for ruling in judgement.rulings:
-        for note in filter(None, [ruling.clause.note.rstrip("."), *ruling.notes]):
+        for note in ruling.notes:
             numbers.setdefault(note, []).append(ruling.number)
     return [
         f"{'Clauses' if some[1:] else 'Clause'} {listing(some, 20)}: {note}."

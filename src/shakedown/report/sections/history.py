@@ -48,8 +48,7 @@ def _of_system(history: History) -> list[Block]:
         f" lists the {which} runs of {history.system}, which are never pooled. Of the "
         f"{counted(len(series), 'result')} that several runs measured, ",
         figure,
-        f" follows {len(chosen)}"
-        + (", those that changed first." if series[len(chosen) :] else "."),
+        f" follows {len(chosen)}, starting with any that changed.",
     )
     told = [
         _sentence(change, numbers[step.run.id], nodes)
