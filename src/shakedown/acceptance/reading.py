@@ -57,7 +57,8 @@ def _column(name: str) -> str:
 def _is_header(columns: list[str]) -> bool:
     """So lenient that a sheet with a misspelt heading is refused, and not passed over."""
     names = set(map(_column, columns))
-    return len(names & {"benchmark", "metric", "min", "max", "unit"}) > 1 and "value" not in names
+    of_results = "value" in names and names.isdisjoint({"min", "max"})
+    return len(names & {"benchmark", "metric", "min", "max", "unit"}) > 1 and not of_results
 
 
 def _tables(content: bytes) -> list[Table]:
