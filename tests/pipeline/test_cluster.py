@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from shakedown.store.read import load_dataset
+from support.bundles import assert_verifies
 from support.runs import (
     NEXTFLOW_RUN,
     OWN_BENCHMARKS,
@@ -65,6 +66,12 @@ def evaluated(cluster, tmp_path_factory):
     done = run(cluster.login([*NEXTFLOW_RUN, "-profile", "slurm", *OPTIONS]), folder).expect(0)
     outdir = folder / "results"
     return SimpleNamespace(outdir=outdir, output=done.output, rows=rows_in(outdir))
+
+
+def test_a_clusters_results_verify_and_lose_their_nodes_names(evaluated, tmp_path):
+    anonymized = assert_verifies(evaluated.outdir, tmp_path)
+    links = having(rows_in(anonymized), pairs="all")
+    assert all(row["params"]["src"].startswith("host-") for row in links)
 
 
 @pytest.mark.parametrize(("variant", "library"), [("openmpi", "Open MPI"), ("mpich", "MPICH")])

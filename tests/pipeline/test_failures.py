@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.bundles import assert_verifies
 from support.runs import OWN_BENCHMARKS, SHAKEDOWN, launch_records, rows_in, run, the
 
 pytestmark = pytest.mark.slow
@@ -59,6 +60,10 @@ def test_the_run_goes_on_to_the_next_case_and_to_its_report(troubled):
 def test_a_case_without_a_figure_is_not_launched_again(troubled):
     repeats = [record["repeat"] for record in launch_records(troubled.outdir).values()]
     assert sorted(repeats) == [1] * 6 + [2]
+
+
+def test_every_ending_is_judged_alike_from_the_evidence(troubled, tmp_path):
+    assert_verifies(troubled.outdir, tmp_path)
 
 
 def test_the_users_environment_stays_out_of_the_results(troubled):

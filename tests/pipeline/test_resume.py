@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.bundles import assert_verifies
 from support.runs import (
     OWN_BENCHMARKS,
     SHAKEDOWN,
@@ -97,3 +98,22 @@ def test_resuming_after_a_change_of_source_reuses_no_measurement(killed, resumed
         row = the(rows, mood=mood)
         assert (row["run"], row["value"], row["n"]) == (resumed.rows[0]["run"], 2, 2)
     assert contents_of(killed.outdir / "raw").items() > evidence.items()
+
+
+def test_a_moved_bundle_replays_the_source_that_ran_and_not_a_later_edit(killed, resumed, tmp_path):
+    source = killed.folder / "moody" / "cpu.cpp"
+    source.write_text(source.read_text().replace("edition = ", "edition = 70 + "))
+    moved = shutil.copytree(killed.outdir / "raw", tmp_path / "moved" / "raw").parent
+    shutil.copy(killed.outdir / "results.sqlite", moved)
+    run([SHAKEDOWN, "bundle", moved, "--output", "sent.tar.gz"], tmp_path).expect(0)
+    assert_verifies(moved, tmp_path)
+    replay = [SHAKEDOWN, "replay", "sent.tar.gz", "--site", killed.folder / "site.yaml"]
+
+    refused = run(replay, tmp_path).expect(2)
+    assert "will run the bundle's code" in refused.output
+    assert not (tmp_path / "replay").exists()
+
+    done = run([*replay, "--yes", "--system", "elsewhere", "--report", "false"], tmp_path).expect(0)
+    original, again = (the(rows_in(each), mood="fine") for each in (moved, tmp_path / "replay"))
+    assert (again["system"], again["value"]) == ("elsewhere", original["value"])
+    assert "equivalent" in done.output.partition("against the original")[2]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.bundles import assert_verifies
 from support.runs import SHAKEDOWN, having, rows_in, run, the
 
 pytestmark = pytest.mark.slow
@@ -43,3 +44,4 @@ def test_copies_run_together_and_a_sites_meter_gives_their_energy(tmp_path):
     too_short = the(rows, copies=1, meter="site", metric="power")
     assert too_short["value"] is None
     assert too_short["reason"].startswith("not measured")
+    assert_verifies(tmp_path / "results", tmp_path)

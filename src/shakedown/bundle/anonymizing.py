@@ -12,6 +12,7 @@ from shakedown.bundle.documents import rewritten, texts_of
 from shakedown.bundle.identities import Identities
 from shakedown.bundle.layout import IMPORTED, RAW, place_of
 from shakedown.bundle.pseudonyms import Pseudonyms
+from shakedown.bundle.statements import write_statements
 from shakedown.dataset import METERS, Dataset, EvidenceRef, Result, ResultKey
 from shakedown.errors import InputError, ShakedownError
 from shakedown.files import write_atomically
@@ -39,6 +40,7 @@ def anonymize(original: Path, folder: Path, hidden: list[str]) -> list[str]:
     if (original / KEPT_FOLDER).is_dir():
         stored = stored_authorship(folder / DATABASE, load_dataset(folder / DATABASE).latest())
         keep(_authorship(authorship, names), stored, folder)
+    write_statements(folder)
     studies = (each.header.setup.study for run in runs_in(original) for each in run.attempts())
     authors = {*authorship.files, *(name for study in studies for name in study.report.files)}
     pictures = [name for name in authors if name.lower().endswith(_OPAQUE)]

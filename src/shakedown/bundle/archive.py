@@ -17,7 +17,7 @@ from shakedown.files import is_gzip, replacing
 FOLDER = "shakedown-bundle"
 _ALWAYS_ALLOWED_BYTES = 2**30
 _MOST_EXPANSION = 100
-_LEAST_ENTRY_BYTES = 2**14  # so that the limit also bounds the number of files
+_LEAST_ENTRY_BYTES = 2**15  # so that the limit also bounds the number of files
 _MOST_HEADER_BYTES = 2**20
 _CHUNK_BYTES = 2**20
 

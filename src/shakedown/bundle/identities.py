@@ -48,7 +48,7 @@ PLACES = [
         ("account", rf"(?i)(?<![a-z])(?:account|wckey){_IS}(\w[\w.-]*\w)"),
         (
             "serial",
-            r"(?i)(?:serial(?:[ _-]?(?:number|no\.?))?|(?:asset|service) ?tag|guid)"
+            r"(?i)(?<!</)(?:serial(?:[ _-]?(?:number|no\.?))?|(?:asset|service) ?tag|guid)"
             rf"""(?:{_IS}|>|" value=")[ \t]*([\w./:-]*[1-9][\w./:-]*)""",
         ),
     ]
@@ -62,7 +62,9 @@ KEYS = {
 }
 _PATH_KEYS = {"path", "image", "prefix", "folder", "file", "program", "binds", "library_folders"}
 _PATH_KEYS |= {"outdir", "site", "study", "benchmarks", "libraries"}
-_SECRET = re.compile(r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL|LICEN[CS]E", re.IGNORECASE)
+_SECRET = re.compile(
+    r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL|LICEN[CS]E|SERVER|PROXY|URL", re.IGNORECASE
+)
 _FILE_ENDINGS = re.compile(r"\.(log|out|err|txt|csv|json|xml|xlsx|sh|ya?ml|gz|[oe]?\d+)$")
 NODE_RANGE = re.compile(r"(?<![\w-])([A-Za-z][\w-]{0,60})\[(\d[\d,-]*)\]")
 
@@ -71,6 +73,7 @@ NODE_RANGE = re.compile(r"(?<![\w-])([A-Za-z][\w-]{0,60})\[(\d[\d,-]*)\]")
 class Identities:
     names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by kind
     paths: set[str] = field(default_factory=set)  # those whose end no pattern could tell
+    _searched: set[str] = field(default_factory=set)
 
     def add(self, kind: str, name: str) -> None:
         if kind == "host" and NODE_RANGE.search(name):
@@ -105,7 +108,9 @@ class Identities:
                 self.add(KEYS[key], data)
             elif key in _PATH_KEYS and data.startswith("/"):
                 self.paths.update(part for part in data.split(":") if part.startswith("/"))
-            self.find_in_text(data)
+            if data not in self._searched:  # every record repeats the same libraries
+                self._searched.add(data)
+                self.find_in_text(data)
 
     def find_domains(self, texts: Iterator[str]) -> None:
         """What follows a host's name. Call this once the hosts are known."""

@@ -11,6 +11,7 @@ FINDINGS = "findings.json"
 IMAGES = "images"
 IMPORTED = "imported"
 RAW = "raw"
+STATEMENTS = "statements.json"
 REPORTS = ("report.html", "report.pdf", "report.docx")
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from shakedown import __version__
 from shakedown.bundle.archive import pack
 from shakedown.bundle.derivation import is_meter
-from shakedown.bundle.findings import code_digest, findings_of
-from shakedown.bundle.layout import FINDINGS, RAW, REPORTS, place_of
+from shakedown.bundle.layout import RAW, REPORTS, place_of
 from shakedown.bundle.manifest import FORMAT, MANIFEST, Manifest
 from shakedown.bundle.opening import database_of
+from shakedown.bundle.statements import code_digest, write_statements
 from shakedown.errors import InputError
 from shakedown.files import file_sha256
 from shakedown.measure.journal import DATABASE, committed_files, runs_in
@@ -36,12 +36,7 @@ def gather(results: Path, folder: Path) -> None:
     copy_database(database, folder / DATABASE)  # second, so that it is never behind the files
     _rewrite_database(folder)
     _lay_out_evidence(folder)
-    state_findings(folder)
-
-
-def state_findings(folder: Path) -> None:
-    findings = findings_of(folder / DATABASE, folder)
-    (folder / FINDINGS).write_text(json.dumps(findings, indent=1) + "\n")
+    write_statements(folder)
 
 
 def seal(folder: Path, images: dict[str, Path], output: Path, *, anonymized: bool) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 _PART = r"[\w.+@~%-]*[\w+]"
-_START = r"(?:(?<![\w./<*~})\]])|(?<= -[ILB])|(?<=file://))"
+_START = r"(?:(?<![\w./<*~})\]])|(?<=\B-[ILB])|(?<=file://))"
 # The same on every machine, and they tell which library was loaded.
 _SYSTEM = re.compile(
     r"/(usr(?!/local\b)|s?bin|lib(64)?|etc|proc|sys|dev|shakedown|\.singularity\.d)(/|$)"

@@ -5,8 +5,10 @@ and programs, so a name that Shakedown's own source uses is replaced only where 
 """
 
 import functools
+import os
 import re
 from collections.abc import Collection, Iterable
+from itertools import groupby
 from typing import Any
 
 from shakedown.bundle.addresses import Addresses
@@ -18,7 +20,7 @@ from shakedown.source import source_files
 
 _WORD = r"[^\W_]"
 _CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
-_HOST_IN_PROSE = re.compile(r"(?:\bon |\bnode[:=]|\bhost[ :=]|NCCL_HOSTID=)(\w+)")
+_HOST_IN_PROSE = re.compile(r"(?:\bon |\[|\bnode[:=]|\bhost[ :=]|NCCL_HOSTID=)(\w+)")
 _NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst"}
 _PATH_OPTIONS = ("study", "site", "outdir", "benchmarks")
 _VERSIONS = re.compile(r"software|modules|kernel|vbios|.*version|.*driver")
@@ -27,25 +29,26 @@ _VERSIONS = re.compile(r"software|modules|kernel|vbios|.*version|.*driver")
 class Pseudonyms:
     def __init__(self, found: Identities, terms: Collection[str], folders: Collection[str]) -> None:
         """`terms` are the results' own words, such as `gpu`. `folders` keep their names."""
-        table = _table(found)
-        hidden = found.names["hidden"]
-        self._ordinary = {
-            name: table.pop(name)
-            for name in list(table)
-            if name not in hidden and _is_ordinary(name)
+        table, hidden = _table(found), found.names["hidden"]
+        always = hidden | {secret for secret in found.names["secret"] if len(secret) >= 8}
+        in_code = {name for name in table if name in always or not _is_ordinary(name)}
+        # A program may have a variable n1, but a log's n1 is the node.
+        in_text = in_code | {name for name in table if _is_numbered(name) and name not in terms}
+        self._ordinary = {name: table[name] for name in table if name not in in_text}
+        spellings = {
+            spelling: table[name]
+            for name in sorted(in_code)
+            for spelling in (name.lower(), name.upper())
+            if len(name) > 5 and not _is_ordinary(spelling)
         }
-        self._hosts = found.names["host"]
-        self._terms = terms
-        self._table = table
-        for name in [name for name in table if len(name) > 5]:
-            for spelling in (name.lower(), name.upper()):
-                if not _is_ordinary(spelling):
-                    table.setdefault(spelling, table[name])
-        self._hidden = {name.lower(): table[name] for name in hidden}
-        self._names = re.compile(
-            rf"(?i:{_either(hidden)})|(?:(?<!{_WORD})|(?<=\\[nt]))(?:{_either(table)})(?!{_WORD})"
+        self._table = spellings | table
+        self._hidden = {name.casefold(): table[name] for name in sorted(hidden)}
+        self._in_code, self._in_text = (
+            _pattern(names | spellings.keys(), hidden) for names in (in_code, in_text)
         )
+        self._hosts, self._terms = found.names["host"], terms
         self._paths, self._addresses = Paths(found.paths, folders), Addresses()
+        self._value = functools.lru_cache(2**16)(self.text)
 
     @property
     def ordinary_words(self) -> list[str]:
@@ -67,7 +70,7 @@ class Pseudonyms:
         return _CELL.sub(self._host_in_place, self.text(text))
 
     def code(self, text: str) -> str:
-        return self._replaced_names(self._paths.replaced_in_code(text))
+        return self._in_code.sub(self._stand_in, self._paths.replaced_in_code(text))
 
     def data(self, data: Any, key: str = "", parent: str = "") -> Any:
         if isinstance(data, dict):
@@ -82,7 +85,7 @@ class Pseudonyms:
             return self._replaced_names(self._paths.stand_in(data))
         if key in _NAMING_KEYS or (parent, key) == ("cluster", "name"):
             return self.name(data)
-        return self.text(data, versions=any(map(_VERSIONS.fullmatch, (key, parent))))
+        return self._value(data, versions=any(map(_VERSIONS.fullmatch, (key, parent))))
 
     def _key(self, name: str, parent: str) -> str:
         if parent == "gpu_links":
@@ -90,10 +93,10 @@ class Pseudonyms:
         return name if _is_ordinary(name) else self._replaced_names(self._addresses.replaced(name))
 
     def _replaced_names(self, text: str) -> str:
-        return self._names.sub(
-            lambda found: self._table.get(found[0]) or self._hidden[found[0].casefold().lower()],
-            text,
-        )
+        return self._in_text.sub(self._stand_in, text)
+
+    def _stand_in(self, found: re.Match[str]) -> str:
+        return self._table.get(found[0]) or self._hidden.get(found[0].casefold(), "hidden")
 
     def _range(self, found: re.Match[str]) -> str:
         hosts = in_range(found)
@@ -116,18 +119,8 @@ def _table(found: Identities) -> dict[str, str]:
     names["domain"] = {host.partition(".")[2] for host in qualified}
     taken = {name for some in names.values() for name in some}
     table: dict[str, str] = {}
-    for kind in (
-        "host",
-        "domain",
-        "user",
-        "account",
-        "cluster",
-        "serial",
-        "secret",
-        "digest",
-        "hidden",
-    ):
-        ordered = sorted(names.get(kind, set()) - table.keys(), key=_in_natural_order)
+    for kind in sorted(names, key=lambda kind: (kind != "host", kind)):
+        ordered = sorted(names[kind] - table.keys(), key=_in_natural_order)
         for number, name in enumerate(ordered, 1):
             table[name] = f"{kind}-{number:0{len(str(len(ordered)))}}"
             while table[name] in taken:
@@ -141,8 +134,27 @@ def _in_natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
+def _pattern(words: Iterable[str], hidden: Iterable[str]) -> re.Pattern[str]:
+    """Whole words, also after an escape in JSON; what is to be hidden, anywhere and in any case."""
+    anywhere = _either({text.lower() for text in hidden})
+    return re.compile(
+        rf"(?i:{anywhere})|(?:(?<!{_WORD})|(?<=\\[nt]))(?:{_either(words)})(?!{_WORD})"
+    )
+
+
 def _either(names: Iterable[str]) -> str:
-    return "|".join([*map(re.escape, sorted(names, key=lambda name: (-len(name), name))), "(?!)"])
+    """A pattern for any of them, longest first. As a tree, because a cluster has thousands."""
+    names = sorted(names)
+    if len(names) < 2:
+        return re.escape(names[0]) if names else "(?!)"
+    shared = os.path.commonprefix(names)
+    rests = (name.removeprefix(shared) for name in reversed(names))
+    branches = (_either(some) for _, some in groupby(rests, lambda rest: rest[:1]))
+    return f"{re.escape(shared)}(?:{'|'.join(branches)})"
+
+
+def _is_numbered(name: str) -> bool:
+    return not (name.isalpha() or name.isdigit())
 
 
 def _is_ordinary(name: str) -> bool:

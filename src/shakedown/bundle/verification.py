@@ -10,8 +10,8 @@ from pathlib import Path
 from shakedown import __version__
 from shakedown.bundle.derivation import derived_run, is_meter, judged_again
 from shakedown.bundle.differences import Difference, differences, run_differences
-from shakedown.bundle.findings import findings_of
-from shakedown.bundle.layout import FINDINGS, RAW, place_of, run_folder
+from shakedown.bundle.layout import FINDINGS, RAW, STATEMENTS, place_of, run_folder
+from shakedown.bundle.statements import findings_of, statements_of
 from shakedown.dataset import EvidenceRef
 from shakedown.errors import InputError, ShakedownError, explain
 from shakedown.files import file_sha256
@@ -46,6 +46,10 @@ def verify_folder(folder: Path, *, same_code: bool = True) -> Verification:
             found.problems += altered_definitions(folder / DATABASE)
             if not found.problems:
                 _derive_runs(folder, derived, found)
+                with _reporting(found, f"{STATEMENTS} cannot be checked"):
+                    said = json.loads((folder / STATEMENTS).read_bytes())
+                    unequal = differences(statements_of(folder / DATABASE), said, DATABASE)
+                    found.problems += [difference.text for difference in unequal]
                 copy_exclusions(folder / DATABASE, derived)
                 with _reporting(found, f"{FINDINGS} cannot be checked"):
                     _check_findings(folder, derived, found, same_code=same_code)

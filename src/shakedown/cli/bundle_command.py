@@ -12,7 +12,7 @@ from shakedown.bundle.archive import is_archive
 from shakedown.bundle.images import image_files
 from shakedown.bundle.layout import IMAGES, REPORTS
 from shakedown.bundle.opening import opened
-from shakedown.bundle.packing import gather, seal, state_findings
+from shakedown.bundle.packing import gather, seal
 from shakedown.bundle.verification import verify_folder
 from shakedown.cli.import_command import for_terminal
 from shakedown.cli.main import dispatch
@@ -102,7 +102,6 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def _anonymized(original: Path, folder: Path, hidden: list[str]) -> Path:
     print_lines("note: ", anonymize(original, folder, [text.strip() for text in hidden]))
-    state_findings(folder)
     if problems := verify_folder(folder).problems:
         raise ShakedownError(f"the anonymized results do not verify: {problems[0]}")
     if formats := [Path(name).suffix[1:] for name in REPORTS if (original / name).exists()]:

@@ -21,7 +21,7 @@ COMMANDS = {
     "findings": "print what the results show",
     "export": "print the results as CSV or JSON",
     "import": "add benchmark logs, results tables and machine descriptions to a database",
-    "merge": "join databases",
+    "merge": "join databases and bundles",
     "exclude": "withdraw results, keeping their evidence",
     "compare": "compare two databases or bundles, case by case",
     "accept": "judge a database against a contract's criteria",

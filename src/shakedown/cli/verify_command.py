@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from shakedown.bundle.findings import code_digest
 from shakedown.bundle.layout import IMAGES
 from shakedown.bundle.opening import Opened, opened
+from shakedown.bundle.statements import code_digest
 from shakedown.bundle.verification import Verification, verify_folder
 from shakedown.cli.import_command import for_terminal
 from shakedown.files import file_sha256

@@ -1,0 +1,155 @@
+"""No name is left anywhere, and no figure changes."""
+
+import re
+import sqlite3
+import zipfile
+import zlib
+from contextlib import closing
+
+import openpyxl
+import pytest
+
+from shakedown.bundle.identities import Identities
+from shakedown.bundle.pseudonyms import Pseudonyms
+from shakedown.measure.collect import collect_run
+from shakedown.measure.journal import RunFolder
+from shakedown.paths import PROJECT
+from shakedown.store.write import store_runs
+from support.bundles import unpacked
+from support.runs import contents_of, having, rows_in
+
+MADE_UP = {
+    "user-1": "fmeier",
+    "account-1": "proj4711",
+    "secret-1": "lic-8f3a1c",
+    "/tmp/path-3/path-4": "/lustre/Acme Corp/evaluation",
+    "00000000-0000-0000-0000-": "5f1e0c2a-77aa-4bd1-9c03-",
+}
+
+
+def give_names(results, host):
+    """Undoes the fixture's own anonymity."""
+    for path, content in contents_of(results.run).items():
+        text = content.decode()
+        for stand_in, name in (MADE_UP | {"host-2": host}).items():
+            text = text.replace(stand_in, name)
+        path.write_text(text)
+    own = results.run / "attempt-1/source/benchmarks/moody/cpu.cpp"
+    own.parent.mkdir(parents=True)
+    own.write_text(
+        '// by fmeier\nint root = open("/lustre/Acme Corp/evaluation/in"), cpu = a /b/c;'
+    )
+    store_runs(results.db, [collect_run(RunFolder(results.run), finished=True)])
+
+
+def everything_in(folder):
+    """With what the database and workbooks compress."""
+    found = [
+        str(path.relative_to(folder)).encode() + content
+        for path, content in contents_of(folder).items()
+    ]
+    with closing(sqlite3.connect(folder / "results.sqlite")) as database:
+        found += [
+            zlib.decompress(blob) for (blob,) in database.execute("SELECT zlib FROM contents")
+        ]
+    for path in folder.rglob("*.xlsx"):
+        with zipfile.ZipFile(path) as book:
+            found += map(book.read, book.namelist())
+    return b"\n".join(found).decode(errors="replace")
+
+
+def test_names_go_from_logs_database_source_and_workbooks(shakedown, results, tmp_path):
+    give_names(results, "zeus17")
+    book = openpyxl.Workbook()
+    book.properties.creator = "Franziska"
+    book.active.append(["system", "benchmark", "metric", "value", "unit", "note"])
+    book.active.append(["zeus17", "io", "rate", 3.5, "GB/s", "for NightOwl, via 10.20.30.40"])
+    book.save(tmp_path / "zeus17.xlsx")
+    shakedown("import", tmp_path / "zeus17.xlsx", "--db", results.db)
+    names = [*MADE_UP.values(), "zeus17", "Acme", "Franziska", "NightOwl", "10.20.30.40"]
+    for copy, options in {
+        "plain": [],
+        **dict.fromkeys("ab", ("--anonymize", "--hide", "nightowl")),
+    }.items():
+        shakedown("bundle", results.folder, "--output", tmp_path / f"{copy}.gz", *options)
+
+    plain, anonymized = (
+        unpacked(tmp_path / f"{copy}.gz", tmp_path / copy) for copy in ("plain", "a")
+    )
+    for folder, expected in ((plain, names), (anonymized, [])):
+        text = everything_in(folder)
+        assert [name for name in names if name in text] == expected
+    assert (tmp_path / "a.gz").read_bytes() == (tmp_path / "b.gz").read_bytes()
+    assert "it is anonymized" in shakedown("verify", tmp_path / "a.gz")
+    rows = rows_in(anonymized)
+    assert [row["value"] for row in rows] == [row["value"] for row in rows_in(plain)]
+    assert having(rows, benchmark="io")[0]["system"] == having(rows, benchmark="mpi")[0]["host"]
+    [source] = anonymized.rglob("cpu.cpp")
+    assert re.fullmatch(
+        r'// by user-\d\nint root = open\("[/path\d-]+"\), cpu = a /b/c;', source.read_text()
+    )
+
+
+@pytest.mark.parametrize("host", ["cpu", "node", "stream"])
+def test_a_host_may_be_named_by_one_of_our_own_words(shakedown, results, tmp_path, host):
+    give_names(results, host)
+    said = shakedown("bundle", results.folder, "--output", tmp_path / "b.gz", "--anonymize")
+    assert f"only where they stand as names: {host}" in said
+    folder = unpacked(tmp_path / "b.gz", tmp_path)
+    [row, *_] = having(rows_in(folder), benchmark="stream", device="cpu", status="ok")
+    assert re.fullmatch(r"host-\d+x?", row["host"])
+    assert not re.search(rf'"host": ?"{host}"', everything_in(folder))
+
+
+@pytest.mark.slow
+def test_the_reports_are_made_again(shakedown, results, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")  # so that it is put back afterwards
+    give_names(results, "zeus17")
+    (results.folder / "report.html").write_text("about zeus17")
+    shakedown("bundle", results.folder, "--output", tmp_path / "b.gz", "--anonymize")
+    page = (unpacked(tmp_path / "b.gz", tmp_path) / "report.html").read_text()
+    assert "6.721" in page
+    assert not [name for name in ("zeus17", "fmeier", "Acme") if name in page]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Hostname: ares3.hpc.acme.com", "Hostname: host-1.domain-1"),
+        ("[ares3:4021] ares30 ares3_0 ARES3X", "[host-1:4021] ares30 host-1_0 ARES3X"),
+        ("host=g09 host=g10 -w g[09-10] a[1]", "host=host-1 host=host-2 -w host-1,host-2 a[1]"),
+        ("host=host-1 host=ares3", "host=host-2 host=host-1x"),
+        ("host=n1 [n1][[4,1],0] n10", "host=host-1 [host-1][[4,1],0] n10"),
+        ("Built by: fmeier@ares3", "Built by: user-1@host-1"),
+        ("USER=root, the root rank", "USER=user-1, the root rank"),
+        ("--account=proj4711 /p/proj4711/a.yaml", "--account=account-1 /path-1/path-2/path-3.yaml"),
+        ("-L/apps/ucx/lib:/usr/lib64 12 GB/s </a>", "-L/path-1/path-2/lib:/usr/lib64 12 GB/s </a>"),
+        (
+            "Serial Number: 2A4F19C3\nSerial Number: N/A",
+            "Serial Number: serial-1\nSerial Number: N/A",
+        ),
+        ("<serial>4242</serial> 0.4242", "<serial>serial-1</serial> 0.4242"),
+        ("10.1.2.3:22 127.0.0.1 10.1.2.3", "198.18.0.1:22 127.0.0.1 198.18.0.1"),
+        ("version 12.9.1.4, vbios 96.00.74.00.01", "version 12.9.1.4, vbios 96.00.74.00.01"),
+        ("fe80::1c2:3ff:fe04:5 at 12:30:45 0000:3b:00.0", "2001:db8::1 at 12:30:45 0000:3b:00.0"),
+        ("MAC:3C:EC:EF:01:02:03", "MAC:02:00:00:00:00:01"),
+        ("GPU-5f1e0c2a-77aa-4bd1-9c03-0123456789ab", "GPU-00000000-0000-0000-0000-000000000001"),
+    ],
+)
+def test_what_a_log_may_say(line, expected):
+    found = Identities()
+    found.find_in_text(line)
+    assert Pseudonyms(found, (), ()).text(line) == expected
+
+
+@pytest.mark.slow
+def test_real_logs_give_the_same_results_when_anonymized(shakedown, tmp_path):
+    logs = PROJECT.parent / "shared" / "logs"
+    if not logs.is_dir():
+        pytest.skip("there is no collection of real logs")
+    folders = [logs / name for name in ("nccl-tests", "namd")]
+    shakedown("import", *folders, "--db", tmp_path / "results.sqlite", "--system", "lab")
+    shakedown("bundle", tmp_path, "--output", tmp_path / "b.gz", "--anonymize")
+    folder = unpacked(tmp_path / "b.gz", tmp_path)
+    assert [row["value"] for row in rows_in(folder)] == [row["value"] for row in rows_in(tmp_path)]
+    assert not re.search(r"Pid +\d+ on +(?!host-|localhost)\w", everything_in(folder))
