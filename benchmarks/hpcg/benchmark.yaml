@@ -10,6 +10,8 @@ params:
   nx: {help: "rows of one rank along x, a multiple of 8", kind: count, words: [auto], default: auto}
   ny: {help: along y; auto is as nx, kind: count, words: [auto], default: auto}
   nz: {help: along z; auto is as nx, kind: count, words: [auto], default: auto}
+  precision: {help: of all the arithmetic, words: [fp64], default: fp64}
+  scaling: {help: the grid grows with the ranks, words: [weak], default: weak}
   # HPCG may stop a little short of what it is asked for.
   duration: {help: seconds to ask for, kind: count, default: {smoke: 1, standard: 60, full: 1860}}
 metrics:

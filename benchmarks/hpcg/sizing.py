@@ -12,7 +12,7 @@ def needs(params: Params, target: Target) -> Needs:
     check_supported(target, "hpcg")
     grid, duration = local_grid(params, target), int(params["duration"])
     return Needs(
-        {**dict(zip(AXES, grid, strict=True)), "precision": "fp64", "scaling": "weak"},
+        dict(zip(AXES, grid, strict=True)),
         memory_bytes=reference_bytes(grid),
         step_seconds=duration + _UNTIMED_SETS * flops_of_a_set(grid) / _REFERENCE_FLOPS,
         trial=Trial({**_SMALL}) if duration > 60 else None,

@@ -19,6 +19,9 @@ experiments:
   - benchmark: nbody
     params: {precision: fp64, bodies: {smoke: 4096, standard: 65536, full: 262144}, threads: all, gpus: sweep}
     energy: true
+  - benchmark: linpack
+    params: {n: {smoke: 2048, standard: 16384, full: 38400}, ranks: all, gpus: sweep}
+    energy: true
   - benchmark: gemm
     params: {precision: fp64, n: {smoke: 1024, standard: 4096, full: 16384}}
     energy: true
@@ -34,7 +37,7 @@ experiments:
 
 report:
   sections: [
-    introduction, system, topology, method, transfer, nbody, gemm, throughput, results, idle,
-    energy, burn, comparison, conclusion,
+    introduction, system, topology, method, transfer, linpack, nbody, gemm, throughput, results,
+    idle, energy, burn, comparison, conclusion,
   ]
   titles: {system: Setup, transfer: Placement and transfers, energy: Power measurements}

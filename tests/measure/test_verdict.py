@@ -156,7 +156,9 @@ def test_one_rank_jobs_posing_as_one_job(launch):
     for rank in spoilt.ranks:
         rank |= {"rank": 0, "ranks": 1}
     assert spoilt.is_refused("invalid", "2 processes ran in jobs of 1")
-    assert "mpi.openmpi.launcher" in likely_fix(spoilt.verdict().reason, spoilt.expected.group, "pmi2")
+    assert "mpi.openmpi.launcher" in likely_fix(
+        spoilt.verdict().reason, spoilt.expected.group, "pmi2"
+    )
 
 
 def test_a_missing_rank_or_no_ranks_at_all(launch):

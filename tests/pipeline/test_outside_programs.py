@@ -22,7 +22,10 @@ variants: {{wrong: {{build: wrong}}, stubborn: {{build: stubborn}}, absent: {{bu
 report: {{formats: [html]}}
 experiments:
   - {{benchmark: hpl, params: {{ranks: 1, n: 512}}}}
-  - {{benchmark: hpl, params: {{device: cpu, ranks: 2, n: 512}}, oversubscribe: true, profile: true}}
+  - benchmark: hpl
+    params: {{device: cpu, ranks: 2, n: 512}}
+    oversubscribe: true
+    profile: true
   - {{benchmark: hpl, params: {{device: cpu, n: 256}}, variants: [wrong, stubborn, absent]}}
   - {{benchmark: hpl, params: {{device: cpu, n: 4096}}, variants: [wrong]}}
   - {{benchmark: hpcg, params: {{device: cpu}}}}

@@ -69,7 +69,7 @@ class Comparison:
 
 def device_comparisons(typical: list[Result], context: Context) -> list[Comparison]:
     """GPUs against the system's own CPUs at their best thread count, else another system's."""
-    free = ("device", "threads", "gpus", "numa", *_WHERE, *SOURCE)
+    free = ("device", "threads", "ranks", "gpus", "numa", *_WHERE, *SOURCE)
     pairs, unmatched = [], []
     plain = [  # where a case has a default, its variants would only repeat the ratio
         row
@@ -79,9 +79,10 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
         for row in [row for row in rows if "variant" not in row.params] or rows
     ]
     for rows in along(plain, free):
-        cpus = [row for row in rows if row.params.get("device") == "cpu"]
-        cpus = [row for row in cpus if "numa" not in row.params] or cpus
+        every = [row for row in rows if row.params.get("device") == "cpu"]
+        every = [row for row in every if "numa" not in row.params] or every
         for gpu in (row for row in rows if row.params.get("device") == "gpu"):
+            cpus = [row for row in every if _is_counterpart(row, gpu)]
             own = [row for row in cpus if row.configuration == gpu.configuration]
             own = [row for row in own if row.program == gpu.program] or own
             others = [row for row in cpus if context.is_baseline(row)]
@@ -104,6 +105,13 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
             names, missing = (f"{ours} (GPU)", f"{theirs} (CPU)"), []
         found.append(Comparison("device", *names, series, unmatched=missing))
     return found
+
+
+def _is_counterpart(cpu: Result, gpu: Result) -> bool:
+    """As many ranks where both say so, or else as many nodes."""
+    if "ranks" in gpu.params and "ranks" in cpu.params:
+        return cpu.params["ranks"] == gpu.params["ranks"]
+    return (number(cpu, "nodes") or 1) == (number(gpu, "nodes") or 1)
 
 
 def variant_comparisons(results: list[Result], context: Context) -> list[Comparison]:

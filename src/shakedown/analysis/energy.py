@@ -35,6 +35,7 @@ from shakedown.analysis.wording import (
 from shakedown.dataset import Result
 
 _FREE = {"system", "program", "device", "variant", "core", *COUNTS, *PEERS}
+_NOT_THE_WORK = ("settling_time", "setup")
 _LARGEST_MISMATCH = 0.05
 
 
@@ -100,7 +101,7 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
         return []
     # A meter's figures may stand in a case of their own, beside the case that they describe.
     elapsed = {
-        _work(row): row for row in usable if row.unit == "s" and row.metric != "settling_time"
+        _work(row): row for row in usable if row.unit == "s" and row.metric not in _NOT_THE_WORK
     }
     rates = {_work(row): row for row in headlines if row.better == "higher"}
     uses = []

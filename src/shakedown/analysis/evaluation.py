@@ -27,6 +27,7 @@ from shakedown.analysis.links import (
 )
 from shakedown.analysis.meters import unmetered_findings
 from shakedown.analysis.peers import Peers, peer_findings, peer_sets, peers_among
+from shakedown.analysis.populations import Fitting, fittings_of, population_findings
 from shakedown.analysis.profiles import Profile, profile_findings, profiles_of
 from shakedown.analysis.roles import is_one_copy
 from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
@@ -36,6 +37,7 @@ from shakedown.analysis.shares import (
     share_findings,
     unbounded_findings,
 )
+from shakedown.analysis.solvers import Solve, official_findings, rmax_findings, solves_of
 from shakedown.analysis.stress import Stress, stress_findings, stresses
 from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
 from shakedown.analysis.throughput import Throughput, throughput_findings, throughputs
@@ -62,6 +64,8 @@ class Evaluation:
     stress: list[Stress]
     idle: list[Rest]
     profiles: list[Profile]
+    solves: list[Solve]
+    populations: list[list[Fitting]]
     findings: list[Finding]
 
     @property
@@ -96,6 +100,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     stress, idle = stresses(dataset.results), rests(dataset.results)
     profiles = profiles_of(dataset.results)
     energy = energy_uses(quoted, context)
+    solves, populations = solves_of(best, energy, context), fittings_of(usual, context)
     shares = list(
         share_findings([*map(context.bounded, best), *(matrix.median for matrix in links)], context)
     )
@@ -105,6 +110,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     routes = list(fabric_summaries(best, context))
     routed = {(*one.configurations, one.benchmark) for one in routes}
     told |= {row.key for row in best if (row.configuration, row.benchmark) in routed}
+    told |= {one.row.key for one in solves}
     untold = [row for row in best if row.key not in told and "core" not in row.params]
     findings = [
         *run_findings(context),
@@ -114,6 +120,9 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *wiring_findings(systems, context),
         *routes,
         *shares,
+        *rmax_findings(solves, context),
+        *official_findings(quoted, context),
+        *(finding for one in populations for finding in population_findings(one, context)),
         *overall_share(shares, context),
         *unbounded_findings(untold, context),
         *affinity_findings(affinity, context),
@@ -132,7 +141,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *(finding for one in profiles for finding in profile_findings(one, context)),
     ]
     shapes = affinity, links, peers, scaling, sweeps, comparisons, energy
-    loads = throughput, stress, idle, profiles
+    loads = throughput, stress, idle, profiles, solves, populations
     return Evaluation(context, systems, usual, best, *shapes, *loads, findings)
 
 

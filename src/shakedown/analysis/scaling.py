@@ -83,8 +83,8 @@ class Series:
 
 def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
     """Each count at its best tuning; each problem size apart. Collectives have no ideal line."""
-    tuning = [sweep for sweep in sweeps if set(sweep.axes).isdisjoint(PROBLEM_SIZES)]
-    tuned = {name for sweep in tuning for name in sweep.axes}
+    tuning = [sweep.asked for sweep in sweeps if sweep.asked.isdisjoint(PROBLEM_SIZES)]
+    tuned = {name for names in tuning for name in names}
     usable = [
         row
         for row in results
@@ -218,4 +218,6 @@ def _series(axis: str, rows: list[Result], weak: bool) -> Series:
             ratio.value * work, *(end and end * work for end in (ratio.low, ratio.high))
         )
         points.append(Point(row, count, speedup, speedup.value * base / count))
-    return Series(axis, weak, points)
+    # A problem that is sized from the memory grows with the machine.
+    grows = any(len({number(row, name) for row in rows}) > 1 for name in PROBLEM_SIZES)
+    return Series(axis, weak or grows, points)

@@ -29,6 +29,11 @@ class Sweep:
     rows: list[Result]  # in the order of the first axis
 
     @property
+    def asked(self) -> set[str]:
+        """Without the axes that only follow from others, as an automatic N does from NB."""
+        return {n for n in self.axes if len({row.params.get(n) for row in self.rows}) > 1}
+
+    @property
     def best(self) -> Result:
         if self.rows[0].unit == "us" and self.axes == ["bytes"]:
             return self.rows[0]  # latency is quoted at the smallest size

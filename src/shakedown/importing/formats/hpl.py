@@ -52,13 +52,15 @@ def _tests(text: str) -> list[Measurement]:
         known = {"device": device, "precision": "fp64"}
         return [measurement("hpl", program, known, {"rate": (None, "GFLOP/s")}, problem)]
     several_algorithms = len({block.split(" ", 1)[0] for block in blocks}) > 1
+    emulated = has(r"HPL_EMULATE_DOUBLE_PRECISION\D{1,40}1\b", text)
     tests = []
     for block in blocks:
         algorithm, n, nb, p, q, seconds, rate = next(_ROW.finditer(block)).groups()
         ranks = int(p) * int(q)
         params: dict[str, Scalar | None] = {
             "device": device,
-            "precision": "fp64",
+            "precision": "emulated-fp64" if emulated else "fp64",
+            "emulation": "on" if emulated else None,
             "ranks": ranks,
             "gpus": ranks if device == "gpu" else None,
             **dict(zip(("n", "nb", "p", "q"), map(int, (n, nb, p, q)), strict=True)),

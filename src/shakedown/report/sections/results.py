@@ -50,8 +50,10 @@ from shakedown.report.sections.communication import (
 from shakedown.report.sections.comparison import benchmark_comparisons, benchmark_contrasts
 from shakedown.report.sections.energy import idle_blocks
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
+from shakedown.report.sections.populations import population_blocks
 from shakedown.report.sections.profile import profile_blocks
 from shakedown.report.sections.results_table import results_table
+from shakedown.report.sections.solvers import rmax_table
 from shakedown.report.sections.stress import stress_blocks
 from shakedown.report.sections.throughput import is_transfer, throughput_blocks
 from shakedown.report.sections.traces import TraceReader
@@ -88,7 +90,8 @@ def benchmark_blocks(
         summed = any(one.lone.benchmark == benchmark for one in evaluation.throughput)
         return not (is_one_copy(row) and summed and not is_transfer(row))
 
-    shares = found("suspect", "shortfall", "ceiling") + found("result")[:2]
+    shares = found("suspect", "shortfall") + (found("rmax") or found("ceiling"))
+    shares += found("result")[:2] + found("official")
     outliers = grouped(found("outlier", "spread"), _is_about_links)
     ratios = found("device-comparison", "variant-comparison", "system-comparison")
     if benchmark == PROFILE:
@@ -111,6 +114,7 @@ def benchmark_blocks(
                 evaluation,
                 outliers.get(True, []) + of_kinds_in_order("link-", "slow-link", "slowest-link"),
             ),
+            *(population_blocks(evaluation) if benchmark == "stream" else []),
             *structure.sweeps(benchmark, evaluation, found("sweep")),
             *structure.scaling(benchmark, evaluation, found("scaling")),
             *throughput_blocks(evaluation, benchmark),
@@ -197,7 +201,7 @@ def _headlines(
         lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results"]
         lead += [", and ", figure, " shows the main ones."] if figure else ["."]
         return [*prose(findings, *lead), *tables, *filter(None, [figure])]
-    results = results_table(benchmark, peaks, every, evaluation)
+    results = rmax_table(peaks, evaluation) or results_table(benchmark, peaks, every, evaluation)
     ends = {one.rows[-1].key for one in series}
     barred = [context.bounded(row) for row in peaks if row.key not in scaled or row.key in ends]
     bounded = any(context.ceiling(row) for row in barred)

@@ -61,7 +61,7 @@ def results_table(
             "System": context.name(row.configuration) * differ["configuration"],
             "Program": row.program * differ["program"],
             "Case": ((name or "default" * any(names)) + flags).strip(),
-            headline: _unbroken(figure_of(row)),
+            headline: unbroken(figure_of(row)),
             "95% interval": interval_of(row),
             "Launches": str(row.n) if len(launches) > 1 else "",
             "Of ceiling": percent(value_of(bounded) / ceiling.value) + "†" * ceiling.declared
@@ -73,7 +73,7 @@ def results_table(
         for metric in extra if roomy else []:
             other = beside.get((row.run, row.case_id, metric))
             record[capital(metric.replace("_", " ")) + " "] = (
-                _unbroken(figure_of(other)) if other else ""
+                unbroken(figure_of(other)) if other else ""
             )
         records.append(record)
     caption = f"{name_of(benchmark)} results{shared(rows, context)}"
@@ -104,5 +104,5 @@ def interval_of(row: Result) -> str:
     return f"{digits(row.ci_low / scale, 3)}–{digits(row.ci_high / scale, 3)}"
 
 
-def _unbroken(text: str) -> str:
+def unbroken(text: str) -> str:
     return text.replace(" ", "\u00a0", 1)

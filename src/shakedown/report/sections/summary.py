@@ -28,6 +28,8 @@ _INTEREST = (
     "stress-errors",
     "stress-temperature",
     "idle",
+    "rmax",
+    "population",
     "ceiling",
     "device-comparison",
     "slowest-link",

@@ -1,0 +1,27 @@
+# Follows the 2018 reports of Dell EMC's HPC Innovation Lab. Run it on each configuration, with its
+# own --system and one --outdir, and the report sets them side by side.
+question: How do HPL, HPCG, applications, memory and containers do across configurations?
+repeats: {smoke: 2, standard: 3}
+
+experiments:
+  # By GPU count and against the CPUs: ours everywhere, and the official programs where the site has them.
+  - {benchmark: linpack, params: &one-node {nodes: 1, ranks: all, gpus: each}, energy: true}
+  - {benchmark: hpl, params: *one-node, energy: true}
+  - {benchmark: cg, params: *one-node}
+  - {benchmark: hpcg, params: *one-node}
+
+  # By node count, in a container and on bare metal.
+  - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: all, gpus: all}, variants: &both [container, bare-metal]}
+  - {benchmark: hpl, params: *all-nodes, variants: *both}
+
+  - benchmark: p2p
+
+  # The site file declares the DIMMs, which only root can read.
+  - benchmark: stream
+    params: {device: cpu}
+
+report:
+  sections: [
+    introduction, system, topology, method, hpl, linpack, hpcg, cg, p2p, stream, results, energy,
+    comparison, conclusion,
+  ]

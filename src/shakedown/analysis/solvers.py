@@ -1,0 +1,159 @@
+"""Linpack and HPCG in their own terms: Rmax beside Rpeak, and the rules of an official run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.analysis.ceilings import Ceiling, gpu_of
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import COUNTS, GRID, PEERS, grouped, number, speed, value_of
+from shakedown.analysis.energy import Use
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.wording import (
+    capital,
+    counted,
+    digits,
+    figure_of,
+    listing,
+    percent,
+    quantity,
+    subject,
+)
+from shakedown.dataset import Result
+from shakedown.plan.sparse_solve import AXES, OFFICIAL_SECONDS, official_shortfalls
+
+DENSE = ("linpack", "hpl")
+_TUNING = ("n", "nb", *GRID, "memory_share", "precision")
+
+
+@dataclass(frozen=True)
+class Solve:
+    """A dense solve at its best setting."""
+
+    row: Result
+    rpeak: Ceiling | None
+    metered: Use | None  # by the meter that sees the most of the machine
+
+    @property
+    def efficiency(self) -> float | None:
+        return value_of(self.row) / self.rpeak.value if self.rpeak else None
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.row.settings.get("emulation") == "on"
+
+
+def solves_of(peaks: list[Result], energy: list[list[Use]], context: Context) -> list[Solve]:
+    uses = [use for alike in energy for use in alike if use.rate and use.per_watt]
+    by_rate = grouped(uses, lambda use: use.rate and use.rate.key)
+    return [
+        Solve(
+            row,
+            context.ceiling(row),
+            max(by_rate.get(row.key, []), key=lambda use: use.watts or 0, default=None),
+        )
+        for row in peaks
+        if row.benchmark in DENSE and row.unit == "GFLOP/s"
+    ]
+
+
+def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
+    """The best of each program on each device."""
+
+    def source(solve: Solve) -> object:
+        row = solve.row
+        return row.configuration, row.program, row.params.get("device"), solve.is_emulated
+
+    for alike in grouped(solves, source).values():
+        best = max(alike, key=lambda solve: speed(solve.row))
+        row, rpeak, metered = best.row, best.rpeak, best.metered
+        if rpeak and rpeak.hard and value_of(row) > rpeak.value:
+            continue  # it is told as suspect
+        what = capital(subject(row, (*_TUNING, *COUNTS, *PEERS, "device", "emulation")))
+        text = f"{what}{context.on(row)} has an Rmax of {figure_of(row)}{_extent(row)}"
+        if rpeak and best.efficiency:
+            text += (
+                f", {percent(best.efficiency)} of an Rpeak of {quantity(rpeak.value, rpeak.unit)}"
+            )
+        if metered and metered.per_watt:
+            text += f", at {digits(metered.per_watt, 3)} GFLOP/s per watt by {metered.meter}"
+        more = [f"Rpeak is {rpeak.derivation}." if rpeak else "Rpeak is unknown for this hardware."]
+        if best.is_emulated:
+            text += ", with fp64 emulated"
+            more = ["Emulation uses narrower units, so there is no Rpeak to compare it with."]
+        if row.benchmark == "linpack":
+            more.append("This is not an official HPL result.")
+        yield Finding.about(
+            [row, *(metered.rows[:1] if metered else [])],
+            "rmax",
+            f"{text}.",
+            "notable",
+            " ".join(more),
+            rmax=row.value,
+            rpeak=rpeak and rpeak.value,
+            efficiency=best.efficiency,
+            per_watt=metered and metered.per_watt,
+            emulated=best.is_emulated,
+        )
+
+
+def official_findings(results: list[Result], context: Context) -> Iterator[Finding]:
+    """HPCG calls a result valid whatever its time and size."""
+    elapsed = {
+        (r.run, r.case_id): r.launch_values
+        for r in context.dataset.results
+        if r.metric == "elapsed"
+    }
+
+    def verdict(row: Result) -> tuple[str, ...]:
+        times = elapsed.get((row.run, row.case_id))
+        nx, ny, nz = (int(number(row, axis) or 0) for axis in AXES)
+        memory = _memory_of_a_rank(row, context) if nx and ny and nz else 0
+        known = official_shortfalls((nx, ny, nz), memory, min(times or [OFFICIAL_SECONDS]))
+        return (*known, *["the time that it ran is unknown"] * (not times))
+
+    rated = (row for row in results if row.benchmark == "hpcg" and row.metric == "rate")
+    for own in grouped(rated, lambda row: row.configuration).values():
+        by_verdict = grouped(own, verdict)
+        for reasons, rows in by_verdict.items():
+            if len(rows) == 1:
+                what = capital(
+                    subject(rows[0], (*AXES, *PEERS, "precision", "scaling", "duration"))
+                )
+            else:
+                what = (
+                    "Each HPCG case" if len(by_verdict) == 1 else f"Each of {len(rows)} HPCG cases"
+                )
+            if not reasons:
+                text = "meets the official time and size"
+            elif all("unknown" in reason for reason in reasons):
+                text = f"cannot be held against the official rules: {listing(reasons)}"
+            else:
+                text = f"is not an official run: {listing(reasons)}"
+            yield Finding.about(
+                rows,
+                "official",
+                f"{what}{context.on(rows[0])} {text}.",
+                official=not reasons,
+                reasons=list(reasons),
+            )
+
+
+def _extent(row: Result) -> str:
+    nodes = number(row, "nodes") or 1
+    across = f" in {counted(nodes, 'node')}" if nodes > 1 else ""
+    if row.settings.get("device") == "gpu":
+        return f" on {counted(number(row, 'gpus') or 1, 'GPU')}{across}"
+    ranks, threads = number(row, "ranks"), number(row, "threads")
+    if ranks and threads:
+        return f" on {counted(ranks * threads, 'core')}{across}"
+    return f" on {counted(ranks, 'rank')}{across}" if ranks else across
+
+
+def _memory_of_a_rank(row: Result, context: Context) -> int:
+    """0 if unknown."""
+    machine, ranks, nodes = context.machine(row), number(row, "ranks"), number(row, "nodes")
+    if machine and row.settings.get("device") == "gpu":
+        gpu = gpu_of(row, machine)
+        return (gpu and gpu.memory_bytes) or 0
+    nodes = nodes or (1 if ranks == 1 else None)
+    return int((machine.memory_bytes or 0) * nodes / ranks) if machine and ranks and nodes else 0

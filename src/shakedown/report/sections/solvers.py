@@ -1,0 +1,50 @@
+"""The table of a dense solver's results, in the terms of the TOP500 list."""
+
+from shakedown.analysis.context import name_of
+from shakedown.analysis.coordinates import GRID, number
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.solvers import Solve
+from shakedown.analysis.wording import digits, figure_of, percent, quantity
+from shakedown.dataset import Result
+from shakedown.report.document import Table, table
+from shakedown.report.sections.naming import WHERE, full_names, shared
+from shakedown.report.sections.results_table import interval_of, unbroken
+
+_OWN_COLUMNS = (*WHERE, "n", "nb", *GRID)
+
+
+def rmax_table(rows: list[Result], evaluation: Evaluation) -> Table | None:
+    context, by_key = evaluation.context, {one.row.key: one for one in evaluation.solves}
+    if not all(row.key in by_key for row in rows):
+        return None
+    solves = [by_key[row.key] for row in rows]
+    meters = {one.metered.meter for one in solves if one.metered}
+    records = [
+        {
+            "Case": name + "".join(f" [{flag}]" for flag in solve.row.flags),
+            "N": digits(number(solve.row, "n") or 0, 9) * ("n" in solve.row.settings),
+            "NB": str(solve.row.settings.get("nb", "")),
+            "P×Q": "×".join(str(solve.row.settings[s]) for s in GRID if s in solve.row.settings),
+            "Rmax": unbroken(figure_of(solve.row)),
+            "95% interval": interval_of(solve.row),
+            "Rpeak": unbroken(quantity(solve.rpeak.value, solve.rpeak.unit)) if solve.rpeak else "",
+            "Efficiency": percent(solve.efficiency) if solve.efficiency else "",
+            "GFLOP/s per W": _per_watt(solve, with_meter=len(meters) > 1),
+        }
+        for solve, name in zip(solves, full_names(rows, context, _OWN_COLUMNS), strict=True)
+    ]
+    caption = f"{name_of(rows[0].benchmark)} results{shared(rows, context, _OWN_COLUMNS)}."
+    if any(one.rows[0].benchmark == rows[0].benchmark for one in evaluation.sweeps):
+        caption += " Sweeps are given at their best point."
+    if len(meters) == 1:
+        caption += f" Power is by {meters.pop()}."
+    if any(one.rpeak and one.rpeak.declared for one in solves):
+        caption += " Rpeak rests on declared facts."
+    metered = [one.metered.rows[0] for one in solves if one.metered]
+    return table(caption, records, [*rows, *metered], numeric="N")
+
+
+def _per_watt(solve: Solve, *, with_meter: bool) -> str:
+    if not (solve.metered and solve.metered.per_watt):
+        return ""
+    return digits(solve.metered.per_watt, 3) + f" ({solve.metered.meter})" * with_meter

@@ -1,0 +1,156 @@
+"""Planning outside programs, and the commands and inputs that their adapters write."""
+
+from dataclasses import replace
+
+import pytest
+
+from shakedown.errors import InputError
+from shakedown.measure.recipes import OutsideCase, recipe_of
+from shakedown.plan.placement import place
+from shakedown.plan.planner import make_plan
+from shakedown.plan.sizing import UnsuitableError
+from support.machines import experiment, partition, plan_of, server, setup_of
+
+IMAGE = "programs: {hpl: {image: hpc.sif}, hpcg: {image: hpc.sif}}"
+H100 = server()
+H100 = replace(H100, gpus=[replace(gpu, memory_bytes=81559 * 2**20) for gpu in H100.gpus])
+
+
+def recipe(folder, benchmark, params, site, dataset=None):
+    setup = setup_of(folder, experiment(benchmark, params), site)
+    [group] = make_plan(setup, H100, partition(4)).groups
+    seen = dataset and ("." if dataset.is_dir() else dataset.name)
+    program = group.toolchain.supplied.path or ""
+    case = OutsideCase(group, H100, place(group.layout, H100), 1, program, "", seen, dataset)
+    return recipe_of(setup.benchmarks[benchmark], case)
+
+
+def reason(folder, params, machine=H100, site=IMAGE, benchmark="hpl", **keys):
+    [skipped] = plan_of(folder, experiment(benchmark, params, **keys), machine, site=site).skipped
+    return skipped.reason
+
+
+@pytest.mark.parametrize(("gpus", "grid"), [(1, (1, 1)), (2, (2, 1)), (4, (2, 2)), (8, (4, 2))])
+def test_hpl_fills_the_gpus_as_published_runs_do(tmp_path, gpus, grid):
+    lines = (
+        recipe(tmp_path, "hpl", f"device: gpu, gpus: {gpus}", IMAGE).files["HPL.dat"].splitlines()
+    )
+    n, nb, p, q = (int(lines[number - 1].split()[0]) for number in (6, 8, 11, 12))
+    assert (len(lines), nb, n % nb, (p, q)) == (31, 1024, 0, grid)
+    assert n == pytest.approx(92160 * gpus**0.5, rel=0.01)
+
+
+def test_each_rank_gets_the_cores_memory_and_adapter_beside_its_gpu(tmp_path):
+    command = recipe(tmp_path, "hpl", "device: gpu, gpu_set: 1+6", IMAGE).command
+    assert " ".join(command) == (
+        "/workspace/hpl.sh --dat HPL.dat --gpu-affinity 1:6 --cpu-affinity 0-7:16-23 "
+        "--mem-affinity 0:1 --ucx-affinity mlx5_1:mlx5_6 --no-multinode"
+    )
+
+
+@pytest.mark.parametrize(("benchmark", "params"), [("hpl", "gpus: 16"), ("hpcg", "gpus: 1")])
+def test_no_multinode_goes_only_to_hpl_on_one_node(tmp_path, benchmark, params):
+    assert "--no-multinode" not in recipe(tmp_path, benchmark, params, IMAGE).command
+
+
+def test_what_the_image_cannot_do_is_skipped_with_the_reason(tmp_path):
+    volta = replace(H100, gpus=[replace(gpu, compute_capability="7.0") for gpu in H100.gpus])
+    assert "Made-up GPU has 7.0" in reason(tmp_path, "device: gpu", volta)
+    assert "only on Blackwell" in reason(tmp_path, "device: gpu, emulation: on")
+    assert "no grid with p = 3" in reason(tmp_path, "device: gpu, gpus: 4, p: 3")
+    assert "path:" in reason(tmp_path, "device: gpu", variants="bare-metal")
+    pulled, old = (
+        "programs: {hpl: {pull_from: registry.example}}",
+        replace(H100, cuda_driver="12.4"),
+    )
+    assert "tag: 25.04" in reason(tmp_path, "device: gpu", old, pulled)
+
+
+def test_a_build_without_mpi_serves_one_rank_and_another_the_rest(tmp_path):
+    site = (
+        "{programs: {amber: [{path: one, mpi: false}, {path: many}]}, datasets: {amber: {jac: j}}}"
+    )
+    plan = plan_of(tmp_path, experiment("amber", "device: gpu, gpus: [1, 2]"), site=site)
+    chosen = [(group.toolchain.supplied.path, group.toolchain.mpi) for group in plan.groups]
+    assert chosen == [("one", None), ("many", "site")]
+
+
+@pytest.mark.parametrize(
+    ("site", "said"),
+    [
+        ("programs: {hlp: {path: x}}", "did you mean 'hpl'"),
+        ("programs: {stream: {path: x}}", "no benchmark 'stream' runs an outside program"),
+        ("programs: {hpl: {device: cpu}}", "it needs a path, an image"),
+        ("programs: {namd: {pull_from: registry.example}}", "no image of it to pull"),
+        ("datasets: {hpl: {a: b}}", "has no parameter 'dataset'"),
+    ],
+)
+def test_a_mistake_in_the_site_file_is_named(tmp_path, site, said):
+    with pytest.raises(InputError, match=said):
+        setup_of(tmp_path, experiment("hpl"), site)
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        ("command: 'run {rnaks}', success: ok, patterns: {rate: (x)}", "did you mean 'ranks'"),
+        ("command: run, success: ok, patterns: {rate: x}", "put the number in parentheses"),
+        ("command: run, success: '(', patterns: {rate: (x)}", "not a regular expression"),
+        ("command: run, success: ok, patterns: {speed: (x)}", "no metric 'speed'"),
+        ("command: run, patterns: {rate: (x)}", "it needs `success`"),
+        ("command: run, format: lamps", "did you mean 'lammps'"),
+        ("format: lammps", "it needs a command"),
+        ("command: run, format: hpl, outputs: ../x", "within the working folder"),
+    ],
+)
+def test_a_mistake_in_a_benchmarks_program_is_named(tmp_path, program, said):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/benchmark.yaml").write_text(
+        f"{{title: t, method: m, devices: cpu, metrics: {{rate: {{unit: s}}}}, program: {{{program}}}}}"
+    )
+    with pytest.raises(InputError, match=said):
+        setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
+
+
+def supplied(folder, benchmark, params, files, build="path: /opt/bin/solver"):
+    for name, text in files.items():
+        (folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "data" / name).write_text(text)
+    site = f"{{programs: {{{benchmark}: {{{build}}}}}, datasets: {{{benchmark}: {{set: data}}}}}}"
+    return recipe(folder, benchmark, params, site, folder / "data")
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "params", "files", "words"),
+    [
+        ("namd", "device: gpu, gpus: 2", ["a.namd", "a.psf"], "+ppn 7 +devices 0,1 a.namd"),
+        (
+            "amber",
+            "device: gpu",
+            ["mdin.GPU", "prmtop", "inpcrd"],
+            "-O -i mdin.GPU -p prmtop -c inpcrd",
+        ),
+        ("lsdyna", "ranks: 4, end_time: 0.02", ["car.k"], "i=car.k endtime=0.02"),
+    ],
+)
+def test_the_commands_of_licensed_programs(tmp_path, benchmark, params, files, words):
+    made = supplied(tmp_path, benchmark, params, dict.fromkeys(files, ""))
+    assert made.command == ["/opt/bin/solver", *words.split()]
+
+
+def test_an_ambiguous_dataset_is_not_guessed_at(tmp_path):
+    with pytest.raises(UnsuitableError, match=r"several of a kind: car\.k, tyre\.k"):
+        supplied(tmp_path, "lsdyna", "", {"car.k": "", "tyre.k": ""})
+
+
+def test_specfem3d_is_meshed_for_its_ranks(tmp_path):
+    files = {
+        "DATA/Par_file": "NPROC = 1\nGPU_MODE = .false.\nLOCAL_PATH = x\nNSTEP = 5000\n",
+        "DATA/meshfem3D_files/Mesh_Par_file": "NEX_XI = 48\nNEX_ETA = 32\n"
+        "NPROC_XI = 1\nNPROC_ETA = 1\nLOCAL_PATH = x\n",
+    }
+    made = supplied(tmp_path, "specfem3d", "device: gpu, gpus: 6, steps: 100", files)
+    solver, mesher = (made.files[name] for name in files)
+    assert all(line in solver for line in ("NPROC = 6", "GPU_MODE = .true.", "NSTEP = 100"))
+    assert "NPROC_XI = 3\nNPROC_ETA = 2" in mesher
+    assert made.prepare_on_all_ranks == [["/opt/bin/xmeshfem3D"], ["/opt/bin/xgenerate_databases"]]
