@@ -83,6 +83,8 @@ class PrefixShell(LockedShell):
     prefix: Path
 
     def run(self, command: list[str], work: Path, purpose: str) -> None:
+        if self.prefix.parent.is_symlink():  # it hides a path that CMake would split at its spaces
+            command = ["env", "CXXFLAGS=-no-canonical-prefixes", *command]
         output_of(self._activated(self.prefix, work, command), purpose, {"PATH": os.defpath})
 
     def identity(self) -> list[str | None]:

@@ -33,6 +33,19 @@ def locked_nextflow_versions() -> list[str]:
     return sorted(lock.stem for lock in _FOLDER.glob("*.lock"))
 
 
+def chosen_nextflow_version() -> str:
+    return os.environ.get("SHAKEDOWN_NEXTFLOW_VERSION", BUNDLED_VERSION)
+
+
+def fetch_nextflow(version: str) -> None:
+    """Unlike a run, this also checks the jars that the cache already has."""
+    jars = _install(version)
+    if _wrong_jars(jars, version):
+        say(f"The cached Nextflow {version} is damaged, and is downloaded again")
+        shutil.rmtree(jars)
+        _install(version)
+
+
 def refresh_nextflow_lock(version: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _download(version, Path(folder))
@@ -46,13 +59,14 @@ def nextflow_launcher() -> tuple[list[str], dict[str, str]]:
         if not (program := shutil.which("nextflow")):
             raise ShakedownError("--runtime host needs the site's own `nextflow` on PATH")
         return [program], os.environ | {"NXF_DISABLE_CHECK_LATEST": "true"}
-    jars = _install(os.environ.get("SHAKEDOWN_NEXTFLOW_VERSION", BUNDLED_VERSION))
+    jars = _install(chosen_nextflow_version())
     # A light JVM, because without a scheduler it shares the node with what is being measured.
     command = [str(tools / "bin/java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     command += ["-Dfile.encoding=UTF-8", "-Duser.language=en"]
     command += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES]
     command += ["-cp", f"{jars}/*", "nextflow.cli.Launcher"]
     defaults = {"NXF_HOME": str(cache_dir() / "nextflow" / "home"), "NXF_OFFLINE": "true"}
+    defaults["NXF_DISABLE_CHECK_LATEST"] = "true"
     return command, defaults | os.environ | {"NXF_CLI": "nextflow"}
 
 
@@ -65,11 +79,15 @@ def _install(version: str) -> Path:
     def fill(folder: Path) -> None:
         say(f"Installing Nextflow {version} (once)")
         _download(version, folder)
-        if wrong := set(_checksums(folder)) ^ set(lock.read_text().splitlines(keepends=True)):
-            names = ", ".join(sorted({line.split()[1] for line in wrong}))
-            raise ShakedownError(f"these downloads do not match {lock}: {names}")
+        if wrong := _wrong_jars(folder, version):
+            raise ShakedownError(f"these downloads do not match {lock}: {', '.join(wrong)}")
 
     return cached_folder(cache_dir() / "nextflow" / f"{version}-{file_sha256(lock)[:12]}", fill)
+
+
+def _wrong_jars(folder: Path, version: str) -> list[str]:
+    locked = (_FOLDER / f"{version}.lock").read_text().splitlines(keepends=True)
+    return sorted({line.split()[1] for line in set(_checksums(folder)) ^ set(locked)})
 
 
 def _download(version: str, folder: Path) -> None:

@@ -20,6 +20,11 @@ def install_prefix(name: str) -> Path:
     return Path(output_of([INSTALLER, name], f"set up the '{name}' environment").strip())
 
 
+def fetch_packages(name: str) -> None:
+    """After this, the environment's prefix and image can be made with no network."""
+    output_of([INSTALLER, "--fetch", name], f"fetch the '{name}' environment")
+
+
 def activated(prefix: Path, base: Mapping[str, str]) -> dict[str, str]:
     """The variables of a shell that started with `base` and activated the prefix."""
     listing = ["bash", "-c", 'printf "\\0"; exec env -0']

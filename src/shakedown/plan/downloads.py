@@ -1,0 +1,44 @@
+"""What a study can need from the network, whatever the machine turns out to be."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import product
+
+from shakedown.config.benchmarks import Benchmark
+from shakedown.config.programs import Published, Supplied
+from shakedown.config.setup import Setup
+from shakedown.plan.model import Toolchain
+from shakedown.plan.sizing import UnsuitableError
+from shakedown.plan.toolchains import toolchain_for, witness_toolchain
+
+_RANKS = (1, 2)  # a build without MPI serves only the first
+
+
+@dataclass(frozen=True)
+class Downloads:
+    environments: list[str]
+    images: list[tuple[Published, Supplied]] = field(default_factory=list)  # the makers' own
+
+
+def downloads_of(setup: Setup, devices: Collection[str]) -> Downloads:
+    environments, images = set(), []
+    for benchmark, toolchain in _toolchains(setup, devices):
+        program, build = benchmark.program, toolchain.supplied
+        environments.add(toolchain.environment)
+        if program and toolchain.mpi:
+            environments.add(witness_toolchain(setup).environment)
+        published = program and program.published
+        if published and build and build.pull_from and (published, build) not in images:
+            images.append((published, build))
+    return Downloads(sorted(filter(None, environments)), images)
+
+
+def _toolchains(setup: Setup, devices: Collection[str]) -> Iterator[tuple[Benchmark, Toolchain]]:
+    for experiment in setup.study.experiments:
+        if benchmark := setup.benchmarks.get(experiment.benchmark):
+            wanted = [device for device in experiment.params["device"] if device in devices]
+            for device, name, ranks in product(wanted, experiment.variants, _RANKS):
+                point, variant = {"device": device}, setup.study.variants[name]
+                with suppress(UnsuitableError):
+                    yield benchmark, toolchain_for(point, benchmark, variant, setup, ranks)
