@@ -13,6 +13,12 @@ include { REPORT    } from './modules/report'
 // `run` is a small map that travels through every stage. The data itself is under --outdir,
 // where it survives Nextflow and can be read while the run is still going.
 workflow {
+    def help = params.containsKey('help') ? libraryClass('Help').text(workflow.projectDir) : null
+    if (help) {
+        println(help)
+        return
+    }
+
     def pipeline = libraryClass('Pipeline').newInstance(workflow, params)
 
     TOOLS(pipeline.request)

@@ -29,6 +29,7 @@ COMMANDS = {
     "verify": "check a bundle, and derive its results again from the evidence",
     "replay": "run a bundle's study again here, and compare",
     "fetch": "fill the cache ahead, for a cluster with no network",
+    "schema": "print the JSON Schema of a study, site or criteria file, for an editor",
     "environment": "refresh the locks, or build a prefix or an image",
     "stage": "run one stage of the pipeline (Nextflow calls this)",
 }

@@ -17,7 +17,7 @@ from shakedown.schema import SchemaError, from_data, naming, normal_key
 
 STUDIES = PROJECT / "params" / "studies"
 DEFAULT_VARIANT = "default"
-_NOT_BY_SIZE = ("report", "variants")
+NOT_BY_SIZE = ("report", "variants")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def load_study(name_or_path: str, size: Size = "standard") -> Study:
     path = _find(name_or_path)
     data = read_yaml(path)
     if isinstance(data, dict):
-        fixed = {key: data.pop(key) for key in list(data) if normal_key(key) in _NOT_BY_SIZE}
+        fixed = {key: data.pop(key) for key in list(data) if normal_key(key) in NOT_BY_SIZE}
         with naming(path):
             data = mapping_at_size(data, size) | fixed
     study = from_data(Study, data, path)

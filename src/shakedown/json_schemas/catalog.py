@@ -1,0 +1,75 @@
+"""Each schema, and the file that keeps it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from shakedown.acceptance.criteria import Criteria
+from shakedown.config.benchmarks import Benchmark
+from shakedown.config.site import Site
+from shakedown.config.study import Study
+from shakedown.errors import ShakedownError
+from shakedown.json_schemas.pipeline import pipeline_schema
+from shakedown.json_schemas.study import complete_study
+from shakedown.json_schemas.translation import Schema, Translation, closed_object, reference
+from shakedown.machine import PEAK_UNITS
+from shakedown.paths import PROJECT
+
+DESCRIPTIONS = Path(__file__).with_name("descriptions.yaml")
+_SHORT = 100
+_READ_INTO = {"study": Study, "site": Site, "criteria": Criteria}
+FILES = {name: PROJECT / "schemas" / f"{name}.schema.json" for name in _READ_INTO} | {
+    "pipeline": PROJECT / "nextflow_schema.json"
+}
+
+
+def schema_text(name: str, benchmarks: Mapping[str, Benchmark]) -> str:
+    schema = pipeline_schema() if name == "pipeline" else _file_schema(name, benchmarks)
+    return _laid_out(schema, "") + "\n"
+
+
+def _laid_out(value: object, indent: str) -> str:
+    """JSON with short values on one line, which makes it a quarter as long."""
+    line, inner = json.dumps(value, ensure_ascii=False), indent + "  "
+    if len(line) <= _SHORT or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, list):
+        items = [inner + _laid_out(item, inner) for item in value]
+    else:
+        items = [f"{inner}{json.dumps(key)}: {_laid_out(value[key], inner)}" for key in value]
+    return line[0] + "\n" + ",\n".join(items) + "\n" + indent + line[-1]
+
+
+def _file_schema(name: str, benchmarks: Mapping[str, Benchmark]) -> Schema:
+    translation = Translation(yaml.safe_load(DESCRIPTIONS.read_bytes()))
+    translation.of(_READ_INTO[name])
+    if translation.undescribed:
+        raise ShakedownError(f"describe {', '.join(translation.undescribed)} in {DESCRIPTIONS}")
+    definitions = translation.definitions
+    if name == "study":
+        complete_study(definitions, benchmarks)
+    if name == "site":
+        definitions["Declared"]["properties"]["peaks"] |= _peaks()
+    whole = definitions.pop(_READ_INTO[name].__name__)
+    if name == "criteria":
+        definitions["Clause"]["anyOf"] = [{"required": ["min"]}, {"required": ["max"]}]
+        whole |= {"type": ["object", "array"], "items": reference("Clause")}  # only the clauses
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "$comment": "Written by `shakedown schema`. Do not edit.",
+        "title": f"Shakedown {name} file",
+        **whole,
+        "definitions": dict(sorted(definitions.items())),
+    }
+
+
+def _peaks() -> Schema:
+    figure = {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": r"^[.]?\d"}
+    return closed_object(
+        {
+            name: {"description": f"In {unit}, unless a unit is given.", **figure}
+            for name, unit in PEAK_UNITS.items()
+        }
+    )

@@ -1,0 +1,172 @@
+# What an editor shows for each key, by dataclass. `shakedown schema --write` names any that lack one.
+# null hides a field that users do not write. A mapping is the key's whole schema, for a field whose
+# reader takes other forms than its type suggests.
+
+Study:
+  name: The study's name in the results. By default, the file's name.
+  question: What the study asks, for its report.
+  experiments: What to run, in this order.
+  variants: New ways of running a case, by name.
+  repeats: Launches of each case. By default 2 at smoke, 7 at full, and otherwise 5.
+  time_limit: Of one launch, such as 90 s or 10min. By default 2 minutes plus ten times the expected time.
+  report: What the authors add to the report, and how it compares.
+  file: null
+
+Experiment:
+  benchmark: The benchmark's name. `shakedown list` shows them.
+  params: >-
+    The benchmark's parameters. Each is one value, a list, or a range such as 1..8 or 4KiB..1GiB x16,
+    and every combination is run.
+  variants: The ways to run each case, launched in turn in one allocation.
+  repeats: Launches of each case, if not the study's.
+  seconds: Of sampling, for each metric.
+  time_limit: Of one launch, if not the study's.
+  oversubscribe: Run with more ranks than cores or GPUs, flagged, instead of skipping.
+  energy: Sample for long enough for the power meters, and list those that are missing.
+  profile: Add a launch under the MPI profiler.
+
+Variant:
+  container: Whether to run in the container. By default, as --runtime has it.
+  env: &variables
+    description: Environment variables for the launch.
+    type: [object, "null"]
+    propertyNames: {pattern: "^[A-Za-z_][A-Za-z0-9_]*$"}
+    additionalProperties: {type: [string, number, boolean]}
+  mpi: The MPI stack. The site's own runs outside the container.
+  build: Which build of an outside program, by its name in the site file.
+  transport: What carries the messages. A launch that uses another is invalid.
+  interface: For tcp. Either ethernet, ipoib, or an interface's own name.
+  rails: How many of its nearest RDMA ports each rank uses.
+  gpudirect: GPUDirect RDMA, in UCX and in NCCL.
+  gpudirect_threshold: Larger messages than this, such as 32KiB, are pipelined through the host.
+  gdrcopy: Whether UCX uses gdrcopy, which needs the site's own UCX.
+  cuda_aware: Whether MPI is given GPU memory, or a copy on the host.
+
+ReportOptions:
+  title: The report's title.
+  authors: The names under the title.
+  organisation: The authors' organisation.
+  text: Markdown that opens a section, by the section's name.
+  logo: A PNG, JPEG or SVG file, relative to this one.
+  photographs: Pictures of the machine.
+  word_template: A .docx file whose styles report.docx takes.
+  criteria: A file of acceptance criteria, relative to this one, which gets a section.
+  sections: These come first, in this order. The others follow.
+  titles: Other headings, by the section's name.
+  formats: The forms in which the report is written. By default html and pdf.
+  group_by: A label of the systems, or a column of an imported table, to group them by.
+  baseline: The system that the others are measured against. By default, the first that has the case.
+  baseline_variant: The variant that the others are measured against.
+  margin: In per cent. A smaller difference counts as none.
+  gpu_links: Each GPU's direct links, by system, where no topology was probed or imported.
+
+Photograph:
+  file: A PNG, JPEG or SVG file, relative to this one.
+  caption: The text under it.
+  section: The section that shows it.
+
+DeclaredLinks:
+  links: How many direct links each GPU has.
+  link_gbs: GB/s of one link, in one direction.
+
+Site:
+  system: The machine's name in the results. By default the host's, or Slurm's cluster and partition.
+  labels: What sets this configuration apart. --labels adds to them.
+  benchmarks: Folders of the site's own benchmarks, relative to this file.
+  env:
+    <<: *variables
+    description: Environment variables for every launch. They never override what a variant sets.
+  container: The container program, and what it mounts.
+  modules: Environment modules, loaded wherever Shakedown probes, builds or measures.
+  slurm: What to ask Slurm for, under -profile slurm.
+  hosts: The nodes, where there is no Slurm. The first is probed for the plan, and compiles.
+  remote_shell: How the hosts are reached, without a password. By default ssh -o BatchMode=yes.
+  mpi: The MPI stacks, their launchers and the network interfaces.
+  programs: The site's own builds of outside programs, by benchmark. The first that suits a case is used.
+  datasets: Where each dataset is, by benchmark and then by name. Paths are relative to this file.
+  power: How to read a node's wall power.
+  declared: What no probe can find. The report shows it as declared.
+
+ContainerSettings:
+  program: Apptainer or Singularity, if not the one on PATH.
+  binds: Folders to mount, such as /opt/ucx or /opt/ucx:/ucx:ro. A launch may load their libraries.
+
+Supplied:
+  path: The program, within the image if there is one. A bare name is looked for on PATH.
+  image: A SIF file, or a sandbox folder.
+  pull_from: A registry's host, to pull the makers' image from. Their licence applies to it.
+  tag: The tag to pull, if not the one that the benchmark pins.
+  name: By which a variant's `build` chooses it.
+  device: The device that it serves, if not both.
+  mpi: False for a build without MPI.
+  launcher: How its ranks are started, if not as for the site's MPI.
+  modules: Environment modules, loaded after those of the site's MPI.
+  binds: Folders to mount in its image.
+  env:
+    <<: *variables
+    description: Environment variables for its launches, such as its licence server.
+
+SlurmSettings:
+  partition: By default, Slurm's default partition.
+  account: As sbatch's --account.
+  qos: As sbatch's --qos.
+  reservation: As sbatch's --reservation.
+  constraint: As sbatch's --constraint.
+  nodes: Only these nodes, such as "gpu[01-16]".
+  max_nodes: The most nodes in one job. Larger cases are skipped.
+  time_limit:
+    description: Of one job, with a unit or as HH:MM:SS. A study is split to fit.
+    type: [string, "null"]
+    pattern: '^[.\d][\d.,]*\s*[-:a-zA-Z]'
+  gpu_request: How GPUs are asked for. Use none where Slurm does not manage them.
+  gpus_per_node: By default, what most of the partition's nodes have.
+  gpu_type: The type in the request for GPUs, such as h100.
+  options: Further sbatch options, such as --switches=1.
+
+MpiSettings:
+  default: The stack of every case whose variant names none.
+  openmpi: Our Open MPI.
+  mpich: Our MPICH.
+  site: The site's own MPI, which runs outside the container.
+  ethernet: The interface for the variant tcp, where a node has several.
+  ipoib: The interface for the variant ipoib, where a node has several.
+  allow_tcp: Accept that MPI chooses TCP although an RDMA port is active.
+
+StackSettings:
+  launcher: How ranks are started under Slurm. `srun --mpi=list` shows what it has; mpirun needs none.
+  modules: Environment modules, loaded to build and run with this stack.
+
+PowerSettings:
+  ipmi: The command that reads the node's power by IPMI, as a list of words.
+  command: A command, as a list of words, that runs on the node and prints its watts.
+  interval: The time between two readings of either.
+
+Declared:
+  bios: BIOS settings, under any names.
+  dimms: A node's memory modules, all sockets together. They give the memory's ceiling.
+  peaks: From the datasheets, for ceilings that cannot be derived.
+  notes: Anything else that the report should say of the machine, under any names.
+
+DeclaredDimms:
+  count: How many modules a node has.
+  channels: The memory channels that the processors have, filled or not.
+  speed_mts: The configured speed, in MT/s.
+  size_gb: Of one module.
+  kind: Such as DDR5.
+  ranks: Of one module.
+
+Criteria:
+  clauses: The contract's limits. Each holds for every case that it matches.
+  title: What the contract is called.
+
+Clause:
+  benchmark: The benchmark's name, as in the results.
+  metric: The metric's name. `shakedown list BENCHMARK` shows them.
+  min: The least that passes. A number, or one with its unit, such as 2.9 TB/s or 85% of ceiling.
+  max: The most that passes, written as min is; or a spread, such as 3% spread between GPUs.
+  unit: Of a min and a max that give none.
+  params: Only the cases with these parameters. Each is one value or a list.
+  name: What the contract calls the clause.
+  note: A remark on the clause.
+  min_launches: With fewer launches than this, a case is inconclusive.
+  min_devices: How many GPUs, or else nodes, must have a figure.
