@@ -5,7 +5,10 @@ import os
 
 import pytest
 
+from shakedown.cli.pipeline_options import OPTION_NAMES
 from shakedown.environment.prefixes import activated, install_prefix
+from shakedown.store.read import load_dataset
+from support.copies import git, repository_at
 from support.hosts import site_software
 from support.runs import NEXTFLOW_RUN, OWN_BENCHMARKS, SHAKEDOWN, rows_in, run, the
 
@@ -28,6 +31,16 @@ def test_a_misspelt_parameter_gets_one_message_and_status_2(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_help_lists_the_options_and_starts_nothing(tmp_path):
+    output = run([*NEXTFLOW_RUN, "--help"], tmp_path).expect(0).output
+    for name in set(OPTION_NAMES) - {"scheduler"}:
+        assert f"\n  --{name} " in output
+    assert "--size smoke|standard|full|source" in output
+    assert "(default: quick)" in output
+    assert "TOOLS" not in output
+    assert not (tmp_path / "results").exists()
+
+
 @pytest.mark.parametrize(
     ("variables", "version"),
     [
@@ -36,10 +49,14 @@ def test_a_misspelt_parameter_gets_one_message_and_status_2(tmp_path):
     ],
     ids=["strict-parser", "oldest-version"],
 )
-def test_it_runs_under_other_nextflows(tmp_path, variables, version):
+def test_it_runs_from_a_git_url_under_other_nextflows(tmp_path, variables, version):
+    commit = repository_at(tmp_path / "project")
+    git(tmp_path, "clone", "--quiet", "--bare", "project", "shakedown.git")
+    command = [*NEXTFLOW_RUN[:-1], f"file://{tmp_path}/shakedown.git"]
+    own = {"NXF_OFFLINE": "false", "NXF_ASSETS": tmp_path / "assets", **variables}
     (tmp_path / "study.yaml").write_text("{repeats: 1, experiments: [{benchmark: moody}]}")
     options = ["--study", "study.yaml", "--benchmarks", OWN_BENCHMARKS, "--report", "false"]
-    run([*NEXTFLOW_RUN, *options, "--system", "2024"], tmp_path, **variables).expect(0)
+    run([*command, *options, "--system", "2024"], tmp_path, **own).expect(0)
 
     outdir = tmp_path / "results"
     row = the(rows_in(outdir), system="2024")
@@ -47,6 +64,8 @@ def test_it_runs_under_other_nextflows(tmp_path, variables, version):
     assert not (outdir / "report.html").exists()  # the strict parser passes "false" as text
     [request] = outdir.glob("pipeline_info/*attempt-1.json")
     assert json.loads(request.read_text())["nextflow"] == version
+    [info] = load_dataset(outdir / "results.sqlite").runs.values()
+    assert info.revision == commit
 
 
 def test_runtime_host_uses_the_sites_software_and_installs_nothing(tmp_path):

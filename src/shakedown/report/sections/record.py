@@ -1,5 +1,7 @@
 """How the figures were obtained, what they leave out, and how to obtain them again."""
 
+import re
+
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.evaluation import Evaluation
@@ -138,7 +140,7 @@ def reproduce_blocks(evaluation: Evaluation) -> list[Block]:
             if run.origin == "imported"
             else run.started[:16].replace("T", " "),
             "Size": run.size or "",
-            "Source": " ".join(filter(None, [run.version, (run.revision or "")[:20]])),
+            "Source": " ".join(filter(None, [run.version, _short(run.revision or "")])),
         }
         for (system, _), same in alike.items()
         for run in same[-1:]
@@ -228,3 +230,8 @@ def _caveats(evaluation: Evaluation) -> list[str]:
             "neither probed nor declared."
         )
     return caveats
+
+
+def _short(revision: str) -> str:
+    """Only the commit is cut: what follows it says that the sources were changed."""
+    return re.sub(r"^([0-9a-f]{12})[0-9a-f]+", r"\1", revision)
