@@ -174,4 +174,4 @@ def _about_earlier_runs(ruling: Ruling, context: Context) -> Iterator[str]:
 def _some(count: int, rows: list[Result]) -> str:
     if count < len(rows):
         return f"{count:,} of {len(rows):,} cases"
-    return "every case" if rows[1:] else "the case"
+    return "every case" if rows[1:] else "the only case"

@@ -124,6 +124,9 @@ def _results(comparison: Comparison) -> list[Block]:
         caption += f" These are {len(listed)} of {len(changes):,}; --format json has all."
     cells = [wording.change_cells(change, name) for change in listed]
     for record in cells:
+        record["Result"] = capital(record["Result"])
+        for column in ("Baseline", "Candidate", "Interval"):  # so that only the names wrap
+            record[column] = record[column].replace("–", " to ").replace(" ", "\N{NO-BREAK SPACE}")
         record["Verdict"] += f" ({notes})" if (notes := record.pop("Notes")) else ""
     details = table(caption, cells, _rows(listed), "Baseline")
     details.numeric[-1] = False
