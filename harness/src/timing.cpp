@@ -71,6 +71,22 @@ long warm_up(Clock& clock, const Step& step, const TimingRules& rules) {
     }
 }
 
+// `filler` keeps the machine under load while other copies are not yet, or still, measuring.
+Timings take_samples(Clock& clock, const Step& step, long steps, const Step& filler,
+                     const TimingRules& rules) {
+    work_until_copies_arrive(filler);
+    const RegionTimer region;
+    std::vector<double> step_seconds;
+    for (double spent = 0; spent < rules.seconds || std::ssize(step_seconds) < rules.min_samples;) {
+        const double seconds = time_steps(clock, step, steps);
+        step_seconds.push_back(seconds / steps);
+        spent += seconds;
+    }
+    const Timings timings{step_seconds, steps, region.finish()};
+    work_until_copies_arrive(filler);
+    return timings;
+}
+
 }  // namespace
 
 RegionTimer::RegionTimer() {
@@ -89,18 +105,14 @@ Region RegionTimer::finish() const {
 
 Timings sample(Clock& clock, const Step& step, const TimingRules& rules) {
     const long steps = warm_up(clock, step, rules);
-    const Step one_sample = [&] { time_steps(clock, step, steps); };
-    work_until_copies_arrive(one_sample);
-    const RegionTimer region;
-    std::vector<double> step_seconds;
-    for (double spent = 0; spent < rules.seconds || std::ssize(step_seconds) < rules.min_samples;) {
-        const double seconds = time_steps(clock, step, steps);
-        step_seconds.push_back(seconds / steps);
-        spent += seconds;
-    }
-    const Timings timings{step_seconds, steps, region.finish()};
-    work_until_copies_arrive(one_sample);
-    return timings;
+    return take_samples(clock, step, steps, [&] { time_steps(clock, step, steps); }, rules);
+}
+
+Timings sample_long(Clock& clock, const Step& step, const Step& rehearsal,
+                    const TimingRules& rules) {
+    warm_up(clock, rehearsal, rules);
+    const Step filler = [&] { time_steps(clock, rehearsal, 1); };
+    return take_samples(clock, step, 1, filler, {.seconds = rules.seconds, .min_samples = 1});
 }
 
 std::size_t fastest(Clock& clock, const std::vector<Step>& ways) {

@@ -2,9 +2,11 @@
 
 import pytest
 
+from shakedown.config.sizes import SIZES
 from shakedown.machine import Cpu, Gpu
 from shakedown.plan import dense_solve
 from shakedown.plan.sizing import UnsuitableError
+from support.machines import experiment, partition, plan_of
 
 H100_BYTES = 81559 * 2**20
 
@@ -43,3 +45,50 @@ def test_a_grid_must_use_every_rank(given):
 @pytest.mark.parametrize("n", [1, 10, 11, 29, 30, 31, 45])
 def test_the_first_rank_gets_the_largest_share(n):
     assert dense_solve.largest_share(n, 10, 3) == sum(row // 10 % 3 == 0 for row in range(n))
+
+
+def linpack(tmp_path, params, **options):
+    plan = plan_of(tmp_path, experiment("linpack", params), cluster=partition(4), **options)
+    return [case.resolved for group in plan.groups for case in group.cases], plan.skipped
+
+
+@pytest.mark.parametrize(
+    ("params", "grids"),
+    [
+        ("", [(4, 8), (1, 8)]),
+        ("device: gpu, nodes: 2", [(4, 4)]),
+        ("device: gpu, p: 2", [(2, 4)]),
+        ("device: cpu, p: 3, q: 2", [(3, 2)]),
+        ("device: cpu, threads: all", [(1, 1)]),
+        ("device: gpu, solver: cusolver", [(1, 1)]),
+    ],
+)
+def test_linpack_takes_the_whole_machine_unless_told_otherwise(tmp_path, params, grids):
+    cases, skipped = linpack(tmp_path, params)
+    assert ([(case["p"], case["q"]) for case in cases], skipped) == (grids, [])
+
+
+@pytest.mark.parametrize("params", ["device: cpu", "device: gpu", "device: gpu, p: 4, nodes: 2"])
+def test_linpack_fits_at_every_size(tmp_path, params):
+    [smoke], [standard], [full], [source] = (
+        linpack(tmp_path, params, size=size)[0] for size in SIZES
+    )
+    assert smoke["n"] < standard["n"] < full["n"]
+    assert full["n"] % full["nb"] == 0
+    assert source["n"] == 38400
+
+
+@pytest.mark.parametrize(
+    ("params", "reason"),
+    [
+        ("device: gpu, gpus: 1, n: 102400", "GB of GPU memory"),
+        ("device: gpu, gpus: 2, solver: cusolver", "one GPU"),
+        ("device: gpu, solver: scalapack", "runs on CPUs"),
+        ("device: cpu, solver: scalapack, chunk: 4", "tune our own solver"),
+        ("device: cpu, ranks: 4, p: 3", "no grid with p = 3 has 4 ranks"),
+    ],
+)
+def test_linpack_skips_what_cannot_run(tmp_path, params, reason):
+    cases, [skipped] = linpack(tmp_path, params)
+    assert not cases
+    assert reason in skipped.reason

@@ -69,6 +69,11 @@ struct Timings {
 
 Timings sample(Clock& clock, const Step& step, const TimingRules& rules);
 
+// For a step so long that one is a measurement, whatever `min_samples` says. A `rehearsal`, which
+// is the same work on a small scale, does the warming up.
+Timings sample_long(Clock& clock, const Step& step, const Step& rehearsal,
+                    const TimingRules& rules);
+
 // Of several ways to do the same work, the index of the one that is fastest here.
 std::size_t fastest(Clock& clock, const std::vector<Step>& ways);
 

@@ -1,0 +1,65 @@
+#include <cstdlib>
+
+#include "gpu_backend.hpp"
+#include "solver.hpp"
+
+using namespace shakedown;
+
+namespace {
+
+// The library's own solver, on the whole matrix, as a baseline.
+class WholeCusolver : public Solver {
+public:
+    WholeCusolver(GpuBackend& backend, const Grid& grid, const System& system)
+        : backend_(backend),
+          share_{system, grid.rows, grid.columns, false},
+          memory_(std::size_t(system.n + 1) * system.n),
+          a_{memory_.data(), system.n, system.n, system.n} {
+        backend.cusolver().reserve_for(a_);
+    }
+
+    void generate() override {
+        backend_.generate(a_.some_lines(0, a_.lines + 1), share_);
+        backend_.drain(Queue::urgent);
+    }
+
+    std::vector<double> solve() override {
+        double* b = a_.line(a_.lines);
+        backend_.cusolver().factor(a_);
+        backend_.cusolver().solve(a_, b);
+        std::vector<double> x(a_.lines);
+        backend_.copy(x.data(), b, x.size() * sizeof(double));
+        backend_.drain(Queue::urgent);
+        return x;
+    }
+
+private:
+    GpuBackend& backend_;
+    Share share_;
+    DeviceArray<double> memory_;
+    Block a_;
+};
+
+}  // namespace
+
+void benchmark(Case& run) {
+    const std::string solver = solver_name(run);
+    if (solver != "shakedown" && solver != "cusolver") {
+        throw Unsupported("the solver '" + solver + "' does not run on GPUs");
+    }
+    if (solver == "cusolver" && team::size() > 1) throw Unsupported("cuSOLVER uses one GPU");
+
+    GpuBackend backend(team::size() > 1 && sends_from_gpu(requested_gpu_route()));
+    run.note("blas", backend.blas_version());
+    if (team::size() > 1) run.note("gpu_route", backend.mpi_reaches_device() ? "direct" : "staged");
+    // With this, cuBLAS 13 may build fp64 products from integer ones, and beat the fp64 peak.
+    const char* emulation = std::getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+    if (emulation && std::string(emulation) != "0") run.note("fp64_emulation", "allowed");
+
+    measure(run, backend, [&](const Grid& grid, const System& system) -> std::unique_ptr<Solver> {
+        if (solver == "cusolver") return std::make_unique<WholeCusolver>(backend, grid, system);
+        return block_cyclic_solver(backend, grid, system,
+                                   factoring_by_gathering(backend, grid, system.n),
+                                   tuning_of(run, 16));
+    });
+}

@@ -1,0 +1,47 @@
+// The block of columns that one step eliminates, and the ways to factor it.
+#pragma once
+
+#include <functional>
+
+#include "grid.hpp"
+#include "message_buffer.hpp"
+
+// A rank holds it by columns: the square on the diagonal, then its own rows below that square.
+struct Panel {
+    Panel(Backend& backend, const Grid& grid, int n)
+        : buffer(backend, largest_size(grid, n), shakedown::team::size() > 1) {}
+
+    static std::size_t largest_size(const Grid& grid, int n) {
+        return std::size_t(grid.nb()) * stride_for(grid.nb() + grid.rows.seen_by(0).before(n));
+    }
+
+    int end() const { return first + width; }
+    Block square() const { return values.slice(0, width); }
+    Block below() const { return values.slice(width, values.length - width); }
+
+    // The shape that it has on the rank that sees these `rows`.
+    Block shaped_for(const Axis& rows, int n, double* data) const {
+        const int length = width + rows.before(n) - rows.before(end());
+        return {data, width, length, stride_for(length)};
+    }
+
+    int global_row(const Axis& rows, int position) const {
+        return position < width ? first + position
+                                : rows.global(rows.before(end()) + position - width);
+    }
+
+    MessageBuffer buffer;
+    int first = 0, width = 0;
+    Block values{};
+    std::vector<int> pivots;  // global rows
+};
+
+// Factors a panel that is spread over several ranks of a grid column, which all call it. Only the
+// owner of the square has it beforehand; all have it, and the pivots, afterwards.
+using SpreadFactoring = std::function<void(Panel&)>;
+
+// For CPUs: the ranks agree on each pivot, and each eliminates in its own rows.
+SpreadFactoring factoring_in_place(const Grid& grid);
+
+// For GPUs, where a message for each pivot would cost too much: one rank factors it all.
+SpreadFactoring factoring_by_gathering(Backend& backend, const Grid& grid, int n);

@@ -1,0 +1,97 @@
+import math
+
+from shakedown.machine import Machine
+from shakedown.model import Params
+from shakedown.plan import dense_solve
+from shakedown.plan.sizing import Needs, Target, UnsuitableError
+
+# The side of the matrix for one core, and for one GPU. Each further one brings as many elements.
+CORE_SIDE = {"smoke": 1536, "standard": 6144}
+GPU_SIDE = {"smoke": 8192, "standard": 65536}
+STANDARD_SHARE = 0.5  # of the memory, at most
+SOURCE_N, SOURCE_GPU_NB = 38400, 1920  # STFC's report on the WS-Tesla x8
+# In one row of GPUs, no row swap and no panel's factoring needs a message.
+MOST_GPUS_IN_A_ROW = 8
+# The planner expects seven steps or more, and a long solve runs once.
+STEPS_A_SOLVE = 5
+GPU_LIBRARY_BYTES = 2**30
+
+
+def expand(params: Params, machine: Machine) -> list[Params]:
+    """A case that does not say how much of the machine to use gets its grid, or all of it."""
+    counted = "gpus" if params["device"] == "gpu" else "ranks"
+    p, q = _given(params, "p"), _given(params, "q")
+    if counted in params:
+        return [params]
+    if p and q:
+        return [params | {counted: p * q}]
+    shares_a_node = "copies" in params or "threads" in params
+    if shares_a_node or params.get("solver") == "cusolver":
+        return [params]
+    return [params | {counted: "all"}]
+
+
+def needs(params: Params, target: Target) -> Needs:
+    _check_solver(params, target)
+    nb = _given(params, "nb") or _block_size(target)
+    n = _given(params, "n") or _order(target, nb)
+    p, q = _given(params, "p"), _given(params, "q")
+    if target.gpu and not (p or q) and target.ranks <= MOST_GPUS_IN_A_ROW:
+        p = 1
+    p, q = dense_solve.process_grid(target.ranks, p, q)
+
+    rows, columns = (dense_solve.largest_share(n, nb, parts) for parts in (p, q))
+    # Two panels and U; with several rows of ranks, the rows in transit and a GPU's whole panel.
+    buffer_lines = 2 * (rows + nb) + columns
+    if p > 1:
+        buffer_lines += 2 * columns + (n + rows if target.gpu else 0)
+    memory = 8 * (rows * columns + min(n, nb) * buffer_lines)
+    return Needs(
+        {"n": n, "nb": nb, "p": p, "q": q},
+        memory_bytes=memory + (GPU_LIBRARY_BYTES if target.gpu else 0),
+        step_seconds=dense_solve.operations(n) / (target.ranks * _rate(target)) / STEPS_A_SOLVE,
+    )
+
+
+def _given(params: Params, name: str) -> int | None:
+    value = params.get(name)
+    return value if isinstance(value, int) else None
+
+
+def _check_solver(params: Params, target: Target) -> None:
+    solver = params.get("solver", "shakedown")
+    if solver == "scalapack" and target.gpu:
+        raise UnsuitableError("ScaLAPACK runs on CPUs")
+    if solver == "cusolver" and not (target.gpu and target.ranks == 1):
+        raise UnsuitableError("cuSOLVER runs on one GPU")
+    if solver != "shakedown" and ("chunk" in params or "look_ahead" in params):
+        raise UnsuitableError(f"chunk and look_ahead tune our own solver, not {solver}")
+
+
+def _block_size(target: Target) -> int:
+    if target.gpu and target.size == "source":
+        return SOURCE_GPU_NB
+    return dense_solve.block_size(target.machine.cpu, target.gpu)
+
+
+def _order(target: Target, nb: int) -> int:
+    if target.size == "source":
+        return SOURCE_N
+    if target.size == "full":
+        return dense_solve.largest_order(target.memory_bytes, target.ranks, nb)
+    side = (GPU_SIDE if target.gpu else CORE_SIDE)[target.size]
+    units = target.ranks * (1 if target.gpu else target.threads)
+    # A smoke test keeps its time, rather than its memory, as the machine grows.
+    growth = math.cbrt(units) if target.size == "smoke" else math.sqrt(units)
+    n = max(1, round(side * growth / nb)) * nb
+    if not target.memory_bytes:
+        return n
+    return min(n, dense_solve.largest_order(target.memory_bytes, target.ranks, nb, STANDARD_SHARE))
+
+
+def _rate(target: Target) -> float:
+    """Roughly, of one rank. Only the GPUs made for computing have many fp64 units."""
+    if not target.gpu:
+        return 2.5e10 * target.threads
+    by_capability = {"6.0": 3e12, "7.0": 5e12, "8.0": 1.2e13, "9.0": 3e13, "10.0": 2.5e13}
+    return by_capability.get(target.gpu.compute_capability or "", 4e11)

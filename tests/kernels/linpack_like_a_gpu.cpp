@@ -1,0 +1,115 @@
+// Replaces linpack's cpu.cpp, to run on a CPU what the solver does on a GPU: queued work, gathered
+// panels and staged messages. Work is put off for as long as the marks allow, so a missing wait
+// gives a wrong answer every time.
+//
+//   eager: a queue, "urgent" or "bulk", that instead runs as soon as it may
+//   route: "direct" or "staged"
+//   ignored_mark: a mark that nothing waits for
+//   planted_error: added to one element after the first product
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "cpu_backend.hpp"
+#include "solver.hpp"
+
+using namespace shakedown;
+
+namespace {
+
+class QueuedBackend : public CpuBackend {
+public:
+    explicit QueuedBackend(const Case& run)
+        : eager_(run.has("eager") ? run.text("eager") : ""),
+          direct_(run.has("route") && run.text("route") == "direct"),
+          ignored_mark_(run.has("ignored_mark") ? run.integer("ignored_mark") : -1),
+          planted_error_(run.has("planted_error") ? run.number("planted_error") : 0) {}
+
+    bool works_in_background() const override { return true; }
+    bool mpi_reaches_device() const override { return direct_; }
+
+    std::shared_ptr<void> allocate_bytes(Place, std::size_t bytes) override {
+        void* not_numbers = std::memset(std::malloc(bytes), 0xff, bytes);
+        return {not_numbers, [](void* data) { std::free(data); }};
+    }
+
+    void record(Queue queue, int mark) override { marks_[mark] = {queue, queues_[queue].given}; }
+    void await(Queue queue, int mark) override {
+        if (!marks_.contains(mark) || mark == ignored_mark_) return;
+        give(queue, [this, until = marks_[mark]] { run(until.first, until.second); });
+    }
+    void drain(Queue queue) override { run(queue, queues_[queue].given); }
+
+    void generate(Block to, const Share& share) override {
+        give(Queue::urgent, [=, this] { CpuBackend::generate(to, share); });
+    }
+    void copy(void* to, const void* from, std::size_t bytes) override {
+        give(Queue::urgent, [=, this] { CpuBackend::copy(to, from, bytes); });
+    }
+    void copy_lines(Block to, const int* to_lines, Block from, const int* from_lines,
+                    int count) override {
+        give(Queue::urgent,
+             [=, this] { CpuBackend::copy_lines(to, to_lines, from, from_lines, count); });
+    }
+    void transpose(Block to, Block from) override {
+        give(Queue::urgent, [=, this] { CpuBackend::transpose(to, from); });
+    }
+    std::vector<int> factor(Block panel) override {
+        drain(Queue::urgent);
+        return CpuBackend::factor(panel);
+    }
+    void solve_lower(Block l, Block u) override {
+        give(Queue::urgent, [=, this] { CpuBackend::solve_lower(l, u); });
+    }
+    void subtract_product(Queue queue, Block a, Block l, Block u) override {
+        give(queue, [=, this] {
+            CpuBackend::subtract_product(queue, a, l, u);
+            if (!a.empty()) a.data[0] += std::exchange(planted_error_, 0);
+        });
+    }
+    void subtract_from_vector(double* y, Block u, const double* x) override {
+        give(Queue::urgent, [=, this] { CpuBackend::subtract_from_vector(y, u, x); });
+    }
+    void solve_upper(Block u, double* y) override {
+        give(Queue::urgent, [=, this] { CpuBackend::solve_upper(u, y); });
+    }
+
+private:
+    struct Waiting {
+        std::deque<Step> work;
+        long given = 0, started = 0;
+    };
+
+    void give(Queue queue, Step work) {
+        queues_[queue].work.push_back(std::move(work));
+        ++queues_[queue].given;
+        if (eager_ == (queue == Queue::urgent ? "urgent" : "bulk")) drain(queue);
+    }
+
+    void run(Queue queue, long until) {
+        for (Waiting& waiting = queues_[queue]; waiting.started < until;) {
+            const Step work = std::move(waiting.work.front());
+            waiting.work.pop_front();
+            ++waiting.started;
+            work();
+        }
+    }
+
+    std::string eager_;
+    bool direct_;
+    int ignored_mark_;
+    double planted_error_;
+    std::map<Queue, Waiting> queues_;
+    std::map<int, std::pair<Queue, long>> marks_;
+};
+
+}  // namespace
+
+void benchmark(Case& run) {
+    QueuedBackend backend(run);
+    measure(run, backend, [&](const Grid& grid, const System& system) {
+        return block_cyclic_solver(backend, grid, system,
+                                   factoring_by_gathering(backend, grid, system.n),
+                                   tuning_of(run, 2));
+    });
+}
