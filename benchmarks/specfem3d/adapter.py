@@ -14,9 +14,6 @@ def recipe(case: OutsideCase) -> Recipe:
     if not (case.dataset and (case.dataset / _PARAMETERS).is_file()):
         raise UnsuitableError(f"the dataset must be a folder that holds {_PARAMETERS}")
 
-    def beside_the_solver(name: str) -> str:
-        return str(PurePosixPath(case.program).with_name(name))
-
     settings: dict[str, object] = {"NPROC": case.ranks, "LOCAL_PATH": f"./{_DATABASES}"}
     settings["GPU_MODE"] = ".true." if case.gpus_per_node else ".false."
     if "steps" in case.params:
@@ -25,15 +22,15 @@ def recipe(case: OutsideCase) -> Recipe:
     prepare, together = [["mkdir", "-p", _DATABASES]], []
     if meshes := sorted(case.dataset.glob("MESH*/mesh_file")):
         mesh = meshes[0].parent.name
-        prepare.append([beside_the_solver("xdecompose_mesh"), str(case.ranks), mesh, _DATABASES])
+        prepare.append([case.beside_program("xdecompose_mesh"), str(case.ranks), mesh, _DATABASES])
     elif (case.dataset / _MESH_PARAMETERS).is_file():
         text = (case.dataset / _MESH_PARAMETERS).read_text()
         grid = _mesher_grid(text, case.ranks) | {"LOCAL_PATH": f"./{_DATABASES}"}
         files[_MESH_PARAMETERS] = _with(text, grid)
-        together.append([beside_the_solver("xmeshfem3D")])
+        together.append([case.beside_program("xmeshfem3D")])
     else:
         raise UnsuitableError(f"the dataset has neither MESH*/mesh_file nor {_MESH_PARAMETERS}")
-    together.append([beside_the_solver("xgenerate_databases")])
+    together.append([case.beside_program("xgenerate_databases")])
     return Recipe([case.program], files, prepare, prepare_on_all_ranks=together)
 
 

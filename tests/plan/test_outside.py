@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from shakedown.config.variants import Variant
 from shakedown.errors import InputError
 from shakedown.measure.recipes import OutsideCase, recipe_of
 from shakedown.plan.placement import place
@@ -21,7 +22,7 @@ def recipe(folder, benchmark, params, site, dataset=None):
     [group] = make_plan(setup, H100, partition(4)).groups
     seen = dataset and ("." if dataset.is_dir() else dataset.name)
     program = group.toolchain.supplied.path or ""
-    case = OutsideCase(group, H100, place(group.layout, H100), 1, program, "", seen, dataset)
+    case = OutsideCase(group, Variant(), H100, place(group.layout, H100), 1, program, "", seen, dataset)
     return recipe_of(setup.benchmarks[benchmark], case)
 
 
@@ -105,9 +106,8 @@ def test_a_mistake_in_the_site_file_is_named(tmp_path, site, said):
 )
 def test_a_mistake_in_a_benchmarks_program_is_named(tmp_path, program, said):
     (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/benchmark.yaml").write_text(
-        f"{{title: t, method: m, devices: cpu, metrics: {{rate: {{unit: s}}}}, program: {{{program}}}}}"
-    )
+    rest = "title: t, method: m, devices: cpu, metrics: {rate: {unit: s}}"
+    (tmp_path / "mine/benchmark.yaml").write_text(f"{{{rest}, program: {{{program}}}}}")
     with pytest.raises(InputError, match=said):
         setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
 

@@ -46,7 +46,9 @@ def timed_account(ending: Ending, timed_until: str | None) -> Account:
     if not ending.arrivals:
         return Account()
     marked = None
-    if marks := list(re.finditer(timed_until, ending.stdout, re.MULTILINE)) if timed_until else []:
+    if timed_until == "exit":
+        marked = ending.arrivals[-1][0]
+    elif marks := list(re.finditer(timed_until, ending.stdout, re.MULTILINE)) if timed_until else []:
         length = len(ending.stdout[: marks[-1].end()].encode())
         marked = next((time for time, size in ending.arrivals if size >= length), None)
     return Account(ending.arrivals[0][0], ending.arrivals[-1][0], marked)

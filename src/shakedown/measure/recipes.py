@@ -5,10 +5,11 @@ That file may define `recipe(case) -> Recipe`, which gives the command and the i
 """
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.programs import filled
+from shakedown.config.variants import Variant
 from shakedown.errors import InputError
 from shakedown.hooks import UnsuitableError, call_hook
 from shakedown.machine import Machine
@@ -29,6 +30,7 @@ class OutsideCase:
     """One copy of a case, as one of its nodes sees it. Paths are as the program sees them."""
 
     group: Group
+    variant: Variant
     machine: Machine
     slots: list[Slot]  # this node's, by local rank
     seed: int
@@ -46,6 +48,10 @@ class OutsideCase:
     def harness_arguments(self) -> list[str]:
         """For a program that takes the harness's arguments and prints its lines."""
         return program_arguments(self.group, self.seed)
+
+    def beside_program(self, name: str) -> str:
+        """Another program of the same installation."""
+        return str(PurePosixPath(self.program).with_name(name))
 
     def input_file(self, *endings: str) -> str:
         """The dataset if it is a file, or else the one in its folder whose name ends so."""

@@ -75,12 +75,13 @@ class Workspace:
             else None
         )
         paths = self._program.path or "", self._entrance.folder, seen, dataset
+        variant = self._runner.attempt.header.setup.study.variants[group.variant]
         each = group.layout.ranks // group.layout.nodes
         for place in places:
             for copy in range(group.layout.copies):
                 for node in place:
                     own = slots[node][copy * each : (copy + 1) * each]
-                    case = OutsideCase(group, nodes[node], own, seed, *paths)
+                    case = OutsideCase(group, variant, nodes[node], own, seed, *paths)
                     recipe = recipe_of(self._benchmark, case)
                     self._parts.append(_Part(node, copy, f"{place[0]}-{copy}", case, recipe))
 
