@@ -14,6 +14,13 @@ experiments:
   - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: all, gpus: all}, variants: &both [container, bare-metal]}
   - {benchmark: hpl, params: *all-nodes, variants: *both}
 
+  # Applications. GROMACS stands in where the site has no NAMD or AMBER.
+  - {benchmark: lammps, params: *one-node}
+  - {benchmark: gromacs, params: {nodes: 1, threads: all, gpus: each}}
+  - {benchmark: namd, params: *one-node}
+  - {benchmark: amber, params: *one-node}
+  - {benchmark: lsdyna, params: {nodes: sweep, ranks: all}, variants: *both}
+
   - benchmark: p2p
 
   # The site file declares the DIMMs, which only root can read.
@@ -22,6 +29,6 @@ experiments:
 
 report:
   sections: [
-    introduction, system, topology, method, hpl, linpack, hpcg, cg, p2p, stream, results, energy,
-    comparison, conclusion,
+    introduction, system, topology, method, hpl, linpack, hpcg, cg, lammps, gromacs, namd, amber,
+    lsdyna, p2p, stream, results, energy, comparison, conclusion,
   ]
