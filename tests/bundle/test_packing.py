@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -13,11 +14,14 @@ from shakedown.config.options import read_options
 from shakedown.config.setup import load_setup
 from shakedown.environment.images import Image
 from shakedown.files import file_sha256, tree_sha256
+from shakedown.measure.collect import collect_run
+from shakedown.measure.journal import RunFolder
 from shakedown.paths import PROJECT, cache_dir
 from shakedown.pipeline.snapshot import note_edits
 from shakedown.pipeline.start import begin_attempt
 from shakedown.source import source_revision
 from shakedown.store.read import load_dataset, load_timed_launches
+from shakedown.store.write import store_runs
 from support.bundles import FORMAT_1, unpacked
 from support.machines import setup_of
 from support.runs import OWN_BENCHMARKS, contents_of, having, rows_in
@@ -112,6 +116,11 @@ def test_images_travel_from_one_cache_to_another(
 ):
     """With a small stand-in for the image."""
     monkeypatch.setenv("SHAKEDOWN_CACHE", str(tmp_path / "here"))
+    programs = results.run / "attempt-1" / "programs.json"
+    programs.write_text(
+        re.sub(r"images/path-\d+", f"images/cpu-0123-{packing}", programs.read_text())
+    )
+    store_runs(results.db, [collect_run(RunFolder(results.run), finished=True)])
     command = ["bundle", results.folder, "--output", tmp_path / "b.tar.gz", "--with-images"]
     assert "bundle where it was measured" in shakedown(*command, status=1)
     image = Image(cache_dir() / "images" / f"cpu-0123-{packing}")

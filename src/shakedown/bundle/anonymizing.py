@@ -22,6 +22,7 @@ from shakedown.model import Evidence, RunInfo
 from shakedown.report.authorship import KEPT_FOLDER, Authorship, keep, kept_or, stored_authorship
 from shakedown.report.options import ReportOptions
 from shakedown.schema import from_data, write_json
+from shakedown.source import STAMP, stamp
 from shakedown.store.read import load_dataset, load_evidence, load_files_by_run, load_results
 from shakedown.store.write import exclude_results, store_runs
 
@@ -126,11 +127,21 @@ def _rewrite_raw(original: Path, folder: Path, names: Pseudonyms) -> list[str]:
         path = folder.joinpath(*name.parts[:3], *map(names.code, name.parts[3:]))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(new)
+    if not any(name.startswith("pipeline/") for name in edited):
+        _keep_revisions(folder)
     for run in runs_in(folder):  # a reason may quote a log, and cut it short within a name
         for path, record, judged in judged_again(run):
             if judged != record:
                 write_json(path, judged)
     return sorted(edited)
+
+
+def _keep_revisions(folder: Path) -> None:
+    """Without its example sites, a pipeline is still the revision that it was."""
+    for attempt in (each for run in runs_in(folder) for each in run.attempts()):
+        if (path := attempt.source.pipeline / STAMP).is_file():
+            digest = json.loads(stamp(attempt.source.pipeline))["sources"]
+            write_json(path, json.loads(path.read_bytes()) | {"sources": digest})
 
 
 def _as_text(content: bytes, change: Callable[[str], str]) -> bytes:

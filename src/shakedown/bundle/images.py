@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from shakedown.bundle.layout import IMAGES
-from shakedown.dataset import Dataset
 from shakedown.environment.images import Image
 from shakedown.errors import InputError, ShakedownError
 from shakedown.files import cached_folder
+from shakedown.measure.collect import planned_attempts
+from shakedown.measure.journal import runs_in
 from shakedown.messages import say
 from shakedown.paths import cache_dir
 
@@ -19,18 +20,25 @@ _SANDBOX = "image.tar"  # an image that is a folder has links, and a bundle hold
 _NAME = re.compile(r"[\w-]+-(sif|sandbox)")
 
 
-def image_files(dataset: Dataset, scratch: Path) -> dict[str, Path]:
-    """By their names in the bundle: every image that the results ran in."""
-    cached = [Image(path.parent) for path in sorted(cache_dir().glob(f"images/*/{_CHECKSUMS}"))]
-    builds = (build for run in dataset.runs.values() for build in run.builds.values())
+def image_files(folder: Path, scratch: Path) -> dict[str, Path]:
+    """By their names in the bundle: the images of the locks that the folder's runs ran in.
+
+    Those that a site supplies are not ours to pass on.
+    """
+    last = (attempts[-1] for run in runs_in(folder) if (attempts := planned_attempts(run)))
+    programs = (one for each in last if each.has("programs.json") for one in each.programs.values())
+    used = {
+        (Path(one.image).parent.name, one.info.image_sha256)
+        for one in programs
+        if one.image and one.info.lock_sha256
+    }
     files = {}
-    for digest, build in {each.image_sha256: each for each in builds if each.image_sha256}.items():
-        same = (each for each in cached if each.content_sha256 == digest)
-        image = next((each for each in same if _NAME.fullmatch(each.folder.name)), None)
-        if image is None or not image.is_intact():
+    for name, content in sorted(used):
+        image = Image(cache_dir() / "images" / name)
+        if not (_NAME.fullmatch(name) and image.is_intact() and image.content_sha256 == content):
             raise ShakedownError(
-                f"--with-images: the image {digest[:12]} that {build.benchmark} ran in is not in "
-                f"{cache_dir() / 'images'}, or is damaged; bundle where it was measured"
+                f"--with-images: {image.folder} is missing, or is not the image that was used; "
+                "bundle where it was measured"
             )
         packed = image.path
         if packed.is_dir():

@@ -58,6 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
             given = stack.enter_context(opened(results, lambda name: not name.startswith(IMAGES)))
             if given.damage:
                 raise InputError(f"{results}: damaged; `shakedown verify` says where")
+            if arguments.with_images and given.manifest.anonymized:
+                raise InputError(f"--with-images: {results} is anonymized, and names no images")
             results, anonymized = given.folder, anonymized or given.manifest.anonymized
         gather(results, folder)
         problems = verify_folder(folder).problems
@@ -69,9 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
                 )
             folder = _anonymized(folder, scratch / "anonymized", arguments.hide)
         dataset = load_dataset(folder / DATABASE)
-        images = image_files(dataset, scratch / IMAGES) if arguments.with_images else {}
+        images = image_files(folder, scratch / IMAGES) if arguments.with_images else {}
         if arguments.with_images and not images:
-            print("note: nothing here ran in a container, so there are no images to add")
+            print("note: nothing here ran in a lock's image, so there are none to add")
         files = seal(folder, images, output, anonymized=anonymized)
     size = f"{output.stat().st_size / 1e6:,.1f} MB"
     print(for_terminal(f"{output}: runs: {len(dataset.runs):,}, files: {files:,}, {size}"))
