@@ -1,7 +1,6 @@
 """Copies that pip installed, used far from the checkout."""
 
 import os
-import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -92,18 +91,8 @@ def confined(venv):
     return command
 
 
-@pytest.fixture
-def decimal_commas(tmp_path):
-    made = ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"]
-    if not shutil.which("localedef") or subprocess.run(made, check=False).returncode:
-        return {}  # the rest of the test is worth running without it
-    variables = {"LOCPATH": tmp_path, "LC_ALL": "de_DE.UTF-8"}
-    assert run(["env", "printf", "%.1f", "1"], "/", **variables).output == "1,0"
-    return variables
-
-
 def test_after_fetch_a_wheel_runs_with_no_network_in_awkward_places(
-    venv, repository, confined, decimal_commas, tmp_path
+    venv, repository, confined, tmp_path
 ):
     (tmp_path / "mon étude.yaml").write_text(STUDY)
     options = ["--study", "mon étude.yaml", "--size", "smoke"]
@@ -118,7 +107,7 @@ def test_after_fetch_a_wheel_runs_with_no_network_in_awkward_places(
         if (cache_dir() / name).exists():
             (cache / name).symlink_to(cache_dir() / name)
     command = [*confined, venv / "bin/shakedown", "run", *options, "--outdir", "mes résultats"]
-    done = run(command, tmp_path, SHAKEDOWN_CACHE=cache.parent, **decimal_commas).expect(0)
+    done = run(command, tmp_path, SHAKEDOWN_CACHE=cache.parent, LC_ALL="C").expect(0)
 
     assert "Installing the 'tools' environment" in done.output
     outdir = tmp_path / "mes résultats"

@@ -2,18 +2,25 @@
 
 import json
 import os
+import shutil
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
 from shakedown.cli.pipeline_options import OPTION_NAMES
 from shakedown.environment.prefixes import activated, install_prefix
 from shakedown.store.read import load_dataset
-from support.copies import git, repository_at
+from support.copies import repository_at
 from support.hosts import site_software
-from support.runs import NEXTFLOW_RUN, OWN_BENCHMARKS, SHAKEDOWN, rows_in, run, the
+from support.runs import NEXTFLOW_RUN, OWN_BENCHMARKS, SHAKEDOWN, rows_in, run, started, the
 
 pytestmark = pytest.mark.slow
 
+OTHER_NEXTFLOWS = {
+    "25.04.4": {"NXF_SYNTAX_PARSER": "v2"},
+    "24.10.0": {"SHAKEDOWN_NEXTFLOW_VERSION": "24.10.0"},
+}
 MPI_STUDY = """
 repeats: 1
 experiments:
@@ -41,31 +48,46 @@ def test_help_lists_the_options_and_starts_nothing(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.parametrize(
-    ("variables", "version"),
-    [
-        ({"NXF_SYNTAX_PARSER": "v2"}, "25.04.4"),
-        ({"SHAKEDOWN_NEXTFLOW_VERSION": "24.10.0"}, "24.10.0"),
-    ],
-    ids=["strict-parser", "oldest-version"],
-)
-def test_it_runs_from_a_git_url_under_other_nextflows(tmp_path, variables, version):
-    commit = repository_at(tmp_path / "project")
-    git(tmp_path, "clone", "--quiet", "--bare", "project", "shakedown.git")
-    command = [*NEXTFLOW_RUN[:-1], f"file://{tmp_path}/shakedown.git"]
-    own = {"NXF_OFFLINE": "false", "NXF_ASSETS": tmp_path / "assets", **variables}
-    (tmp_path / "study.yaml").write_text("{repeats: 1, experiments: [{benchmark: moody}]}")
-    options = ["--study", "study.yaml", "--benchmarks", OWN_BENCHMARKS, "--report", "false"]
-    run([*command, *options, "--system", "2024"], tmp_path, **own).expect(0)
+def decimal_commas(folder):
+    """The variables of a German locale, where this host can make one."""
+    made = ["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"]
+    if not shutil.which("localedef") or run(made, folder).status:
+        return {}
+    variables = {"LOCPATH": folder, "LC_ALL": "de_DE.UTF-8"}
+    assert run(["env", "printf", "%.1f", "1"], folder, **variables).output == "1,0"
+    return variables
 
-    outdir = tmp_path / "results"
+
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    """A run under each Nextflow, both at once and with one cache, in a German locale."""
+    root = tmp_path_factory.mktemp("from-git")
+    commit = repository_at(root / "project")
+    (root / "study.yaml").write_text("{repeats: 1, experiments: [{benchmark: moody}]}")
+    command = [*NEXTFLOW_RUN[:-1], f"file://{root}/project", "--study", root / "study.yaml"]
+    command += ["--benchmarks", OWN_BENCHMARKS, "--report", "false", "--system", "2024"]
+    common = {"NXF_OFFLINE": "false", **decimal_commas(root)}
+    with ExitStack() as stack:
+        running = {}
+        for version, variables in OTHER_NEXTFLOWS.items():
+            (root / version).mkdir()
+            own = {"NXF_ASSETS": root / version / "assets", **common, **variables}
+            running[version] = stack.enter_context(started(command, root / version, **own))
+        finished = {version: each.finish() for version, each in running.items()}
+    return SimpleNamespace(root=root, commit=commit, finished=finished)
+
+
+@pytest.mark.parametrize("version", OTHER_NEXTFLOWS)
+def test_it_runs_from_a_git_url_under_other_nextflows(from_git, version):
+    from_git.finished[version].expect(0)
+    outdir = from_git.root / version / "results"
     row = the(rows_in(outdir), system="2024")
     assert (row["value"], row["resolved"]["runtime"]) == (1, "container")
     assert not (outdir / "report.html").exists()  # the strict parser passes "false" as text
     [request] = outdir.glob("pipeline_info/*attempt-1.json")
     assert json.loads(request.read_text())["nextflow"] == version
     [info] = load_dataset(outdir / "results.sqlite").runs.values()
-    assert info.revision == commit
+    assert info.revision == from_git.commit
 
 
 def test_runtime_host_uses_the_sites_software_and_installs_nothing(tmp_path):

@@ -76,4 +76,5 @@ def run(arguments: argparse.Namespace) -> int:
     # With its history under the results, -resume finds this folder's last run from anywhere.
     defaults = {"NXF_CACHE_DIR": str(info / "nextflow"), "NXF_WORK": str(info / "work")}
     defaults["NXF_ANSI_LOG"] = "false"
-    os.execve(command[0], command, {**defaults, **variables})
+    # In any locale but a UTF-8 one, Java cannot open a path with an accent.
+    os.execve(command[0], command, {**defaults, **variables, "LC_ALL": "C.UTF-8"})
