@@ -1,0 +1,2 @@
+shakedown_program(cpu cpu.cpp MPI)
+shakedown_program(gpu gpu.cu MPI)
