@@ -1,5 +1,6 @@
 """Decides whether a launch's figures count. A pure function of what the launch left."""
 
+import re
 import signal
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
@@ -19,6 +20,8 @@ from shakedown.plan.communication import Communication
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
+# Open MPI says between two rules that a rank failed, after the rank has said why.
+_LAUNCHER_BANNER = re.compile(r"^-{60,}\n(?:.*\n){1,40}?-{60,}$", re.MULTILINE)
 _BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
 
 
@@ -83,7 +86,9 @@ def bad_ending(ending: Ending, time_limit: float) -> str | None:
         what = f"it crashed with {signal.Signals(number).name}"
     else:
         what = f"it exited with status {ending.status}"
-    lines = [line.strip() for line in ending.stderr.splitlines() if any(map(str.isalpha, line))]
+    own = _LAUNCHER_BANNER.sub("", ending.stderr)
+    said = own if any(map(str.isalpha, own)) else ending.stderr
+    lines = [line.strip() for line in said.splitlines() if any(map(str.isalpha, line))]
     telling = [line for line in lines if "error" in line.lower()][:1] or lines[-1:]
     return ": ".join([what, *(line[:300] for line in telling)])
 
