@@ -73,14 +73,16 @@ def checks(case: OutsideCase, log: str) -> list[Check]:
     averages = _energies(log.rpartition("A V E R A G E S")[2])
     energy = averages.get("Potential", math.nan) / (int(case.params["atoms"]) // 3)
     return [
-        Check("the mean temperature", abs(averages.get("Temperature", math.nan) / _KELVIN - 1), 0.1),
+        Check(
+            "the mean temperature", abs(averages.get("Temperature", math.nan) / _KELVIN - 1), 0.1
+        ),
         Check("the mean potential energy", abs(energy / _ENERGY_A_MOLECULE - 1), 0.05),
     ]
 
 
 def _energies(text: str) -> dict[str, float]:
     """A line of names, each in 15 columns, stands over each line of values."""
-    found = {}
+    found: dict[str, float] = {}
     for names, values in re.findall(r"^( .*[a-z].*)\n((?: +-?\d\.\d+e[+-]\d+)+)$", text, re.M):
         columns = [names[start : start + 15].strip() for start in range(0, len(names), 15)]
         found |= dict(zip(columns, map(float, values.split()), strict=False))

@@ -14,13 +14,17 @@ _LIST_STEPS = 100  # a multiple of any interval between neighbour searches
 
 def expand(params: Params, machine: Machine) -> list[Params]:
     """GROMACS spreads over a node with threads, so a case that has no ranks gets them all."""
-    whole_node: Params = {} if {"ranks", "threads", "copies"} & params.keys() else {"threads": "all"}
+    whole_node: Params = (
+        {} if {"ranks", "threads", "copies"} & params.keys() else {"threads": "all"}
+    )
     own = without_generated(params, "water", "atoms")
     return [own | whole_node if params["device"] == "cpu" else own]
 
 
 def needs(params: Params, target: Target) -> Needs:
-    speed = target.ranks * (_ATOM_STEPS_A_GPU if target.gpu else _ATOM_STEPS_A_CORE * target.threads)
+    speed = target.ranks * (
+        _ATOM_STEPS_A_GPU if target.gpu else _ATOM_STEPS_A_CORE * target.threads
+    )
     if params["dataset"] != "water":
         return Needs({"steps": steps_for(params, target, 1e5 / speed, _LIST_STEPS)})
     box = box_of(int(params["atoms"]) / _ATOMS_A_CELL, 1.5)

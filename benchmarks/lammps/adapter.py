@@ -42,7 +42,18 @@ def _acceleration(case: OutsideCase) -> list[str]:
     if not case.gpus_per_node:
         return ["-sf", "omp", "-pk", "omp", str(case.threads)] if case.threads > 1 else []
     aware = "off" if case.variant.cuda_aware is False else "on"
-    return ["-k", "on", "g", str(case.gpus_per_node), "-sf", "kk", "-pk", "kokkos", "gpu/aware", aware]
+    return [
+        "-k",
+        "on",
+        "g",
+        str(case.gpus_per_node),
+        "-sf",
+        "kk",
+        "-pk",
+        "kokkos",
+        "gpu/aware",
+        aware,
+    ]
 
 
 def checks(case: OutsideCase, log: str) -> list[Check]:

@@ -3,7 +3,7 @@ import math
 from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan.boxes import box_of
-from shakedown.plan.datasets import without_generated, steps_for
+from shakedown.plan.datasets import steps_for, without_generated
 from shakedown.plan.sizing import Needs, Target
 
 _BYTES_AN_ATOM = 600
@@ -19,7 +19,9 @@ def needs(params: Params, target: Target) -> Needs:
     if params["dataset"] != "lj":
         return Needs()
     atoms = 4 * math.prod(box_of(int(params["atoms"]) / 4))
-    speed = target.ranks * (_ATOM_STEPS_A_GPU if target.gpu else _ATOM_STEPS_A_CORE * target.threads)
+    speed = target.ranks * (
+        _ATOM_STEPS_A_GPU if target.gpu else _ATOM_STEPS_A_CORE * target.threads
+    )
     steps = steps_for(params, target, atoms / speed, _REBUILD_STEPS)
     return Needs(
         {"atoms": atoms, "steps": steps},

@@ -23,7 +23,9 @@ def recipe(case: OutsideCase) -> Recipe:
     parts = f"{header}\nnumberOfSubdomains {case.ranks};\nmethod scotch;\n"
     prepare.append([case.beside_program("decomposePar"), "-force"])
     command = [case.beside_program(solver), "-parallel"]
-    return Recipe(command, files | {"system/decomposeParDict": parts}, prepare)
+    # The package looks for its MPI layer in the wrong folder, and finds a serial dummy.
+    layer = {"LD_PRELOAD": f"{case.prefix}/lib/mpich-3.3/libPstream.so"} if case.prefix else {}
+    return Recipe(command, files | {"system/decomposeParDict": parts}, prepare, variables=layer)
 
 
 def _solver_of(dataset: Path) -> str:

@@ -1,6 +1,5 @@
 import math
 import re
-from pathlib import PurePosixPath
 
 from shakedown.measure.recipes import OutsideCase, Recipe
 from shakedown.plan.sizing import UnsuitableError

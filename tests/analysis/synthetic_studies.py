@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from analysis.synthetic import ARITHMETIC, MEMORY, NETWORK, PEER, TRANSFER, Bench, info, node
 from shakedown.energy import meter_metrics
-from shakedown.machine import Nic
+from shakedown.machine import Declared, DeclaredDimms, Nic
 from shakedown.model import Case, Metric, Run, Trace, case_id
 
 VECTOR, LATENCY = Metric("GFLOP/s", ceiling="vector"), Metric("us", "lower")
@@ -244,3 +244,47 @@ def fabric(nodes=8):
             params = {"of": "md", "nodes": count} | own
             bench.add("mpi-profile", params, {name: (metric, value)}, noise=0)
     return Run(info("synthetic-cluster"), bench.cases, [node(host) for host in hosts])
+
+
+def vendor_lab(system, modules, speed=1.0):
+    """One configuration of four GPUs a node. STREAM follows how its 16 channels are filled."""
+    bench, rate = Loaded(launches=3), Metric("GFLOP/s")
+    solve = {"nodes": 1, "n": "auto", "nb": "auto", "p": "auto", "q": "auto"}
+    grid = {"nodes": 1, "nx": "auto", "precision": "fp64", "scaling": "weak"}
+    cores = {"device": "cpu", "ranks": "all"}
+
+    def add(benchmark, params, figures, **resolved):
+        bench.add(benchmark, params, figures, resolved=resolved)
+        program = benchmark.upper() + "-NVIDIA" * ("gpus" in params)
+        bench.cases[-1] = replace(bench.cases[-1], program=program)
+
+    def sized(gpus):
+        rows = {1: 1, 2: 2, 3: 3, 4: 2, 8: 4, 16: 4}[gpus]
+        n = int(92160 * gpus**0.5) // 1024 * 1024
+        return {"n": n, "nb": 1024, "p": rows, "q": gpus // rows, "gpus": gpus}
+
+    on_cores = {"ranks": 16, "threads": 1}
+    shape = {"n": 331776, "nb": 384, "p": 4, "q": 4}
+    add("hpl", solve | cores, {"rate": (ARITHMETIC, 1150 * speed)}, **on_cores, **shape)
+    local = dict.fromkeys(["nx", "ny", "nz"], 256)
+    timed = {"elapsed": (Metric("s", "lower"), 61)}
+    add("hpcg", grid | cores, {"rate": (rate, 62 * speed)} | timed, **on_cores, **local)
+    for gpus in (1, 2, 3, 4):
+        true = 44000 * speed * gpus**0.96 * (0.93 if gpus == 3 else 1)
+        add("hpl", solve | {"gpus": gpus}, {"rate": (ARITHMETIC, true)}, **sized(gpus))
+        bench.metered("nvml", 680 * gpus)
+        figures = {"rate": (rate, 510 * speed * gpus**0.97)} | timed
+        add("hpcg", grid | {"gpus": gpus}, figures, **local)
+    for nodes, variant in itertools.product((1, 2, 4), ("container", "bare-metal")):
+        params = solve | {"nodes": nodes, "gpus": "all", "variant": variant}
+        true = 44000 * speed * (4 * nodes) ** 0.96
+        add("hpl", params, {"rate": (ARITHMETIC, true)}, **sized(4 * nodes))
+    triad = 490 if modules % 16 == 0 else 205
+    bench.add("stream", {"device": "cpu", "threads": "all"}, {"triad": (MEMORY, triad)})
+    machine = node(gpus=4)
+    machine = replace(
+        machine,
+        gpus=[replace(gpu, memory_bytes=80 * 2**30) for gpu in machine.gpus],
+        declared=Declared(dimms=DeclaredDimms(modules, 16, 4800, 64)),
+    )
+    return Run(info(system), bench.cases, [machine])

@@ -22,7 +22,9 @@ def recipe(folder, benchmark, params, site, dataset=None):
     [group] = make_plan(setup, H100, partition(4)).groups
     seen = dataset and ("." if dataset.is_dir() else dataset.name)
     program = group.toolchain.supplied.path or ""
-    case = OutsideCase(group, Variant(), H100, place(group.layout, H100), 1, program, "", seen, dataset)
+    case = OutsideCase(
+        group, Variant(), H100, place(group.layout, H100), 1, program, "", None, seen, dataset
+    )
     return recipe_of(setup.benchmarks[benchmark], case)
 
 

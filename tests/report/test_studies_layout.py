@@ -53,6 +53,18 @@ def test_power_affinity(tmp_path):
     assert "skipped" not in words(document.abstract)
 
 
+def test_vendor_lab(tmp_path):
+    runs = [synthetic_studies.vendor_lab(*each) for each in (("a", 16), ("b", 24, 0.9), ("c", 32))]
+    evaluation = evaluate(stored(tmp_path, *runs))
+    document = compose(evaluation, Authorship(load_study("vendor-lab").report), lambda *_: {})
+    assert in_order(document, "system", "hpl", "hpcg", "stream", "comparison")
+    rmax = next(one for one in section(document, "hpl") if isinstance(one, Table))
+    assert {"Rmax", "Rpeak", "Efficiency", "GFLOP/s per W", "P×Q"} <= set(rmax.header)
+    assert "tensor FLOP a clock" in words(section(document, "hpl"))
+    assert "is not an official run" in words(section(document, "hpcg"))
+    assert "by its memory modules" in captions(document, "stream")
+
+
 def test_a_cluster_shows_its_routes_and_keeps_its_profile_apart(tmp_path):
     document = report(tmp_path, synthetic_studies.fabric())
     routes = next(one for one in section(document, "mpi") if isinstance(one, Table))

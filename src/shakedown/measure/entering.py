@@ -37,6 +37,12 @@ class Entrance:
         """The benchmark's folder, as the program sees it."""
         return PROGRAMS_INSIDE if self.program.image else str(self.program.folder)
 
+    @property
+    def prefix(self) -> str | None:
+        """Our lock's packages, as the program sees them."""
+        ours = self.toolchain.environment
+        return ours and (f"/opt/{ours}" if self.program.image else self.program.prefix)
+
     def container(self) -> list[str]:
         engine, supplied = self.program.engine or self.engine, self.toolchain.supplied
         if not (self.program.image and engine):
@@ -65,8 +71,7 @@ class Entrance:
             if re.fullmatch(r"[A-Za-z]\w*", name) and name not in ("PWD", "SHLVL"):
                 lines.append(f"export {name}={shlex.quote(value)}")
         activation = []
-        if environment := self.toolchain.environment:
-            prefix = f"/opt/{environment}" if self.program.image else str(self.program.prefix)
+        if prefix := self.prefix:
             activation = [f"{prefix}/bin/bash", "-c", ACTIVATE, "activate", prefix]
             lines += ["unset PYTHONPATH PYTHONHOME", "export PYTHONNOUSERSITE=1"]
         lines.append(f'exec {shlex.join(activation)} "$@"\n')

@@ -48,7 +48,9 @@ def timed_account(ending: Ending, timed_until: str | None) -> Account:
     marked = None
     if timed_until == "exit":
         marked = ending.arrivals[-1][0]
-    elif marks := list(re.finditer(timed_until, ending.stdout, re.MULTILINE)) if timed_until else []:
+    elif (
+        marks := list(re.finditer(timed_until, ending.stdout, re.MULTILINE)) if timed_until else []
+    ):
         length = len(ending.stdout[: marks[-1].end()].encode())
         marked = next((time for time, size in ending.arrivals if size >= length), None)
     return Account(ending.arrivals[0][0], ending.arrivals[-1][0], marked)

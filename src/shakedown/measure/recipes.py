@@ -36,6 +36,7 @@ class OutsideCase:
     seed: int
     program: str  # the site's path, or else the benchmark's `executable`
     folder: str  # the benchmark's own
+    prefix: str | None  # where our lock is installed; None for a site's build
     input: str | None  # the site's dataset: its file, or its folder
     dataset: Path | None  # the same, as the adapter itself can read it
 

@@ -74,7 +74,13 @@ class Workspace:
             if dataset and folder
             else None
         )
-        paths = self._program.path or "", self._entrance.folder, seen, dataset
+        paths = (
+            self._program.path or "",
+            self._entrance.folder,
+            self._entrance.prefix,
+            seen,
+            dataset,
+        )
         variant = self._runner.attempt.header.setup.study.variants[group.variant]
         each = group.layout.ranks // group.layout.nodes
         for place in places:
