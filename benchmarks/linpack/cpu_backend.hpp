@@ -14,7 +14,9 @@ public:
     // Touched here, so that no page fault is timed.
     std::shared_ptr<void> allocate_bytes(Place, std::size_t bytes) override {
         char* memory = static_cast<char*>(shakedown::allocate_untouched(bytes));
-        shakedown::fill_host(memory, bytes, [](std::size_t) { return 0; });
+        shakedown::for_each_share(bytes, [=](std::size_t begin, std::size_t end) {
+            std::memset(memory + begin, 0, end - begin);
+        });
         return {memory, [](void* data) { std::free(data); }};
     }
 
@@ -23,9 +25,17 @@ public:
     void drain(Queue) override {}
 
     void generate(Block to, const Share& share) override {
+        const System system = share.system;
 #pragma omp parallel for schedule(static)
         for (int line = 0; line < to.lines; ++line) {
-            for (int i = 0; i < to.length; ++i) to.line(line)[i] = share.at(line, i);
+            for (int first = 0; first < to.length; first += share.rows.nb) {
+                const auto [row, column] = share.global(line, first);
+                const int count = std::min(share.rows.nb, to.length - first);
+                for (int i = 0; i < count; ++i) {
+                    to.line(line)[first + i] = share.lines_are_rows ? system.at(row, column + i)
+                                                                    : system.at(row + i, column);
+                }
+            }
         }
     }
 

@@ -13,7 +13,10 @@ unsigned blocks_for(int count, int each) { return (count + each - 1) / each; }
 
 __global__ void generate_kernel(Block to, Share share) {
     const int line = blockIdx.x;
-    for (int i = threadIdx.x; i < to.length; i += threads) to.line(line)[i] = share.at(line, i);
+    for (int i = threadIdx.x; i < to.length; i += threads) {
+        const Share::Element element = share.global(line, i);
+        to.line(line)[i] = share.system.at(element.row, element.column);
+    }
 }
 
 __global__ void row_sums_kernel(RowSums* sums, System system, int first, int count,

@@ -60,8 +60,11 @@ struct Share {
     Axis rows, columns;
     bool lines_are_rows;
 
-    SHAKEDOWN_ANYWHERE double at(int line, int position) const {
-        return lines_are_rows ? system.at(rows.global(line), columns.global(position))
-                              : system.at(rows.global(position), columns.global(line));
+    struct Element {
+        int row, column;
+    };
+    SHAKEDOWN_ANYWHERE Element global(int line, int position) const {
+        return lines_are_rows ? Element{rows.global(line), columns.global(position)}
+                              : Element{rows.global(position), columns.global(line)};
     }
 };

@@ -86,8 +86,8 @@ def test_a_long_solve_runs_once_and_counts_as_hpl_does(programs):
     assert 0.001 < line.checks[0].error < 0.05
 
 
-def test_threads_share_a_rank(programs):
-    case = {"n": 700, "nb": 64, "p": 1, "q": 1}
+def test_threads_share_a_rank_whose_warm_up_is_less_than_a_block(programs):
+    case = {"n": 1200, "nb": 400, "p": 1, "q": 1}
     assert_right(run(programs["linpack"], [case], 1, OMP_NUM_THREADS="2"))
 
 
