@@ -1,1 +1,1 @@
-shakedown_program(gpu gpu.cu communicator.cpp MPI LIBRARIES nccl)
+shakedown_program(gpu gpu.cu MPI LIBRARIES nccl)

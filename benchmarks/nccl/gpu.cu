@@ -1,6 +1,6 @@
-#include "communicator.hpp"
 #include "shakedown/case.hpp"
 #include "shakedown/gpu_loops.cuh"
+#include "shakedown/nccl.hpp"
 #include "shakedown/random.hpp"
 #include "shakedown/team.hpp"
 

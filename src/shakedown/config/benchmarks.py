@@ -13,7 +13,7 @@ from shakedown.config.sizes import Size, at_size
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
 from shakedown.importing.logs import format_names
-from shakedown.model import BenchmarkInfo, Metric
+from shakedown.model import BenchmarkInfo, Metric, Params
 from shakedown.paths import PROJECT
 from shakedown.schema import from_data, naming
 
@@ -108,6 +108,10 @@ class Benchmark:
     @property
     def has_ranks(self) -> bool:
         return self.parallel in ("mpi", "nccl")
+
+    def parallel_in(self, case: Params) -> str:
+        """A benchmark of MPI ranks may hand its halos to NCCL."""
+        return "nccl" if self.parallel == "mpi" and case.get("halo") == "nccl" else self.parallel
 
     @property
     def parameters(self) -> dict[str, Parameter]:

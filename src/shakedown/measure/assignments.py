@@ -26,10 +26,9 @@ def definition_of(group: Group, setup: Setup) -> str:
 
 
 def communication_of(group: Group, machine: Machine, setup: Setup) -> Communication:
-    variant, parallel = (
-        setup.study.variants[group.variant],
-        setup.benchmarks[group.benchmark].parallel,
-    )
+    variant = setup.study.variants[group.variant]
+    first = group.cases[0].params if group.cases else {}  # a preflight has none
+    parallel = setup.benchmarks[group.benchmark].parallel_in(first)
     return communication_for(
         variant, parallel, group.toolchain, group.layout, machine, setup.site.mpi
     )

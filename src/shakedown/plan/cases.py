@@ -68,7 +68,7 @@ class Expansion:
             check_dataset(point, benchmark, setup.site)
             target = replace(self._target(layout), supplied=toolchain.supplied)
             communication_for(
-                variant, benchmark.parallel, toolchain, layout, machine, setup.site.mpi
+                variant, benchmark.parallel_in(point), toolchain, layout, machine, setup.site.mpi
             )
             needs = _checked_needs(benchmark, point, target)
         except UnsuitableError as why:

@@ -1,4 +1,5 @@
 // The launch's NCCL communicator, and the transport that NCCL chose for it.
+// For programs that have `nccl` among their LIBRARIES.
 #pragma once
 
 #include <nccl.h>
@@ -6,7 +7,9 @@
 #include <stdexcept>
 #include <string>
 
-#define NCCL_CHECK(call) check_nccl((call), #call)
+#define NCCL_CHECK(call) ::shakedown::check_nccl((call), #call)
+
+namespace shakedown {
 
 inline void check_nccl(ncclResult_t status, const char* call) {
     if (status != ncclSuccess) {
@@ -20,3 +23,5 @@ ncclComm_t communicator();
 
 // NCCL connects lazily, so call this after communicating.
 void record_transport();
+
+}  // namespace shakedown

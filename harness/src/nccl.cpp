@@ -1,4 +1,4 @@
-#include "communicator.hpp"
+#include "shakedown/nccl.hpp"
 
 #include <sys/mman.h>
 
@@ -10,8 +10,7 @@
 #include "shakedown/mpi.hpp"
 #include "shakedown/team.hpp"
 
-using namespace shakedown;
-
+namespace shakedown {
 namespace {
 
 // NCCL tells its choices only to its log, so that goes to a file in memory.
@@ -59,3 +58,5 @@ void record_transport() {
                                     std::to_string(version / 100 % 100) + "." +
                                     std::to_string(version % 100);
 }
+
+}  // namespace shakedown

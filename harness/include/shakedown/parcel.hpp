@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+namespace shakedown {
+
+// What goes to one rank and comes from it. A buffer holds its parcels one after another.
+struct Parcel {
+    int rank;
+    std::size_t sent_bytes, received_bytes;
+};
+
+}  // namespace shakedown
