@@ -48,6 +48,7 @@ def outcome(tmp_path):
         ("container", {"runtime": "native"}, "runs no containers"),
         ("mpich", {"benchmark": "gemm", "params": ""}, "has no ranks"),
         ("host-staged", {"benchmark": "nccl"}, "goes through neither"),
+        ("host-staged", {"benchmark": "md", "params": "device: gpu, halo: nccl"}, "neither"),
     ],
 )
 def test_a_variant_that_cannot_be_honoured_is_skipped(outcome, variant, circumstances, reason):
