@@ -3,7 +3,7 @@
 import math
 import sys
 
-import hoomd
+import hoomd  # type: ignore[import-not-found]
 import numpy as np
 
 DENSITY, TEMPERATURE, CUTOFF = 0.382, 1.2, 3.0

@@ -61,6 +61,7 @@ class Loaded(Bench):
         true["work_per_watt"] = rate / watts
         figures = {key: (one, true[key]) for key, one in meter_metrics(metric).items()}
         self.add(case.benchmark, case.params | {"meter": meter}, figures)
+        self.cases[-1] = replace(self.cases[-1], program=case.program, resolved=case.resolved)
 
 
 def _burn(bench):

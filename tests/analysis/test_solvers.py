@@ -70,10 +70,10 @@ def test_gpus_are_compared_with_all_the_cores_of_as_many_nodes():
 @pytest.mark.parametrize(
     ("side", "seconds", "memory", "said"),
     [
-        (320, [1830, 1810], 80 * 2**30, "meets the official time and size"),
-        (320, [1830, 1790], 80 * 2**30, "is not an official run: it runs for less than 1800 s."),
-        (256, [1830], 80 * 2**30, "is not an official run: it fills less than a quarter"),
-        (320, [1830], None, "cannot be held against the official rules"),
+        (320, [1830, 1810], 80 * 2**30, "The official time and size are met"),
+        (320, [1830, 1790], 80 * 2**30, "not met by 1 HPCG case: it runs for less than 1800 s."),
+        (256, [1830], 80 * 2**30, "not met by 1 HPCG case: it fills less than a quarter"),
+        (320, [1830], None, "cannot be checked"),
     ],
 )
 def test_the_official_rules_of_hpcg(side, seconds, memory, said):

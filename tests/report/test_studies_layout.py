@@ -61,7 +61,7 @@ def test_vendor_lab(tmp_path):
     rmax = next(one for one in section(document, "hpl") if isinstance(one, Table))
     assert {"Rmax", "Rpeak", "Efficiency", "GFLOP/s per W", "P×Q"} <= set(rmax.header)
     assert "tensor FLOP a clock" in words(section(document, "hpl"))
-    assert "is not an official run" in words(section(document, "hpcg"))
+    assert "The official rules are not met by 5 HPCG cases on a" in words(section(document, "hpcg"))
     assert "by its memory modules" in captions(document, "stream")
 
 

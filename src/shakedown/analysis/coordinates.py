@@ -43,6 +43,11 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
+def sizes_of(result: Result) -> tuple[str, ...]:
+    """The parameters that say how much work it is. A time also grows with the steps."""
+    return (*SIZES, "steps") if result.unit in _WORK_UNITS else SIZES
+
+
 def coordinates(result: Result) -> Params:
     """The parameters as asked, so that `n: auto` matches, with the system, program and host.
 
@@ -50,7 +55,9 @@ def coordinates(result: Result) -> Params:
     """
     place = dict(result.params)
     if result.unit in _WORK_UNITS and place.get("scaling") != "weak":
-        place |= {name: result.resolved[name] for name in SIZES if name in result.resolved}
+        place |= {
+            name: result.resolved[name] for name in sizes_of(result) if name in result.resolved
+        }
     place |= {"system": result.configuration, "program": result.program}
     return place | {"host": result.host} if result.host else place
 

@@ -9,11 +9,11 @@ from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import (
     COUNTS,
     PEERS,
-    SIZES,
     coordinates,
     depends_on_size,
     grouped,
     number,
+    sizes_of,
     speed,
     value_of,
 )
@@ -229,8 +229,8 @@ def _apart_from(use: Use, names: set[str]) -> object:
     row = use.rows[0]
     place = coordinates(row)
     if use.rate:  # work per watt compares across sizes, so `auto` may differ
-        place |= {name: row.params[name] for name in SIZES if name in row.params}
-        place = {k: v for k, v in place.items() if k not in SIZES or k in row.params}
+        place |= {name: row.params[name] for name in sizes_of(row) if name in row.params}
+        place = {k: v for k, v in place.items() if k not in sizes_of(row) or k in row.params}
     if partial_device(row):  # it sees one kind of device, so cannot weigh one against the other
         names = names - {"device"}
     return row.benchmark, use.meter, frozenset(i for i in place.items() if i[0] not in names)

@@ -59,8 +59,8 @@ class Series:
     @property
     def varying(self) -> set[str]:
         """The parameters that change along the series, or that only say where it ran."""
-        first = self.points[0].row.params
-        changing = {n for row in self.rows for n in row.params if row.params[n] != first.get(n)}
+        first = self.points[0].row.settings
+        changing = {n for row in self.rows for n in row.params if row.settings[n] != first.get(n)}
         return changing | {"host", "node", "gpu", "core", "scaling"}
 
     @property

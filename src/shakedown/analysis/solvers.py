@@ -113,26 +113,18 @@ def official_findings(results: list[Result], context: Context) -> Iterator[Findi
 
     rated = (row for row in results if row.benchmark == "hpcg" and row.metric == "rate")
     for own in grouped(rated, lambda row: row.configuration).values():
-        by_verdict = grouped(own, verdict)
-        for reasons, rows in by_verdict.items():
-            if len(rows) == 1:
-                what = capital(
-                    subject(rows[0], (*AXES, *PEERS, "precision", "scaling", "duration"))
-                )
-            else:
-                what = (
-                    "Each HPCG case" if len(by_verdict) == 1 else f"Each of {len(rows)} HPCG cases"
-                )
+        for reasons, rows in grouped(own, verdict).items():
+            what = counted(len(rows), "HPCG case") + context.on(rows[0])
             if not reasons:
-                text = "meets the official time and size"
+                text = f"The official time and size are met by {what}."
             elif all("unknown" in reason for reason in reasons):
-                text = f"cannot be held against the official rules: {listing(reasons)}"
+                text = f"The official rules cannot be checked for {what}: {listing(reasons)}."
             else:
-                text = f"is not an official run: {listing(reasons)}"
+                text = f"The official rules are not met by {what}: {listing(reasons)}."
             yield Finding.about(
                 rows,
                 "official",
-                f"{what}{context.on(rows[0])} {text}.",
+                text,
                 official=not reasons,
                 reasons=list(reasons),
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from shakedown.analysis.coordinates import SIZES, depends_on_size, value_of
+from shakedown.analysis.coordinates import depends_on_size, sizes_of, value_of
 from shakedown.analysis.ratios import Ratio, Verdict, ratio_of
 from shakedown.analysis.roles import is_metered, shares_device
 from shakedown.analysis.standing import nodes_at_ends
@@ -80,7 +80,11 @@ def _same(baseline: Result, candidate: Result) -> bool:
 def _sizes(baseline: Result, candidate: Result) -> list[str]:
     """The automatic sizes that came out differently."""
     ours, theirs = baseline.resolved, candidate.resolved
-    return [name for name in SIZES if name in ours and theirs.get(name, ours[name]) != ours[name]]
+    return [
+        name
+        for name in sizes_of(baseline)
+        if name in ours and theirs.get(name, ours[name]) != ours[name]
+    ]
 
 
 def _other_work(baseline: Result, candidate: Result) -> bool:
