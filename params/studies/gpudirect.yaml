@@ -1,0 +1,46 @@
+# Follows Pak Lui's talk on HOOMD-blue and GPUDirect RDMA (Mellanox, GTC 2015). Our md stands in for
+# HOOMD-blue, in its settings, unless the site has a build of that with MPI.
+question: Does GPU communication scale?
+repeats: {smoke: 2, standard: 3}
+
+variants:
+  staged-tcp: {cuda_aware: false, transport: tcp, interface: ethernet}
+
+experiments:
+  # From GPU to GPU between two nodes: by the route, and by the socket that the data crosses.
+  - benchmark: mpi
+    params: {device: gpu, nodes: 2, buffer: device}
+    variants: [gpudirect-off, gpudirect-on, gdrcopy-on, gdrcopy-off]
+  - benchmark: mpi
+    params: {device: gpu, nodes: [1, 2], operation: bandwidth, buffer: device, socket: [near, far]}
+
+  # One GPU a node, from few particles for each to many.
+  - benchmark: md
+    params:
+      device: gpu
+      setting: hoomd
+      atoms: &particles {smoke: 16000, standard: [16000, 512000], source: [16000, 64000, 128000, 256000, 512000]}
+      nodes: sweep
+    variants: [host-staged, gpudirect-off, gpudirect-on, gpudirect-to-32k, staged-tcp]
+  - benchmark: hoomd
+    params: {device: gpu, particles: *particles, nodes: sweep}
+    variants: [default, gpudirect-off, gpudirect-on]
+
+  # Every GPU, over one adapter or two, and through NCCL.
+  - benchmark: md
+    params: &every-gpu {device: gpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, gpus: all}
+    variants: [default, one-rail, two-rails]
+    profile: true
+  - benchmark: md
+    params: {<<: *every-gpu, halo: nccl}
+
+  # The same on the CPUs, which also gives a cluster without GPUs its figures.
+  - benchmark: md
+    params: {device: cpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, ranks: all}
+    variants: [default, tcp]
+    profile: true
+
+report:
+  baseline_variant: gpudirect-off
+  sections: [introduction, system, topology, method, mpi, md, hoomd, mpi-profile, results, comparison, conclusion]
+  titles: {system: Test cluster configuration}
