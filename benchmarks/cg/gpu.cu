@@ -10,18 +10,22 @@ using namespace shakedown;
 namespace cg {
 
 constexpr int block_threads = 256;
+// Left to itself, the compiler keeps to 32 registers, and then waits for a row's loads one by one.
+constexpr int resident_threads = 1024;
 constexpr int terms_a_thread = 4, terms_a_block = terms_a_thread * block_threads;
 constexpr int last_block_threads = 1024;  // that add up the other blocks' sums
 
 template <class Body>
-__global__ void __launch_bounds__(block_threads) each_row(int begin, int end, Body body) {
+__global__ void __launch_bounds__(block_threads, resident_threads / block_threads)
+    each_row(int begin, int end, Body body) {
     const int i = begin + blockIdx.x * block_threads + threadIdx.x;
     if (i < end) body(i);
 }
 
 // Each block sums `rounds` consecutive terms for each of its threads.
 template <int threads, class Term>
-__global__ void __launch_bounds__(threads) sum_rows(int size, int rounds, Term term, double* sums) {
+__global__ void __launch_bounds__(threads, resident_threads / threads)
+    sum_rows(int size, int rounds, Term term, double* sums) {
     using BlockSum = cub::BlockReduce<double, threads>;
     __shared__ typename BlockSum::TempStorage storage;
     double sum = 0;

@@ -13,8 +13,10 @@
 
 #ifdef __CUDA_ARCH__
 #define CG_UNROLL _Pragma("unroll")
+#define CG_NO_UNROLL _Pragma("unroll 1")
 #else
 #define CG_UNROLL
+#define CG_NO_UNROLL
 #endif
 
 namespace cg {

@@ -41,6 +41,7 @@ struct Slices {
             }
         } else {
             constexpr int batch = entries_in_flight;
+            CG_NO_UNROLL
             for (int left = width; left > 0; left -= batch) {
                 int at[batch];
                 double factor[batch], operand[batch];
