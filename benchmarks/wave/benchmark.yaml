@@ -1,0 +1,34 @@
+title: Seismic waves (Shakedown's own code)
+method: >
+  Shakedown's own code uses SPECFEM3D's method, and its figure is not a SPECFEM3D result. Elastic
+  waves cross a periodic box of distorted hexahedra in fp32, with 5³ Gauss–Lobatto–Legendre points
+  in each, stored metrics and moduli, an indirect numbering and explicit Newmark steps. Only the
+  time loop is timed, with its halos. Bandwidth counts the 9,328 bytes an element that a step must
+  move: 48 for each of its 125 nodes (nine metric terms, two moduli and an index), and 52 for each
+  of its 64 points (displacement and momentum read and written, and the mass). At the end, every
+  point must agree with an analytic P wave and S wave.
+devices: [cpu, gpu]
+parallel: mpi
+params:
+  elements:
+    help: on each rank under weak scaling, and on all the ranks together under strong
+    kind: count
+    default: {smoke: 1000, standard: 20480, full: 163840, source: 20480}
+  steps:
+    help: time steps in one run
+    kind: count
+    default: {smoke: 20, standard: 200, full: 1000, source: 1000}
+  scaling:
+    help: whether the mesh grows with the ranks, or is divided among them
+    words: [weak, strong]
+    default: weak
+  precision: {help: of all the data and arithmetic, words: [fp32], default: fp32}
+  halo:
+    help: what carries the shared points between ranks; mpi by default, and nccl is for GPUs
+    words: [mpi, nccl]
+metrics:
+  rate: {unit: steps/s}
+  bandwidth: {unit: GB/s, ceiling: memory}
+  elapsed: {unit: s, better: lower}
+headline: rate
+seconds: {smoke: 0.05, standard: 2, full: 10}
