@@ -120,6 +120,7 @@ def test_the_reports_are_made_again(shakedown, results, tmp_path, monkeypatch):
         ("host=g09 host=g10 -w g[09-10] a[1]", "host=host-1 host=host-2 -w host-1,host-2 a[1]"),
         ("host=host-1 host=ares3", "host=host-2 host=host-1x"),
         ("host=n1 [n1][[4,1],0] n10", "host=host-1 [host-1][[4,1],0] n10"),
+        ("Host: head, on host head, a head", "Host: host-1, on host host-1, a head"),
         ("Built by: fmeier@ares3", "Built by: user-1@host-1"),
         ("USER=root, the root rank", "USER=user-1, the root rank"),
         ("--account=proj4711 /p/proj4711/a.yaml", "--account=account-1 /path-1/path-2/path-3.yaml"),

@@ -73,6 +73,7 @@ def test_damage_to_the_archive_itself_is_found(shakedown, tmp_path):
         ("DELETE FROM cases WHERE status = 'invalid'", "mood=wrong threads=all) is missing"),
         ("DELETE FROM runs WHERE origin = 'measured'", "the database lacks this run"),
         ("DELETE FROM runs WHERE origin = 'imported'", "runs.import-"),
+        ("UPDATE cases SET reason = 'fine' WHERE status = 'failed'", "reason is 'fine'"),
         ("DELETE FROM exclusions", "the cores were busy"),
         ("UPDATE runs SET system = 'ours' WHERE origin = 'measured'", "system is 'ours'"),
         (
@@ -113,6 +114,14 @@ def test_a_record_and_a_database_that_agree_must_still_follow_from_the_log(shake
     store_runs(results.db, [collect_run(RunFolder(results.run), finished=True)])
     write_statements(results.folder)
     assert "1-1.json: outcomes[1].samples.triad[1] is 99.0" in problems(shakedown, results)
+
+
+def test_another_revision_may_word_a_failure_otherwise(shakedown, results):
+    for path in results.run.glob("launches/moody-*/*/1-1.json"):
+        path.write_text(path.read_text().replace("it crashed with", "it died of"))
+    store_runs(results.db, [collect_run(RunFolder(results.run), finished=True)])
+    write_statements(results.folder)
+    assert "it died of SIGSEGV" in shakedown("verify", repacked(results.folder, checksums=True))
 
 
 def test_findings_must_agree_unless_other_code_worded_them(shakedown, results):

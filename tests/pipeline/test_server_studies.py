@@ -19,7 +19,7 @@ def test_the_gpu_cases_are_skipped_and_the_rest_are_measured(study, tmp_path):
 
 
 def test_copies_run_together_and_a_sites_meter_gives_their_energy(tmp_path):
-    (tmp_path / "site.yaml").write_text("power: {command: [echo, 250 W], interval: 0.5}")
+    (tmp_path / "site.yaml").write_text("power: {command: [echo, 250 W], interval: 0.05}")
     (tmp_path / "study.yaml").write_text(
         """
         repeats: 1

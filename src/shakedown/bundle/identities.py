@@ -62,6 +62,7 @@ KEYS = {
 }
 _PATH_KEYS = {"path", "image", "prefix", "folder", "file", "program", "binds", "library_folders"}
 _PATH_KEYS |= {"outdir", "site", "study", "benchmarks", "libraries"}
+_PATTERN_OR_PROSE = re.compile(r"[\\^$(\n]|: ")
 _SECRET = re.compile(
     r"TOKEN|SECRET|PASSW|KEY|AUTH|CREDENTIAL|LICEN[CS]E|SERVER|PROXY|URL", re.IGNORECASE
 )
@@ -106,7 +107,7 @@ class Identities:
         elif isinstance(data, str):
             if key in KEYS:
                 self.add(KEYS[key], data)
-            elif key in _PATH_KEYS and data.startswith("/"):
+            elif data.startswith("/") and (key in _PATH_KEYS or not _PATTERN_OR_PROSE.search(data)):
                 self.paths.update(part for part in data.split(":") if part.startswith("/"))
             if data not in self._searched:  # every record repeats the same libraries
                 self._searched.add(data)

@@ -20,7 +20,7 @@ from shakedown.source import source_files
 
 _WORD = r"[^\W_]"
 _CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
-_HOST_IN_PROSE = re.compile(r"(?:\bon |\[|\bnode[:=]|\bhost[ :=]|NCCL_HOSTID=)(\w+)")
+_HOST_IN_PROSE = re.compile(r"(?:(?<=\bon )|(?<=\[)|(?<=\b(?:node|host)[ :=])|(?<=HOSTID=))(\w+)")
 _NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst"}
 _PATH_OPTIONS = ("study", "site", "outdir", "benchmarks")
 _VERSIONS = re.compile(r"software|modules|kernel|vbios|.*version|.*driver")

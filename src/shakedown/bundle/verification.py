@@ -18,6 +18,7 @@ from shakedown.files import file_sha256
 from shakedown.measure.collect import planned_attempts
 from shakedown.measure.journal import DATABASE, runs_in
 from shakedown.model import Evidence, RunInfo
+from shakedown.source import source_revision
 from shakedown.store.database import altered_definitions, writing
 from shakedown.store.merge import copy_exclusions, copy_runs
 from shakedown.store.read import load_dataset, load_evidence, load_files_by_run
@@ -105,22 +106,23 @@ def _check_run(
     if again.info.id != run.id:
         raise InputError("its files, system, labels or parameters are not those of its import")
     if run.origin == "measured":
+        reworded = run.revision != source_revision()
         for path, record, judged in judged_again(run_folder(folder, run)):
-            _add(differences(asdict(record), asdict(judged), str(path)), run, found)
+            _add(differences(asdict(record), asdict(judged), str(path)), found, reworded=reworded)
             found.launches += 1
         for attempt in planned_attempts(run_folder(folder, run)):
             found.notes += [f"the source of run {run.id}: {one}" for one in attempt.source.caveats]
     store_runs(derived, [again])
-    _add(run_differences(folder / DATABASE, derived, run), run, found)
+    unequal = run_differences(folder / DATABASE, derived, run)
+    _add(unequal, found, reworded=run.version not in (None, __version__))
 
 
-def _add(unequal: Iterable[Difference], run: RunInfo, found: Verification) -> None:
+def _add(unequal: Iterable[Difference], found: Verification, *, reworded: bool) -> None:
+    """With `reworded`, other code may have given the same status another reason."""
     for difference in unequal:
-        if difference.key == "reason" and run.version not in (None, __version__):
-            found.notes.append(f"worded by version {run.version}: {difference.text}")
-        elif (
-            difference.key != "sha256" or not found.problems
-        ):  # the file was named above, and backs many rows
+        if difference.key == "reason" and reworded:
+            found.notes.append(f"worded by another revision: {difference.text}")
+        elif difference.key != "sha256" or not found.problems:  # a changed file is named once
             found.problems.append(difference.text)
 
 
