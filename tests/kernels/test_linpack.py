@@ -82,7 +82,7 @@ def test_a_long_solve_runs_once_and_counts_as_hpl_does(programs):
     assert elapsed.samples == [rate.step_seconds]
     assert rate.samples[0] * rate.step_seconds == pytest.approx(2.253375)
     assert rate.step_seconds < rate.end - rate.begin
-    # HPL's own residuals at this size are near 0.005, so the scaling is neither lax nor strict.
+    # Rounding alone gives about 0.005, so a wrong scale, lax or strict, would show.
     assert 0.001 < line.checks[0].error < 0.05
 
 
