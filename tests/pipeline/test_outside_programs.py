@@ -158,3 +158,8 @@ def test_a_program_may_start_its_own_ranks_on_a_copy_of_the_dataset(ran):
 def test_the_report_has_it_and_no_working_folder_is_left(ran):
     assert "High-Performance Linpack" in (ran.outdir / "report.html").read_text()
     assert not list(ran.outdir.glob("raw/*/attempt-*/.*"))
+
+
+def test_their_results_are_derived_again_from_a_bundle(ran):
+    run([SHAKEDOWN, "bundle", "results", "--output", "all.tar.gz"], ran.folder).expect(0)
+    run([SHAKEDOWN, "verify", "all.tar.gz"], ran.folder).expect(0)

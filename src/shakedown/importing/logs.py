@@ -30,6 +30,8 @@ def format_names() -> list[str]:
 
 def format_named(name: str) -> Format:
     """Loaded only when wanted: a compute node may lack the libraries that some formats need."""
+    if name not in format_names():
+        raise InputError(f"unknown format '{name}'; {suggest(name, format_names())}")
     return cast("Format", importlib.import_module(f"{package.__name__}.{name.replace('-', '_')}"))
 
 
@@ -45,12 +47,11 @@ def parse_log(text: str, format: str | None = None) -> Outcome:
     A failed or cut-off run is a measurement with a problem. Text in no known format, or too
     damaged to say what ran, raises InputError.
     """
-    if format and format not in formats():
-        raise InputError(f"unknown format '{format}'; {suggest(format, formats())}")
+    parsers = {format: format_named(format)} if format else formats()
     found, errors = Outcome(), []
     for host, log in _by_host(tidy(text)).items():
-        for name, parser in formats().items():
-            if format in (None, name) and parser.recognises(log):
+        for name, parser in parsers.items():
+            if parser.recognises(log):
                 try:
                     _add(found, parser.parse(log), host)
                 except InputError as error:
