@@ -14,6 +14,7 @@ Status = Literal["ok", "failed", "invalid", "skipped"]
 Better = Literal["higher", "lower"]
 Origin = Literal["measured", "imported", "synthetic"]
 CeilingKind = Literal["memory", "arithmetic", "vector", "transfer", "peer", "network"]
+OUR_PROGRAM = "shakedown"  # the `program` of a built-in benchmark's results
 
 
 def case_id(benchmark: str, params: Mapping[str, Scalar], node: str | None = None) -> str:

@@ -10,6 +10,7 @@ from shakedown.dataset import Dataset
 from shakedown.machine import Declared, DeclaredDimms
 from shakedown.model import Metric
 
+PROGRAMS = ("shakedown", "Intel LINPACK")
 TENSOR_PEAK = 132 * 256 * 1.98
 
 
@@ -101,3 +102,12 @@ def test_stream_is_set_against_the_population_of_like_processors_only():
     [found] = [one for one in evaluate(dataset).findings if one.kind == "population"]
     assert found.data["shares"] == pytest.approx({"full": 1, "twelve": 0.5})
     assert "12 × 64 GB (unbalanced) gives 50% of that" in found.summary
+
+
+def test_our_solver_is_named_as_ours_and_anothers_is_not():
+    params = {"device": "gpu", "gpus": 1}
+    rows = [result(40000, params, ARITHMETIC, benchmark="linpack", program=p) for p in PROGRAMS]
+    ours, theirs = findings([rows[0], replace(rows[1], case_id="imported")], "rmax")
+    assert ours.summary.startswith("Shakedown's Linpack")
+    assert "not an official HPL result" in ours.more
+    assert "Shakedown" not in theirs.text

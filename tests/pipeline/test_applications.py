@@ -86,7 +86,9 @@ def test_those_that_are_built_without_mpi(tmp_path, name, program):
 )
 def test_a_study_runs_on_two_nodes(cluster, tmp_path, study, spanning):
     options = ["--study", study, "--size", "smoke"]
-    run([SHAKEDOWN, "fetch", *options, "--device", "cpu"], tmp_path).expect(0)  # the cluster has no route out
+    run([SHAKEDOWN, "fetch", *options, "--device", "cpu"], tmp_path).expect(
+        0
+    )  # the cluster has no route out
     run(cluster.login([SHAKEDOWN, "run", *options, "-profile", "slurm"]), tmp_path).expect(0)
     rows = having(rows_in(tmp_path / "results"), benchmark=spanning, nodes=2, status="ok")
     assert {row["resolved"]["hosts"] for row in rows} == {"n1,n2"}

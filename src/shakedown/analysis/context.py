@@ -9,7 +9,7 @@ from shakedown.analysis.ceilings import Ceiling, ceiling_of
 from shakedown.analysis.topology import PeerAccess, driver_answers, peer_access
 from shakedown.dataset import Dataset, Result, configuration_name
 from shakedown.machine import Machine
-from shakedown.model import Scalar
+from shakedown.model import OUR_PROGRAM, Scalar
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Context:
             for run in dataset.runs.values()
             for name, info in run.benchmarks.items()
         }
+        # Intel's LINPACK is imported under the same name, and is not Shakedown's solver.
+        if any(r.benchmark == "linpack" and r.program != OUR_PROGRAM for r in dataset.results):
+            self._titles.pop("linpack", None)
         self.configurations = list(dict.fromkeys(row.configuration for row in dataset.results))
 
     def machine(self, result: Result) -> Machine | None:
@@ -136,6 +139,7 @@ _PROPER_NAMES = {
     "lsdyna": "LS-DYNA",
     "nbody": "N-body",
     "linpack": "Linpack",
+    "wave": "Seismic waves",
     "burn": "Stress test",
     "reduce": "Reduction",
     "scan": "Scan",
@@ -147,9 +151,12 @@ _PROPER_NAMES = {
 }
 
 
-_SHORT_NAMES = {"burn": "stress test", "p2p": "peer-to-peer", "reduce": "reduction"} | {
-    name: name for name in ("transfer", "scan", "idle")
-}
+_SHORT_NAMES = {
+    "burn": "stress test",
+    "p2p": "peer-to-peer",
+    "reduce": "reduction",
+    "wave": "wave",
+} | {name: name for name in ("transfer", "scan", "idle")}
 
 
 def name_of(benchmark: str) -> str:

@@ -19,6 +19,7 @@ from shakedown.analysis.wording import (
     subject,
 )
 from shakedown.dataset import Result
+from shakedown.model import OUR_PROGRAM
 from shakedown.plan.sparse_solve import AXES, OFFICIAL_SECONDS, official_shortfalls
 
 DENSE = ("linpack", "hpl")
@@ -80,7 +81,7 @@ def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
         if best.is_emulated:
             text += ", with fp64 emulated"
             more = ["Emulation uses narrower units, so there is no Rpeak to compare it with."]
-        if row.benchmark == "linpack":
+        if row.program == OUR_PROGRAM:
             more.append("This is not an official HPL result.")
         yield Finding.about(
             [row, *(metered.rows[:1] if metered else [])],

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import COUNTS, in_order, value_of
 from shakedown.dataset import Result
-from shakedown.model import Scalar
+from shakedown.model import OUR_PROGRAM, Scalar
 
 _NOUNS = {"gpus": "GPU", "nodes": "node", "ranks": "rank", "threads": "thread", "copies": "copy"}
 _PHRASES: dict[str, dict[Scalar, str]] = {
@@ -47,6 +47,7 @@ _PATTERNS = {
     "dst": "to {}",
 }
 _ON_GPUS = {"buffer", "direction", "communication", "gpu_set", "context"}  # these say where
+_LIKE_OFFICIAL_ONES = ("linpack", "cg")
 _FIRST = ("dataset", "test", "operation", "device", "precision", "memory", "direction", "variant")
 
 
@@ -210,6 +211,8 @@ def names_metric(result: Result) -> bool:
 def subject(result: Result, without: Collection[str] = ()) -> str:
     """Such as "STREAM triad (GPU, fp64)"."""
     name = name_of(result.benchmark)
+    if result.program == OUR_PROGRAM and result.benchmark in _LIKE_OFFICIAL_ONES:
+        name = f"Shakedown's {name}"
     operation = result.params.get("operation")
     if operation and "operation" not in without:
         name += " " + setting("operation", operation)

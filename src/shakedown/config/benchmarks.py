@@ -13,7 +13,7 @@ from shakedown.config.sizes import Size, at_size
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
 from shakedown.importing.logs import format_names
-from shakedown.model import BenchmarkInfo, Metric, Params
+from shakedown.model import OUR_PROGRAM, BenchmarkInfo, Metric, Params
 from shakedown.paths import PROJECT
 from shakedown.schema import from_data, naming
 
@@ -99,7 +99,7 @@ class Benchmark:
 
     @property
     def program_name(self) -> str:
-        return (self.program.name or self.name) if self.program else "shakedown"
+        return (self.program.name or self.name) if self.program else OUR_PROGRAM
 
     @property
     def name(self) -> str:

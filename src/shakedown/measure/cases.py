@@ -9,12 +9,11 @@ from shakedown.measure.journal import Attempt, RunFolder
 from shakedown.measure.meter_cases import meter_cases
 from shakedown.measure.profiles import PROFILE, PROFILE_METRICS, profile_figures
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome
-from shakedown.model import Case, Evidence, Launch, Params, Trace, case_id
+from shakedown.model import OUR_PROGRAM, Case, Evidence, Launch, Params, Trace, case_id
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
 from shakedown.schema import read_json
 
-PROGRAM = "shakedown"
 _SUFFIXES = (".out", ".err", ".sh", ".json")
 _DRAWN = ("power", "temperature", "sm_clock")
 _MOST_POINTS = 2000
@@ -196,7 +195,15 @@ def _profile_cases(group: Group, kept: _Kept, host: str | None) -> Iterator[Case
         metrics = {metric: PROFILE_METRICS[metric]}
         name, resolved = case_id(PROFILE, params), {"ranks": group.layout.ranks}
         return Case(
-            name, PROFILE, PROGRAM, params, metrics, [launch], {**resolved}, host, build=group.build
+            name,
+            PROFILE,
+            OUR_PROGRAM,
+            params,
+            metrics,
+            [launch],
+            {**resolved},
+            host,
+            build=group.build,
         )
 
     if worst.status in ("failed", "invalid"):
