@@ -21,8 +21,22 @@ SHAKEDOWN_ANYWHERE inline double pair_energy(double r_squared) {
     return 4 * inverse_6 * (inverse_6 - 1);
 }
 
+// A GPU's division branches for extreme values, which keeps the next pairs' loads from starting
+// early. One cubic step takes the hardware's 20-bit estimate to all of fp64's bits.
+SHAKEDOWN_ANYWHERE inline double reciprocal(double value) {
+#ifdef __CUDA_ARCH__
+    double estimate;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(value));
+    const double error = fma(-value, estimate, 1.0);
+    return fma(estimate, fma(error, error, error), estimate);
+#else
+    return 1 / value;
+#endif
+}
+
 SHAKEDOWN_ANYWHERE inline double force_over_distance(double r_squared) {
-    const double inverse_2 = 1 / r_squared, inverse_6 = inverse_2 * inverse_2 * inverse_2;
+    const double inverse_2 = reciprocal(r_squared);
+    const double inverse_6 = inverse_2 * inverse_2 * inverse_2;
     return inverse_2 * inverse_6 * (48 * inverse_6 - 24);
 }
 

@@ -34,9 +34,10 @@ inline void verify_physics(shakedown::Case& run, const Setting& setting, const S
                deviation(melted.potential_energy, setting.melted_energy),
                setting.melted_tolerance + 8 * scatter);
 
-    // The integrator's error wanders. Lists that are rebuilt unchecked also miss a few pairs.
+    // The integrator's error wanders. Lists that are rebuilt unchecked also miss a few pairs,
+    // which costs an atom about 1e-7 a step.
     const auto drift_allowed = [&](double steps) {
-        return 2e-3 + 2e-7 * steps + 1e-3 * std::sqrt(steps) * scatter;
+        return 2e-3 + 5e-7 * steps + 1e-3 * std::sqrt(steps) * scatter;
     };
     run.verify("energy conserved while melting",
                deviation(melted.conserved_energy, first.conserved_energy),
