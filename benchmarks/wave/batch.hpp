@@ -1,6 +1,8 @@
 // The forces of as many elements as a vector register has lanes.
 #pragma once
 
+#include <cstddef>
+
 #include "element.hpp"
 
 namespace wave {
@@ -27,16 +29,71 @@ union NodeValue {
 };
 using NodeValues = NodeValue[element_nodes];
 
-inline void transpose(Quad (&q)[4]) {
-    const Quad low01{q[0][0], q[1][0], q[0][1], q[1][1]},
-        high01{q[0][2], q[1][2], q[0][3], q[1][3]};
-    const Quad low23{q[2][0], q[3][0], q[2][1], q[3][1]},
-        high23{q[2][2], q[3][2], q[2][3], q[3][3]};
-    q[0] = Quad{low01[0], low01[1], low23[0], low23[1]};
-    q[1] = Quad{low01[2], low01[3], low23[2], low23[3]};
-    q[2] = Quad{high01[0], high01[1], high23[0], high23[1]};
-    q[3] = Quad{high01[2], high01[3], high23[2], high23[3]};
+template <int... places>
+Quad pick(Quad a, Quad b) {
+#if __has_builtin(__builtin_shufflevector)
+    return __builtin_shufflevector(a, b, places...);
+#else
+    using Places = int __attribute__((vector_size(16)));
+    return __builtin_shuffle(a, b, Places{places...});
+#endif
 }
+
+inline void transpose(Quad (&q)[4]) {
+    const Quad low01 = pick<0, 4, 1, 5>(q[0], q[1]), high01 = pick<2, 6, 3, 7>(q[0], q[1]);
+    const Quad low23 = pick<0, 4, 1, 5>(q[2], q[3]), high23 = pick<2, 6, 3, 7>(q[2], q[3]);
+    q[0] = pick<0, 1, 4, 5>(low01, low23);
+    q[1] = pick<2, 3, 6, 7>(low01, low23);
+    q[2] = pick<0, 1, 4, 5>(high01, high23);
+    q[3] = pick<2, 3, 6, 7>(high01, high23);
+}
+
+inline void gather(const Batch& batch, const Quad* displacement, NodeValues (&u)[3]) {
+    for (int node = 0; node < element_nodes; ++node) {
+        for (int four = 0; four < lanes / 4; ++four) {
+            const int* p = batch.points[node] + 4 * four;
+            Quad q[4] = {displacement[p[0]], displacement[p[1]], displacement[p[2]],
+                         displacement[p[3]]};
+            transpose(q);
+            for (int c = 0; c < 3; ++c) u[c][node].fours[four] = q[c];
+        }
+    }
+}
+
+// Calls add(point, impulse) for every node of every lane.
+template <class Add>
+void scatter(const Batch& batch, const NodeValues (&impulses)[3], Add add) {
+    for (int node = 0; node < element_nodes; ++node) {
+        for (int four = 0; four < lanes / 4; ++four) {
+            Quad q[4] = {};
+            for (int c = 0; c < 3; ++c) q[c] = impulses[c][node].fours[four];
+            transpose(q);
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; ++i) add(batch.points[node][4 * four + i], q[i]);
+        }
+    }
+}
+
+// Asks for what is needed next, a node's share at a time, so that memory and arithmetic overlap.
+struct Prefetcher {
+    const Batch &batch, &next;
+    const Quad *displacement, *momentum;
+
+    __attribute__((always_inline)) void operator()(int node) const {
+        constexpr std::size_t line = 64, share = sizeof(Batch) / element_nodes;
+        const char* const part = reinterpret_cast<const char*>(&next) + node * share;
+        for (std::size_t done = 0; done < share; done += line) fetch(part + done);
+        if (node % side % degree) return;  // a row's first four points are one line of the cache
+        for (int lane = 0; lane < lanes; ++lane) {
+            fetch(momentum + batch.points[node][lane]);
+            fetch(displacement + next.points[node][lane]);
+        }
+    }
+
+    __attribute__((always_inline)) static void fetch(const void* address) {
+        __builtin_prefetch(address, 0, 2);
+    }
+};
 
 enum class Product { slopes, transposed, add_transposed };
 
@@ -59,31 +116,9 @@ inline __attribute__((always_inline)) void multiply_line(const NodeValue* from, 
     }
 }
 
-// Calls add(point, impulse) for every node of every lane. It works a plane at a time, to stay in
-// the first cache, and asks for the next batch all the while, so that the memory is never idle.
-template <class Add>
-void push_batch(const Batch& batch, const Batch& next, const Quad* displacement, Add add) {
-    constexpr int cache_line = 64, pauses = 2 * 3 * plane_nodes + 2 * element_nodes;
-    constexpr int lines_a_pause = sizeof(Batch) / cache_line / pauses + 1;
-    const char* ahead = reinterpret_cast<const char*>(&next);
-    const char* const last = ahead + sizeof(Batch) - 1;
-    const auto prefetch = [&] {
-        for (int i = 0; i < lines_a_pause && ahead <= last; ++i, ahead += cache_line) {
-            __builtin_prefetch(ahead, 0, 2);
-        }
-    };
-
-    NodeValues u[3], z[3];
-    for (int node = 0; node < element_nodes; ++node) {
-        prefetch();
-        for (int four = 0; four < lanes / 4; ++four) {
-            const int* p = batch.points[node] + 4 * four;
-            Quad q[4] = {displacement[p[0]], displacement[p[1]], displacement[p[2]],
-                         displacement[p[3]]};
-            transpose(q);
-            for (int c = 0; c < 3; ++c) u[c][node].fours[four] = q[c];
-        }
-    }
+// In place, and a plane at a time, to stay in the first cache.
+inline void displacements_to_impulses(const Batch& batch, NodeValues (&u)[3], Prefetcher prefetch) {
+    NodeValues z[3];
     for (int c = 0; c < 3; ++c) {
         for (int n = 0; n < plane_nodes; ++n) {
             multiply_line<Product::slopes, plane_nodes>(u[c] + n, z[c] + n);
@@ -93,12 +128,12 @@ void push_batch(const Batch& batch, const Batch& next, const Quad* displacement,
         NodeValue x[3][plane_nodes], y[3][plane_nodes];
         for (int c = 0; c < 3; ++c) {
             for (int i = 0; i < side; ++i) {
-                prefetch();
                 multiply_line<Product::slopes, 1>(u[c] + first + side * i, x[c] + side * i);
                 multiply_line<Product::slopes, side>(u[c] + first + i, y[c] + i);
             }
         }
         for (int n = 0; n < plane_nodes; ++n) {
+            prefetch(first + n);
             Lanes values[3][3];
             for (int c = 0; c < 3; ++c) {
                 values[c][0] = x[c][n].all;
@@ -115,7 +150,6 @@ void push_batch(const Batch& batch, const Batch& next, const Quad* displacement,
         // This plane's displacement has been used, and its impulses take its place.
         for (int c = 0; c < 3; ++c) {
             for (int i = 0; i < side; ++i) {
-                prefetch();
                 multiply_line<Product::transposed, 1>(x[c] + side * i, u[c] + first + side * i);
             }
             for (int i = 0; i < side; ++i) {
@@ -126,14 +160,6 @@ void push_batch(const Batch& batch, const Batch& next, const Quad* displacement,
     for (int c = 0; c < 3; ++c) {
         for (int n = 0; n < plane_nodes; ++n) {
             multiply_line<Product::add_transposed, plane_nodes>(z[c] + n, u[c] + n);
-        }
-    }
-    for (int node = 0; node < element_nodes; ++node) {
-        prefetch();
-        for (int four = 0; four < lanes / 4; ++four) {
-            Quad q[4] = {u[0][node].fours[four], u[1][node].fours[four], u[2][node].fours[four]};
-            transpose(q);
-            for (int i = 0; i < 4; ++i) add(batch.points[node][4 * four + i], q[i]);
         }
     }
 }

@@ -35,6 +35,13 @@ public:
             owners_[batch] = omp_get_thread_num();
             fill(batch);
         });
+        for_own_batches([&](int batch) {
+            for (const auto& node : batches_[batch].points) {
+                for (const int point : node) {
+                    posts_[batch] |= owners_[point / points_a_batch] != owners_[batch];
+                }
+            }
+        });
         for_all_points([&](int point) {
             const auto [u, p, step_over_mass] = model.start_of(point);
             first_displacement_[point] = Quad{u[0], u[1], u[2], 0};
@@ -58,18 +65,28 @@ public:
             Mailbox* const mailboxes = &mailboxes_[self * threads_];
             Quad* const momentum = momentum_.data();
             const int* const owners = owners_.data();
+            const auto add = [=](unsigned point, Quad impulse) { momentum[point] += impulse; };
             const auto add_or_post = [=](unsigned point, Quad impulse) {
                 const int owner = owners[point / points_a_batch];
                 if (owner == self) [[likely]] {
-                    momentum[point] += impulse;
+                    add(point, impulse);
                 } else {
                     mailboxes[owner].letters.push_back({impulse, int(point)});
                 }
             };
             const auto [begin, end] = own_batches(part);
             for (int batch = begin; batch < end; ++batch) {
-                push_batch(batches_[batch], batches_[std::min(batch + 1, end - 1)],
-                           displacement_.data(), add_or_post);
+                const int next = std::min(batch + 1, end - 1);
+                NodeValues values[3];
+                gather(batches_[batch], displacement_.data(), values);
+                displacements_to_impulses(
+                    batches_[batch], values,
+                    {batches_[batch], batches_[next], displacement_.data(), momentum});
+                if (posts_[batch]) {
+                    scatter(batches_[batch], values, add_or_post);
+                } else {
+                    scatter(batches_[batch], values, add);
+                }
             }
 #pragma omp barrier
             for (int sender = 0; sender < threads_; ++sender) {
@@ -182,6 +199,7 @@ private:
     const int first_batch_[3];  // of the outer elements, of the inner ones, and past them
     HostArray<Batch> batches_;
     std::vector<int> owners_;  // the thread for each batch's worth of points
+    std::vector<char> posts_ = std::vector<char>(batches_.size());  // whether to any other thread
     std::vector<Mailbox> mailboxes_ = std::vector<Mailbox>(threads_ * threads_);
     // The fourth value of a momentum is the time step over the mass.
     HostArray<Quad> displacement_{points_}, momentum_{points_};

@@ -74,9 +74,9 @@ public:
         const int first = which == Elements::outer ? 0 : outer;
         const int count = which == Elements::outer ? outer : model_.mesh.elements() - outer;
         if (count == 0) return;
-        const auto kernel = kernel_ == 0   ? &push_elements<5, 3>
-                            : kernel_ == 1 ? &push_elements<2, 4>
-                                           : &push_elements<1, 5>;
+        const auto kernel = kernel_ == 0   ? &push_elements<4, true>
+                            : kernel_ == 1 ? &push_elements<5, true>
+                                           : &push_elements<5, false>;
         const int blocks = pieces(count, elements_a_block);
         kernel<<<blocks, block_threads, 0, work_>>>(elements_.data() + first, count, slopes_.data(),
                                                     fields());

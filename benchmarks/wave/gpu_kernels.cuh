@@ -18,10 +18,15 @@ struct RotatedSlopes {
     float plain[side][side], transposed[side][side];
 };
 
+__device__ inline void prefetch_to_l2([[maybe_unused]] const float4* address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 // An element takes 25 lanes of a warp. Each keeps a column of five nodes in its registers, and gets
-// its neighbours along x and y by shuffles, so there is no shared memory and no barrier. Loading
-// more planes ahead of their use costs registers, and so resident blocks.
-template <int planes_ahead, int resident_blocks>
+// its neighbours along x and y by shuffles, so there is no shared memory and no barrier.
+template <int resident_blocks, bool prefetches>
 __global__ void __launch_bounds__(block_threads, resident_blocks)
     push_elements(const StoredElement* elements, int count, const RotatedSlopes* rotated,
                   Fields fields) {
@@ -38,8 +43,13 @@ __global__ void __launch_bounds__(block_threads, resident_blocks)
     };
 #pragma unroll
     for (int k = 0; k < side; ++k) load(2, k);
+    load(0, 0), load(1, 0);
+    if constexpr (prefetches) {
+        // Registers have room for only the next plane, so ask for the rest: 32 bytes at a time.
+        const float4* const rest = reinterpret_cast<const float4*>(elements + element);
 #pragma unroll
-    for (int k = 0; k < planes_ahead; ++k) load(0, k), load(1, k);
+        for (int k = 0; k < side; ++k) prefetch_to_l2(rest + 2 * lane + 2 * k * plane_nodes);
+    }
 
     const int place[2] = {lane % side, lane / side};
     int partner[2][side];
@@ -74,7 +84,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks)
 
 #pragma unroll
     for (int k = 0; k < side; ++k) {
-        if (k + planes_ahead < side) load(0, k + planes_ahead), load(1, k + planes_ahead);
+        if (k + 1 < side) load(0, k + 1), load(1, k + 1);
         float values[3][3] = {};
 #pragma unroll
         for (int c = 0; c < 3; ++c) {
