@@ -31,13 +31,17 @@ def main(kind: str, count: int, steps: int, seed: int) -> None:
     simulation.state.thermalize_particle_momenta(everything, TEMPERATURE)
     pair = hoomd.md.pair.LJ(hoomd.md.nlist.Cell(buffer=0.6), default_r_cut=CUTOFF)
     pair.params["A", "A"] = {"epsilon": 1, "sigma": 1}
-    thermostat = hoomd.md.methods.thermostats.MTTK(kT=TEMPERATURE, tau=0.5)
-    method = hoomd.md.methods.ConstantVolume(everything, thermostat)
-    simulation.operations.integrator = hoomd.md.Integrator(0.005, methods=[method], forces=[pair])
+    integrator = simulation.operations.integrator = hoomd.md.Integrator(0.005, forces=[pair])
     state = hoomd.md.compute.ThermodynamicQuantities(everything)
     simulation.operations.computes.append(state)
 
+    # Started on a lattice, Nosé–Hoover would go on swinging through the timed run.
+    methods, thermostats = hoomd.md.methods, hoomd.md.methods.thermostats
+    integrator.methods = [methods.ConstantVolume(everything, thermostats.Bussi(kT=TEMPERATURE))]
     simulation.run(MELTING_STEPS)
+    nose_hoover = thermostats.MTTK(kT=TEMPERATURE, tau=0.5)
+    integrator.methods = [methods.ConstantVolume(everything, nose_hoover)]
+    simulation.run(0)
     while not simulation.operations.is_tuning_complete and simulation.timestep < MOST_TUNING_STEPS:
         simulation.run(MELTING_STEPS)
     simulation.run(steps)
