@@ -37,7 +37,13 @@ from shakedown.analysis.shares import (
     share_findings,
     unbounded_findings,
 )
-from shakedown.analysis.solvers import Solve, official_findings, rmax_findings, solves_of
+from shakedown.analysis.solvers import (
+    Solve,
+    beside_rmax,
+    official_findings,
+    rmax_findings,
+    solves_of,
+)
 from shakedown.analysis.stress import Stress, stress_findings, stresses
 from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
 from shakedown.analysis.throughput import Throughput, throughput_findings, throughputs
@@ -119,7 +125,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *machine_findings(systems, context),
         *wiring_findings(systems, context),
         *routes,
-        *shares,
+        *beside_rmax(shares, solves),
         *rmax_findings(solves, context),
         *official_findings(quoted, context),
         *(finding for one in populations for finding in population_findings(one, context)),

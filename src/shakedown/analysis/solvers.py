@@ -1,7 +1,7 @@
 """Linpack and HPCG in their own terms: Rmax beside Rpeak, and the rules of an official run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shakedown.analysis.ceilings import Ceiling, gpu_of
 from shakedown.analysis.context import Context
@@ -95,6 +95,17 @@ def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
             per_watt=metered and metered.per_watt,
             emulated=best.is_emulated,
         )
+
+
+def beside_rmax(shares: list[Finding], solves: list[Solve]) -> list[Finding]:
+    """A solve's share of its ceiling is told with its Rmax, and need not be told twice."""
+    told = {solve.row.key for solve in solves}
+    return [
+        replace(one, severity="detail")
+        if one.kind == "ceiling" and one.rows[0].key in told
+        else one
+        for one in shares
+    ]
 
 
 def official_findings(results: list[Result], context: Context) -> Iterator[Finding]:

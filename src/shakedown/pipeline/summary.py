@@ -13,7 +13,7 @@ from shakedown.plan.model import describe
 _MOST_ROWS_A_BENCHMARK = 8
 _MOST_REMARKS = 12
 # Cases that differ only in these share a row.
-_PEERS = ("gpu", "numa", "core", "src", "dst", "size", "scaling")
+_PEERS = ("gpu", "numa", "core", "src", "dst", "size")
 _COUNTS = ("threads", "ranks", "gpus", "copies")
 
 
