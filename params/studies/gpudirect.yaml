@@ -36,7 +36,7 @@ experiments:
 
   # The same on the CPUs, which also gives a cluster without GPUs its figures.
   - benchmark: md
-    params: {device: cpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, ranks: all}
+    params: {device: cpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, ranks: {smoke: 2, standard: all}}
     variants: [default, tcp]
     profile: true
 

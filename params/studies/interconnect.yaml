@@ -14,11 +14,11 @@ experiments:
 
   # Our OpenFOAM is built with MPICH and our LAMMPS with Open MPI; a site's builds add its own MPI.
   - benchmark: openfoam
-    params: {nodes: sweep, ranks: all}
+    params: {nodes: sweep, ranks: {smoke: 2, standard: all}}
     variants: [mpich-tcp, mpich, site-mpi]
     profile: true
   - benchmark: lammps
-    params: {device: cpu, nodes: sweep, ranks: all}
+    params: {device: cpu, nodes: sweep, ranks: {smoke: 2, standard: all}}
     variants: [openmpi-tcp, openmpi, site-mpi]
     profile: true
 

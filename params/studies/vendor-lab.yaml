@@ -11,7 +11,7 @@ experiments:
   - {benchmark: hpcg, params: *one-node}
 
   # By node count, in a container and on bare metal.
-  - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: all, gpus: all}, variants: &both [container, bare-metal]}
+  - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: {smoke: 2, standard: all}, gpus: all}, variants: &both [container, bare-metal]}
   - {benchmark: hpl, params: *all-nodes, variants: *both}
 
   # Applications. GROMACS stands in where the site has no NAMD or AMBER.
