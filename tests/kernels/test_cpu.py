@@ -45,7 +45,7 @@ def manuals_example(folder):
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     known = load_benchmarks([manuals_example(folder)])
-    ours = [each for each in known.values() if "cpu" in each.devices]
+    ours = [known[name] for name in ("stream", "gemm", "nbody", "mpi", "dot")]
     return build("cpu", ours + [with_fault(*fault, folder) for fault in FAULTS])
 
 

@@ -19,6 +19,10 @@ pytestmark = [
     pytest.mark.skipif(not MACHINE.gpus, reason="this machine has no NVIDIA GPU"),
 ]
 
+TESTED_HERE = [
+    *("stream", "transfer", "gemm", "p2p", "reduce", "scan"),
+    *("nbody", "montecarlo", "burn", "idle", "mpi", "nccl"),
+]
 FAULTS = [
     ("stream", "gpu.cu", "if (i >= pairs) return;", "if (i + 1 >= pairs) return;"),
     ("nbody", "gpu.cu", "count * sizeof(Body<T>), stream", "(count - 1) * sizeof(Body<T>), stream"),
@@ -41,7 +45,7 @@ SUMS = [
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    ours = [each for each in load_benchmarks().values() if "gpu" in each.devices]
+    ours = [load_benchmarks()[name] for name in TESTED_HERE]
     return build("gpu", ours + [with_fault(*fault, folder) for fault in FAULTS])
 
 

@@ -1,10 +1,10 @@
-"""The open applications, from their locks. Each installs its own image, so CI runs only one."""
+"""The open applications, from their locks. Each installs its own image."""
 
 import pytest
 
 from support.runs import SHAKEDOWN, having, launch_records, rows_in, run, the
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.application]
 
 OWN_LAMMPS = """
 lattice sc 0.5
@@ -52,7 +52,6 @@ def test_lammps(tmp_path):
     assert having(rows_in(tmp_path / "results"), of="lammps", call="MPI_Send", status="ok")
 
 
-@pytest.mark.application
 def test_openfoam(tmp_path):
     rows = measured(
         tmp_path,
@@ -64,7 +63,6 @@ def test_openfoam(tmp_path):
     assert having(rows_in(tmp_path / "results"), of="openfoam", call="MPI_Allreduce", status="ok")
 
 
-@pytest.mark.application
 @pytest.mark.parametrize(("name", "program"), [("gromacs", "GROMACS"), ("hoomd", "HOOMD-blue")])
 def test_those_that_are_built_without_mpi(tmp_path, name, program):
     rows = measured(
@@ -79,7 +77,6 @@ def test_those_that_are_built_without_mpi(tmp_path, name, program):
     assert any("temperature" in what for what in checks_of(tmp_path))
 
 
-@pytest.mark.application
 @pytest.mark.parametrize(
     ("study", "spanning"),
     [("vendor-lab", "linpack"), ("interconnect", "openfoam"), ("gpudirect", "md")],
