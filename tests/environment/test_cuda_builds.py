@@ -1,5 +1,6 @@
-"""All CUDA code compiles cleanly in its image, for the oldest GPUs and the newest."""
+"""All CUDA code compiles cleanly in its image, for the oldest GPUs and, under --all, the newest."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from shakedown.machine import Declared, Gpu
 from shakedown.plan.model import Toolchain
 from shakedown.probe.node import probe_machine
 
-VOLTA_AND_BLACKWELL = [Gpu(0, compute_capability="7.0"), Gpu(1, compute_capability="10.0")]
+CAPABILITIES = ["7.0", "10.0"] if os.environ.get("SHAKEDOWN_ALL_TESTS") else ["7.0"]
 
 
 @pytest.mark.slow
@@ -27,7 +28,8 @@ def test_every_gpu_benchmark_compiles_without_a_warning(monkeypatch):
         if "gpu" in benchmark.devices and Path(benchmark.folder, "CMakeLists.txt").exists()
     ]
     toolchain = Toolchain("container", "gpu", "cuda", "openmpi")
-    machine = replace(probe_machine(Declared()), gpus=VOLTA_AND_BLACKWELL)
+    gpus = [Gpu(index, compute_capability=each) for index, each in enumerate(CAPABILITIES)]
+    machine = replace(probe_machine(Declared()), gpus=gpus)
 
     engine = find_engine(None)
     install_image("cuda", engine)
@@ -36,5 +38,4 @@ def test_every_gpu_benchmark_compiles_without_a_warning(monkeypatch):
     assert not "\n".join(program.problem for program in programs.values() if program.problem)
     assert programs.keys() >= {"stream", "transfer", "gemm", "mpi", "nccl"}
     kernels = Path(programs["stream"].path).read_bytes()
-    assert b"sm_70" in kernels
-    assert b"sm_100" in kernels
+    assert all(f"sm_{each.replace('.', '')}".encode() in kernels for each in CAPABILITIES)
