@@ -8,7 +8,7 @@ from shakedown.plan.dense_solve import (
     process_grid,
 )
 from shakedown.plan.nvidia_image import check_supported, script_of
-from shakedown.plan.sizing import Needs, Target, Trial, UnsuitableError
+from shakedown.plan.sizing import Needs, Target, Trial, UnsuitableError, given_count
 
 # Of the host's memory at the standard size: enough to come near the full rate, in minutes.
 _STANDARD_SHARE = 0.2
@@ -21,10 +21,12 @@ _NO_NVSHMEM = "add the variant no-nvshmem to the experiment, which runs HPL with
 def needs(params: Params, target: Target) -> Needs:
     check_supported(target, "hpl")
     is_nvidias = bool(script_of(target.supplied, str(params["device"]), "hpl"))
-    nb = _given(params, "nb") or _block_size(target)
-    p, q = process_grid(target.ranks, _given(params, "p"), _given(params, "q"), tall=is_nvidias)
+    nb = given_count(params, "nb") or _block_size(target)
+    p, q = process_grid(
+        target.ranks, given_count(params, "p"), given_count(params, "q"), tall=is_nvidias
+    )
     small = nb * _SMALL_BLOCKS * max(p, q)
-    n = _given(params, "n") or _order(params, target, nb, small)
+    n = given_count(params, "n") or _order(params, target, nb, small)
     if is_nvidias:
         n = max(nb, n // nb * nb)  # as it would itself
     resolved: Params = {"n": n, "nb": nb, "p": p, "q": q}
@@ -37,11 +39,6 @@ def needs(params: Params, target: Target) -> Needs:
         step_seconds=20 + operations(n) / speed / target.ranks,
         trial=Trial({"n": small}, _NO_NVSHMEM * is_nvidias) if n >= 2 * small else None,
     )
-
-
-def _given(params: Params, name: str) -> int | None:
-    value = params.get(name)
-    return value if isinstance(value, int) else None
 
 
 def _block_size(target: Target) -> int:

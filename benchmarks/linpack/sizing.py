@@ -3,7 +3,7 @@ import math
 from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan import dense_solve
-from shakedown.plan.sizing import Needs, Target, UnsuitableError
+from shakedown.plan.sizing import Needs, Target, UnsuitableError, given_count
 
 # The side of the matrix for one core, and for one GPU. Each further one brings as many elements.
 CORE_SIDE = {"smoke": 1536, "standard": 6144}
@@ -20,7 +20,7 @@ GPU_LIBRARY_BYTES = 2**30
 def expand(params: Params, machine: Machine) -> list[Params]:
     """A case that does not say how much of the machine to use gets its grid, or all of it."""
     counted = "gpus" if params["device"] == "gpu" else "ranks"
-    p, q = _given(params, "p"), _given(params, "q")
+    p, q = given_count(params, "p"), given_count(params, "q")
     if counted in params:
         return [params]
     if p and q:
@@ -33,9 +33,9 @@ def expand(params: Params, machine: Machine) -> list[Params]:
 
 def needs(params: Params, target: Target) -> Needs:
     _check_solver(params, target)
-    nb = _given(params, "nb") or _block_size(target)
-    n = _given(params, "n") or _order(target, nb)
-    p, q = _given(params, "p"), _given(params, "q")
+    nb = given_count(params, "nb") or _block_size(target)
+    n = given_count(params, "n") or _order(target, nb)
+    p, q = given_count(params, "p"), given_count(params, "q")
     if target.gpu and not (p or q) and target.ranks <= MOST_GPUS_IN_A_ROW:
         p = 1
     p, q = dense_solve.process_grid(target.ranks, p, q)
@@ -51,11 +51,6 @@ def needs(params: Params, target: Target) -> Needs:
         memory_bytes=memory + (GPU_LIBRARY_BYTES if target.gpu else 0),
         step_seconds=dense_solve.operations(n) / (target.ranks * _rate(target)) / STEPS_A_SOLVE,
     )
-
-
-def _given(params: Params, name: str) -> int | None:
-    value = params.get(name)
-    return value if isinstance(value, int) else None
 
 
 def _check_solver(params: Params, target: Target) -> None:

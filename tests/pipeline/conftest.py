@@ -53,8 +53,3 @@ def cluster():
         announced = up.stdout.readline().split()
         assert announced, "the cluster did not start"
         yield SlurmCluster(*announced)
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("application") and not os.environ.get("SHAKEDOWN_ALL_TESTS"):
-        pytest.skip("it runs under tests/run --all")

@@ -9,7 +9,7 @@ from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan.model import Layout
 from shakedown.plan.placement import no_gpu_reason
-from shakedown.plan.sizing import UnsuitableError
+from shakedown.plan.sizing import UnsuitableError, given_count
 
 
 def layout_of(
@@ -20,7 +20,7 @@ def layout_of(
         raise UnsuitableError(no_gpu_reason(machine))
     units = len(machine.gpus) if on_gpu else len(machine.usable_cores)  # of one node
     nodes, per_node = _spread(point, benchmark, units, spans=not oversubscribe)
-    copies = _integer(point, "copies") or 1
+    copies = given_count(point, "copies") or 1
     if nodes > cluster.most_nodes:
         raise UnsuitableError(
             f"it needs {nodes} nodes, and a job here can have {cluster.most_nodes}"
@@ -38,9 +38,10 @@ def layout_of(
         each_node=point.get("nodes") == "each" and cluster.kind != "local",
         ranks_per_node=copies * (per_node if has_ranks else 1),
         copies=copies,
-        threads=_integer(point, "threads") or (1 if has_ranks and "threads" not in point else None),
-        numa=_integer(point, "numa"),
-        core=_integer(point, "core"),
+        threads=given_count(point, "threads")
+        or (1 if has_ranks and "threads" not in point else None),
+        numa=given_count(point, "numa"),
+        core=given_count(point, "core"),
         socket=str(point["socket"]) if "socket" in point else None,
     )
     if not on_gpu:
@@ -51,15 +52,10 @@ def layout_of(
     return replace(layout, gpus=gpus, threads=None)
 
 
-def _integer(point: Params, name: str) -> int | None:
-    value = point.get(name)
-    return value if isinstance(value, int) else None
-
-
 def _spread(point: Params, benchmark: Benchmark, units: int, *, spans: bool) -> tuple[int, int]:
     """The nodes, and the ranks or GPUs on each."""
     counted = "gpus" if point["device"] == "gpu" else "ranks"
-    nodes, total = _integer(point, "nodes"), _integer(point, counted)
+    nodes, total = given_count(point, "nodes"), given_count(point, counted)
     if point.get(counted) == "all":
         per_node, nodes = units, nodes or 1
     else:
@@ -78,6 +74,6 @@ def _gpu_indices(point: Params, machine: Machine, count: int) -> list[int]:
     """Beyond the GPUs that there are, logical devices share them in turn."""
     if "gpu_set" in point:
         return [int(index) for index in str(point["gpu_set"]).split("+")]
-    if (gpu := _integer(point, "gpu")) is not None:
+    if (gpu := given_count(point, "gpu")) is not None:
         return [gpu] * count
     return [machine.gpus[position % len(machine.gpus)].index for position in range(count)]

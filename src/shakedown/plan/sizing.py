@@ -13,7 +13,7 @@ from shakedown.hooks import UnsuitableError, call_hook
 from shakedown.machine import Gpu, Machine
 from shakedown.model import Params
 
-__all__ = ["Needs", "Target", "Trial", "UnsuitableError", "expanded", "needs_of"]
+__all__ = ["Needs", "Target", "Trial", "UnsuitableError", "expanded", "given_count", "needs_of"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,12 @@ class Needs:
     step_seconds: float = 0.0  # roughly, for the expected time and the time limit
     timings: int = 1  # how many things it times, one after another
     trial: Trial | None = None
+
+
+def given_count(params: Params, name: str) -> int | None:
+    """None if the parameter is absent, or is a word such as `auto`."""
+    value = params.get(name)
+    return value if isinstance(value, int) else None
 
 
 def expanded(folder: str, params: Params, machine: Machine) -> list[Params]:
