@@ -18,12 +18,29 @@ experiments:
     params: {gpus: {standard: sweep, source: each}}
   - benchmark: montecarlo
     params: {gpus: {standard: sweep, source: each}}
+
+  # Seismic waves: ours everywhere, and SPECFEM3D where the site has it.
+  - benchmark: wave
+    params: {device: gpu, gpus: sweep, scaling: [weak, strong]}
+  - benchmark: wave
+    params: {device: cpu, socket: near, threads: all}
+  - benchmark: wave
+    params: {device: cpu, scaling: strong, ranks: {standard: all, full: sweep}}
+  - benchmark: specfem3d
+    params: {nodes: 1, ranks: all, gpus: sweep}
+
   - benchmark: reduce
     params: {gpus: sweep}
   - benchmark: scan
     params: {gpus: sweep}
 
-  # Throughput: an independent job on every GPU, against one alone.
+  # Throughput: an independent job on every GPU or core, against one alone. SHOC's largest MD
+  # problem has 73,728 atoms.
+  - benchmark: md
+    params: {device: gpu, atoms: {smoke: 4000, standard: 512000, source: 73728}, copies: [1, all]}
+    energy: true
+  - benchmark: md
+    params: {device: cpu, atoms: {smoke: 4000, standard: 32000, source: 73728}, copies: [1, all]}
   - benchmark: gemm
     params: {device: gpu, precision: fp64, copies: [1, all]}
 
@@ -33,7 +50,7 @@ experiments:
 
 report:
   sections: [
-    introduction, system, method, topology, p2p, transfer, stream, nbody, montecarlo, reduce, scan,
-    gemm, throughput, results, burn, energy, comparison, conclusion,
+    introduction, system, method, topology, p2p, transfer, stream, nbody, montecarlo, wave,
+    specfem3d, reduce, scan, md, gemm, throughput, results, burn, energy, comparison, conclusion,
   ]
   titles: {system: Server description}

@@ -7,6 +7,12 @@ variants:
   staged-tcp: {cuda_aware: false, transport: tcp, interface: ethernet}
 
 experiments:
+  # The fabric itself, from host memory.
+  - benchmark: mpi
+    params: {device: cpu, nodes: 2, operation: [latency, bandwidth, bibandwidth]}
+  - benchmark: mpi
+    params: {device: cpu, nodes: 2, ranks: {smoke: 2, standard: all}, operation: message_rate, bytes: 8}
+
   # From GPU to GPU between two nodes: by the route, and by the socket that the data crosses.
   - benchmark: mpi
     params: {device: gpu, nodes: 2, buffer: device}
@@ -22,15 +28,15 @@ experiments:
       atoms: &particles {smoke: 16000, standard: [16000, 512000], source: [16000, 64000, 128000, 256000, 512000]}
       nodes: sweep
     variants: [host-staged, gpudirect-off, gpudirect-on, gpudirect-to-32k, staged-tcp]
+    profile: true
   - benchmark: hoomd
     params: {device: gpu, particles: *particles, nodes: sweep}
     variants: [default, gpudirect-off, gpudirect-on]
 
-  # Every GPU, over one adapter or two, and through NCCL.
+  # Every GPU, over one adapter or two, by the site's MPI, and through NCCL.
   - benchmark: md
     params: &every-gpu {device: gpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, gpus: all}
-    variants: [default, one-rail, two-rails]
-    profile: true
+    variants: [default, one-rail, two-rails, site-mpi]
   - benchmark: md
     params: {<<: *every-gpu, halo: nccl}
 
@@ -39,6 +45,8 @@ experiments:
     params: {device: cpu, setting: hoomd, atoms: {smoke: 16000, standard: 512000}, nodes: sweep, ranks: {smoke: 2, standard: all}}
     variants: [default, tcp]
     profile: true
+  - benchmark: hoomd
+    params: {device: cpu, particles: {smoke: 1000, standard: 16000}, nodes: sweep}
 
 report:
   baseline_variant: gpudirect-off

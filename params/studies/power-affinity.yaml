@@ -15,7 +15,18 @@ experiments:
   - benchmark: transfer
     params: {direction: [h2d, d2h], memory: pinned, bytes: {smoke: 16MiB, standard: 32MiB}, copies: [1, all]}
 
-  # The same work on the CPUs and on the GPUs: time, power and energy.
+  # The same work on the CPUs and on the GPUs: time, power and energy. GROMACS stands in where the
+  # site has no NAMD, and our md runs even where there is neither.
+  - benchmark: namd
+    params: {nodes: 1, threads: &threads {standard: all, full: sweep}, gpus: sweep}
+    energy: true
+  - benchmark: gromacs
+    params: {nodes: 1, threads: *threads, gpus: sweep}
+    repeats: {standard: 2, full: 3}
+    energy: true
+  - benchmark: md
+    params: {atoms: {smoke: 4000, standard: 512000}, nodes: 1, ranks: all, gpus: sweep}
+    energy: true
   - benchmark: nbody
     params: {precision: fp64, bodies: {smoke: 4096, standard: 65536, full: 262144}, threads: all, gpus: sweep}
     energy: true
@@ -37,7 +48,7 @@ experiments:
 
 report:
   sections: [
-    introduction, system, topology, method, transfer, linpack, nbody, gemm, throughput, results,
-    idle, energy, burn, comparison, conclusion,
+    introduction, system, topology, method, transfer, namd, gromacs, md, linpack, nbody, gemm,
+    throughput, results, idle, energy, burn, comparison, conclusion,
   ]
   titles: {system: Setup, transfer: Placement and transfers, energy: Power measurements}

@@ -14,12 +14,23 @@ experiments:
   - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: {smoke: 2, standard: all}, gpus: all}, variants: &both [container, bare-metal]}
   - {benchmark: hpl, params: *all-nodes, variants: *both}
 
-  # Applications. GROMACS stands in where the site has no NAMD or AMBER.
+  # Applications. Our md stands in where the site has no LAMMPS for GPUs, and GROMACS where it has
+  # no NAMD or AMBER.
   - {benchmark: lammps, params: *one-node}
+  - {benchmark: md, params: {<<: *one-node, atoms: {smoke: 4000, standard: 512000, source: [512000, 16384000]}}}
   - {benchmark: gromacs, params: {nodes: 1, threads: all, gpus: each}}
   - {benchmark: namd, params: *one-node}
   - {benchmark: amber, params: *one-node}
+
+  # Independent jobs, one a GPU.
+  - {benchmark: amber, params: {device: gpu, copies: sweep}}
+  - {benchmark: gromacs, params: {device: gpu, atoms: {smoke: 5184, standard: 92000, full: 1000000}, copies: sweep}}
+
+  # An MPI application in a container and on bare metal. OpenFOAM stands in for LS-DYNA.
   - {benchmark: lsdyna, params: {nodes: sweep, ranks: all}, variants: *both}
+  - benchmark: openfoam
+    params: {nodes: sweep, ranks: {smoke: 2, standard: all}, cells: {smoke: 8000, standard: 157464, full: 2400000}}
+    variants: *both
 
   - benchmark: p2p
 
@@ -29,6 +40,6 @@ experiments:
 
 report:
   sections: [
-    introduction, system, topology, method, hpl, linpack, hpcg, cg, lammps, gromacs, namd, amber,
-    lsdyna, p2p, stream, results, energy, comparison, conclusion,
+    introduction, system, topology, method, hpl, linpack, hpcg, cg, lammps, md, namd, amber,
+    gromacs, throughput, lsdyna, openfoam, p2p, stream, results, energy, comparison, conclusion,
   ]

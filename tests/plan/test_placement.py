@@ -70,6 +70,13 @@ def test_near_and_far_differ_in_the_socket_and_not_in_the_adapter():
     assert sockets == [[0, 0], [0, 1]]
 
 
+def test_a_node_of_one_socket_has_a_near_one_and_no_far_one():
+    machine = replace(server(), allowed_cpus=list(range(16)))
+    assert place(Layout(socket="near"), machine)[0].cpus == list(range(16))
+    with pytest.raises(UnsuitableError, match="two sockets"):
+        place(Layout(socket="far"), machine)
+
+
 @pytest.mark.parametrize(
     ("layout", "flags"),
     [

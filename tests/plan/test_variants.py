@@ -6,7 +6,7 @@ import pytest
 
 from shakedown.measure.assignments import communication_of
 from shakedown.plan.planner import make_plan
-from support.machines import ETHERNET, IPOIB, experiment, partition, server, setup_of
+from support.machines import ETHERNET, IPOIB, LOCAL, experiment, partition, server, setup_of
 
 ETHERNET_ONLY = server(ports=0)
 ONE_PORT = server(ports=1)
@@ -80,3 +80,24 @@ def test_tcp_is_forbidden_only_beside_an_rdma_port_and_unasked(outcome):
     assert not outcome("tcp").forbids_tcp
     assert not outcome("default", ETHERNET_ONLY).forbids_tcp
     assert not outcome("default", site="mpi: {allow_tcp: true}").forbids_tcp
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "cluster", "expected"),
+    [
+        ("md", partition(2), {1: None, 2: "rdma"}),
+        ("md", LOCAL, {}),
+        ("mpi", partition(2), {2: "rdma"}),
+    ],
+)
+def test_a_variant_of_the_fabric_runs_on_one_node_only_as_a_base(
+    tmp_path, benchmark, cluster, expected
+):
+    study = experiment(benchmark, "device: gpu, nodes: sweep", variants="gpudirect-on")
+    setup = setup_of(tmp_path, study)
+    plan = make_plan(setup, server(), cluster)
+    transports = {
+        group.layout.nodes: communication_of(group, plan.machine, setup).transport
+        for group in plan.groups
+    }
+    assert transports == expected

@@ -10,7 +10,7 @@ from shakedown.config.setup import Setup
 from shakedown.config.study import DEFAULT_VARIANT, Experiment
 from shakedown.machine import Machine
 from shakedown.model import Params
-from shakedown.plan.communication import communication_for
+from shakedown.plan.communication import check_matters_in_one_node, communication_for
 from shakedown.plan.datasets import check_dataset, with_datasets
 from shakedown.plan.layouts import layout_of
 from shakedown.plan.model import Layout, PlannedCase, Skipped, Toolchain
@@ -70,6 +70,8 @@ class Expansion:
             communication_for(
                 variant, benchmark.parallel_in(point), toolchain, layout, machine, setup.site.mpi
             )
+            if layout.nodes == 1 and not self._starts_a_curve(experiment, benchmark):
+                check_matters_in_one_node(variant)
             needs = _checked_needs(benchmark, point, target)
         except UnsuitableError as why:
             kept = setup.selection.keeps_case_on(used)
@@ -82,6 +84,12 @@ class Expansion:
         arguments = {name: point[name] for name in benchmark.params if name in point}
         case = PlannedCase(params, resolved, arguments | needs.resolved)
         return Runnable(experiment, variant_name, toolchain, layout, case, needs)
+
+    def _starts_a_curve(self, experiment: Experiment, benchmark: Benchmark) -> bool:
+        """Whether its one-node cases are the base of a speed-up. A test of links has none."""
+        nodes = experiment.params.get("nodes", [])
+        goes_on = "sweep" in nodes or len(nodes) > 1
+        return goes_on and self._cluster.most_nodes > 1 and benchmark.min_ranks == 1
 
     def _params(self, point: Params, variant: str) -> Params:
         """What identifies the case. Defaults are left out, so that imported results match ours."""

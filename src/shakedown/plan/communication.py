@@ -50,7 +50,7 @@ def communication_for(
     defaults = _stack_defaults(toolchain)
     variables = dict(defaults)
     over_rdma = bool(variant.given(*_OVER_RDMA))
-    transport = "rdma" if over_rdma else None
+    transport = "rdma" if over_rdma and layout.nodes > 1 else None
     if variant.transport == "ucx" or (over_rdma and parallel == "mpi"):
         variables |= _FORCE_UCX
     elif variant.transport == "shm":
@@ -67,6 +67,11 @@ def communication_for(
     variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
     has_fabric = layout.nodes > 1 and bool(fast_ports(machine)) and not site.allow_tcp
     return Communication(variables, transport, has_fabric and variant.transport != "tcp", defaults)
+
+
+def check_matters_in_one_node(variant: Variant) -> None:
+    if asked := variant.given(*_OVER_RDMA):
+        raise UnsuitableError(f"'{asked[0]}' bears only on traffic between nodes")
 
 
 def between_nodes_only(communication: Communication) -> Communication:
@@ -98,8 +103,6 @@ def _check_hardware(variant: Variant, layout: Layout, machine: Machine) -> None:
         ports = len(fast_ports(machine))
         if not ports:
             raise UnsuitableError(f"'{asked[0]}' needs an active RDMA port, and there is none")
-        if layout.nodes == 1:
-            raise UnsuitableError(f"'{asked[0]}' bears only on traffic between nodes")
         if (variant.rails or 1) > ports:
             raise UnsuitableError(
                 f"{variant.rails} rails need as many RDMA ports; {ports} is active"

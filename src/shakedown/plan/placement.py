@@ -134,13 +134,13 @@ def _candidate_cores(layout: Layout, machine: Machine) -> list[Core]:
 
 def _on_socket(layout: Layout, machine: Machine, cores: list[Core]) -> list[Core]:
     sockets = {core.numa: core.socket for core in cores}
-    if len(set(sockets.values())) < 2:
+    near = layout.socket == "near"
+    if len(set(sockets.values())) < 2 and not (near and layout.nodes == 1):
         raise UnsuitableError("near and far need two sockets")
     if layout.nodes == 1:
-        near = layout.socket == "near"
         return [core for core in cores if not near or core.socket == cores[0].socket]
     home = sockets.get(_first_adapter(machine).numa or 0)
-    return [core for core in cores if (core.socket == home) == (layout.socket == "near")]
+    return [core for core in cores if (core.socket == home) == near]
 
 
 def _first_adapter(machine: Machine) -> Nic:
