@@ -7,11 +7,12 @@ import math
 import types
 import typing
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, cast
 
 from shakedown.errors import InputError, suggest
+from shakedown.exact_reading import InexactError, reader_of
 from shakedown.files import write_atomically
 from shakedown.units import parse_number
 
@@ -28,6 +29,8 @@ class SchemaError(InputError):
 
 def from_data(kind: type[T], data: object, source: object) -> T:
     """`source` names the file in messages. `Annotated[X, f]` fields go through `f` first."""
+    with suppress(InexactError):
+        return cast("T", reader_of(cast("Any", kind))(data))
     with naming(source):
         return cast("T", convert(kind, data, ""))
 

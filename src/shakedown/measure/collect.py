@@ -79,7 +79,7 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
         benchmarks[PROFILE] = PROFILE_INFO
     return RunInfo(
         id=attempt.run.id,
-        origin="measured",
+        origin=header.origin,
         system=options.system or setup.site.system or _default_system(attempt),
         started=attempts[0].header.started,
         labels=setup.labels,

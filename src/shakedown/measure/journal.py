@@ -8,6 +8,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from shakedown.build.program import Program
 from shakedown.cluster import Cluster
@@ -30,6 +31,7 @@ class Header:
     revision: str
     setup: Setup
     cluster: Cluster
+    origin: Literal["measured", "synthetic"] = "measured"
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ class RunFolder:
         path = self._record(assignment, record.repeat, number)
         for suffix, content in logs.items():
             write_atomically(path.with_suffix(suffix), content)
-        write_json(path, record)
+        write_atomically(path, record.as_json())
 
     def _record(self, assignment: Assignment, repeat: int, number: int) -> Path:
         folder = self.folder / "launches" / assignment.group / str(assignment.fingerprint)

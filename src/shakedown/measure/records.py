@@ -1,5 +1,6 @@
 """What a job writes down: where each group runs, and what each launch found."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,3 +72,11 @@ class LaunchRecord:
     @property
     def has_figures(self) -> bool:
         return any(outcome.status == "ok" for outcome in self.outcomes)
+
+    def as_json(self) -> str:
+        """A line for each field: indenting a large job's readings would take many seconds."""
+        lines = (
+            f' "{name}": {json.dumps(value, default=vars, separators=(",", ":"))}'
+            for name, value in vars(self).items()
+        )
+        return "{\n" + ",\n".join(lines) + "\n}\n"
