@@ -2,19 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from shakedown.cli.main import main
 from support.bundles import FORMAT_1, unpacked
-
-
-@pytest.fixture
-def shakedown(capsys):
-    def command(*words, status=0):
-        found = main([str(word) for word in words])
-        output = "".join(capsys.readouterr())
-        assert found == status, output
-        return output
-
-    return command
 
 
 @pytest.fixture

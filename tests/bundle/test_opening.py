@@ -1,4 +1,4 @@
-"""Formats that must always open, and archives that never may."""
+"""Bundles that open, and archives that never may."""
 
 import gzip
 import json
@@ -10,7 +10,7 @@ import pytest
 from support.bundles import FORMAT_1, repacked
 from support.runs import rows_in
 
-FORMAT_1_DATABASE = FORMAT_1.with_name("format-1.sqlite")
+FORMAT_1_DATABASE = FORMAT_1.with_name("database-1.sqlite")
 
 
 def test_format_1_verifies(shakedown):

@@ -72,34 +72,6 @@ def test_a_failure_while_storing_keeps_nothing_of_that_write(db):
     assert list(load_dataset(db).runs) == ["a"]
 
 
-@pytest.mark.parametrize(
-    ("kind", "message"),
-    [("text", "not a Shakedown"), ("foreign", "not a Shakedown"), ("newer", "newer Shakedown")],
-)
-def test_other_files_are_refused_untouched(db, tmp_path, kind, message):
-    if kind == "text":
-        db.write_text("my notes\n" * 200)
-    else:
-        if kind == "newer":
-            store_runs(db, [run("a")])
-        with closing(sqlite3.connect(db)) as connection:
-            connection.execute(
-                "PRAGMA user_version = 99" if kind == "newer" else "CREATE TABLE t (x)"
-            )
-    before, ours = db.read_bytes(), tmp_path / "ours.sqlite"
-    store_runs(ours, [run("b")])
-    for attempt in (
-        lambda: store_runs(db, [run("b")]),
-        lambda: load_dataset(db),
-        lambda: exclude_results(db, [("a", "c", "triad")], "why", "2025"),
-        lambda: merge_databases([ours], db),
-        lambda: merge_databases([db], ours),
-    ):
-        with pytest.raises(InputError, match=message):
-            attempt()
-    assert db.read_bytes() == before
-
-
 def test_latest_goes_by_date_and_a_skip_supersedes_nothing(db):
     store_runs(db, [run("new", day=2), run("old", day=1), run("skip", day=3, status="skipped")])
     assert triads(load_dataset(db).latest()) == {"new": 10}

@@ -10,7 +10,7 @@ from shakedown.bundle.verification import verify_folder
 from shakedown.paths import PROJECT
 
 # A real run at smoke size, anonymized and without its source, with an import and an exclusion.
-FORMAT_1 = PROJECT / "tests" / "bundle" / "format-1.tar.gz"
+FORMAT_1 = PROJECT / "tests" / "formats" / "bundle-1.tar.gz"
 
 
 def unpacked(bundle, folder):

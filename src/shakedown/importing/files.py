@@ -167,7 +167,7 @@ def _add_meter_log(
 def _known(db: Path) -> dict[str, list[RunInfo]]:
     """The runs that each file is evidence of, by its checksum."""
     known = defaultdict(list)
-    if db.exists() and db.stat().st_size:
+    if db.exists():
         for run, file in load_run_evidence(db):
             known[file.sha256].append(run)
     return known

@@ -1,9 +1,11 @@
 """Opening a results database, and refusing files that are not one."""
 
+import json
 import re
 import sqlite3
+import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from shakedown.errors import InputError, ShakedownError
@@ -17,34 +19,35 @@ _BUSY_SECONDS = 600
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the database, whatever is written meanwhile."""
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such database")
-    with _connection(path, "rw") as connection:  # "rw" can roll back what a killed writer left
+    with _connection(path) as connection:
         connection.execute("PRAGMA query_only = ON")
         connection.execute("BEGIN")
         _check_format(connection, path)
+        _check_whole(connection, path)
         yield connection
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, in a database that is created if need be. Other writers wait."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _connection(path, "rwc") as connection:
+    if not path.exists():
+        _create(path.resolve())
+    with _connection(path) as connection:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("BEGIN IMMEDIATE")
-        if _is_blank(connection):
-            _create_schema(connection)
         _check_format(connection, path)
+        _check_whole(connection, path)
         yield connection
         connection.execute("COMMIT")
 
 
 def check_usable(path: Path) -> None:
     """Refuse a file that `writing` would refuse, before hours go into measuring."""
-    if path.exists() and path.stat().st_size > 0:
-        with reading(path):
-            pass
+    if path.exists():
+        with reading(path) as connection:
+            [verdict] = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise _damaged(path, verdict.splitlines()[-1])
 
 
 def copy_database(source: Path, destination: Path) -> None:
@@ -70,8 +73,9 @@ def _definitions(connection: sqlite3.Connection) -> dict[str, list[str]]:
 
 
 @contextmanager
-def _connection(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
+def _connection(path: Path) -> Iterator[sqlite3.Connection]:
+    _check_unopened(path)
+    uri = f"{path.resolve().as_uri()}?mode=rw"  # so as to roll back what a killed writer left
     try:
         connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
         with closing(connection):
@@ -83,16 +87,59 @@ def _connection(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
                 raise InputError(
                     f"{path}: a bundle cannot be changed; `shakedown merge` makes a database of it"
                 ) from error
-            raise InputError(f"{path}: not a Shakedown database, or damaged ({error})") from error
+            raise _damaged(path, error) from error
         raise ShakedownError(f"{path}: {error}") from error
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise _damaged(path, error) from error
+
+
+def _check_unopened(path: Path) -> None:
+    """Merely opening another program's database would write its journal or its WAL into it."""
+    if not path.is_file():
+        problem = "not a Shakedown database" if path.exists() else "there is no such database"
+        raise InputError(f"{path}: {problem}")
+    if not path.stat().st_size:
+        raise InputError(
+            f"{path}: an empty file, not a Shakedown database; remove it to start a new one"
+        )
+    uri = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+    # This takes no lock, so damage that it sees may be another writer's work in progress.
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
+        _check_format(connection, path)
+
+
+def _check_whole(connection: sqlite3.Connection, path: Path) -> None:
+    """SQLite misses a page that is absent, but fills one that is cut with zeros."""
+    if path.stat().st_size % _pragma(connection, "page_size"):
+        raise _damaged(path, "it is cut off")
+
+
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path}: not a Shakedown database, or damaged ({cause})")
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:
     return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
 
 
-def _is_blank(connection: sqlite3.Connection) -> bool:
-    return _pragma(connection, "schema_version") == _pragma(connection, "application_id") == 0
+def _create(path: Path) -> None:
+    """It appears only when whole, so an empty file is never one of ours."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex[:8]}.sqlite.part")
+    try:
+        with closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+            connection.execute("BEGIN")
+            _create_schema(connection)
+            connection.execute("COMMIT")
+        try:
+            path.hardlink_to(partial)  # unlike a rename, it cannot replace another writer's
+        except OSError:
+            if not path.exists():  # the file system has no links
+                partial.rename(path)
+    except sqlite3.Error as error:
+        raise ShakedownError(f"{path}: {error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _create_schema(connection: sqlite3.Connection) -> None:

@@ -38,7 +38,7 @@ def meter_runs(
     Runs that the database already holds are not returned. The same log read in another way, as
     with a corrected clock, gives runs of the same name, which replace the earlier ones.
     """
-    dataset = load_dataset(db) if db.exists() and db.stat().st_size else Dataset({}, [], {})
+    dataset = load_dataset(db) if db.exists() else Dataset({}, [], {})
     timed = _of_system(_timed(db, dataset), system) if dataset.results else []
     if not timed:
         raise InputError(

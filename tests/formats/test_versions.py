@@ -1,0 +1,59 @@
+"""A database and a bundle of every format version, which must open for ever.
+
+When a version rises, add its file here and leave the earlier ones as they are.
+"""
+
+import csv
+import io
+import json
+import shutil
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from shakedown.bundle.manifest import FORMAT
+from shakedown.store.database import SCHEMA_VERSION, altered_definitions
+
+HERE = Path(__file__).parent
+DATABASES = {
+    version: HERE / f"database-{version}.sqlite" for version in range(1, SCHEMA_VERSION + 1)
+}
+BUNDLES = {version: HERE / f"bundle-{version}.tar.gz" for version in range(1, FORMAT + 1)}
+
+
+def stored(database, query):
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+        return connection.execute(query).fetchall()
+
+
+@pytest.mark.parametrize("version", DATABASES)
+def test_a_database_of_each_version_gives_its_values_and_takes_more(shakedown, tmp_path, version):
+    assert DATABASES[version].exists(), f"add a database of schema {version} to {HERE}"
+    assert stored(DATABASES[version], "PRAGMA user_version") == [(version,)]
+    values = stored(DATABASES[version], "SELECT value FROM results WHERE value IS NOT NULL")
+    db, table = shutil.copy(DATABASES[version], tmp_path / "old.sqlite"), tmp_path / "table.csv"
+    table.write_text("system,benchmark,metric,value,unit\nnew,stream,triad,123.25,GB/s\n")
+    shakedown("import", table, "--db", db)
+    rows = csv.DictReader(io.StringIO(shakedown("export", "--db", db)))
+    exported = [(float(row["value"]),) for row in rows if row["value"]]
+    assert len(values) > 10
+    assert sorted(exported) == sorted([*values, (123.25,)])
+    assert json.loads(shakedown("findings", "--db", db, "--format", "json"))
+
+
+def test_the_tables_do_not_change_unless_the_version_rises():
+    assert altered_definitions(DATABASES[SCHEMA_VERSION]) == []
+
+
+@pytest.mark.parametrize("version", BUNDLES)
+def test_a_bundle_of_each_version_verifies_and_merges(shakedown, tmp_path, version):
+    assert BUNDLES[version].exists(), f"add a bundle of format {version} to {HERE}"
+    with tarfile.open(BUNDLES[version]) as archive:
+        manifest = json.load(archive.extractfile("shakedown-bundle/manifest.json"))
+    assert manifest["format"] == version
+    shakedown("verify", BUNDLES[version])
+    shakedown("merge", BUNDLES[version], "--db", tmp_path / "merged.sqlite")
+    assert stored(tmp_path / "merged.sqlite", "SELECT value FROM results WHERE value > 0")
