@@ -2,9 +2,12 @@
 
 from __future__ import annotations  # for Python 3.9, which may be building the wheel
 
+import os
 import shlex
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from shakedown.errors import ShakedownError
@@ -12,41 +15,51 @@ from shakedown.errors import ShakedownError
 Command = Sequence["str | Path"]
 
 
-def output_of(command: Command, purpose: str, env: Mapping[str, str] | None = None) -> str:
+class NoAnswerError(ShakedownError):
+    """A program had to be stopped."""
+
+
+def output_of(
+    command: Command,
+    purpose: str,
+    env: Mapping[str, str] | None = None,
+    seconds: float | None = None,
+) -> str:
     """Run a program and return its output. A failure says "cannot <purpose>" and why."""
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command,
             env=env,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            check=False,
+            start_new_session=seconds is not None,  # so that its helpers can be ended with it
         )
     except OSError as error:
         raise ShakedownError(f"cannot {purpose}: {command[0]}: {error.strerror}") from error
-    if done.returncode != 0:
-        said = "\n".join((done.stdout + done.stderr).strip().splitlines()[-25:])
-        ending = said or f"`{shlex.join(map(str, command))}` exited with {done.returncode}"
+    with process:
+        try:
+            output, errors = process.communicate(timeout=seconds)
+        except BaseException as error:
+            with suppress(ProcessLookupError, PermissionError):
+                (os.kill if seconds is None else os.killpg)(process.pid, signal.SIGKILL)
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise NoAnswerError(f"cannot {purpose}: no answer in {seconds:g} s") from None
+            raise
+    if process.returncode != 0:
+        said = "\n".join((output + errors).strip().splitlines()[-25:])
+        ending = said or f"`{shlex.join(map(str, command))}` exited with {process.returncode}"
         raise ShakedownError(f"cannot {purpose}:\n{ending}")
-    return done.stdout
+    return output
 
 
 def output_if_any(command: Command, env: Mapping[str, str] | None = None) -> str | None:
     """The output of a program that this machine may not have, or that may not answer."""
     try:
-        return subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            env=env,
-            timeout=30,
-            check=True,
-        ).stdout.strip()
-    except (OSError, subprocess.SubprocessError):
+        return output_of(command, "ask", env, seconds=30).strip()
+    except ShakedownError:
         return None
 
 

@@ -19,7 +19,7 @@ from shakedown.environment.locks import (
 )
 from shakedown.environment.nextflow import BUNDLED_VERSION, locked_nextflow_versions
 from shakedown.environment.trial import find_engine
-from support.runs import SHAKEDOWN, run
+from support.runs import SHAKEDOWN, is_alive, run, wait_until
 
 MICROMAMBA = b"#!/bin/sh\necho made-up micromamba\n"
 BASIC_TOOLS = "bash dirname basename readlink uname mkdir flock sha256sum cut chmod mv rm"
@@ -119,7 +119,8 @@ def apptainer(tmp_path, monkeypatch):
     def allowing(pattern):
         body = f"""case "$*" in
         --version) echo apptainer version 1.0 ;;
-        *" build "* | {pattern}) ;;
+        *" build "*) ;;
+        {pattern}) ;;
         *) echo "FATAL: not allowed here" >&2; exit 255 ;;
         esac"""
         return script(tmp_path / "bin" / "apptainer", body)
@@ -139,6 +140,22 @@ def test_the_sites_apptainer_is_used_in_the_first_way_that_works(apptainer, patt
     program = apptainer(pattern)
     engine = find_engine(None)
     assert (engine.program, engine.packing, engine.options) == (str(program), *way)
+
+
+@pytest.mark.parametrize(("hangs", "options"), [(1, []), (2, ["--userns"])])
+def test_a_container_that_hangs_is_ended_and_tried_once_more(
+    apptainer, tmp_path, monkeypatch, hangs, options
+):
+    monkeypatch.setattr("shakedown.environment.trial._PATIENCE_SECONDS", 2)
+    helpers = tmp_path / "helpers"
+    helpers.touch()
+    # It exits, but its helper keeps the output open.
+    hang = f"[ $(wc -l <{helpers}) -ge {hangs} ] || {{ sleep 600 & echo $! >>{helpers}; }}"
+    apptainer(f'*" exec "*) {hang} ;; never')
+    assert find_engine(None).options == options
+    left = [int(pid) for pid in helpers.read_text().split()]
+    assert len(left) == hangs
+    assert wait_until(lambda: not any(map(is_alive, left)), 10)
 
 
 def test_where_no_way_works_doctor_names_runtime_native(apptainer, tmp_path, capsys):

@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from shakedown.commands import output_if_any
 from shakedown.paths import PROJECT
 
 SHAKEDOWN = PROJECT / "bin" / "shakedown"
@@ -47,7 +48,9 @@ class Running:
         try:
             return Finished(self.process.wait(PATIENCE_SECONDS), self.output)
         except subprocess.TimeoutExpired:
-            raise AssertionError(f"it did not end:\n{self.output}") from None
+            listing = ["ps", "-e", "--forest", "-ww", "-o", "pid,stat,etime,time,wchan:20,args"]
+            waiting = output_if_any(listing)
+            raise AssertionError(f"it did not end:\n{self.output}\n{waiting}") from None
 
 
 @contextmanager

@@ -62,7 +62,9 @@ def engine_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(injected)}
 
 
-def pack(program: str, root: Path, name: str, image: Path, packing: Packing) -> None:
+def pack(
+    program: str, root: Path, name: str, image: Path, packing: Packing, seconds: float | None = None
+) -> None:
     """Make an image of a root folder. Hosts differ in what they permit, so try in turn."""
     for folder in (
         "etc",
@@ -90,7 +92,7 @@ def pack(program: str, root: Path, name: str, image: Path, packing: Packing) -> 
         command = [*started(program), "--quiet", "build", "--force", *options]
         command += [str(image), str(definition)]
         try:
-            output_of(command, f"build the '{name}' image", engine_environment() | scratch)
+            output_of(command, f"build the '{name}' image", engine_environment() | scratch, seconds)
         except ShakedownError as failure:
             failures.append(failure)
         else:

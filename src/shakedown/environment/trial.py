@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from shakedown.commands import output_of
+from shakedown.commands import NoAnswerError, output_of
 from shakedown.environment.containers import (
     Engine,
     Packing,
@@ -14,6 +14,7 @@ from shakedown.environment.containers import (
     pack,
 )
 from shakedown.errors import ShakedownError
+from shakedown.messages import say
 from shakedown.paths import cache_dir
 
 # A SIF is one file, which a shared file system serves best. A sandbox needs no FUSE.
@@ -23,6 +24,7 @@ _WAYS: list[tuple[Packing, list[str]]] = [
     ("sandbox", []),
     ("sandbox", ["--userns"]),
 ]
+_PATIENCE_SECONDS = 60.0  # a trial takes under a second
 
 
 def find_engine(configured: str | None) -> Engine:
@@ -33,7 +35,7 @@ def find_engine(configured: str | None) -> Engine:
         with tempfile.TemporaryDirectory(prefix="trial-", dir=cache_dir()) as folder:
             for packing, options in _WAYS:
                 try:
-                    return _try(program, packing, options, Path(folder))
+                    return _try_twice(program, packing, options, Path(folder))
                 except ShakedownError as refusal:
                     way = " ".join([program, packing, *options])
                     refusals.append(f"  {way}: {str(refusal).splitlines()[-1].strip()}")
@@ -43,14 +45,23 @@ def find_engine(configured: str | None) -> Engine:
     )
 
 
+def _try_twice(program: str, packing: Packing, options: list[str], folder: Path) -> Engine:
+    """One hang does not condemn a way: the next way would need other images."""
+    try:
+        return _try(program, packing, options, folder)
+    except NoAnswerError as error:
+        say(f"{program}: {error}; trying again")
+        return _try(program, packing, options, folder)
+
+
 def _try(program: str, packing: Packing, options: list[str], folder: Path) -> Engine:
-    version = output_of([program, "--version"], "start it").strip().replace(" version", "")
+    version = output_of([program, "--version"], "start it", seconds=_PATIENCE_SECONDS)
     image = folder / packing
     if not image.exists():
-        pack(program, _shell_only_root(folder / "root"), "trial", image, packing)
-    engine = Engine(program, version, packing, options)
+        pack(program, _shell_only_root(folder / "root"), "trial", image, packing, _PATIENCE_SECONDS)
+    engine = Engine(program, version.strip().replace(" version", ""), packing, options)
     command = [*engine.exec_command(image), "/bin/sh", "-c", "test -d /shakedown/work"]
-    output_of(command, "run a container", engine_environment())
+    output_of(command, "run a container", engine_environment(), _PATIENCE_SECONDS)
     return engine
 
 
