@@ -24,3 +24,6 @@ gdrcopy-off: {gdrcopy: false}
 
 # NVIDIA's HPL without NVSHMEM, which needs nvidia_peermem between nodes.
 no-nvshmem: {env: {HPL_USE_NVSHMEM: 0, HPL_FCT_COMM_POLICY: 1}}
+
+# PyTorch without its compiler.
+eager: {env: {TORCH_COMPILE_DISABLE: 1}}

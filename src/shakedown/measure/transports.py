@@ -1,5 +1,7 @@
 """Holds the transport that ranks report against the one that the variant names."""
 
+from dataclasses import replace
+
 from shakedown.config.variants import Variant
 from shakedown.machine import Nic
 from shakedown.measure.protocol import RankLine
@@ -65,6 +67,8 @@ def _wrong_for_mpi(said: dict[str, str], variant: Variant, planned: Communicatio
         return "did not use UCX, which the variant names"
     if kind == "rdma" and len(_carriers(used)) < (variant.rails or 1):
         return f"used only {used}, and the variant names {variant.rails} rails"
+    if said.get("collectives") == "gloo":  # it has only TCP, so that is no fall-back
+        planned = replace(planned, forbids_tcp=False)
     return _departure(
         used, {kind}, planned, honoured=planned.transport in (used, kind) or used == "none"
     )

@@ -162,6 +162,7 @@ def _over_tcp(interface: str, toolchain: Toolchain) -> dict[str, str]:
         "FI_TCP_IFACE": interface,
         "UCX_TLS": "tcp,self,cuda_copy" if toolchain.device == "gpu" else "tcp,self",
         "UCX_NET_DEVICES": interface,
+        "GLOO_SOCKET_IFNAME": interface,
         "NCCL_NET": "Socket",
         "NCCL_SOCKET_IFNAME": f"={interface}",
         "NCCL_P2P_DISABLE": "1",

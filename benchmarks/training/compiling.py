@@ -1,0 +1,58 @@
+"""The ways in which PyTorch can run a step, and which of them work here."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+from team import Team, UnsupportedError
+
+_AUTOMATIC = "graphed"
+
+
+def compiled(function: Any, mode: str, *, on_gpu: bool) -> Any:
+    if mode == "eager":
+        return function
+    options = {
+        "triton.cudagraphs": on_gpu and mode != "compiled",
+        "coordinate_descent_tuning": on_gpu and mode == "tuned",
+        "max_autotune": not on_gpu and mode == "tuned",
+    }
+    return torch.compile(function, dynamic=False, options=options)
+
+
+def choose_mode(asked: str, team: Team) -> dict[str, str]:
+    """The `mode`, and the reason for a `fallback`. A mode that was named is never replaced."""
+    mode = _AUTOMATIC if asked == "auto" else asked
+    obstacle = team.first(_obstacle(team)) if mode != "eager" else None
+    if obstacle and asked != "auto":
+        raise UnsupportedError(f"mode '{asked}' needs torch.compile: {obstacle}")
+    return {"mode": "eager", "fallback": obstacle} if obstacle else {"mode": mode}
+
+
+def use_cache() -> Path:
+    """Where compiled code is kept on this node, so that only a case's first launch compiles."""
+    if "TORCHINDUCTOR_CACHE_DIR" not in os.environ:
+        own = Path(tempfile.gettempdir(), f"shakedown-compiled-{os.getuid()}")
+        own.mkdir(mode=0o700, exist_ok=True)
+        if own.lstat().st_uid != os.getuid():
+            raise RuntimeError(f"{own} is not yours; set TORCHINDUCTOR_CACHE_DIR")
+        software = hashlib.sha256(f"{sys.prefix} {torch.__version__}".encode()).hexdigest()
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(own / software[:12])
+    folder = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"]).resolve()
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "triton")
+    return folder
+
+
+def _obstacle(team: Team) -> str | None:
+    if "1" in (os.environ.get("TORCH_COMPILE_DISABLE"), os.environ.get("TORCHDYNAMO_DISABLE")):
+        return "it is switched off"
+    try:
+        torch.compile(lambda values: 2 * values + 1)(torch.ones(8, device=team.device))
+    except Exception as error:  # a missing compiler, header or Triton each raise their own kind
+        said = [line for line in str(error).splitlines() if line.strip()]
+        return f"it does not work here ({' '.join(said[:2])[:200]})"
+    return None
