@@ -43,6 +43,10 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
+def chunks(items: Sequence[T], most: int) -> list[list[T]]:
+    return [list(items[start : start + most]) for start in range(0, len(items), most)]
+
+
 def sizes_of(result: Result) -> tuple[str, ...]:
     """The parameters that say how much work it is. A time also grows with the steps."""
     return (*SIZES, "steps") if result.unit in _WORK_UNITS else SIZES

@@ -17,14 +17,8 @@ from shakedown.analysis.fabric import fabric_summaries
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import machine_findings, run_findings
 from shakedown.analysis.idle import Rest, idle_findings, rests
-from shakedown.analysis.links import (
-    LinkMatrix,
-    across_nodes,
-    exemplars,
-    fabric_findings,
-    link_findings,
-    link_matrices,
-)
+from shakedown.analysis.link_matrices import LinkMatrix, across_nodes, exemplars, link_matrices
+from shakedown.analysis.links import fabric_findings, link_findings
 from shakedown.analysis.meters import unmetered_findings
 from shakedown.analysis.peers import Peers, peer_findings, peer_sets, peers_among
 from shakedown.analysis.populations import Fitting, fittings_of, population_findings

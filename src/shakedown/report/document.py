@@ -12,6 +12,7 @@ from shakedown.analysis.verdicts import UNTESTED
 from shakedown.analysis.wording import capital
 from shakedown.dataset import Result
 
+MOST_FIGURES = 4  # of one kind in one section
 _MOST_TABLE_ROWS = 48
 _MOST_FINDINGS = 8
 _OPENING = re.compile(r"(In|For|By) ([^(,]|\([^)]*\)|, by )*+, ")
@@ -112,6 +113,10 @@ def references(exhibits: Sequence[Figure | Table]) -> "list[str | Figure | Table
     if len(exhibits) < 2:
         return list(exhibits)
     return [exhibits[0], " to " if exhibits[2:] else " and ", exhibits[-1]]
+
+
+def showing(figures: list[Figure], what: str) -> list[str | Figure | Table]:
+    return [*references(figures), f" show{'s' * (len(figures) == 1)} {what}."] if figures else []
 
 
 def prose(findings: Sequence[Finding], *lead: "str | Figure | Table") -> list[Block]:

@@ -20,6 +20,7 @@ WIDTH = 6.6  # inches: the text width of the PDF, so that type is never rescaled
 # Okabe and Ito's palette. Lines also differ in marker and dash, for print in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555", "#B8A800")
 ALERT, INK, FAINT = "#D55E00", "#222222", "#8A8F98"
+MOST_LINES, MOST_PANELS = len(COLOURS), 6  # of one figure
 _MARKERS = "os^DvPX*"
 _STYLE: dict[Any, Any] = {
     "font.size": 8,

@@ -71,3 +71,10 @@ def by_group(rows: Sequence[Result], context: Context) -> list[Result]:
         ),
     )
     return [row for _, row in order]
+
+
+def distinct(names: list[str]) -> list[str]:
+    return [
+        name if names.count(name) == 1 else f"{name} ({names[: at + 1].count(name)})"
+        for at, name in enumerate(names)
+    ]

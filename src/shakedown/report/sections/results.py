@@ -40,7 +40,6 @@ from shakedown.analysis.wording import (
 from shakedown.dataset import Result
 from shakedown.report.document import Block, Figure, Paragraph, line, prose, references
 from shakedown.report.figures.bars import Bar, bar_figure
-from shakedown.report.sections import structure
 from shakedown.report.sections.communication import (
     is_crowded,
     most_telling,
@@ -49,12 +48,16 @@ from shakedown.report.sections.communication import (
 )
 from shakedown.report.sections.comparison import benchmark_comparisons, benchmark_contrasts
 from shakedown.report.sections.energy import idle_blocks
+from shakedown.report.sections.matrices import affinity_blocks, link_blocks
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
+from shakedown.report.sections.peers import peer_blocks
 from shakedown.report.sections.populations import population_blocks
 from shakedown.report.sections.profile import profile_blocks
 from shakedown.report.sections.results_table import results_table
+from shakedown.report.sections.scaling import scaling_blocks
 from shakedown.report.sections.solvers import rmax_table
 from shakedown.report.sections.stress import stress_blocks
+from shakedown.report.sections.sweeps import sweep_blocks
 from shakedown.report.sections.throughput import is_transfer, throughput_blocks
 from shakedown.report.sections.traces import TraceReader
 
@@ -106,19 +109,17 @@ def benchmark_blocks(
                 if stress
                 else _headlines(benchmark, rows, evaluation, shares)
             ),
-            *structure.affinity(
-                benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")
-            ),
-            *structure.links(
+            *affinity_blocks(benchmark, evaluation, of_kinds_in_order("affinity", "no-affinity")),
+            *link_blocks(
                 benchmark,
                 evaluation,
                 outliers.get(True, []) + of_kinds_in_order("link-", "slow-link", "slowest-link"),
             ),
             *(population_blocks(evaluation) if benchmark == "stream" else []),
-            *structure.sweeps(benchmark, evaluation, found("sweep")),
-            *structure.scaling(benchmark, evaluation, found("scaling")),
+            *sweep_blocks(benchmark, evaluation, found("sweep")),
+            *scaling_blocks(benchmark, evaluation, found("scaling")),
             *throughput_blocks(evaluation, benchmark),
-            *structure.peers(benchmark, evaluation, outliers.get(False, []), alone),
+            *peer_blocks(benchmark, evaluation, outliers.get(False, []), alone),
             *benchmark_contrasts(benchmark, evaluation),
             *benchmark_comparisons(benchmark, evaluation, ratios),
         ]

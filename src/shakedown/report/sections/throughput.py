@@ -19,8 +19,8 @@ from shakedown.analysis.wording import (
 from shakedown.dataset import Result
 from shakedown.report.document import Block, Figure, line, prose, table
 from shakedown.report.figures.bars import Bar, bar_figure
-from shakedown.report.sections import structure
 from shakedown.report.sections.naming import case_names
+from shakedown.report.sections.peers import peer_blocks
 from shakedown.report.sections.results_table import interval_of
 
 _MOST_PANELS = 4
@@ -68,7 +68,7 @@ def throughput_blocks(evaluation: Evaluation, benchmark: str | None = None) -> l
     blocks = [*prose(told, figure, " and ", summed, " add up the copies."), figure, summed]
     for name in dict.fromkeys(one.lone.benchmark for one in sets if benchmark is None):
         loaded = [one for one in findings if one.benchmark == name and is_one_copy(one.rows[0])]
-        blocks += structure.peers(name, evaluation, loaded, is_one_copy)
+        blocks += peer_blocks(name, evaluation, loaded, is_one_copy)
     return blocks
 
 

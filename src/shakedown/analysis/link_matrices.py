@@ -1,0 +1,74 @@
+"""Results for pairs of GPUs or of nodes, gathered into matrices."""
+
+from dataclasses import dataclass
+
+from shakedown.analysis.context import Context
+from shakedown.analysis.coordinates import (
+    ENDS,
+    along,
+    apart_from,
+    grouped,
+    in_order,
+    is_cell,
+    middle,
+    speed,
+)
+from shakedown.analysis.ratios import standard_error
+from shakedown.analysis.roles import is_on
+from shakedown.analysis.tiers import tiers_of
+from shakedown.dataset import Result
+from shakedown.model import Scalar
+
+
+@dataclass(frozen=True)
+class LinkMatrix:
+    links: list[Result]
+    local: list[Result]  # the diagonal: copies within one device
+    tiers: list[list[Result]]  # fastest first
+    ends: list[Scalar]
+
+    @property
+    def of_gpus(self) -> bool:
+        return isinstance(self.ends[0], int)
+
+    @property
+    def unsaid(self) -> tuple[str, ...]:
+        """Parameters that the matrix itself shows."""
+        return (*ENDS, "pairs", "gpus" if self.of_gpus else "nodes")
+
+    @property
+    def median(self) -> Result:
+        """Of the direct links, if there are any: a staged copy says nothing about a link."""
+        direct = [row for row in self.links if is_on(row.resolved.get("peer_capable", True))]
+        return middle(direct or self.links)
+
+    @property
+    def slowest(self) -> Result:
+        return min(self.links, key=speed)
+
+
+def link_matrices(results: list[Result], context: Context) -> list[LinkMatrix]:
+    matrices = []
+    cells = grouped(filter(is_cell, results), lambda row: isinstance(row.params["src"], int))
+    # Pairs of GPUs make a matrix for each host; pairs of hosts make one for the cluster.
+    for rows in along(cells.get(True, []), ENDS) + along(cells.get(False, []), (*ENDS, "host")):
+        sides = grouped(rows, lambda row: row.params["src"] == row.params["dst"])
+        if links := sides.get(False):
+            levels = tiers_of([speed(row) for row in links], context.margin, standard_error(links))
+            tiers = [[links[position] for position in level] for level in levels]
+            ends = sorted({row.params[end] for row in rows for end in ENDS}, key=in_order)
+            matrices.append(LinkMatrix(links, sides.get(True, []), tiers, ends))
+    return matrices
+
+
+def across_nodes(matrices: list[LinkMatrix]) -> list[list[LinkMatrix]]:
+    """The same matrix on each node of a cluster, the node with the slowest link first."""
+    families = grouped(matrices, lambda matrix: apart_from(matrix.links[0], (*ENDS, "host")))
+    return [sorted(alike, key=lambda one: speed(one.slowest)) for alike in families.values()]
+
+
+def exemplars(matrices: list[LinkMatrix]) -> list[LinkMatrix]:
+    """Of a cluster's matrices, the median node's and the slowest node's."""
+    return [
+        alike[at] for alike in across_nodes(matrices) for at in dict.fromkeys((len(alike) // 2, 0))
+    ]

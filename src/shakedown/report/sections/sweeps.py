@@ -1,0 +1,80 @@
+"""Curves over a message size, a problem size or a tuning parameter."""
+
+from dataclasses import replace
+from functools import partial
+
+from shakedown.analysis.context import name_of
+from shakedown.analysis.coordinates import chunks, grouped, number, speed
+from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.finding import Finding
+from shakedown.analysis.wording import capital, constant, setting, settings_of
+from shakedown.dataset import Result
+from shakedown.report.document import MOST_FIGURES, Block, Figure, prose, showing
+from shakedown.report.figures.curves import Curve, sweep_figure
+from shakedown.report.figures.style import MOST_LINES, MOST_PANELS
+from shakedown.report.sections.naming import WHERE, full_names, shared
+
+
+def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
+    context, figures = evaluation.context, []
+    mine = (one for one in evaluation.sweeps if one.rows[0].benchmark == benchmark)
+    for axis, alike in grouped(mine, lambda one: one.axes[0]).items():
+        lines = [line for one in alike for line in _lines(one.rows, one.axes)]
+        lines = [rows for rows in lines if len(rows) > 2]
+        if not lines:
+            continue
+        firsts = [rows[0] for rows in lines]
+        # Directions and operations get a panel each; what is left tells the lines apart.
+        split = [n for n in ("operation", "direction", "test") if n not in constant(firsts)]
+        unsaid = {*WHERE, axis, *split, *(name for one in alike for name in one.axes[2:])}
+        curves = []
+        for units in grouped(lines, lambda rows: rows[0].metric).values():
+            names = full_names([rows[0] for rows in units], context, unsaid)
+            for name, rows in zip(names, units, strict=True):
+                ceiling, first = context.ceiling(rows[-1]), rows[0]
+                title = settings_of(first, first.params.keys() - split)
+                title = title or (first.metric if len({r.metric for r in firsts}) > 1 else "")
+                curves.append(Curve(name, rows, ceiling.value if ceiling else None, title))
+        crowded = {curve.panel for curve in curves if curve.name}
+        curves = [replace(c, name=c.name or "default" * (c.panel in crowded)) for c in curves]
+        panels = [
+            (title, chunk)
+            for (title, _), crowd in grouped(curves, lambda c: (c.panel, c.rows[0].unit)).items()
+            for chunk in chunks(crowd, MOST_LINES)
+        ]
+        along = "message size" if axis == "bytes" else axis
+        caption = f"{name_of(benchmark)}{shared(firsts, context, unsaid - set(split))} by {along}."
+        for shown in _packed(panels):
+            rows = [row for curve in shown for row in curve.rows]
+            figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
+    figures = figures[:MOST_FIGURES]
+    if (figures or findings[8:]) and all(one.severity == "detail" for one in findings):
+        findings = findings[
+            : 3 if figures else 0
+        ]  # the curves and the table of peaks tell the rest
+    return [*prose(findings, *showing(figures, "the sweep")), *figures]
+
+
+def _lines(rows: list[Result], axes: list[str]) -> list[list[Result]]:
+    """A line for each value of the second axis, at the best of any further axes."""
+    by_second = grouped(
+        rows, lambda row: (axes[1:] and setting(axes[1], row.settings[axes[1]])) or ""
+    )
+    return [
+        [max(same, key=speed) for same in grouped(line, lambda row: number(row, axes[0])).values()]
+        for line in by_second.values()
+    ]
+
+
+def _packed(panels: list[tuple[str, list[Curve]]]) -> list[list[Curve]]:
+    """Panels into figures, none of which has a title twice or more names than colours."""
+    figures: list[list[Curve]] = []
+    for title, curves in panels:
+        last = figures[-1] if figures else []
+        titles = {curve.panel for curve in last}
+        names = {curve.name for curve in last + curves}
+        if last and title not in titles and len(titles) < MOST_PANELS and len(names) <= MOST_LINES:
+            last += curves
+        else:
+            figures.append(list(curves))
+    return figures
