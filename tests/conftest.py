@@ -1,8 +1,19 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from shakedown.cli.main import main
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def logs():
+    """Other people's logs, which may not be redistributed, so they lie beside the checkout."""
+    if not (SHARED / "logs").is_dir():
+        pytest.skip("there is no collection of real logs")
+    return SHARED / "logs"
 
 
 @pytest.fixture

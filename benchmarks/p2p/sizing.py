@@ -1,6 +1,8 @@
 from shakedown.machine import Machine
 from shakedown.model import Params
-from shakedown.plan.sizing import Needs, Target, UnsuitableError
+from shakedown.plan.sizing import Needs, Target, UnsuitableError, given_count
+
+_MOST_SHARING = 64  # devices on fewer GPUs; their pairs grow as the square
 
 
 def device_names(params: Params, machine: Machine) -> list[int]:
@@ -15,6 +17,10 @@ def device_names(params: Params, machine: Machine) -> list[int]:
 
 def expand(params: Params, machine: Machine) -> list[Params]:
     params = {"gpus": "all", **params}
+    if (given_count(params, "gpus") or 0) > max(len(machine.gpus), _MOST_SHARING):
+        raise UnsuitableError(
+            f"it needs {params['gpus']} GPUs on a node, which has {len(machine.gpus)}"
+        )
     names = device_names(params, machine)
     sources, destinations = (
         names if params[end] == "each" else [params[end]] for end in ("src", "dst")

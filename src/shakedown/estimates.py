@@ -26,12 +26,15 @@ def estimate(launch_values: Sequence[float], confidence: float = 0.95) -> Estima
     One launch has no interval. Counts can be zero and have no logarithm, so a series with a
     value that is not positive gets the arithmetic mean and its interval.
     """
-    if len(launch_values) == 1:
-        return Estimate(launch_values[0])
-    geometric = min(launch_values) > 0
+    least, most = min(launch_values), max(launch_values)
+    if least == most:  # through logarithms, 34 would come back as 34.00000000000001
+        return Estimate(least, least, least) if launch_values[1:] else Estimate(least)
+    geometric = least > 0
     points = [math.log(value) for value in launch_values] if geometric else launch_values
     centre = statistics.fmean(points)
     standard_error = statistics.stdev(points) / math.sqrt(len(points))
     reach = t_quantile(confidence, len(points) - 1) * standard_error
     bounds = (centre, centre - reach, centre + reach)
-    return Estimate(*(math.exp(min(bound, 700)) if geometric else bound for bound in bounds))
+    value, low, high = (math.exp(min(bound, 700)) if geometric else bound for bound in bounds)
+    value = min(max(value, least), most)
+    return Estimate(value, min(low, value), max(high, value))

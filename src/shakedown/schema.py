@@ -47,7 +47,7 @@ def naming(source: object) -> Iterator[None]:
 def read_json(kind: type[T], path: Path) -> T:
     try:
         return from_data(kind, json.loads(path.read_bytes()), path)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
@@ -164,7 +164,7 @@ def _scalar(kind: type, data: object, key: str) -> object:
         if kind is bool and text.lower() in _TRUTH:
             return _TRUTH[text.lower()]
         try:
-            number = parse_number(text) if isinstance(data, str) else float(data)
+            number = parse_number(text) if isinstance(data, str) else float(text)
         except InputError as error:
             if kind is not bool and text[:1].isdigit():
                 raise SchemaError(key, str(error)) from None

@@ -10,6 +10,7 @@ from typing import Literal
 from shakedown.errors import InputError
 
 DecimalMark = Literal["point", "comma"]
+IMPOSSIBLY_LARGE = 1e100  # no result is, and sums and squares of smaller ones stay finite
 
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4, "p": 5, "e": 6}
 _PREFIX_WORDS = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "peta": "P", "exa": "E"}
@@ -140,7 +141,7 @@ def _scaled(value: float, factor: Decimal) -> float:
 @functools.lru_cache(maxsize=1024)
 def _meaning(written: str) -> tuple[Decimal, str] | None:
     """The factor to the canonical unit, and that unit."""
-    unit = re.sub(r"\s+per\s+", "/", _plain(written).strip("()[]."), flags=re.I)
+    unit = re.sub(" per ", "/", " ".join(_plain(written).split()).strip("()[]."), flags=re.I)
     unit = re.sub(r"[ ·*]s\^?-1$", "/s", unit)
     unit = re.sub("[μΜ]", "u", "".join(unit.split()))
     if unit.lower() in _SPELLED_OUT:

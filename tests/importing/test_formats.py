@@ -8,89 +8,17 @@ import pytest
 from shakedown.errors import InputError
 from shakedown.importing.dates import log_date
 from shakedown.importing.logs import parse_log
+from support.samples import LOGS
 
-HPL = """\
-node1 : Column=000768 Fraction=0.595 Kernel=  900.13 Mflops=  950000.04
-T/V                N    NB     P     Q               Time                 Gflops
---------------------------------------------------------------------------------
-WC00C2R2       50000   192     1     2             100.00            8.33371e+02
-||Ax-b||_oo/(eps*(||A||_oo*||x||_oo+||b||_oo)*N)=   3.0e-03 ...... PASSED
-"""
-OSU = """\
-# OSU MPI-CUDA Bi-Directional Bandwidth Test v7.5
-# Datatype: MPI_CHAR.
-# Size      Bandwidth (MB/s)        Validation
-1                       2.00              Pass
-2                    4000.00              Pass
-"""
-LAMMPS = """\
-LAMMPS (2 Aug 2023)
-Loop time of 2 on 8 procs for 100 steps with 1000 atoms
-99.0% CPU use with 4 MPI tasks x 2 OpenMP threads
-Total wall time: 0:00:03
-"""
-GROMACS = """\
-       Time:      800.000      100.000      800.0
-                 (ns/day)    (hour/ns)    (ms/step)  (Matom*steps/s)
-Performance:       48.000        0.500        3.600           20.000
-"""
-STREAM = """\
-STREAM version $Revision: 5.9 $
-Array size = 2000000, Offset = 0
-Function      Rate (MB/s)   Avg time     Min time     Max time
-Copy:        1000.0000       0.0320       0.0320       0.0320
-Scale:       2000.0000       0.0160       0.0160       0.0160
-Add:         3000.0000       0.0160       0.0160       0.0160
-Triad:       4000.0000       0.0120       0.0120       0.0120
-Solution Validates
-"""
-NCCL = (
-    """\
-# nThread 1 nGpus 4 minBytes 1024 maxBytes 1024 step: 2(factor) validation: 1
-"""
-    + "".join(f"#  Rank {n} Group 0 Pid 7 on a device {n} [0x{n}b] GPU\n" for n in range(4))
-    + """\
-#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong
-   1024     64 float   none    -1  10.0  40.00  30.00      0  10.0  41.00  30.75      0
-# Out of bounds values : 0 OK
-"""
-)
-NVBANDWIDTH = """\
-nvbandwidth Version: v0.8
-Running device_to_device_bidirectional_memcpy_write_ce.
-memcpy CE GPU(row) <-> GPU(column) Write1 bandwidth (GB/s)
-        0       1
- 0    N/A   10.00
- 1  11.00     N/A
-SUM device_to_device_bidirectional_memcpy_write_ce_write1 21.00
-memcpy CE GPU(row) <-> GPU(column) Total bandwidth (GB/s)
-        0       1
- 0    N/A   21.00
- 1  22.00     N/A
-SUM device_to_device_bidirectional_memcpy_write_ce_total 43.00
-Running device_to_device_memcpy_read_ce.
-memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)
-        0       1
- 0    N/A   12.00
- 1  13.00     N/A
-SUM device_to_device_memcpy_read_ce 25.00
-Running device_local_copy.
-memcpy local GPU(column) bandwidth (GB/s)
-        0       1
- 0 700.00  701.00
-SUM device_local_copy 1401.00
-"""
-LSDYNA = """\
- N o r m a l    t e r m i n a t i o n
- Elapsed time     200 seconds for    5000 cycles using    64 MPP procs
-"""
-LINPACK = """\
-Number of threads: 4
-=================== Timing linear equation system solver ===================
-Size   LDA    Align. Time(s)    GFlops   Residual     Residual(norm) Check
-5000   5008   4      1.000      83.3833  2.3e-11 3.3e-02   pass
-End of tests
-"""
+HPL = LOGS["hpl.txt"]
+OSU = LOGS["osu.txt"]
+LAMMPS = LOGS["lammps.txt"]
+GROMACS = LOGS["gromacs.txt"]
+STREAM = LOGS["stream.txt"]
+NCCL = LOGS["nccl-tests.txt"]
+NVBANDWIDTH = LOGS["nvbandwidth.txt"]
+LSDYNA = LOGS["lsdyna.txt"]
+LINPACK = LOGS["intel-linpack.txt"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
-"""Real logs against their index, whole, in a job's noise, cut and corrupted."""
+"""Real logs against their index, whole and in a job's noise."""
 
 import csv
-import random
 import re
 
 import pytest
@@ -113,54 +112,3 @@ def test_two_logs_in_one_file_give_the_figures_of_both(index):
             continue  # no banner says where the first ends
         both = figures(one["text"] + "\n" + other["text"] + "\n")
         assert both == figures(one["text"]) | figures(other["text"]), (one["file"], other["file"])
-
-
-@pytest.mark.slow
-def test_a_cut_log_gives_no_figure_that_the_whole_log_does_not(index):
-    chance = random.Random(1)
-    for row in index:
-        text = row["text"]
-        if row["status"] == "ok":
-            whole = figures(text)
-            ends = [chance.randrange(len(text)) for _ in range(15)]
-            for end in ends + [
-                len(text) - chance.randrange(min(400, len(text))) for _ in range(25)
-            ]:
-                for value, unit in figures(text[:end]) - whole:
-                    # Intel's HPCG prints its rating twice, with different precision.
-                    assert (pytest.approx(value, rel=1e-5), unit) in list(whole), (row["file"], end)
-
-
-def corrupted(text, chance):
-    """Damage that writes no digit, so it cannot forge a number."""
-    for _ in range(chance.randint(1, 4)):
-        at = chance.choice([m.start() for m in re.finditer(r"\d", text[-3000:])] or [0])
-        at = chance.choice([max(0, len(text) - 3000) + at, chance.randrange(len(text) + 1)])
-        lines = text.splitlines(keepends=True) or [""]
-        line = chance.randrange(len(lines))
-        text = chance.choice(
-            [
-                text[:at]
-                + chance.choice(["x", "\ufffd", "\0", "nan", "#", "*", "²"])
-                + text[at + 1 :],
-                "".join(lines[:line] + lines[line + 1 :]),
-                "".join(lines[:line] + lines[line:][:1] + lines[line:]),
-            ]
-        )
-    return text
-
-
-@pytest.mark.slow
-def test_a_corrupted_log_gives_an_error_or_figures_that_it_holds(index):
-    chance = random.Random(2)
-    for row in index:
-        printed = {float(n) for n in re.findall(r"\d+(?:\.\d+)?(?:[eE][+-]?\d\d?\b)?", row["text"])}
-        whole = figures(row["text"])
-        for _ in range(25):
-            for value, unit in figures(corrupted(row["text"], chance)) - whole:
-                scales = (1, 1e3, 1 / 1.073741824, 1e-9, 500)
-                readings = [value * scale for scale in scales] + [1 / value]
-                derived = unit in ("steps/s", "atom-steps/s") or "hoomd" in row["file"]
-                assert derived or any(
-                    abs(reading - n) <= 1e-9 * n for reading in readings for n in printed
-                ), (row["file"], value, unit)

@@ -17,7 +17,8 @@ from shakedown.files import is_gzip, replacing
 FOLDER = "shakedown-bundle"
 _ALWAYS_ALLOWED_BYTES = 2**30
 _MOST_EXPANSION = 100
-_LEAST_ENTRY_BYTES = 2**15  # so that the limit also bounds the number of files
+_ALWAYS_ALLOWED_ENTRIES = 30_000
+_LEAST_PACKED_BYTES = 32  # of a real entry: its checksum in the manifest does not compress
 _MOST_HEADER_BYTES = 2**20
 _CHUNK_BYTES = 2**20
 
@@ -86,14 +87,17 @@ class _Rationed(io.RawIOBase):
 def _files(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     """Each entry is judged by its header, before its content is read."""
     limit = max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * path.stat().st_size)
+    most_entries = max(_ALWAYS_ALLOWED_ENTRIES, path.stat().st_size // _LEAST_PACKED_BYTES)
     total = 0
     with gzip.open(path) as zipped:
         stream = _Rationed(zipped)
         with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r|") as archive:
-            for entry in archive:
+            for number, entry in enumerate(archive):
                 if problem := _objection(entry):
                     raise InputError(f"{path}: refused: {entry.name!r} {problem}")
-                total += max(entry.size + entry.offset_data - entry.offset, _LEAST_ENTRY_BYTES)
+                if number == most_entries:
+                    raise InputError(f"{path}: refused: past the limit of {number:,} entries")
+                total += entry.size + entry.offset_data - entry.offset
                 if total > limit:
                     raise InputError(
                         f"{path}: refused: it unpacks past the limit of {limit >> 20:,} MiB "

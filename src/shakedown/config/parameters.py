@@ -9,7 +9,7 @@ from shakedown.errors import InputError, suggest
 from shakedown.model import Scalar
 from shakedown.units import parse_number
 
-_RANGE = re.compile(r"(.+?)\s*\.\.\s*(.+?)(?:\s+[x×]\s*(\d+))?")
+_RANGE = re.compile(r"(.{1,64}?)\s*\.\.\s*(.{1,64}?)(?:\s+[x×]\s*(\d+))?")
 
 
 @dataclass(frozen=True)

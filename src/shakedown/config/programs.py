@@ -30,7 +30,7 @@ def command_words(written: object) -> object:
 def _regular_expression(written: object) -> object:
     try:
         re.compile(str(written))
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"'{written}' is not a regular expression: {error}") from None
     return written
 

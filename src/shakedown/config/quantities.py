@@ -5,7 +5,7 @@ from typing import Annotated
 
 from shakedown.units import parse_number
 
-_BYTES = re.compile(r"(.+?)\s*(?:([kmgt])(i?b?)|b|bytes?)?", re.IGNORECASE)
+_BYTES = re.compile(r"(.{1,64}?)\s*(?:([kmgt])(i?b?)|b|bytes?)?", re.IGNORECASE)
 _SECONDS_IN = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
     **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60.0),

@@ -84,7 +84,8 @@ def load_site(path: Path | None) -> Site:
 
 def _with_whole_paths(site: Site, folder: Path) -> Site:
     def whole(name: str) -> str:
-        return os.path.abspath(folder / Path(name).expanduser())  # noqa: PTH100 (keeps links)
+        # As in a shell, links stay, and so does the ~name of nobody known.
+        return os.path.abspath(folder / os.path.expanduser(name))  # noqa: PTH100, PTH111
 
     def located(build: Supplied) -> Supplied:
         # A bare name is looked for on PATH, and an image has its own files.

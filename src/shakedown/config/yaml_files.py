@@ -5,6 +5,7 @@ limit of 1:30:00 into 5400, the system 007 into 7, and the setting `off` into fa
 """
 
 import codecs
+import re
 from pathlib import Path
 
 import yaml
@@ -13,8 +14,12 @@ from shakedown.errors import InputError
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 30
-MOST_VALUES = 200_000  # once aliases are expanded
+# These two count what aliases expand to.
+MOST_VALUES = 100_000
+MOST_CHARACTERS = 2_000_000
 _NOTHING = ("", "~", "null", "Null", "NULL")
+# Only an escape can give these, and no path, command or database can take them.
+_NO_CHARACTER = re.compile(r"[\0\ud800-\udfff]")
 
 
 def read_yaml(path: Path) -> object:
@@ -24,11 +29,12 @@ def read_yaml(path: Path) -> object:
 def parse_yaml(content: bytes, path: Path) -> object:
     text = _decoded(content, path)
     try:
-        _check_depth(text, path)
+        _check_shape(text, path)
         documents = list(yaml.compose_all(text, Loader=yaml.BaseLoader))
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two from "\U…"
         raise InputError(f"{path}: {_explain(error, text)}") from None
-    contents = [_Converter(path).convert(document, 0) for document in documents]
+    converter = _Converter(path)
+    contents = [converter.convert(document, 0) for document in documents]
     contents = [content for content in contents if content is not None]
     if len(contents) > 1:
         raise InputError(f"{path}: holds several YAML documents; remove the '---' between them")
@@ -57,16 +63,25 @@ def _decoded(content: bytes, path: Path) -> str:
     raise InputError(f"{path}: not a text file; save it as UTF-8")
 
 
-def _check_depth(text: str, path: Path) -> None:
-    depth = 0
+def _check_shape(text: str, path: Path) -> None:
+    depth = values = 0
     for event in yaml.parse(text, Loader=yaml.BaseLoader):
+        values += isinstance(event, yaml.NodeEvent)
+        if values > MOST_VALUES:
+            raise InputError(f"{path}: more than the limit of {MOST_VALUES:,} values")
+        if isinstance(event, yaml.ScalarEvent) and (odd := _NO_CHARACTER.search(event.value)):
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(
+                f"{path}: line {line}: {odd[0]!a} is not a character; for a backslash, "
+                "use single quotes"
+            )
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_DEPTH:
             raise InputError(f"{path}: nested deeper than the limit of {MOST_DEPTH} levels")
 
 
-def _explain(error: yaml.YAMLError, text: str) -> str:
+def _explain(error: Exception, text: str) -> str:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return f"not valid YAML: {str(error).splitlines()[0]}"
     number = error.problem_mark.line + 1
@@ -78,14 +93,15 @@ def _explain(error: yaml.YAMLError, text: str) -> str:
 class _Converter:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.values = 0
+        self.values = self.characters = 0
 
     def convert(self, node: yaml.Node, depth: int) -> object:
         self.values += 1
-        if self.values > MOST_VALUES or depth > MOST_DEPTH:
+        self.characters += len(node.value)
+        if self.values > MOST_VALUES or self.characters > MOST_CHARACTERS or depth > MOST_DEPTH:
             raise InputError(
-                f"{self.path}: its aliases expand past the limit of {MOST_VALUES:,} values "
-                f"or {MOST_DEPTH} levels"
+                f"{self.path}: its aliases expand past the limit of {MOST_VALUES:,} values, "
+                f"{MOST_CHARACTERS:,} characters or {MOST_DEPTH} levels"
             )
         if isinstance(node, yaml.ScalarNode):
             return None if node.style is None and node.value in _NOTHING else node.value
@@ -101,6 +117,7 @@ class _Converter:
             key, value = key_node.value, self.convert(value_node, depth + 1)
             if not isinstance(key, str):
                 raise InputError(f"{where}: a key must be a plain name")
+            self.characters += len(key)
             if key in own:
                 raise InputError(f"{where}: the key '{key}' is given twice")
             if key != "<<":

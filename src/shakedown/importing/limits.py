@@ -1,4 +1,4 @@
-"""A bound on what one log may yield, so that no parser can fill the memory."""
+"""Bounds on what one file may hold and yield, so that no parser can fill the memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,10 @@ from contextvars import ContextVar
 from shakedown.errors import InputError
 
 MAX_RESULTS = 200_000
+MAX_ROWS = 200_000
+MAX_COLUMNS = 200
+MAX_CELLS = 4_000_000  # of a table, and values of JSON
+TITLE_ROWS = 100  # that may stand above a table's header
 _left: ContextVar[int | None] = ContextVar("results_left", default=None)
 
 
@@ -17,6 +21,11 @@ def limited_results() -> Iterator[None]:
         yield
     finally:
         _left.reset(token)
+
+
+def check_json_size(text: str) -> None:
+    if sum(map(text.count, ",[{")) > MAX_CELLS:
+        raise InputError(f"its JSON has more than {MAX_CELLS:,} values")
 
 
 def spend(results: int) -> None:

@@ -10,10 +10,14 @@ MAX_TAGS = 500_000
 _CHUNK = 1 << 16
 
 
-def parse_xml(text: str, root: str) -> Element:
-    """The first `root` element in the text, whatever a job script printed around it."""
+def refuse_entities(text: str) -> None:
     if "<!ENTITY" in text:
         raise InputError("XML that defines entities is refused")
+
+
+def parse_xml(text: str, root: str) -> Element:
+    """The first `root` element in the text, whatever a job script printed around it."""
+    refuse_entities(text)
     if text.count("<") > MAX_TAGS:
         raise InputError(f"the XML has more than {MAX_TAGS:,} tags")
     # Starting at the root leaves out the DTD, so nothing can be fetched or expanded.

@@ -21,6 +21,8 @@ from shakedown.plan.toolchains import toolchain_for
 
 _USABLE_MEMORY = 0.95
 
+Point = Params | Skipped  # of a sweep; skipped if its benchmark cannot even expand it
+
 
 @dataclass(frozen=True)
 class Runnable:
@@ -41,16 +43,25 @@ class Expansion:
         self._setup, self._machine, self._cluster = setup, machine, cluster
         self._targets: dict[str, Target] = {}
 
-    def cases(self, experiment: Experiment) -> Iterator[Runnable | Skipped]:
+    def points(self, experiment: Experiment) -> Iterator[Point]:
         benchmark = self._setup.benchmarks[experiment.benchmark]
         sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
         for values in itertools.product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
             for concrete in concrete_points(swept, benchmark, self._machine, self._cluster):
-                for point in expanded(benchmark.folder, concrete, self._machine):
-                    for variant in experiment.variants:
-                        if case := self._case(point, variant, experiment, benchmark):
-                            yield case
+                try:
+                    yield from expanded(benchmark.folder, concrete, self._machine)
+                except UnsuitableError as why:
+                    yield Skipped(benchmark.name, concrete, str(why))
+
+    def cases(self, experiment: Experiment, points: list[Point]) -> Iterator[Runnable | Skipped]:
+        benchmark = self._setup.benchmarks[experiment.benchmark]
+        for point, variant in itertools.product(points, experiment.variants):
+            if isinstance(point, Skipped):
+                if self._setup.selection.keeps_case_on([]):
+                    yield replace(point, params=self._params(point.params, variant))
+            elif case := self._case(point, variant, experiment, benchmark):
+                yield case
 
     def _case(
         self, point: Params, variant_name: str, experiment: Experiment, benchmark: Benchmark

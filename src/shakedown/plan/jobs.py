@@ -23,10 +23,14 @@ def jobs_for(groups: list[Group], cluster: Cluster) -> list[Job]:
     jobs: list[Job] = []
     for nodes, blocks in sorted(by_nodes.items()):
         batches: list[list[Group]] = [[]]
+        filled = 0.0
         for block in blocks:
-            if batches[-1] and expected_seconds(batches[-1] + block) > budget:
+            seconds = expected_seconds(block)
+            if batches[-1] and filled + seconds > budget:
                 batches.append([])
+                filled = 0
             batches[-1] += block
+            filled += seconds
         for batch in batches:
             names = [group.id for group in batch]
             jobs.append(Job(str(len(jobs) + 1), nodes, names, expected_seconds(batch)))

@@ -11,6 +11,8 @@ from shakedown.plan.model import Layout
 from shakedown.plan.placement import no_gpu_reason
 from shakedown.plan.sizing import UnsuitableError, given_count
 
+_MOST_OVERSUBSCRIBED = 1024
+
 
 def layout_of(
     point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster, *, oversubscribe: bool
@@ -32,6 +34,10 @@ def layout_of(
     if per_node * copies > units and not oversubscribe:
         what = "GPUs" if on_gpu else "cores"
         raise UnsuitableError(f"it needs {per_node * copies} {what} on a node, which has {units}")
+    if per_node * copies > max(units, _MOST_OVERSUBSCRIBED):
+        raise UnsuitableError(
+            f"even oversubscribed, a node takes at most {_MOST_OVERSUBSCRIBED} ranks"
+        )
     has_ranks = benchmark.has_ranks
     layout = Layout(
         nodes=nodes,

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 
 from shakedown.cluster import Cluster
 from shakedown.config.benchmarks import Benchmark
@@ -17,6 +18,7 @@ from shakedown.plan.jobs import blocks_of, expected_seconds, jobs_for
 from shakedown.plan.model import Group, Plan, Skipped
 
 MOST_CASES = 100_000
+MOST_LAUNCHES = 1_000_000
 _REPEATS = {"smoke": 2, "standard": 5, "full": 7, "source": 5}
 _START_SECONDS = {"cpu": 0.3, "gpu": 1.5}
 _MPI_START_SECONDS = 2
@@ -42,6 +44,8 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
             ]
         else:
             groups += block
+    if sum(group.repeats for group in groups) > MOST_LAUNCHES:
+        raise InputError(f"{setup.study.file}: more than the limit of {MOST_LAUNCHES:,} launches")
     return Plan(machine, groups, skipped, jobs_for(groups, cluster))
 
 
@@ -50,12 +54,18 @@ def _distinct_cases(setup: Setup, expansion: Expansion) -> list[Runnable | Skipp
     cases: dict[str, Runnable | Skipped] = {}
     experiments = [each for each in setup.study.experiments if each.benchmark in setup.benchmarks]
     _check_count(sum(math.prod(map(len, each.params.values())) for each in experiments), setup)
-    for experiment in experiments:
-        for case in expansion.cases(experiment):
+    swept, count = [], 0
+    for experiment in experiments:  # all are counted first, since placing a case is slow
+        points = list(islice(expansion.points(experiment), MOST_CASES + 1))
+        _check_count(count := count + len(points) * len(experiment.variants), setup)
+        swept.append((experiment, points))
+    if not count:
+        raise InputError(f"{setup.study.file}: no combination of its parameters is a case")
+    for experiment, points in swept:
+        for case in expansion.cases(experiment, points):
             name = case_id(experiment.benchmark, case.params)
             if name not in cases or _reach(case) > _reach(cases[name]):
                 cases[name] = case
-            _check_count(len(cases), setup)
     return list(cases.values())
 
 

@@ -1,5 +1,7 @@
 """What words such as `each` and `sweep` come to on this machine."""
 
+from collections.abc import Iterator, Sequence
+
 from shakedown.cluster import Cluster
 from shakedown.config.benchmarks import Benchmark
 from shakedown.machine import Machine
@@ -16,17 +18,19 @@ _EXPANSION_ORDER = ("nodes", "numa", "threads", "ranks", "gpus", "gpu", "core", 
 
 def concrete_points(
     point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster
-) -> list[Params]:
+) -> Iterator[Params]:
     """Without the parameters of the other device, and with each word that is a sweep expanded."""
-    points = [_with_defaults(point, benchmark)]
-    for name in _EXPANSION_ORDER:
-        if name in points[0]:
-            points = [
-                point | {name: value}
-                for point in points
-                for value in _values(name, point, benchmark, machine, cluster) or [point[name]]
-            ]
-    return points
+
+    def expand(point: Params, names: list[str]) -> Iterator[Params]:
+        if not names:
+            yield point
+            return
+        name = names[0]
+        for value in _values(name, point, benchmark, machine, cluster) or [point[name]]:
+            yield from expand(point | {name: value}, names[1:])
+
+    whole = _with_defaults(point, benchmark)
+    return expand(whole, [name for name in _EXPANSION_ORDER if isinstance(whole.get(name), str)])
 
 
 def _with_defaults(point: Params, benchmark: Benchmark) -> Params:
@@ -53,7 +57,7 @@ def _doubling(first: int, last: int) -> list[Scalar]:
 
 def _values(
     name: str, point: Params, benchmark: Benchmark, machine: Machine, cluster: Cluster
-) -> list[Scalar]:
+) -> Sequence[Scalar]:
     """Nothing if the value is no sweep, or has nothing to sweep over here."""
     cores, nodes = machine.usable_cores, point.get("nodes")
     spanned = nodes if isinstance(nodes, int) else 1
@@ -73,7 +77,7 @@ def _values(
         case "gpus", "sweep" if machine.gpus:
             return _doubling(least, spanned * len(machine.gpus)) or [least]
         case "gpus", "each" if machine.gpus:
-            return [*range(least, spanned * len(machine.gpus) + 1)] or [least]
+            return range(least, spanned * len(machine.gpus) + 1) or [least]
         case "gpu", "each":
             return [gpu.index for gpu in machine.gpus]
         case "core", "each":

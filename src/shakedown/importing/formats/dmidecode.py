@@ -1,12 +1,13 @@
 """dmidecode's output, whole or of some types only."""
 
+import math
 import re
 from collections import defaultdict
 
 from shakedown.errors import InputError
 from shakedown.importing.memory_slots import place
 from shakedown.importing.outcome import Outcome
-from shakedown.importing.text import count, has
+from shakedown.importing.text import count, has, with_whole_ending
 from shakedown.machine import Core, Cpu, Dimm, Machine
 
 _Record = dict[str, str]
@@ -28,7 +29,11 @@ def recognises(text: str) -> bool:
 
 
 def parse(text: str) -> Outcome:
+    text = with_whole_ending(text, r"\d (?:MT/s|MHz|[kMGT]i?B)|End Of Table")
+    text = text[: text.rfind("\n") + 1]  # "Core Count: 1" may be the start of 12
     records = _records(text)
+    if _is_cut(text):
+        raise InputError("it is cut off before the end of its table")
     devices = records["Memory Device"]
     promised = sum(_count(array, "Number Of Devices") for array in records["Physical Memory Array"])
     if len(devices) < promised or any("Locator" not in device for device in devices):
@@ -58,6 +63,14 @@ def parse(text: str) -> Outcome:
     )
     note = "the slots' names do not show their channels; declare the memory in a site file"
     return Outcome(machines=[machine], notes=[note] * any(not dimm.channel for dimm in dimms))
+
+
+def _is_cut(text: str) -> bool:
+    """Only a listing of all types has a last line. Some firmware gives a count instead."""
+    if has("^Table at 0x", text) and "End Of Table" not in text:
+        return text.count("\nHandle 0x") < (count(r"^(\d{1,5}) structures", text) or math.inf)
+    last = text.rpartition("Handle 0x")[2]
+    return "Processor Information" in last and "Core Count" in text and "Thread Count: " not in last
 
 
 def _records(text: str) -> dict[str, list[_Record]]:

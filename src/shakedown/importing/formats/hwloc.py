@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from xml.etree.ElementTree import Element
 
 from shakedown.errors import InputError
@@ -13,6 +14,7 @@ from shakedown.machine import Cache, Core, Cpu, Gpu, Machine, Nic, NumaNode
 
 _PACKAGES = ("Package", "Socket")
 _MAX_CPUS = 16384
+_MAX_MENTIONS = 4_000_000  # each object lists the processors that it is near
 _MAX_DEVICES = 512
 # A compute GPU by its PCI class and vendor. A VGA device of AMD's may be the board's own display.
 _GPU_TYPE = re.compile(r"(?:030[02] \[10de|(?:0380|1200) \[1002|0380 \[8086)")
@@ -55,6 +57,8 @@ def parse_machine(text: str) -> Machine:
 
 def _machine(root: Element) -> Machine:
     objects = list(_walk(root, ()))
+    if any(named > _MAX_MENTIONS for named in accumulate(len(item.cpus) for item in objects)):
+        raise InputError(f"the topology names processors more than {_MAX_MENTIONS:,} times")
     top = objects[0].element
     facts = _facts(root, deep=False) | _facts(top, deep=False)
     numa = [

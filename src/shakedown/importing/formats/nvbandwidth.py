@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shakedown.errors import InputError
+from shakedown.importing.limits import check_json_size, spend
 from shakedown.importing.matrices import Matrix, read_matrix
 from shakedown.importing.outcome import Measurement, Outcome, Problem, measurement
 from shakedown.importing.text import (
@@ -83,6 +84,7 @@ def _text_table(test: str, text: str) -> _Table:
 
 
 def _from_json(text: str) -> list[Measurement]:
+    check_json_size(text)
     try:
         report = json.JSONDecoder().raw_decode(text)[0]["nvbandwidth"]
         json.dumps(report, ensure_ascii=False).encode()  # refuses half a surrogate pair
@@ -101,6 +103,7 @@ def _json_table(test: dict[str, Any]) -> _Table:
     if status != "Passed":
         failed = Problem("failed", str(test.get("error", status))[:200])
         return _Table(name, problem=_WAIVED if status == "Waived" else failed)
+    spend(sum(map(len, test["bandwidth_matrix"])))
     cells = {
         (row, column): value
         for row, entries in enumerate(test["bandwidth_matrix"])

@@ -48,8 +48,10 @@ def parse_machine(text: str) -> Machine:
             if other != name
         }
         if re.fullmatch(r"GPU\d{1,4}", label):
-            if text.endswith(" ".join([label, *cells])) and len(rest) < len(extras):
-                raise InputError(f"the matrix is cut off in the row of {label}")
+            if text.endswith(" ".join([label, *cells])):
+                if len(rest) < len(extras):
+                    raise InputError(f"the matrix is cut off in the row of {label}")
+                rest = [*rest[:-1], ""]  # 16-3 may be the start of 16-31
             # It is the CPU affinity that can be empty, so count from the right.
             facts = dict(zip(reversed(extras), reversed(rest), strict=False))
             nodes = _numbers(facts.get("NUMA Affinity", ""))

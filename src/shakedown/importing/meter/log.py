@@ -11,7 +11,7 @@ from shakedown.importing.meter.options import MeterOptions, fixed_zone
 from shakedown.importing.meter.stamps import Stamp, stamp_of, unix_times
 from shakedown.importing.tables.cells import Row, Table, column_name
 from shakedown.importing.tables.numbers import decimal_mark
-from shakedown.units import DecimalMark, parse_number, split_quantity
+from shakedown.units import IMPOSSIBLY_LARGE, DecimalMark, parse_number, split_quantity
 
 _WHEN = {"time", "timestamp", "date", "datetime", "epoch", "unix", "utc", "ts", "day"}
 _WHEN |= {"zeit", "uhrzeit", "zeitstempel", "datum", "heure"}
@@ -44,7 +44,10 @@ def is_meter_header(columns: list[str]) -> bool:
 
 def read_log(table: Table, options: MeterOptions, decimal: DecimalMark | None) -> MeterLog:
     when, powers = _time_columns(table.columns), _power_columns(table, options)
-    stamped = [(row, stamp) for row in table.rows if (stamp := _stamp(row, when))]
+    # A logger may be in the middle of its last line, where 1500 W reads as 15.
+    is_cut = table.unended in (*when, *powers)
+    rows = table.rows[:-1] if is_cut else table.rows
+    stamped = [(row, stamp) for row in rows if (stamp := _stamp(row, when))]
     if len(stamped) < max(3, 0.9 * len(table.rows) - 5):
         _refuse_unstamped(table, when, {row.where for row, _ in stamped})
     _refuse_several_sources(table, [row for row, _ in stamped], {*when, *powers})
@@ -52,7 +55,9 @@ def read_log(table: Table, options: MeterOptions, decimal: DecimalMark | None) -
     kept = [(stamp, value) for (_, stamp), value in zip(stamped, watts, strict=True) if value]
     if len(kept) < 3:
         raise InputError("it has fewer than three readings above zero")
-    if left := len(table.rows) - len(kept):
+    if is_cut:
+        notes.append("the file ends in mid-line, so its last row is left out")
+    if left := len(rows) - len(kept):
         notes.append(f"rows without a time, or without a power above zero, are left out: {left:,}")
     zones = re.findall(r"(?:utc|gmt)(?:_?[+-][\d:]+)?", " ".join(when))
     zone = fixed_zone(zones[0].replace("_", "")) if zones else None
@@ -176,6 +181,8 @@ def _watts(
             ]
         except InputError as error:
             raise InputError(f"{row.where}: {error}") from None
+        if sum(values) >= IMPOSSIBLY_LARGE:
+            raise InputError(f"{row.where}: {sum(values):g} W is not a possible reading")
         return sum(values) if all(found) and min(values) >= 0 else None
 
     return list(map(total, rows)), notes

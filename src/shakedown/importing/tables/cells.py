@@ -1,23 +1,17 @@
 """Finding a table's header and rows in CSV, TSV or a workbook."""
 
 import csv
-import io
 import re
-import warnings
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 from shakedown.errors import InputError
+from shakedown.importing.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, TITLE_ROWS
+from shakedown.importing.tables.sheets import read_sheets
 from shakedown.units import number_readings
 
 REQUIRED = ("benchmark", "metric", "value", "unit")
-MAX_ROWS = 200_000
-MAX_COLUMNS = 200
-MAX_UNPACKED_BYTES = 128 * 2**20
-_TITLE_ROWS = 100
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u2060]")
 _ALIASES = {"units": "unit", "values": "value", "repeats": "repeat", "hostname": "host"}
 
@@ -35,6 +29,7 @@ class Table:
     columns: list[str]
     rows: list[Row]
     delimiter: str | None = None
+    unended: str | None = None  # the column in which the last row stops, if no line end follows
 
 
 HeaderTest = Callable[[list[str]], bool]
@@ -61,26 +56,24 @@ def text_table(text: str) -> Table | None:
 def find_table(text: str, is_header: HeaderTest, hint: str, *, whole: bool) -> Table | None:
     """Only lines that match `hint` are tried. With `whole`, a last row that is cut is refused."""
     text = _with_newlines(text)
-    for skipped, line in enumerate(text[:100_000].split("\n")[:_TITLE_ROWS]):
+    for skipped, line in enumerate(text[:100_000].split("\n")[:TITLE_ROWS]):
         for delimiter in sorted(",;\t|", key=line.count, reverse=True):
             if delimiter not in line or not re.search(hint, line, re.IGNORECASE):
                 continue
             columns = _names(next(_records([line], delimiter, 0), (0, []))[1])
             if is_header(columns):
-                body = islice(io.StringIO(text), skipped + 1, None)
-                records = _records(body, delimiter, skipped + 1)
                 if whole:
                     _refuse_cut_row(text, delimiter, len(columns))
-                return _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
+                return _text_table(text, columns, delimiter, skipped + 1)
     return None
 
 
 def workbook_tables(content: bytes, is_header: HeaderTest) -> list[Table]:
     """Every sheet that has such a header."""
     tables = []
-    for title, rows in _sheets(content):
+    for title, rows in read_sheets(content):
         numbered = ((f"sheet '{title}', row {n}", cells) for n, cells in enumerate(rows, 1))
-        for _, cells in islice(numbered, _TITLE_ROWS):
+        for _, cells in islice(numbered, TITLE_ROWS):
             if is_header(columns := _names(cells)):
                 tables.append(_table(columns, numbered, None))
                 break
@@ -94,6 +87,19 @@ def column_name(heading: Cell) -> str:
 
 def _with_newlines(text: str) -> str:
     return re.sub(r"\r+\n?", "\n", text)
+
+
+def _text_table(text: str, columns: list[str], delimiter: str, skipped: int) -> Table:
+    line_ends = text.count("\n")
+    if text.count(delimiter) + line_ends > MAX_CELLS:
+        raise InputError(f"the table has more than {MAX_CELLS:,} cells")
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    records = _records(islice(lines, skipped, None), delimiter, skipped)
+    table = _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
+    stops_in_a_row = table.rows and table.rows[-1].where == f"line {line_ends + 1}"
+    if stops_in_a_row and text[-1] not in f'{delimiter}" ':
+        return replace(table, unended=next(reversed(table.rows[-1].cells), None))
+    return table
 
 
 def _refuse_cut_row(text: str, delimiter: str, columns: int) -> None:
@@ -137,12 +143,14 @@ def _table(
         raise InputError(f"the table has the column '{min(twice)}' twice")
     rows: list[Row] = []
     for where, record in records:
+        if not any(cell != "" for cell in record):
+            continue
         cells = [_clean(cell) if isinstance(cell, str) else cell for cell in record]
         filled = {at: cell for at, cell in enumerate(cells) if cell != ""}
         if _holds_rows(record, len(filled)):
             raise InputError(f"{where}: a quote is not closed, or the separator is another one")
         # Empty rows, notes, rules and the header again hold no result.
-        if len(filled) < 2 or str(cells[0]).startswith("# ") or _names(cells) == columns:
+        if len(filled) < 2 or str(cells[0]).startswith("# ") or _is_header(cells, columns):
             continue
         if all(re.fullmatch(r"[-=: ]+", str(cell)) for cell in filled.values()):
             continue
@@ -157,6 +165,11 @@ def _table(
     return Table(named, rows, delimiter)
 
 
+def _is_header(cells: list[Cell], columns: list[str]) -> bool:
+    pairs = zip(cells, columns, strict=True)
+    return len(cells) == len(columns) and all(column_name(cell) == name for cell, name in pairs)
+
+
 def _holds_rows(record: list[Cell], filled: int) -> bool:
     """Whether one cell has swallowed a row, which must not pass for a note."""
     for cell in record:
@@ -165,48 +178,3 @@ def _holds_rows(record: list[Cell], filled: int) -> bool:
             if len(cells) > len(REQUIRED) and any(map(number_readings, cells)):
                 return True
     return False
-
-
-def _sheets(content: bytes) -> list[tuple[str, list[list[Cell]]]]:
-    import openpyxl  # only here, so that importing logs needs none of it
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if "xl/workbook.xml" not in archive.namelist():
-                raise InputError("it is an archive but not an xlsx workbook; unpack or convert it")
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            sheets = []
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()
-                rows = sheet.iter_rows()
-                sheets.append((sheet.title, list(_sheet_rows(rows))))
-            return sheets
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl raises all kinds on a damaged file
-        raise InputError(f"the workbook is damaged ({type(error).__name__}: {error})") from None
-
-
-def _sheet_rows(rows: Iterable[tuple[Any, ...]]) -> Iterator[list[Cell]]:
-    for position, row in enumerate(rows):
-        if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
-            raise InputError(f"a sheet has more than {MAX_COLUMNS} columns")
-        cells = [_cell(cell) for cell in row[:MAX_COLUMNS]]
-        while cells and cells[-1] == "":
-            cells.pop()
-        if position > MAX_ROWS + _TITLE_ROWS and cells:
-            raise InputError(f"a sheet has more than {MAX_ROWS:,} rows")
-        yield cells
-
-
-def _cell(cell: Any) -> Cell:
-    value = cell.value
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        # A cell that shows 85% holds 0.85. A quoted or escaped sign is only a label.
-        if "%" in re.sub(r'"[^"]*"|[\\_].', "", cell.number_format):
-            return f"{100 * value:.12g}%"
-        return float(value)
-    return "" if value is None else str(value)

@@ -13,10 +13,12 @@ from shakedown.dataset import Dataset
 from shakedown.errors import InputError
 from shakedown.estimates import estimate
 from shakedown.files import canonical_json
+from shakedown.importing.limits import check_json_size
 from shakedown.importing.outcome import Figure, Measurement, Problem
 from shakedown.importing.tables.cells import Table
 from shakedown.model import Better, Origin, Params, RunInfo, Status
 from shakedown.schema import from_data
+from shakedown.units import IMPOSSIBLY_LARGE
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 _JSON_COLUMNS = ("labels", "params", "resolved", "flags", "launch_values")
@@ -109,6 +111,7 @@ def from_json(text: str) -> list[tuple[RunInfo, list[Measurement]]]:
 
 
 def _json(text: str, where: str) -> object:
+    check_json_size(text)
     try:
         data = json.loads(text)
         canonical_json(data).encode()  # refuses NaN, and half a surrogate pair
@@ -163,6 +166,8 @@ def _measurements(rows: list[ExportedRow]) -> list[Measurement]:
 
 def _check_unedited(row: ExportedRow) -> None:
     values = row.launch_values
+    if any(abs(value) >= IMPOSSIBLY_LARGE for value in values):
+        raise InputError(f"{row.case_id}, {row.metric}: a launch's value is not a possible result")
     if not (values and row.value is not None) or not math.isclose(
         row.value, estimate(values).value, rel_tol=1e-6
     ):

@@ -12,6 +12,7 @@ from shakedown.importing.tables.cells import Cell, Row, Table
 from shakedown.importing.tables.numbers import decimal_mark
 from shakedown.model import Better, Params, Scalar
 from shakedown.units import (
+    IMPOSSIBLY_LARGE,
     DecimalMark,
     convert,
     is_known,
@@ -41,6 +42,7 @@ def parse_table(table: Table, decimal: DecimalMark | None = None) -> dict[str | 
         raise InputError("the table has a header but no rows")
     texts = {row.where: _number_part(row.cells.get("value", "")) for row in table.rows}
     decimal, notes = (decimal, []) if decimal else decimal_mark(table, texts)
+    notes += _doubt_about_the_end(table)
     spelling = _Spellings()
     places: dict[tuple[object, ...], str] = {}
     by_system: dict[str | None, list[Measurement]] = defaultdict(list)
@@ -88,6 +90,30 @@ class _Spellings:
 
     def first(self, column: str, name: str) -> str:
         return self._first.setdefault((column, name.casefold()), name)
+
+
+def _doubt_about_the_end(table: Table) -> list[str]:
+    """Editors leave out the last line's end too, so only a cell that looks cut is refused."""
+    if not (column := table.unended):
+        return []
+    *others, last = table.rows
+    cell = str(last.cells[column])
+    looks_cut = False
+    if column == "value" and others:
+        looks_cut = all(_decimals(row.cells.get(column, "")) > _decimals(cell) for row in others)
+    elif column == "unit":
+        alike = (row for row in others if row.cells.get("metric") == last.cells.get("metric"))
+        units = {str(row.cells.get(column, "")) for row in alike}
+        looks_cut = cell not in units and any(unit.startswith(cell) for unit in units)
+    doubt = f"{last.where}: the file ends in mid-line, so the {column} '{cell[:80]}' may be cut off"
+    if looks_cut:
+        raise InputError(f"{doubt}; if it is whole, end the line")
+    return [doubt]
+
+
+def _decimals(cell: Cell) -> int:
+    fraction = re.search(r"[.,](\d*)$", str(cell))
+    return len(fraction[1]) if fraction else 0
 
 
 def _keyword(text: str) -> str:
@@ -154,10 +180,10 @@ def _figure(
         cell, unit = parse_number(amount, decimal), unit or own_unit
     if not unit:
         raise InputError("the unit is missing (write 1 for a plain number)")
-    if not abs(cell) < 1e100 or (cell < 0 and is_known(unit)):
+    if not abs(cell) < IMPOSSIBLY_LARGE or (cell < 0 and is_known(unit)):
         raise InputError(f"{cell:g} {unit} is not a possible result")
     if per_day := _PER_NANOSECOND.get(unit.lower()):
-        if cell < 1e-100:
+        if cell < 1 / IMPOSSIBLY_LARGE:
             raise InputError(f"{cell:g} {unit} is not a possible result")
         cell, unit = per_day / cell, "ns/day"
     return figure(metric, cell, unit), None

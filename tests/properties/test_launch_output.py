@@ -1,0 +1,77 @@
+"""A launch's own lines, cut or damaged: the case gets a reason, or the samples that they hold."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from properties.damage import damaged
+from properties.effort import examples
+from shakedown.measure.outside_log import account_line
+from shakedown.measure.outside_verdict import judge_outside
+from shakedown.measure.processes import Ending
+from shakedown.measure.verdict import Expectation, judge
+from shakedown.plan.communication import Communication
+from shakedown.plan.placement import place
+from support.machines import experiment, plan_of, server, setup_of
+from support.samples import LOGS
+
+SAMPLES = [3082.5, 3079.25, 3084.75]
+
+
+def launch_of(folder, study, site=None):
+    """What is expected of it, its benchmark, and the lines of its ranks."""
+    setup, [group] = setup_of(folder, study, site), plan_of(folder, study, site=site).groups
+    benchmark, slots = setup.benchmarks[group.benchmark], place(group.layout, server())
+    variant = setup.study.variants["default"]
+    expected = Expectation(group, benchmark.metrics, slots, None, variant, Communication(), [])
+    ranks = [
+        {"rank": rank, "ranks": len(slots), "host": "node", "cpus": slot.cpus, "threads": 1}
+        for rank, slot in enumerate(slots)
+    ]
+    return expected, benchmark, "".join(f"SHAKEDOWN rank {json.dumps(one)}\n" for one in ranks)
+
+
+@pytest.fixture(scope="module")
+def harness(tmp_path_factory):
+    study = experiment("stream", "device: cpu, threads: 1")
+    expected, _, ranks = launch_of(tmp_path_factory.mktemp("harness"), study)
+    case = {
+        "params": expected.group.cases[0].arguments,
+        "metrics": {"triad": {"samples": SAMPLES, "begin": 100.5, "end": 101.5}},
+        "checks": [{"what": "the sums", "error": 1e-16, "tolerance": 1e-12}],
+    }
+    log = f"SHAKEDOWN case {json.dumps(case)}\n{ranks}"
+    return log, lambda text: judge(Ending(0, text, ""), expected)[0]
+
+
+@pytest.fixture(scope="module")
+def outside(tmp_path_factory):
+    study = experiment("hpl", "device: cpu, ranks: 2, n: 50000, nb: 192")
+    site = "programs: {hpl: {path: /opt/xhpl}}"
+    expected, hpl, ranks = launch_of(tmp_path_factory.mktemp("outside"), study, site)
+    log = LOGS["hpl.txt"] + ranks + account_line({"began": 100.5, "ended": 205.5})
+    return log, lambda text: judge_outside(Ending(0, text, ""), expected, hpl)[0]
+
+
+@pytest.mark.parametrize("kind", ["harness", "outside"])
+def test_a_cut_at_any_character_gives_all_the_samples_or_a_reason(request, kind):
+    log, outcomes = request.getfixturevalue(kind)
+    [whole] = outcomes(log)
+    assert whole.samples in ({"triad": SAMPLES}, {"rate": [833.371], "elapsed": [100]})
+    for end in range(len(log)):
+        [cut] = outcomes(log[:end])
+        assert cut.samples == whole.samples if cut.status == "ok" else cut.reason
+
+
+@examples(300)
+@given(st.data(), st.booleans())
+def test_damage_gives_printed_samples_or_a_reason(harness, outside, data, is_ours):
+    log, outcomes = harness if is_ours else outside
+    text = data.draw(damaged([log]))
+    [outcome] = outcomes(text)
+    assert bool(outcome.samples) == (outcome.status == "ok") == (not outcome.reason)
+    printed = set(map(float, re.findall(r"[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?", text)))
+    assert {abs(sample) for own in outcome.samples.values() for sample in own} <= printed
