@@ -13,8 +13,9 @@ METERS = "meters_run"  # in the `site` of an imported meter log: the run that it
 
 
 def configuration_name(system: str, labels: dict[str, str]) -> str:
-    pairs = ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))
-    return f"{system} ({pairs})" if pairs else system
+    if not labels:
+        return system
+    return f"{system} ({', '.join(f'{key}={value}' for key, value in sorted(labels.items()))})"
 
 
 @dataclass(frozen=True)

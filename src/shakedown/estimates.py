@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scipy.special import stdtrit
 
@@ -15,6 +16,7 @@ class Estimate:
     high: float | None = None
 
 
+@lru_cache
 def t_quantile(confidence: float, degrees_of_freedom: float) -> float:
     """The multiple of the standard error that spans a two-sided interval."""
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
@@ -31,9 +33,9 @@ def estimate(launch_values: Sequence[float], confidence: float = 0.95) -> Estima
         return Estimate(least, least, least) if launch_values[1:] else Estimate(least)
     geometric = least > 0
     points = [math.log(value) for value in launch_values] if geometric else launch_values
-    centre = statistics.fmean(points)
-    standard_error = statistics.stdev(points) / math.sqrt(len(points))
-    reach = t_quantile(confidence, len(points) - 1) * standard_error
+    centre, count = statistics.fmean(points), len(points)
+    standard_error = math.dist(points, [centre] * count) / math.sqrt(count * (count - 1))
+    reach = t_quantile(confidence, count - 1) * standard_error
     bounds = (centre, centre - reach, centre + reach)
     value, low, high = (math.exp(min(bound, 700)) if geometric else bound for bound in bounds)
     value = min(max(value, least), most)

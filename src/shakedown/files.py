@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, ensure_ascii=False, allow_nan=False)
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     with replacing(path) as stream:
@@ -60,7 +62,7 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def canonical_json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False)
+    return _CANONICAL.encode(value)
 
 
 def digest_of(value: object) -> str:

@@ -1,8 +1,9 @@
 """A run as it goes into the store. Measured and imported runs have this one shape."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from shakedown.files import digest_of
@@ -36,7 +37,7 @@ class Evidence:
     name: str
     content: bytes
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
@@ -134,7 +135,7 @@ class RunInfo:
 @dataclass(frozen=True)
 class Run:
     info: RunInfo
-    cases: list[Case] = field(default_factory=list)
+    cases: Iterable[Case] = field(default_factory=list)  # a journal's are read on demand
     machines: list[Machine] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)  # beyond that of its launches
 

@@ -148,3 +148,10 @@ def test_a_result_keeps_its_own_probe_and_gains_imported_facts(db):
     (current,) = dataset.machines_of("s")
     assert (current.host, current.gpus[0].name, current.dimms) == ("h", "new card", memory.dimms)
     assert dataset.machines_of("another system") == []
+
+
+def test_of_two_measurements_of_one_case_in_a_run_the_later_counts(tmp_path):
+    first, second = run("a", [1.0]), run("a", [2.0, 8.0])
+    store_runs(tmp_path / "db", [replace(first, cases=[*first.cases, *second.cases])])
+    [result] = load_dataset(tmp_path / "db").results
+    assert result.launch_values == [2.0, 8.0]

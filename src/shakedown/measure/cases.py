@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from shakedown.measure.journal import Attempt, RunFolder
-from shakedown.measure.meter_cases import meter_cases
+from shakedown.measure.journal import Attempt
+from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
 from shakedown.measure.profiles import PROFILE, PROFILE_METRICS, profile_figures
-from shakedown.measure.records import Assignment, LaunchRecord, Outcome
+from shakedown.measure.records import Assignment, LaunchRecord, Outcome, record_in
 from shakedown.model import OUR_PROGRAM, Case, Evidence, Launch, Params, Trace, case_id
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
-from shakedown.schema import read_json
 
-_SUFFIXES = (".out", ".err", ".sh", ".json")
 _DRAWN = ("power", "temperature", "sm_clock")
 _MOST_POINTS = 2000
+_MOST_TRACED_NODES = 4
+_MOST_LINKS_IN_FULL = 500
 _NOT_YET = "not measured yet: the run is still going, or was interrupted"
 
 
@@ -25,6 +25,7 @@ class _Kept:
     """A record in the journal, with its files: the last try's output first."""
 
     record: LaunchRecord
+    traces: list[list[Trace]]  # by case
     evidence: list[Evidence]
     retried: bool
 
@@ -34,7 +35,8 @@ def cases_of(
 ) -> Iterator[Case]:
     """`ended` says why launches are missing, once no more will come."""
     repeats = range(1, group.repeats + 1)
-    kept = [each for repeat in repeats if (each := _kept(attempt.run, assignment, repeat))]
+    files = attempt.run.files_by_repeat(assignment) if assignment else {}
+    kept = [_kept(group, files[repeat]) for repeat in repeats if repeat in files]
     host = assignment.hosts[0] if assignment else None
     benchmark = attempt.header.setup.benchmarks[group.benchmark]
     for position, planned in enumerate(group.cases):
@@ -73,21 +75,17 @@ def cases_of(
                     (each.record, outcome) for each, outcome in zip(kept, outcomes, strict=True)
                 ]
                 yield from meter_cases(case, records, benchmark.info.headline, asked=group.energy)
-    if group.profile and (profiled := _kept(attempt.run, assignment, PROFILE_REPEAT)):
-        yield from _profile_cases(group, profiled, host)
+    if group.profile and PROFILE_REPEAT in files:
+        yield from _profile_cases(group, _kept(group, files[PROFILE_REPEAT]), host)
 
 
-def _kept(run: RunFolder, assignment: Assignment | None, repeat: int) -> _Kept | None:
-    tries = run.tries(assignment, repeat) if assignment else []
-    if not tries:
-        return None
-    files = [path.with_suffix(suffix) for path in reversed(tries) for suffix in _SUFFIXES]
-    evidence = [
-        Evidence(str(file.relative_to(run.outdir)), file.read_bytes())
-        for file in files
-        if file.exists()
-    ]
-    return _Kept(read_json(LaunchRecord, tries[-1]), evidence, retried=len(tries) > 1)
+def _kept(group: Group, tries: list[list[Evidence]]) -> _Kept:
+    record = record_in(tries[-1][-1])
+    traces = [_traces(record, outcome) for outcome in record.outcomes]
+    if not (group.energy or is_long_enough_to_meter(record)):
+        record = replace(record, telemetry=[])  # of thousands of GPUs, it would fill the memory
+    evidence = [file for files in reversed(tries) for file in files]
+    return _Kept(record, traces, evidence, retried=len(tries) > 1)
 
 
 def _notes(outcomes: list[Outcome]) -> Params:
@@ -120,7 +118,7 @@ def _launch(kept: _Kept, position: int) -> Launch:
             "step_seconds": outcome.step_seconds,
             "seconds": record.seconds,
         },
-        traces=_traces(record, outcome),
+        traces=kept.traces[position],
     )
 
 
@@ -128,20 +126,20 @@ def _traces(record: LaunchRecord, outcome: Outcome) -> list[Trace]:
     """What figures draw, thinned; the record keeps every reading.
 
     A launch that measured several cases gives each the part from its own timed region.
+    Of a launch on many nodes, only the first node's are drawn.
     """
     times = [time for region in outcome.regions.values() for time in region]
     if not times:
         return []
     begin, end = (min(times), max(times)) if len(record.outcomes) > 1 else (0, math.inf)
     traces = []
-    for node in record.telemetry:
-        for trace in node.traces:
+    for node in record.telemetry[: 1 if record.telemetry[_MOST_TRACED_NODES:] else None]:
+        for trace in (trace for trace in node.traces if trace.quantity in _DRAWN):
             points = zip(trace.seconds, trace.values, strict=True)
-            within = [point for point in points if begin <= node.began + point[0] <= end]
-            if within and trace.quantity in _DRAWN:
+            if within := [point for point in points if begin <= node.began + point[0] <= end]:
                 kept = within[:: math.ceil(len(within) / _MOST_POINTS)]
                 seconds, values = map(list, zip(*kept, strict=True))
-                traces.append(replace(trace, seconds=seconds, values=values))
+                traces.append(Trace(trace.source, trace.quantity, trace.unit, seconds, values))
     return traces
 
 
@@ -173,12 +171,20 @@ def _pair_cases(whole: Case, outcomes: list[Outcome], hosts: list[str]) -> Itera
     resolved = {name: value for name, value in whole.resolved.items() if name != "hosts"}
     # Without the size of the job, so that measuring two nodes again supersedes their link.
     of_link = {name: value for name, value in whole.params.items() if name != "nodes"}
-    for series in zip(*(outcome.pairs for outcome in outcomes), strict=True):
+    # The command names every node, and there are half as many links as nodes squared. So beyond
+    # the first links, a launch points only to its log, beside which its record has the rest.
+    full = [{n: v for n, v in vars(each).items() if n != "samples"} for each in whole.launches]
+    left_out = ("command", "details", "traces")
+    brief = [{n: v for n, v in each.items() if n not in left_out} for each in full]
+    for each in brief:
+        each["evidence"] = each["evidence"][:1]
+    for number, series in enumerate(zip(*(outcome.pairs for outcome in outcomes), strict=True)):
         source = hosts[series[0].src]
         params = of_link | {"src": source, "dst": hosts[series[0].dst]}
+        shared = full if number < _MOST_LINKS_IN_FULL else brief
         launches = [
-            replace(launch, samples={pair.metric: pair.samples})
-            for launch, pair in zip(whole.launches, series, strict=True)
+            Launch(**fields, samples={pair.metric: pair.samples})
+            for fields, pair in zip(shared, series, strict=True)
         ]
         name = case_id(whole.benchmark, params)
         yield replace(

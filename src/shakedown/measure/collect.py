@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass
 
 from shakedown.measure.assignments import definition_of
 from shakedown.measure.cases import cases_of
@@ -21,31 +21,39 @@ def planned_attempts(run: RunFolder) -> list[Attempt]:
 
 def collect_run(run: RunFolder, *, finished: bool) -> Run:
     attempts = planned_attempts(run)
-    attempt, setup = attempts[-1], attempts[-1].header.setup
-    jobs = {name: job.name for job in attempt.plan.jobs for name in job.groups}
-    cases: list[Case] = []
-    records = {}
-    for group, job, assignments in placed_groups(attempts):
-        ended = attempt.problem(f"job-{jobs[group.id]}") or "its job ended before it was measured"
-        records[id(job)] = job
-        places: Sequence[Assignment | None] = assignments
-        for assignment in places or [None]:
-            cases += cases_of(attempt, group, assignment, ended if finished else None)
-    for skipped in attempt.plan.skipped:
-        benchmark = setup.benchmarks[skipped.benchmark]
-        name = case_id(skipped.benchmark, skipped.params)
-        case = Case(
-            name, skipped.benchmark, benchmark.program_name, skipped.params, benchmark.metrics
-        )
-        cases.append(replace(case, unlaunched_reason=skipped.reason))
-    used = [job for job in records.values() if job]
+    attempt, placed = attempts[-1], list(placed_groups(attempts))
+    used = list({id(job): job for _, job, _ in placed if job}.values())
     machines = {machine.host: machine for job in used for machine in job.machines}
     return Run(
         _info(attempts, used, finished=finished),
-        list({case.id: case for case in cases}.values()),  # two jobs may measure one link
+        _JournalCases(attempt, [(group, places) for group, _, places in placed], finished),
         list(machines.values()) or [attempt.plan.machine],
         _author_files(attempt) + _attempts_files(attempts),
     )
+
+
+@dataclass(frozen=True)
+class _JournalCases:
+    """Reads one group's records on one set of nodes at a time."""
+
+    attempt: Attempt
+    placed: list[tuple[Group, list[Assignment]]]
+    finished: bool
+
+    def __iter__(self) -> Iterator[Case]:
+        attempt = self.attempt
+        jobs = {name: job.name for job in attempt.plan.jobs for name in job.groups}
+        for group, assignments in self.placed:
+            problem = attempt.problem(f"job-{jobs[group.id]}")
+            ended = (problem or "its job ended before it was measured") if self.finished else None
+            places: Sequence[Assignment | None] = assignments
+            for assignment in places or [None]:
+                yield from cases_of(attempt, group, assignment, ended)
+        for skipped in attempt.plan.skipped:
+            benchmark = attempt.header.setup.benchmarks[skipped.benchmark]
+            name = case_id(skipped.benchmark, skipped.params)
+            what = skipped.benchmark, benchmark.program_name, skipped.params, benchmark.metrics
+            yield Case(name, *what, unlaunched_reason=skipped.reason)
 
 
 def placed_groups(
@@ -77,6 +85,7 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
     benchmarks = {name: benchmark.info for name, benchmark in setup.benchmarks.items()}
     if any(group.profile for group in attempt.plan.groups):
         benchmarks[PROFILE] = PROFILE_INFO
+    command = f"bin/shakedown run {options.as_arguments(without=('outdir', 'report'))}".strip()
     return RunInfo(
         id=attempt.run.id,
         origin=header.origin,
@@ -84,7 +93,7 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
         started=attempts[0].header.started,
         labels=setup.labels,
         finished=finished,
-        command=f"bin/shakedown run {options.as_arguments(without=('outdir', 'report'))}".strip(),
+        command=command if header.origin == "measured" else None,
         revision=header.revision,
         version=header.version,
         size=options.size,

@@ -5,6 +5,8 @@ raw/RUN/launches/GROUP/FINGERPRINT/R-T.json   the record of repeat R, try T, bes
 """
 
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +19,13 @@ from shakedown.environment.containers import Engine
 from shakedown.files import write_atomically
 from shakedown.machine import Machine
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
+from shakedown.model import Evidence
 from shakedown.plan.model import Plan
 from shakedown.schema import read_json, write_json
 
 DATABASE = "results.sqlite"  # beside raw/
+_SUFFIXES = (".out", ".err", ".sh", ".json")
+_FIRST_TRY = re.compile(r"(\d+)-1\.json")
 
 
 @dataclass(frozen=True)
@@ -153,6 +158,20 @@ class RunFolder:
             paths.append(path)
         return paths
 
+    def files_by_repeat(self, assignment: Assignment) -> dict[int, list[list[Evidence]]]:
+        """Each launch's tries, oldest first: standard output, the other logs, and the record."""
+        folder = self._launches(assignment)
+        place, names = folder.relative_to(self.outdir), set[str]()
+        with suppress(FileNotFoundError):
+            names.update(path.name for path in os.scandir(folder))
+        found: dict[int, list[list[Evidence]]] = {}
+        for repeat in (int(first[1]) for first in map(_FIRST_TRY.fullmatch, names) if first):
+            tries = found[repeat] = []
+            while f"{(stem := f'{repeat}-{len(tries) + 1}')}.json" in names:
+                own = [stem + suffix for suffix in _SUFFIXES if stem + suffix in names]
+                tries.append([Evidence(f"{place}/{n}", (folder / n).read_bytes()) for n in own])
+        return found
+
     def commit(self, assignment: Assignment, record: LaunchRecord, logs: dict[str, str]) -> None:
         """The record goes last: a launch without one never happened."""
         number = len(self.tries(assignment, record.repeat)) + 1
@@ -162,8 +181,10 @@ class RunFolder:
         write_atomically(path, record.as_json())
 
     def _record(self, assignment: Assignment, repeat: int, number: int) -> Path:
-        folder = self.folder / "launches" / assignment.group / str(assignment.fingerprint)
-        return folder / f"{repeat}-{number}.json"
+        return self._launches(assignment) / f"{repeat}-{number}.json"
+
+    def _launches(self, assignment: Assignment) -> Path:
+        return self.folder / "launches" / assignment.group / str(assignment.fingerprint)
 
 
 def runs_in(outdir: Path) -> list[RunFolder]:

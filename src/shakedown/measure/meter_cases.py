@@ -18,12 +18,19 @@ _MISSING = {
 }
 
 
+def is_long_enough_to_meter(record: LaunchRecord) -> bool:
+    regions = (region for outcome in record.outcomes for region in outcome.regions.values())
+    return any(end - begin >= min(SHORTEST_REGION.values()) for begin, end in regions)
+
+
 def meter_cases(
     case: Case, records: list[tuple[LaunchRecord, Outcome]], headline: str, *, asked: bool
 ) -> Iterator[Case]:
     """With `asked`, a meter that gives no figure has a skipped case that says why."""
     record, outcome = records[0]
     if headline not in outcome.samples or "power" in case.metrics:
+        return
+    if not (asked or all(is_long_enough_to_meter(each) for each, _ in records)):
         return
     meters = list(SHORTEST_REGION)
     if not any(slot.gpus for slot in record.planned):

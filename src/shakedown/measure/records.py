@@ -4,11 +4,13 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from shakedown.errors import InputError
 from shakedown.machine import Machine
 from shakedown.measure.protocol import PairSeries
 from shakedown.measure.sensors import Observations
-from shakedown.model import BuildInfo, Params, Status
+from shakedown.model import BuildInfo, Evidence, Params, Status
 from shakedown.plan.placement import Slot
+from shakedown.schema import from_data
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,10 @@ class LaunchRecord:
             for name, value in vars(self).items()
         )
         return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def record_in(file: Evidence) -> LaunchRecord:
+    try:
+        return from_data(LaunchRecord, json.loads(file.content), file.name)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"cannot read {file.name}: {error}") from error

@@ -77,7 +77,9 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
     _check_unopened(path)
     uri = f"{path.resolve().as_uri()}?mode=rw"  # so as to roll back what a killed writer left
     try:
-        connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(
+            uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         with closing(connection):
             connection.row_factory = sqlite3.Row
             yield connection

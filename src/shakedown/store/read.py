@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from shakedown.dataset import Dataset, EvidenceRef, Exclusion, Result
@@ -17,7 +18,8 @@ from shakedown.model import RunInfo, Trace
 from shakedown.schema import from_data
 from shakedown.store.database import reading
 
-_JSON_COLUMNS = ("labels", "params", "resolved", "flags")
+_SHARED_JSON = ("labels", "resolved", "flags")
+_SHARED_TEXT = ("run", "system", "benchmark", "program", "host", "metric", "unit", "build")
 _MOST_FILE_BYTES = 2**30  # a stranger's file may unpack without end
 
 
@@ -135,25 +137,36 @@ def _results(connection: sqlite3.Connection, run: str | None = None) -> list[Res
         {"run": run},
     ):
         medians[case_row, metric].append(median)
-    evidence = defaultdict(list)
+    # A cluster's links are hundreds of thousands of rows with most values alike, so share those.
+    reference, decoded, shared = cache(EvidenceRef), cache(json.loads), cache(lambda text: text)
+    evidence: dict[int, list[EvidenceRef]] = defaultdict(list)
     for case_row, name, sha256 in connection.execute(
         f"""SELECT case_row, name, sha256 FROM evidence JOIN launches ON launches.id = launch
-            {chosen} GROUP BY case_row, name, sha256 ORDER BY min(evidence.rowid)""",
+            {chosen} ORDER BY evidence.rowid""",
         {"run": run},
     ):
-        evidence[case_row].append(EvidenceRef(name, sha256))
-    results = []
-    for row in connection.execute(
-        f"""SELECT results.*, case_row, ceiling_kind, build FROM results
+        evidence[case_row].append(reference(name, sha256))
+    for files in evidence.values():
+        files[:] = {id(file): file for file in files}.values()
+    rows = connection.execute(
+        f"""SELECT case_row, results.*, ceiling_kind, build FROM results
             JOIN cases USING (run, case_id)
             JOIN figures ON case_row = cases.id AND figures.metric = results.metric
             {chosen} ORDER BY figures.rowid""",
         {"run": run},
-    ):
-        columns = dict(row) | {name: json.loads(row[name]) for name in _JSON_COLUMNS}
-        case_row = columns.pop("case_row")
-        values = medians[case_row, row["metric"]] if row["status"] == "ok" else []
-        results.append(Result(**columns, launch_values=values, evidence=evidence[case_row]))
+    )
+    names = [column[0] for column in rows.description[1:]]
+    results = []
+    for case_row, *values in rows:
+        columns = dict(zip(names, values, strict=True))
+        for name in _SHARED_TEXT:
+            columns[name] = shared(columns[name])
+        for name in _SHARED_JSON:
+            columns[name] = decoded(columns[name])
+        params = json.loads(columns["params"]).items()
+        columns["params"] = {shared(k): shared(v) if type(v) is str else v for k, v in params}
+        launches = medians[case_row, columns["metric"]] if columns["status"] == "ok" else []
+        results.append(Result(**columns, launch_values=launches, evidence=evidence[case_row]))
     return results
 
 
