@@ -6,6 +6,7 @@ from analysis.synthetic import ARITHMETIC, MEMORY, NETWORK, PEER, TRANSFER, find
 from shakedown.analysis.ceilings import ceiling_of
 from shakedown.machine import Declared, Gpu, Machine
 from shakedown.model import Metric
+from support.machines import server
 
 GPU = {"device": "gpu"}
 
@@ -59,6 +60,15 @@ def test_bus_bandwidth_may_exceed_its_ceiling():
     rows = [result(480, {"operation": "all_reduce", "gpus": 8}, name="busbw")]
     [found] = [one for one in findings(rows, machines=[node()]) if one.rows]
     assert (found.kind, round(found.data["share"], 2)) == ("ceiling", 1.07)
+
+
+@pytest.mark.parametrize(
+    ("operation", "nodes", "expected"),
+    [("all_reduce", 64, 400), ("sendrecv", 64, 50), ("alltoall", 2, 93.75), ("alltoall", 64, 50.7)],
+)
+def test_between_nodes_only_a_ring_can_use_every_port_for_every_gpu(operation, nodes, expected):
+    row = result(40, {"operation": operation, "nodes": nodes, "gpus": 8 * nodes}, name="busbw")
+    assert ceiling_of(row, server()).value == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_declared_ceiling_is_called_declared():

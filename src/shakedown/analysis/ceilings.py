@@ -260,10 +260,20 @@ def _bus_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     """Bus bandwidth is what a ring would have needed, so a cleverer algorithm can exceed it."""
     if asks_for_tcp(result):
         return None
-    if (_count(result, "nodes") or 1) > 1:
+    nodes = _count(result, "nodes") or 1
+    gpus = _count(result, "gpus") or _count(result, "ranks") or 1
+    if nodes > 1:
         one = rdma_ports(machine, every=True)
+        if result.settings.get("operation") == "sendrecv":  # one rank of a node sends to the next
+            port = rdma_ports(machine, every=False)
+            return port and replace(port, hard=False)
+        if result.settings.get("operation") == "alltoall":  # no ring: every rank sends its own
+            if not one or gpus < nodes:
+                return None
+            own = gpus // nodes
+            why = f"{gpus - 1}/({own} × {gpus - own}), as each GPU sends its own data"
+            return replace(one.times((gpus - 1) / (own * (gpus - own)), why), hard=False)
     else:
-        gpus = _count(result, "gpus") or _count(result, "ranks") or 1
         named = str(result.params.get("gpu_set", "")).split("+")
         used = [int(part) for part in named if part.isdecimal()] or list(range(gpus))
         one = nvlinks(machine, used[0], used)

@@ -45,7 +45,7 @@ def hosts_of(row: Result) -> list[str]:
 
 
 def crosses_nodes(row: Result) -> bool:
-    return (number(row, "nodes") or 1) > 1
+    return (number(row, "nodes") or 1) > 1 or row.params.get("pairs") == "all"
 
 
 def fabric_summaries(peaks: list[Result], context: Context) -> Iterator[Finding]:
