@@ -69,6 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
             for owner, file in reversed(load_run_evidence(database))
             if owner.id in dataset.machines
             and owner.origin != "measured"
+            and not file.name.startswith(f"raw/{owner.id}/")
             and file.name not in stored.files
         ]
         sources = Sources(dataset, partial(load_evidence, database), descriptions)

@@ -17,6 +17,7 @@ LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to content
 _MOST_SHOWN_ROWS = 40
 _MOST_LOGS_A_ROW = 12
 _CSV_ROWS = 12_000
+_CSV_BYTES = 3_000_000  # a row of a large job names every node
 _LOG_BYTES = 5_000_000
 _BYTES_A_LOG = 100_000
 
@@ -47,6 +48,8 @@ def backings(exhibits: list[Figure | Table], sources: Sources) -> dict[str, Back
     """By the exhibit's label."""
     rows = {one.label: list({row.key: row for row in one.rows}.values()) for one in exhibits}
     share = _fair_share([len(some) for some in rows.values()], _CSV_ROWS)
+    texts = {one.label: _csv(one, rows[one.label][:share], sources.dataset) for one in exhibits}
+    room = _fair_share(list(map(len, texts.values())), _CSV_BYTES)
     found = {}
     for one in exhibits:
         mine = rows[one.label]
@@ -54,10 +57,13 @@ def backings(exhibits: list[Figure | Table], sources: Sources) -> dict[str, Back
             (row, settings_of(row), row.evidence[:_MOST_LOGS_A_ROW])
             for row in mine[:_MOST_SHOWN_ROWS]
         ]
-        text = _csv(one, mine[:share], sources.dataset)
+        text, count = texts[one.label], min(len(mine), share)
+        while count > 1 and len(text) > room:
+            count = max(1, count * room // len(text))
+            text = _csv(one, mine[:count], sources.dataset)
         content = base64.b64encode(text.encode("utf-8-sig", "replace")).decode() if text else ""
         logs = [] if mine else sources.descriptions[:_MOST_SHOWN_ROWS]
-        found[one.label] = Backing(len(mine), shown, min(len(mine), share), content, logs)
+        found[one.label] = Backing(len(mine), shown, count, content, logs)
     return found
 
 

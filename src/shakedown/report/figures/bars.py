@@ -24,6 +24,7 @@ from shakedown.report.figures.style import (
     legend_height,
     panels,
     plain_numbers,
+    tick_name,
 )
 
 _CEILING = "#E4E6EA"
@@ -133,21 +134,16 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
         panel.axhline(median, color=INK, linewidth=0.7, linestyle="--")
         slow = [laggard.position for laggard in peers.laggards]
         panel.plot(slow, [values[at] for at in slow], "v", color=ALERT, markersize=6)
-        for at in slow[:_MOST_NAMED]:
-            side = -1 if at > 0.75 * len(rows) else 1
-            name = label(device_name(rows[at], peers.several_hosts), 30, 1)
-            panel.annotate(
-                name, (at, values[at]), (6 * side, 0), textcoords="offset points", fontsize=7,
-                ha="left" if side > 0 else "right", va="center",
-            )  # fmt: skip
+        named_slow = {at: device_name(rows[at], peers.several_hosts) for at in slow[:_MOST_NAMED]}
         low, high = min(*values, 0.93 * median), max(*values, 1.04 * median)
-        panel.set_ylim(low - 0.15 * (high - low), high + 0.08 * (high - low))
+        lines = _name_below(panel, named_slow, values, 0.12 * (high - low))
+        panel.set_ylim(min([low, *lines]) - 0.15 * (high - low), high + 0.08 * (high - low))
         step = 1 + (len(rows) - 1) // (8 if peers.several_hosts else 16)
         ticks = [
             str(row.params.get("node", row.host) if peers.several_hosts else row.params.get("gpu"))
             for row in rows[::step]
         ]
-        panel.set_xticks(range(0, len(rows), step), [label(tick, 12, 1) for tick in ticks])
+        panel.set_xticks(range(0, len(rows), step), [tick_name(tick, 13) for tick in ticks])
         panel.set_xlabel("Node" if peers.several_hosts else "GPU")
         panel.set_ylabel(label(unit, 20))
         panel.set_title(label(capital(title), 90, 1))
@@ -158,6 +154,22 @@ def peers_figure(named: dict[str, Peers]) -> Figure:
         entries["slower than its peers"] = Line2D([], [], color=ALERT, marker="v", linestyle="")
     legend(figure, entries)
     return figure
+
+
+def _name_below(
+    panel: Axes, names: dict[int, str], values: list[float], line: float
+) -> list[float]:
+    """Each name under its point, and lower where another is in the way. Returns their heights."""
+    taken = [(at, values[at]) for at in names]
+    for at in sorted(names, key=lambda at: -values[at]):
+        height = values[at] - line
+        near = [y for x, y in taken if x != at and abs(x - at) < 0.3 * len(values)]
+        for other in sorted(near, reverse=True):
+            height = other - line if abs(other - height) < line else height
+        taken.append((at, height))
+        side = "left" if at < 0.1 * len(values) else "right" if at > 0.9 * len(values) else "center"
+        panel.text(at, height, label(names[at], 30, 1), fontsize=7, ha=side, va="center")
+    return [height for _, height in taken]
 
 
 def _height(names: list[str]) -> float:

@@ -13,7 +13,15 @@ from shakedown.analysis.coordinates import in_order, value_of
 from shakedown.analysis.wording import digits, unit_name
 from shakedown.dataset import Result
 from shakedown.model import Scalar
-from shakedown.report.figures.style import WIDTH, colour, label, legend, panels, plain_numbers
+from shakedown.report.figures.style import (
+    WIDTH,
+    colour,
+    label,
+    legend,
+    panels,
+    plain_numbers,
+    tick_name,
+)
 
 _MOST_TICKS = 16
 
@@ -111,7 +119,7 @@ def _draw(
     ):
         step = math.ceil(len(indices) / _MOST_TICKS)
         axis.set_ticks(
-            range(0, len(indices), step), [label(str(i), 14, 1) for i in indices][::step]
+            range(0, len(indices), step), [tick_name(str(i), 14) for i in indices][::step]
         )
         axis.set_label_text(name)
     if isinstance(next(iter(across)), str):

@@ -87,6 +87,12 @@ def label(text: str, width: int = 40, lines: int = 2) -> str:
     return "\n".join(wrapped)
 
 
+def tick_name(text: str, width: int) -> str:
+    """Long host names differ at their ends."""
+    text = printable(text)
+    return text if len(text) <= width else f"{text[:3]}…{text[4 - width :]}"
+
+
 def legend(figure: Figure, entries: dict[str, Any]) -> None:
     """Below the panels, where it covers no data."""
     if entries:
