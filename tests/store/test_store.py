@@ -153,5 +153,4 @@ def test_a_result_keeps_its_own_probe_and_gains_imported_facts(db):
 def test_of_two_measurements_of_one_case_in_a_run_the_later_counts(tmp_path):
     first, second = run("a", [1.0]), run("a", [2.0, 8.0])
     store_runs(tmp_path / "db", [replace(first, cases=[*first.cases, *second.cases])])
-    [result] = load_dataset(tmp_path / "db").results
-    assert result.launch_values == [2.0, 8.0]
+    assert triads(load_dataset(tmp_path / "db")) == {"a": pytest.approx(4.0)}
