@@ -1,11 +1,13 @@
 """The script that a launcher starts for each rank, run for real with a stand-in for taskset."""
 
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from shakedown.measure.invocation import Invocation
+from shakedown.measure.invocation import Invocation, with_variables
 from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.plan.model import Layout
 from shakedown.plan.placement import place
@@ -65,3 +67,17 @@ def test_only_variables_that_bear_on_a_result_are_recorded(monkeypatch):
         monkeypatch.setenv(name, "set-by-the-test")
     recorded = recorded_environment()
     assert [name for name in recorded if recorded[name] == "set-by-the-test"] == ["UCX_TLS"]
+
+
+@pytest.mark.parametrize("folder", ["plain", "mon caché"])
+def test_a_library_is_preloaded_from_any_folder_beside_the_sites_own(tmp_path, folder):
+    loaded = Path("/proc/self/maps").read_text()
+    library = next(word for word in loaded.split() if "/libm." in word or "/libm-" in word)
+    ours, sites = tmp_path / folder / "libours.so", tmp_path / "libsites.so"
+    ours.parent.mkdir()
+    for copy in (ours, sites):
+        shutil.copy(library, copy)
+    start = with_variables({"LD_PRELOAD": str(sites)}, ours.parent, [ours.name])
+    maps = subprocess.check_output([*start, "cat", "/proc/self/maps"], text=True)
+    assert str(ours) in maps
+    assert str(sites) in maps

@@ -4,13 +4,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from shakedown.build.program import PROFILER, Program
-from shakedown.build.shells import ImageShell, LockedShell, PrefixShell, Shell
+from shakedown.build.shells import Shell
 from shakedown.config.benchmarks import Benchmark
-from shakedown.environment.locks import lock_sha256
 from shakedown.environment.prefixes import tools_prefix
 from shakedown.errors import ShakedownError
 from shakedown.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
@@ -155,12 +153,7 @@ def _program(
         device=toolchain.device,
         runtime=toolchain.runtime,
         binary_sha256=file_sha256(path),
-        lock_sha256=lock_sha256(shell.environment) if isinstance(shell, LockedShell) else None,
         target=target,
-        software={name: version for name, version in compilers if version} | shell.software(),
+        software={name: version for name, version in compilers if version},
     )
-    program = Program(info, str(path), cpu_features=machine.cpu.features)
-    if isinstance(shell, ImageShell):
-        info = replace(info, image_sha256=shell.image.content_sha256, container=str(shell.engine))
-        return replace(program, info=info, image=str(shell.image.path))
-    return replace(program, prefix=str(shell.prefix)) if isinstance(shell, PrefixShell) else program
+    return shell.with_runtime(Program(info, str(path), cpu_features=machine.cpu.features))

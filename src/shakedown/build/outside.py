@@ -3,18 +3,20 @@
 import os
 import shutil
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from shakedown.build.compiler import copy_sources
+from shakedown.build.datasets import dataset_state
 from shakedown.build.program import Program
-from shakedown.build.shells import ImageShell, LockedShell, PrefixShell, shell_for
+from shakedown.build.shells import Shell, shell_for
 from shakedown.commands import output_if_any
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.programs import Outside, Supplied
 from shakedown.config.site import Site
 from shakedown.environment.containers import Engine, engine_environment
 from shakedown.environment.images import packed_sha256
-from shakedown.environment.locks import lock_sha256, locked_versions
+from shakedown.environment.locks import locked_versions
 from shakedown.environment.modules import with_modules
 from shakedown.environment.pulling import pulled_path
 from shakedown.environment.trial import find_engine
@@ -23,6 +25,8 @@ from shakedown.files import cached_folder, digest_of, file_sha256, tree_sha256
 from shakedown.model import BuildInfo
 from shakedown.paths import cache_dir
 from shakedown.plan.model import Toolchain
+
+_image_sha256 = cache(packed_sha256)  # one image of gigabytes may serve several benchmarks
 
 
 def outside_program(
@@ -35,7 +39,8 @@ def outside_program(
     outside, supplied = benchmark.program, toolchain.supplied
     assert outside
     folder = _snapshot(benchmark, witness)
-    datasets = {name: _state(path) for name, path in site.datasets.get(benchmark.name, {}).items()}
+    named = site.datasets.get(benchmark.name, {})
+    datasets = {name: dataset_state(Path(path)) for name, path in named.items()}
     program = Program(
         BuildInfo(benchmark.name, toolchain.device, toolchain.runtime),
         path=(supplied and supplied.path) or outside.executable,
@@ -45,9 +50,8 @@ def outside_program(
     if supplied and supplied.in_container:
         engine = engine or find_engine(site.container.program)
         return _in_site_image(program, outside, supplied, engine)
-    shell = shell_for(toolchain, engine, site) if toolchain.environment else None
-    if isinstance(shell, LockedShell):
-        return _from_lock(program, benchmark, shell)
+    if lock := toolchain.environment:
+        return _from_lock(program, benchmark, shell_for(toolchain, engine, site), lock)
     return _on_host(program, site_modules(toolchain, site))
 
 
@@ -71,28 +75,10 @@ def _snapshot(benchmark: Benchmark, witness: Path | None) -> Path:
     return cached_folder(cache_dir() / "builds" / f"{benchmark.name}-{key}", fill)
 
 
-def _state(dataset: str) -> str:
-    """By names, sizes and times: a dataset may be too large to read. Missing ones fail later."""
-    path = Path(dataset)
-    folder = path if path.is_dir() else path.parent
-    entries = []
-    for entry in sorted(folder.iterdir()) if path.exists() else []:
-        if entry.is_file():
-            entries.append([entry.name, entry.stat().st_size, entry.stat().st_mtime_ns])
-        else:
-            entries.append([entry.name])
-    return digest_of([dataset, entries])
-
-
-def _from_lock(program: Program, benchmark: Benchmark, shell: LockedShell) -> Program:
-    version = locked_versions(shell.environment).get(benchmark.name)
-    software = shell.software() | ({benchmark.program_name: version} if version else {})
-    info = replace(program.info, lock_sha256=lock_sha256(shell.environment), software=software)
-    if isinstance(shell, ImageShell):
-        info = replace(info, image_sha256=shell.image.content_sha256, container=str(shell.engine))
-        return replace(program, info=info, image=str(shell.image.path))
-    assert isinstance(shell, PrefixShell)
-    return replace(program, info=info, prefix=str(shell.prefix))
+def _from_lock(program: Program, benchmark: Benchmark, shell: Shell, lock: str) -> Program:
+    version = locked_versions(lock).get(benchmark.name)
+    software = {benchmark.program_name: version} if version else {}
+    return shell.with_runtime(replace(program, info=replace(program.info, software=software)))
 
 
 def _on_host(program: Program, modules: list[str]) -> Program:
@@ -117,5 +103,5 @@ def _in_site_image(program: Program, outside: Outside, build: Supplied, engine: 
     own_mpirun = output_if_any(
         [*engine.exec_command(image, build.binds), "mpirun", "--version"], engine_environment()
     )
-    info = replace(program.info, image_sha256=packed_sha256(image), container=str(engine))
+    info = replace(program.info, image_sha256=_image_sha256(image), container=str(engine))
     return replace(program, info=info, image=str(image), engine=engine, own_mpirun=own_mpirun)

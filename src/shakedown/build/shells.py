@@ -2,9 +2,10 @@
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from shakedown.build.program import Program
 from shakedown.commands import output_if_any, output_of
 from shakedown.config.site import Site
 from shakedown.environment.containers import Engine, bind, engine_environment
@@ -36,8 +37,9 @@ class Shell(ABC):
     def folder_seen_as(self, work: Path) -> Path:
         return work
 
-    def software(self) -> dict[str, str]:
-        return {}
+    def with_runtime(self, program: Program) -> Program:
+        """The program, with where it is to run and the software that it finds there."""
+        return program
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,13 @@ class LockedShell(Shell):
     def identity(self) -> list[str | None]:
         return [lock_sha256(self.environment)]
 
-    def software(self) -> dict[str, str]:
+    def with_runtime(self, program: Program) -> Program:
         versions = locked_versions(self.environment)
-        return {
+        software = program.info.software | {
             title: versions[key] for key, title in _REPORTED_PACKAGES.items() if key in versions
         }
+        info = replace(program.info, lock_sha256=lock_sha256(self.environment), software=software)
+        return replace(program, info=info)
 
     @staticmethod
     def _activated(prefix: Path, work: Path, command: list[str]) -> list[str]:
@@ -90,6 +94,9 @@ class PrefixShell(LockedShell):
     def identity(self) -> list[str | None]:
         return [*super().identity(), str(self.prefix)]  # programs find their libraries by this path
 
+    def with_runtime(self, program: Program) -> Program:
+        return replace(super().with_runtime(program), prefix=str(self.prefix))
+
 
 @dataclass(frozen=True)
 class ImageShell(LockedShell):
@@ -109,6 +116,11 @@ class ImageShell(LockedShell):
 
     def identity(self) -> list[str | None]:
         return [*super().identity(), self.image.content_sha256]
+
+    def with_runtime(self, program: Program) -> Program:
+        info = super().with_runtime(program).info
+        info = replace(info, image_sha256=self.image.content_sha256, container=str(self.engine))
+        return replace(program, info=info, image=str(self.image.path))
 
 
 def shell_for(toolchain: Toolchain, engine: Engine | None, site: Site) -> Shell:

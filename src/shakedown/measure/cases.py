@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from shakedown.errors import InputError
 from shakedown.measure.journal import Attempt
 from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
 from shakedown.measure.profiles import PROFILE, PROFILE_METRICS, profile_figures
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome, record_in
-from shakedown.model import OUR_PROGRAM, Case, Evidence, Launch, Params, Trace, case_id
+from shakedown.model import OUR_PROGRAM, Case, Evidence, Launch, Params, Status, Trace, case_id
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
 
@@ -192,7 +193,7 @@ def _pair_cases(whole: Case, outcomes: list[Outcome], hosts: list[str]) -> Itera
         )
 
 
-def _profile_cases(group: Group, kept: _Kept, host: str | None) -> Iterator[Case]:
+def _profile_cases(group: Group, kept: _Kept, host: str | None) -> list[Case]:
     worst = min(kept.record.outcomes, key=lambda outcome: outcome.status in ("ok", "skipped"))
     launch = replace(_launch(kept, 0), repeat=1, status="ok", reason=None, traces=[], details={})
 
@@ -212,10 +213,16 @@ def _profile_cases(group: Group, kept: _Kept, host: str | None) -> Iterator[Case
             build=group.build,
         )
 
+    def without_figure(status: Status, reason: str | None) -> list[Case]:
+        return [case({}, "time_share", replace(launch, status=status, reason=reason, samples={}))]
+
     if worst.status in ("failed", "invalid"):
-        yield case(
-            {}, "time_share", replace(launch, status=worst.status, reason=worst.reason, samples={})
-        )
-        return
-    for own, metric, value in profile_figures(kept.evidence[0].content.decode()):
-        yield case(own, metric, replace(launch, samples={metric: [value]}))
+        return without_figure(worst.status, worst.reason)
+    try:
+        figures = profile_figures(kept.evidence[0].content.decode(errors="replace"))
+    except (InputError, ValueError) as error:
+        return without_figure("failed", f"its profile is damaged: {error}")
+    return [
+        case(own, metric, replace(launch, samples={metric: [value]}))
+        for own, metric, value in figures
+    ]

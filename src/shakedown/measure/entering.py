@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from shakedown.config.site import Site
 from shakedown.environment.containers import Engine, bind
 from shakedown.environment.modules import with_modules
 from shakedown.environment.prefixes import ACTIVATE
-from shakedown.measure.invocation import PROGRAMS_INSIDE, WORK_INSIDE
+from shakedown.measure.invocation import PROGRAMS_INSIDE, WORK_INSIDE, with_variables
 from shakedown.plan.model import Toolchain
 
 _SCRIPT = "enter.sh"
@@ -55,13 +56,18 @@ class Entrance:
         options = ["--nv"] if self.toolchain.device == "gpu" else []
         return engine.exec_command(Path(self.program.image), binds, options)
 
-    def entered(self, folder: str, variables: dict[str, str], command: list[str]) -> list[str]:
+    def entered(
+        self,
+        folder: str,
+        variables: dict[str, str],
+        command: list[str],
+        preloaded: Sequence[str] = (),
+    ) -> list[str]:
         """Within the container, if there is one."""
         entry = ["/bin/sh", f"{self.work}/{_SCRIPT}", f"{self.work}/{folder}"]
         # Or env would take a program with '=' in its path for a variable.
         as_is = ["/bin/sh", "-c", 'exec "$@"', "sh"] if "=" in command[0] else []
-        assignments = [f"{name}={value}" for name, value in variables.items()]
-        return [*entry, "/usr/bin/env", *assignments, *as_is, *command]
+        return [*entry, *with_variables(variables, Path(self.folder), preloaded), *as_is, *command]
 
     def write_script(self) -> None:
         """It is kept out of the record, because a module may set a licence key."""

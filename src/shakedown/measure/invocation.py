@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -126,11 +126,26 @@ def invocation_of(
         path = Path(PROGRAMS_INSIDE) / path.name
         folders = library_folders(group.toolchain.environment, site)
     late = setting.late(in_container=bool(start))
-    if profiled:
-        late["LD_PRELOAD"] = f"{path.with_name(PROFILER)}:{late.get('LD_PRELOAD', '')}".rstrip(":")
-    start += ["/usr/bin/env", *_assignments(late)] if late else []
+    start += with_variables(late, path.parent, [PROFILER] * profiled) if late or profiled else []
     command = [*start, str(path), *arguments]
     return Invocation(setting.early, command, folders, bool(group.toolchain.mpi))
+
+
+def with_variables(
+    variables: Mapping[str, str], folder: Path, preloaded: Sequence[str]
+) -> list[str]:
+    """The words before a command that set these, and preload those libraries of the folder."""
+    variables, start = dict(variables), []
+    libraries = [str(folder / name) for name in preloaded]
+    if preloaded and " " in str(folder):  # the loader splits LD_PRELOAD there, but not its path
+        libraries = list(preloaded)
+        search = 'LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$0" exec "$@"'
+        start = ["/bin/sh", "-c", search, str(folder)]
+        if "LD_LIBRARY_PATH" in variables:
+            variables["LD_LIBRARY_PATH"] += f":{folder}"
+    if libraries:
+        variables["LD_PRELOAD"] = ":".join(filter(None, [*libraries, variables.get("LD_PRELOAD")]))
+    return [*start, "/usr/bin/env", *_assignments(variables)]
 
 
 def _assignments(variables: Mapping[str, str]) -> list[str]:

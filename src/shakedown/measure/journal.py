@@ -197,7 +197,7 @@ def committed_files(folder: Path) -> list[Path]:
     """Without those that a running or killed launch has under way."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = (name for name in folders if not name.startswith(".launch-"))
+        folders[:] = (name for name in folders if not name.startswith((".launch-", ".prepared-")))
         whole = (name for name in names if not (name.startswith(".") and name.endswith(".part")))
         found += [Path(parent, name) for name in whole]
     return sorted(found)

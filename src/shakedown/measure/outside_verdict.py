@@ -19,38 +19,49 @@ from shakedown.measure.verdict import (
     judge,
     wrong_job_size,
 )
-from shakedown.model import Params
+from shakedown.model import Params, Status
 from shakedown.units import convert
 
 
 def judge_outside(
     ending: Ending, expected: Expectation, benchmark: Benchmark
 ) -> tuple[list[Outcome], list[RankLine]]:
+    def all_cases(status: Status, reason: str) -> list[Outcome]:
+        return [Outcome(status, reason)] * len(expected.group.cases)
+
     try:
         account, ranks = account_in(ending.stdout), parse_output(ending.stdout).ranks
     except (InputError, ValueError) as error:
-        return [Outcome("failed", f"its output is damaged: {error}")] * len(
-            expected.group.cases
-        ), []
+        return all_cases("failed", f"its output is damaged: {error}"), []
     if account.problem and not account.began:
-        return [Outcome(account.status, account.problem)] * len(expected.group.cases), []
+        return all_cases(account.status, account.problem), []
     if not (benchmark.program and benchmark.is_read_from_log):
         return judge(ending, expected)
     found = measurement_in(ending.stdout, ending.stderr, benchmark.program, benchmark.metrics)
+    verdict = _judged(found, ending, account, ranks, expected, benchmark)
+    if isinstance(verdict, Measurement):
+        return [_outcome(verdict, account, ranks, expected, benchmark)], ranks
     checks = [asdict(check) for check in account.checks]
-    if isinstance(found, Problem) and found.status == "invalid":  # whatever the exit status
-        problem: Problem | None = found
-    elif reason := bad_ending(ending, expected.group.time_limit):
-        problem = Problem("failed", reason)
-    else:
-        problem = _misplacement(ranks, expected)
-    if not problem and isinstance(found, Measurement):
-        problem = _disproof(found, account, expected, benchmark)
-        if not problem:
-            return [_outcome(found, account, ranks, expected, benchmark)], ranks
-    verdict = problem or found
-    assert isinstance(verdict, Problem)
     return [Outcome(verdict.status, verdict.reason, checks=checks)], ranks
+
+
+def _judged(
+    found: Measurement | Problem,
+    ending: Ending,
+    account: Account,
+    ranks: list[RankLine],
+    expected: Expectation,
+    benchmark: Benchmark,
+) -> Measurement | Problem:
+    if isinstance(found, Problem) and found.status == "invalid":  # whatever the exit status
+        return found
+    if reason := bad_ending(ending, expected.group.time_limit):
+        return Problem("failed", reason)
+    if problem := _misplacement(ranks, expected):
+        return problem
+    if isinstance(found, Problem):
+        return found
+    return _disproof(found, account, expected, benchmark) or found
 
 
 def _misplacement(ranks: list[RankLine], expected: Expectation) -> Problem | None:

@@ -7,13 +7,13 @@ That file may define `recipe(case) -> Recipe`, which gives the command and the i
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from shakedown.build.datasets import dataset_folder
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.programs import filled
 from shakedown.config.variants import Variant
 from shakedown.errors import InputError
 from shakedown.hooks import UnsuitableError, call_hook
 from shakedown.machine import Machine
-from shakedown.measure.datasets import dataset_folder
 from shakedown.measure.invocation import program_arguments
 from shakedown.measure.protocol import Check
 from shakedown.model import Params

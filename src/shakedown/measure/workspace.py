@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from shakedown.build.datasets import copy_dataset, dataset_folder
 from shakedown.build.program import PROFILER, WITNESS
 from shakedown.errors import ShakedownError
 from shakedown.files import digest_of
 from shakedown.machine import Machine
-from shakedown.measure.datasets import copy_dataset, dataset_folder
 from shakedown.measure.entering import Entrance
 from shakedown.measure.invocation import Invocation, Setting, library_folders
 from shakedown.measure.outside_log import Account, account_line, timed_account
@@ -113,14 +113,10 @@ class Workspace:
         slots = self._slots
         for part in self._parts:
             variables = self._variables(part.recipe)
-            preloaded = [PROFILER] * profiled + [WITNESS] * self._benchmark.is_read_from_log
-            if self._has_ranks and preloaded:
-                paths = [f"{self._entrance.folder}/{name}" for name in preloaded]
-                variables["LD_PRELOAD"] = ":".join(
-                    filter(None, [*paths, variables.get("LD_PRELOAD")])
-                )
+            wanted = [PROFILER] * profiled + [WITNESS] * self._benchmark.is_read_from_log
+            if preloaded := wanted if self._has_ranks else []:
                 variables["SHAKEDOWN_WITNESS"] = f"{self._entrance.work}/{part.folder}/{_TESTIMONY}"
-            command = self._entrance.entered(part.folder, variables, part.recipe.command)
+            command = self._entrance.entered(part.folder, variables, part.recipe.command, preloaded)
             count = len(part.case.slots) if self._has_ranks else 1
             first = (part.node * self._group.layout.copies + part.copy) * count
             commands |= dict.fromkeys(range(first, first + count), command)
