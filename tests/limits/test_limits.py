@@ -1,0 +1,182 @@
+"""Past each limit in docs/importing.md, the real command refuses in seconds and within 1 GB."""
+
+import gzip
+import io
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import openpyxl
+import pytest
+
+from support.machines import experiment
+from support.runs import SHAKEDOWN
+from support.samples import LOGS
+
+MIB = 2**20
+MOST_BYTES, MOST_CPU_SECONDS = 10**9, 20
+HEADER = "system,benchmark,metric,value,unit"
+PLAN, IMPORT = "plan --study {file}", "import {file} --db {db}"
+ACCEPT, VERIFY = "accept --db {db} --criteria {file}", "verify {file}"
+# A child of pytest itself would inherit its peak. The caps spare the machine if a limit fails.
+WATCHER = """
+import resource, subprocess, sys
+resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
+resource.setrlimit(resource.RLIMIT_DATA, (2**33, 2**33))
+status = subprocess.call(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, 1024 * used.ru_maxrss)
+sys.exit(status)
+"""
+
+
+def laughs(levels, seed="ha"):
+    lines = (f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, levels))
+    return f"a0: &a0 {seed}\n" + "".join(lines)
+
+
+def counts(most):
+    return list(range(1, most + 1))
+
+
+def workbook(part, old, new):
+    book, sound, stream = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(HEADER.split(","))
+    book.save(sound)
+    with zipfile.ZipFile(sound) as source, zipfile.ZipFile(stream, "w") as target:
+        for name in source.namelist():
+            text = source.read(name).decode()
+            text = text.replace(old, new + old, 1) if part in name else text
+            target.writestr(name, text, zipfile.ZIP_DEFLATED, 1)
+    return stream.getvalue()
+
+
+def sheet(rows):
+    return workbook("sheet1", "</sheetData>", rows)
+
+
+def zeros_gzipped(mebibytes):
+    stream = io.BytesIO()
+    with gzip.open(stream, "wb", 1) as zipped:
+        zipped.writelines([bytes(MIB)] * mebibytes)
+    return stream.getvalue()
+
+
+def bundle(*entries):
+    """Each is a name and a size in MiB, and holds spaces."""
+    parts, spaces = [], gzip.compress(b" " * MIB)
+    for name, size in entries:
+        entry = tarfile.TarInfo(f"shakedown-bundle/{name}")
+        entry.size = size * MIB
+        parts += [gzip.compress(entry.tobuf()), spaces * size]
+    return b"".join(parts) + gzip.compress(bytes(10240))
+
+
+def folder_entry():
+    entry = tarfile.TarInfo("shakedown-bundle/a")
+    entry.type = tarfile.DIRTYPE
+    return entry.tobuf()
+
+
+def topology(body, cpuset="0x1"):
+    return f'<topology><object type="Machine" cpuset="{cpuset}">{body}</object></topology>'
+
+
+ENTITIES = '<!DOCTYPE x [<!ENTITY e0 "ha">{}]>'.format(
+    "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
+)
+# By name: the command, what makes its file, and what the refusal must say.
+EXCESSES = {
+    "yaml-size": (PLAN, lambda: "#" * 1_000_001, "1,000,000 bytes"),
+    "yaml-nesting": (PLAN, lambda: "[" * 900_000, "30 levels"),
+    "yaml-values": (PLAN, lambda: "[" + "a," * 490_000 + "]", "100,000 values"),
+    "yaml-aliases": (PLAN, lambda: laughs(12), "aliases expand"),
+    "yaml-long-alias": (PLAN, lambda: laughs(5, "ha" * 400_000), "aliases expand"),
+    "yaml-cycle": (PLAN, lambda: "a: &a [*a]", "aliases expand"),
+    "yaml-documents": (PLAN, lambda: "---\n".join([laughs(6)] * 1000), "aliases expand"),
+    "site-aliases": ("plan --site {file}", lambda: laughs(12), "aliases expand"),
+    "criteria-aliases": (ACCEPT, lambda: laughs(12), "aliases expand"),
+    "long-quantity": (PLAN, lambda: experiment("mpi", f"bytes: 1{' ' * 900_000}2"), "a size"),
+    "cases": (
+        PLAN,
+        lambda: experiment("linpack", f"n: {counts(999)}, nb: {counts(999)}, p: {counts(999)}"),
+        "100,000 cases",
+    ),
+    "cases-by-variant": (
+        PLAN,
+        lambda: (
+            experiment("gemm", f"n: {counts(5000)}", variants=counts(1000))
+            + f"variants: {dict.fromkeys(counts(1000), 'nothing')}".replace("'nothing'", "{}")
+        ),
+        "100,000 cases",
+    ),
+    "launches": (PLAN, lambda: experiment("stream", repeats="1e12"), "1,000,000 launches"),
+    "file-size": (IMPORT, lambda: b"a" * (64 * MIB + 1), "64 MiB"),
+    "gzip": (IMPORT, lambda: zeros_gzipped(1100), "64 MiB"),
+    "lines": (IMPORT, lambda: "a\n" * (30 * MIB), "2,000,000 lines"),
+    "runs": (IMPORT, lambda: LOGS["lammps.txt"] * 400_000, "10,000 runs"),
+    "results": (
+        IMPORT,
+        lambda: LOGS["osu.bandwidth.txt"] + "".join(f"{n} 1.00\n" for n in range(2000, 1_900_000)),
+        "200,000 results",
+    ),
+    "rows": (IMPORT, lambda: f"{HEADER}\n" + "a,stream,triad,1,GB/s\n" * 790_000, "200,000 rows"),
+    "columns": (IMPORT, lambda: ",".join([HEADER, *map(str, counts(300))]), "200 columns"),
+    "cells": (IMPORT, lambda: f"{HEADER}\n" + "a," * (30 * MIB), "4,000,000 cells"),
+    "json-values": (IMPORT, lambda: '["launch_values"' + ",{}" * (20 * MIB), "4,000,000 values"),
+    "json-nesting": (IMPORT, lambda: "[" * MIB + '"launch_values"', "damaged JSON"),
+    "xml-entities": (IMPORT, lambda: ENTITIES + topology("&e11;"), "entities"),
+    "xml-nesting": (IMPORT, lambda: topology("<a>" * 200_000 + "</a>" * 200_000), "100 deep"),
+    "xml-tags": (IMPORT, lambda: topology("<a/>" * (15 * MIB)), "500,000 tags"),
+    "xml-processors": (
+        IMPORT,
+        lambda: topology('<object type="Core"/>' * 400_000, ",".join(["0xffffffff"] * 512)),
+        "processors",
+    ),
+    "workbook-size": (IMPORT, lambda: sheet(" " * (129 * MIB)), "128 MiB"),
+    "workbook-tags": (IMPORT, lambda: sheet("<row/>" * (20 * MIB)), "4,000,000 XML tags"),
+    "workbook-styles": (
+        IMPORT,
+        lambda: workbook("styles", "</cellXfs>", "<xf/>" * (20 * MIB)),
+        "500,000 XML tags",
+    ),
+    "workbook-entities": (IMPORT, lambda: workbook("sheet1", "<worksheet", ENTITIES), "entities"),
+    "workbook-far-row": (IMPORT, lambda: sheet('<row r="9999999999"/>'), "4,000,000 cells"),
+    "workbook-far-columns": (
+        IMPORT,
+        lambda: sheet('<row><c r="XFD1"/></row>' * 500_000),
+        "4,000,000 cells",
+    ),
+    "bundle-size": (VERIFY, lambda: bundle(("a", 100), ("b", 1000)), "limit of 1,024 MiB"),
+    "bundle-entries": (VERIFY, lambda: gzip.compress(folder_entry() * 200_000), "30,000 entries"),
+    "bundle-manifest": (VERIFY, lambda: bundle(("manifest.json", 1000)), "128 MiB"),
+}
+IN_CI = ("yaml-documents", "cases-by-variant", "workbook-entities")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.application] * (name not in IN_CI))
+        for name in EXCESSES
+    ],
+)
+def test_an_excess_is_refused_cheaply(tmp_path, name):
+    command, make, cause = EXCESSES[name]
+    file, db = tmp_path / "file.yaml", tmp_path / "db"
+    content = make()
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    words = [word.format(file=file, db=db) for word in command.split()]
+    watched = [sys.executable, "-c", WATCHER, SHAKEDOWN, *words]
+    done = subprocess.run(watched, capture_output=True, text=True, check=False)
+    file.unlink()
+    seconds, peak = map(float, done.stdout.splitlines()[-1].split())
+    print(f"{name}: {seconds:.1f} s of CPU, {peak / 1e6:.0f} MB")
+    assert done.returncode == 2, done.stderr[-2000:]
+    assert cause in done.stderr
+    assert len(done.stderr) < 500
+    assert not db.exists()
+    assert peak < MOST_BYTES
+    assert seconds < MOST_CPU_SECONDS
