@@ -1,6 +1,7 @@
 """The errors that users see as one message, never as a traceback."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -29,3 +30,9 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     if nearest:
         return f"did you mean '{by_lower_case[nearest[0]]}'?"
     return f"choose from: {', '.join(by_lower_case.values())}" if by_lower_case else "none exist"
+
+
+def missing_module(user: str, error: ModuleNotFoundError) -> ShakedownError:
+    return ShakedownError(
+        f"{user} needs the Python module '{error.name}', which {sys.executable} lacks"
+    )

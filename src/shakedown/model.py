@@ -16,6 +16,7 @@ Better = Literal["higher", "lower"]
 Origin = Literal["measured", "imported", "synthetic"]
 CeilingKind = Literal["memory", "arithmetic", "vector", "transfer", "peer", "network"]
 OUR_PROGRAM = "shakedown"  # the `program` of a built-in benchmark's results
+PROFILE = "mpi-profile"  # the benchmark under which MPI profiles are stored
 
 
 def case_id(benchmark: str, params: Mapping[str, Scalar], node: str | None = None) -> str:

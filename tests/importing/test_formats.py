@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from shakedown.errors import InputError
-from shakedown.importing.dates import log_date
-from shakedown.importing.logs import parse_log
+from shakedown.parsers.dates import log_date
+from shakedown.parsers.logs import parse_log
 from support.samples import LOGS
 
 HPL = LOGS["hpl.txt"]
@@ -144,7 +144,7 @@ def test_the_date_is_the_runs_not_the_builds():
 
 
 def test_parsers_need_only_the_standard_library(pytestconfig):
-    code = "from shakedown.importing.logs import formats; print(len(formats()))"
+    code = "from shakedown.parsers.logs import formats; print(len(formats()))"
     source = pytestconfig.rootpath / "src"
     printed = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True)
     assert int(printed) > 20

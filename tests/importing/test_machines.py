@@ -4,8 +4,8 @@ import pytest
 
 from shakedown.errors import InputError
 from shakedown.importing.files import import_paths
-from shakedown.importing.formats import hwloc
-from shakedown.importing.logs import parse_log
+from shakedown.parsers.formats import hwloc
+from shakedown.parsers.logs import parse_log
 from shakedown.store.read import load_dataset
 
 # One made-up node, as four programs would describe it.

@@ -7,7 +7,7 @@ import pytest
 
 from shakedown.errors import InputError
 from shakedown.importing.files import import_paths
-from shakedown.importing.logs import parse_log
+from shakedown.parsers.logs import parse_log
 from shakedown.store.read import load_dataset
 from shakedown.units import to_canonical
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from properties.damage import damaged
 from properties.effort import FUZZING, examples, scaled
 from shakedown.errors import InputError
-from shakedown.importing.logs import format_named, format_names, parse_log
-from shakedown.importing.outcome import Outcome
-from shakedown.importing.text import tidy
+from shakedown.parsers.logs import format_named, format_names, parse_log
+from shakedown.parsers.outcome import Outcome
+from shakedown.parsers.text import tidy
 from support.samples import LOGS
 
 WHOLE_NUMBER = re.compile(r"(?<![0-9.])[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?(?![0-9]|\.[0-9])")

@@ -15,6 +15,7 @@ from shakedown.config.selection import Selection
 from shakedown.config.setup import Setup
 from shakedown.config.site import Site
 from shakedown.config.sizes import SIZES
+from shakedown.config.slurm_request import request_options
 from shakedown.config.study import Experiment, Study, checked_study
 from shakedown.config.variants import built_in_variants
 from shakedown.errors import InputError
@@ -22,7 +23,6 @@ from shakedown.model import case_id
 from shakedown.plan.jobs import PROFILE_REPEAT, launch_order, seconds_to_request
 from shakedown.plan.placement import contention_flags, place
 from shakedown.plan.planner import make_plan
-from shakedown.plan.slurm import request_options
 from shakedown.schema import from_data
 from support.machines import LOCAL, partition, server
 

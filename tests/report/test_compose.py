@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from analysis.synthetic import MEMORY, Bench, info, node, result, server
 from shakedown.analysis.evaluation import evaluate
+from shakedown.config.report_options import ReportOptions
 from shakedown.dataset import Dataset, Exclusion
 from shakedown.model import Case, Metric, Run
 from shakedown.report.authorship import Authorship
 from shakedown.report.compose import compose
 from shakedown.report.document import Bullets, Figure, Paragraph, Table
 from shakedown.report.figures.style import picture
-from shakedown.report.options import ReportOptions
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
 

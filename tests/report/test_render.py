@@ -15,8 +15,8 @@ from PIL import Image
 
 from analysis.synthetic import MEMORY, Bench, info
 from shakedown.cli.main import main
+from shakedown.config.report_options import Photograph, ReportOptions
 from shakedown.model import Evidence, Run
-from shakedown.report.options import Photograph, ReportOptions
 from shakedown.store.write import store_runs
 
 pytestmark = pytest.mark.slow

@@ -10,12 +10,13 @@ from analysis.synthetic import node
 from report.test_compose import section, stored, words
 from shakedown.analysis.evaluation import evaluate
 from shakedown.cli.main import main
+from shakedown.config.report_options import ReportOptions
 from shakedown.errors import InputError
+from shakedown.report.author_files import author_files
 from shakedown.report.authorship import Authorship
 from shakedown.report.compose import compose
 from shakedown.report.document import Figure
 from shakedown.report.figures.style import picture
-from shakedown.report.options import ReportOptions, author_files
 from support.verdicts import case, database, run
 
 CRITERIA = "name,benchmark,metric,min,max,unit\n<b>Memory</b>,stream,triad,2.9,,TB/s\n"

@@ -12,8 +12,8 @@ from shakedown.analysis.standing import UNEXPANDED, node_of, nodes_used
 from shakedown.config.quantities import parse_bytes, parse_count
 from shakedown.dataset import Result
 from shakedown.errors import InputError
-from shakedown.importing.tables.results import parameter
 from shakedown.model import Scalar
+from shakedown.parsers.tables.results import parameter
 from shakedown.schema import normal_key
 
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from shakedown.analysis.processors import MULTIPROCESSORS, fp64_flops_per_cycle, nvlinks_of
 from shakedown.analysis.roles import is_on, is_speed
 from shakedown.analysis.topology import path_between
 from shakedown.dataset import Result
 from shakedown.machine import PEAK_UNITS, Gpu, Machine
 from shakedown.model import Scalar
+from shakedown.processors import MULTIPROCESSORS, fp64_flops_per_cycle, nvlinks_of
 
 # Per lane: GT/s, and the payload and total bits of the line code.
 _PCIE = {

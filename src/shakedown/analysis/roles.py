@@ -1,8 +1,8 @@
 """Which rows say how fast the machine is, and which say something else."""
 
 from shakedown.dataset import Result
+from shakedown.model import PROFILE
 
-PROFILE = "mpi-profile"
 ENERGY_UNITS = ("W", "J")
 
 

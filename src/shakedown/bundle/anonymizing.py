@@ -13,6 +13,7 @@ from shakedown.bundle.identities import Identities
 from shakedown.bundle.layout import IMPORTED, RAW, place_of
 from shakedown.bundle.pseudonyms import Pseudonyms
 from shakedown.bundle.statements import write_statements
+from shakedown.config.report_options import ReportOptions
 from shakedown.dataset import METERS, Dataset, EvidenceRef, Result, ResultKey
 from shakedown.errors import InputError, ShakedownError
 from shakedown.files import write_atomically
@@ -20,7 +21,6 @@ from shakedown.measure.collect import AUTHOR_FILES, planned_attempts
 from shakedown.measure.journal import DATABASE, committed_files, runs_in
 from shakedown.model import Evidence, RunInfo
 from shakedown.report.authorship import KEPT_FOLDER, Authorship, keep, kept_or, stored_authorship
-from shakedown.report.options import ReportOptions
 from shakedown.schema import from_data, write_json
 from shakedown.source import STAMP, stamp
 from shakedown.store.read import load_dataset, load_evidence, load_files_by_run, load_results

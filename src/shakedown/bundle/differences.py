@@ -9,8 +9,7 @@ from typing import Any
 from shakedown.config.site import Site
 from shakedown.config.study import Study
 from shakedown.machine import Machine
-from shakedown.measure.profiles import PROFILE
-from shakedown.model import RunInfo
+from shakedown.model import PROFILE, RunInfo
 from shakedown.plan.model import describe
 from shakedown.schema import from_data
 from shakedown.store.rows import RowName, rows_of_run

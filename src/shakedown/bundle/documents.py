@@ -9,7 +9,7 @@ import openpyxl
 from openpyxl.writer.excel import ExcelWriter
 
 from shakedown.errors import InputError
-from shakedown.importing.encoding import decode
+from shakedown.parsers.encoding import decode
 
 
 def rewritten(content: bytes, change: Callable[[str], str]) -> bytes | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.importing.limits import check_json_size
+from shakedown.parsers.limits import check_json_size
 from shakedown.schema import from_data
 
 FORMAT = 1

@@ -9,8 +9,8 @@ from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.finding import Finding
 from shakedown.bundle.opening import database_of
 from shakedown.cli.database_options import add_database_options, chosen_runs
-from shakedown.cli.report_options import add_study_option, evaluation_for, given_authorship
-from shakedown.report.authorship import kept_or, stored_authorship
+from shakedown.cli.report_options import add_study_option, given_authorship
+from shakedown.report.authorship import evaluation_for, kept_or, stored_authorship
 from shakedown.report.markup import printable
 from shakedown.store.read import load_dataset
 

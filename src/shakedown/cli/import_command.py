@@ -9,11 +9,11 @@ from shakedown.config.labels import parse_labels
 from shakedown.dataset import METERS
 from shakedown.errors import InputError
 from shakedown.importing.files import Each, ImportReport, import_paths
-from shakedown.importing.logs import formats
 from shakedown.importing.meter.options import DateOrder, MeterOptions, PowerUnit
 from shakedown.importing.reading import METER, TABLE
-from shakedown.importing.tables.results import parameter
 from shakedown.model import Params
+from shakedown.parsers.logs import formats
+from shakedown.parsers.tables.results import parameter
 from shakedown.store.read import load_dataset
 from shakedown.units import DecimalMark
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shakedown import __version__
-from shakedown.errors import InputError, ShakedownError, explain, suggest
+from shakedown.errors import InputError, ShakedownError, explain, missing_module, suggest
 
 # Each has a module shakedown.cli.<name>_command, with add_arguments(parser) and run(arguments).
 # Only the chosen one is imported, so that measuring needs none of the report's libraries.
@@ -83,9 +83,7 @@ def dispatch(argv: list[str]) -> int:
     try:
         command = importlib.import_module(f"shakedown.cli.{name}_command")
     except ModuleNotFoundError as error:
-        raise ShakedownError(
-            f"'{name}' needs the Python module '{error.name}', which {sys.executable} lacks"
-        ) from error
+        raise missing_module(f"'{name}'", error) from error
     parser = Parser(prog=f"shakedown {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
     if hasattr(command, "set_aside"):

@@ -9,14 +9,15 @@ from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, g
 from shakedown.cluster import Cluster
 from shakedown.config.options import read_options
 from shakedown.config.quantities import Count
-from shakedown.config.setup import Setup, load_setup
+from shakedown.config.setup import Setup
+from shakedown.config.slurm_request import request_options
 from shakedown.machine import Machine
 from shakedown.measure.journal import Probed
 from shakedown.messages import duration, table
+from shakedown.pipeline.start import whole_setup
 from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.model import Plan, describe
 from shakedown.plan.planner import make_plan
-from shakedown.plan.slurm import request_options
 from shakedown.probe.cluster import survey_cluster
 from shakedown.probe.node import probe_machine
 from shakedown.schema import convert, read_json
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    setup = load_setup(read_options(given_options(arguments)))
+    setup = whole_setup(read_options(given_options(arguments)))
     if arguments.probe:
         machine = read_json(Probed, arguments.probe).machine
     else:

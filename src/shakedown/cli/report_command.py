@@ -1,7 +1,6 @@
 """shakedown report: the evaluation report of a database."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from shakedown.bundle.archive import is_archive
@@ -9,23 +8,16 @@ from shakedown.bundle.opening import database_of
 from shakedown.cli.database_options import add_database_options, chosen_runs
 from shakedown.cli.report_options import (
     add_study_option,
-    evaluation_for,
     given_authorship,
     with_criteria,
 )
+from shakedown.config.report_options import Format
 from shakedown.errors import InputError
-from shakedown.files import write_atomically
 from shakedown.node_lock import between_launches
 from shakedown.report.authorship import KEPT_FOLDER, keep, kept_or, stored_authorship
-from shakedown.report.compose import compose
-from shakedown.report.evidence import Sources
-from shakedown.report.options import Format
-from shakedown.report.render import render
+from shakedown.report.writing import PATIENCE_SECONDS, write_report
 from shakedown.schema import from_data
-from shakedown.store.read import load_dataset, load_evidence, load_run_evidence, load_traces
-
-# Rendering would disturb a launch on this node, but must not wait for an hour-long one.
-_PATIENCE_SECONDS = 20
+from shakedown.store.read import load_dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"--outdir: {outdir} is a file")
     asked = from_data(list[Format], arguments.format and arguments.format.split(","), "--format")
-    with between_launches(_PATIENCE_SECONDS), database_of(arguments.db) as database:
+    with between_launches(PATIENCE_SECONDS), database_of(arguments.db) as database:
         dataset = chosen_runs(load_dataset(database), arguments.run).latest()
         stored = stored_authorship(database, dataset)
         if arguments.study:
@@ -62,23 +54,10 @@ def run(arguments: argparse.Namespace) -> int:
         formats = list(asked or authorship.options.formats)
         if arguments.docx:
             formats.append("docx")
-        evaluation = evaluation_for(authorship, dataset)
-        document = compose(evaluation, authorship, partial(load_traces, database))
-        descriptions = [
-            file
-            for owner, file in reversed(load_run_evidence(database))
-            if owner.id in dataset.machines
-            and owner.origin != "measured"
-            and not file.name.startswith(f"raw/{owner.id}/")
-            and file.name not in stored.files
-        ]
-        sources = Sources(dataset, partial(load_evidence, database), descriptions)
-        made = render(document, authorship, list(dict.fromkeys(formats)), sources)
+        files = write_report(database, dataset, authorship, formats, outdir)
     if arguments.study or arguments.criteria:
         keep(authorship, stored, outdir)
-    for kind, content in made.items():
-        write_atomically(outdir / f"report.{kind}", content)
-        print(outdir / f"report.{kind}")
+    print(*files, sep="\n")
     return 0
 
 

@@ -1,19 +1,18 @@
 """What `report` and `findings` share: the study that says how to read the results."""
 
 import argparse
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 from shakedown.acceptance.judging import judge
 from shakedown.acceptance.reading import parse_criteria
-from shakedown.analysis.evaluation import Evaluation, evaluate
 from shakedown.config.benchmarks import load_benchmarks
+from shakedown.config.report_options import SECTIONS, check_sections
 from shakedown.config.study import load_study
 from shakedown.config.yaml_files import read_settings
 from shakedown.dataset import Dataset
-from shakedown.report.authorship import Authorship, choices_of, unmatched_choices
-from shakedown.report.options import SECTIONS, author_files, check_sections
+from shakedown.report.author_files import author_files
+from shakedown.report.authorship import Authorship
 
 
 def add_study_option(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +41,3 @@ def with_criteria(authorship: Authorship, path: Path, dataset: Dataset) -> Autho
     }
     options = replace(authorship.options, criteria=path.name)
     return replace(authorship, options=options, files=files | {path.name: content})
-
-
-def evaluation_for(authorship: Authorship, dataset: Dataset) -> Evaluation:
-    for warning in unmatched_choices(authorship.options, dataset):
-        print(f"shakedown: report: {warning}", file=sys.stderr)
-    return evaluate(dataset, choices_of(authorship.options))

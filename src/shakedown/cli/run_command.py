@@ -10,13 +10,12 @@ from typing import Any
 
 from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
 from shakedown.config.options import read_options
-from shakedown.config.setup import load_setup
 from shakedown.config.yaml_files import read_yaml
 from shakedown.environment.nextflow import nextflow_launcher
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.paths import PROJECT
-from shakedown.pipeline.start import check_outdir
+from shakedown.pipeline.start import check_outdir, whole_setup
 from shakedown.schema import from_data
 
 _NEXTFLOWS = ("resume", "profile", "params-file")  # the options that people give a dash too many
@@ -62,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     params = _read_params(arguments.params_file) if arguments.params_file else {}
     params |= given_options(arguments)
     options = read_options(params)
-    load_setup(options)
+    whole_setup(options)
     outdir = Path(options.outdir).resolve()
     check_outdir(outdir)
     command, variables = nextflow_launcher()

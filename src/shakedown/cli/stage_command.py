@@ -13,7 +13,6 @@ from pathlib import Path
 
 from shakedown.commands import output_of
 from shakedown.config.options import read_options
-from shakedown.config.setup import load_setup
 from shakedown.environment.modules import with_modules
 from shakedown.errors import ShakedownError, explain
 from shakedown.measure.journal import Attempt
@@ -21,7 +20,7 @@ from shakedown.measure.launchers import on_host
 from shakedown.measure.processes import exit_on_signals
 from shakedown.pipeline.invoking import slurm_request, stage_command
 from shakedown.pipeline.stages import STAGES
-from shakedown.pipeline.start import begin_attempt
+from shakedown.pipeline.start import begin_attempt, whole_setup
 from shakedown.schema import write_json
 
 # Tells Nextflow that the user has been given the reason, so that it adds no error report.
@@ -69,7 +68,7 @@ def _run_stage(attempt: Attempt, stage: str, argument: str) -> object:
 def _validate(request_file: Path) -> object:
     request = json.loads(request_file.read_bytes())
     with chdir(request["launch_dir"]):
-        setup = load_setup(read_options(request["params"]))
+        setup = whole_setup(read_options(request["params"]))
         outdir = Path(setup.options.outdir).resolve()
         attempt = begin_attempt(setup, outdir, request["session"], resume=request["resume"])
     write_json(outdir / "pipeline_info" / f"{attempt.owner.replace('/', '-')}.json", request)

@@ -12,8 +12,8 @@ from shakedown.config.quantities import Count, Seconds
 from shakedown.config.sizes import Size, at_size
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
-from shakedown.importing.logs import format_names
 from shakedown.model import OUR_PROGRAM, BenchmarkInfo, Metric, Params
+from shakedown.parsers.logs import format_names
 from shakedown.paths import PROJECT
 from shakedown.schema import from_data, naming
 

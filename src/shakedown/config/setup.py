@@ -10,7 +10,6 @@ from shakedown.config.selection import Selection, parse_names
 from shakedown.config.site import Site, load_site
 from shakedown.config.study import Study, checked_study, load_study
 from shakedown.errors import InputError, suggest
-from shakedown.report.options import author_files
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ def load_setup(options: Options) -> Setup:
     known = load_benchmarks(benchmark_folders(options, site), options.size)
     _check_programs(site, known, options.site)
     study = checked_study(load_study(options.study, options.size), known)
-    author_files(study.report, study.folder)
     selection = Selection(
         parse_names(options.only, "--only", known), parse_names(options.skip, "--skip", known)
     )

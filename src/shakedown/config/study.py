@@ -7,12 +7,12 @@ from typing import Any
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.quantities import Count, Seconds
+from shakedown.config.report_options import ReportOptions, check_sections
 from shakedown.config.sizes import Size, mapping_at_size
 from shakedown.config.variants import Variant, built_in_variants
 from shakedown.config.yaml_files import read_yaml
 from shakedown.errors import InputError, suggest
 from shakedown.paths import PROJECT
-from shakedown.report.options import ReportOptions, check_sections
 from shakedown.schema import SchemaError, from_data, naming, normal_key
 
 STUDIES = PROJECT / "params" / "studies"

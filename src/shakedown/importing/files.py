@@ -12,15 +12,15 @@ from typing import Literal
 from shakedown.dataset import METERS
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of
-from shakedown.importing.logs import formats
 from shakedown.importing.meter.cases import meter_runs
 from shakedown.importing.meter.log import read_log
 from shakedown.importing.meter.options import MeterOptions
-from shakedown.importing.outcome import Measurement
 from shakedown.importing.reading import METER, TABLE, Part, find_files, parse_file, read_file
 from shakedown.importing.runs import build_run
-from shakedown.importing.tables.cells import Table
 from shakedown.model import Evidence, Params, Run, RunInfo
+from shakedown.parsers.logs import formats
+from shakedown.parsers.outcome import Measurement
+from shakedown.parsers.tables.cells import Table
 from shakedown.store.database import check_usable
 from shakedown.store.read import load_run_evidence
 from shakedown.store.write import case_outcome, store_runs

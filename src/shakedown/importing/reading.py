@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.importing.dates import log_date
-from shakedown.importing.encoding import decode
-from shakedown.importing.logs import parse_log
+from shakedown.importing import exported
 from shakedown.importing.meter.log import is_meter_header
-from shakedown.importing.outcome import Outcome
-from shakedown.importing.tables import exported
-from shakedown.importing.tables.cells import (
+from shakedown.model import RunInfo
+from shakedown.parsers.dates import log_date
+from shakedown.parsers.encoding import decode
+from shakedown.parsers.logs import parse_log
+from shakedown.parsers.outcome import Outcome
+from shakedown.parsers.tables.cells import (
     REQUIRED,
     Table,
     find_table,
@@ -23,8 +24,7 @@ from shakedown.importing.tables.cells import (
     text_table,
     workbook_tables,
 )
-from shakedown.importing.tables.results import parse_table
-from shakedown.model import RunInfo
+from shakedown.parsers.tables.results import parse_table
 from shakedown.units import DecimalMark
 
 MAX_FILE_BYTES = 64 * 2**20

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from shakedown.errors import InputError
 from shakedown.files import canonical_json
-from shakedown.importing.outcome import Measurement
 from shakedown.importing.vocabulary import describe
 from shakedown.machine import Machine
 from shakedown.model import BuildInfo, Case, Evidence, Launch, Metric, Run, RunInfo, case_id
+from shakedown.parsers.outcome import Measurement
 
 Sourced = tuple[Measurement, Evidence]
 

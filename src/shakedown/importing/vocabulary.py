@@ -2,8 +2,8 @@
 
 import re
 
-from shakedown.importing.outcome import Figure
 from shakedown.model import CeilingKind, Metric, Params
+from shakedown.parsers.outcome import Figure
 
 _LOWER_UNITS = {"s", "us", "W", "J", "B", "°C"}
 _COST = re.compile(r"(?i)(?:[mun]?s|sec\w*|min\w*|h|hours?|days?|[mk]?j|k?wh|cycles)/(?!day$).+")

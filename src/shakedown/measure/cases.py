@@ -8,9 +8,19 @@ from dataclasses import dataclass, replace
 from shakedown.errors import InputError
 from shakedown.measure.journal import Attempt
 from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
-from shakedown.measure.profiles import PROFILE, PROFILE_METRICS, profile_figures
+from shakedown.measure.profiles import PROFILE_METRICS, profile_figures
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome, record_in
-from shakedown.model import OUR_PROGRAM, Case, Evidence, Launch, Params, Status, Trace, case_id
+from shakedown.model import (
+    OUR_PROGRAM,
+    PROFILE,
+    Case,
+    Evidence,
+    Launch,
+    Params,
+    Status,
+    Trace,
+    case_id,
+)
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.model import Group
 

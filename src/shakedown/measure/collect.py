@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from shakedown.measure.assignments import definition_of
 from shakedown.measure.cases import cases_of
 from shakedown.measure.journal import Attempt, RunFolder, committed_files
-from shakedown.measure.profiles import PROFILE, PROFILE_INFO
+from shakedown.measure.profiles import PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord
-from shakedown.model import Case, Evidence, Run, RunInfo, case_id
+from shakedown.model import PROFILE, Case, Evidence, Run, RunInfo, case_id
 from shakedown.plan.model import Group
 
 AUTHOR_FILES = "author-files"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from shakedown.config.programs import Outside
 from shakedown.errors import InputError
-from shakedown.importing.logs import format_named
-from shakedown.importing.outcome import Figure, Measurement, Problem
-from shakedown.importing.text import tidy
 from shakedown.measure.processes import Ending
 from shakedown.measure.protocol import Check
 from shakedown.model import Metric, Status
+from shakedown.parsers.logs import format_named
+from shakedown.parsers.outcome import Figure, Measurement, Problem
+from shakedown.parsers.text import tidy
 from shakedown.schema import from_data
 from shakedown.units import parse_number
 

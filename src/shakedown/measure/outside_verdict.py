@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.errors import InputError
-from shakedown.importing.outcome import Measurement, Problem
 from shakedown.measure.outside_log import Account, account_in, measurement_in
 from shakedown.measure.processes import Ending
 from shakedown.measure.protocol import RankLine, parse_output
@@ -20,6 +19,7 @@ from shakedown.measure.verdict import (
     wrong_job_size,
 )
 from shakedown.model import Params, Status
+from shakedown.parsers.outcome import Measurement, Problem
 from shakedown.units import convert
 
 

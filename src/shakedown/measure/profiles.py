@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from shakedown.model import BenchmarkInfo, Metric, Params
 from shakedown.schema import from_data
 
-PROFILE = "mpi-profile"
 PROFILE_INFO = BenchmarkInfo(
     title="Time in MPI",
     method="An extra launch, which is never one of the timed ones, runs with a PMPI library "

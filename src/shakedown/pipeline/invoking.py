@@ -2,10 +2,10 @@
 
 import os
 
+from shakedown.config.slurm_request import request_options
 from shakedown.measure.journal import Attempt
 from shakedown.measure.processes import OWNER
 from shakedown.paths import PROJECT, cache_dir
-from shakedown.plan.slurm import request_options
 
 _PASSED_ON = ("SHAKEDOWN_MESSAGES", "SHAKEDOWN_NEXTFLOW", "SHAKEDOWN_PYTHON")
 

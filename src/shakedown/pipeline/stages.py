@@ -118,27 +118,13 @@ def aggregate(attempt: Attempt, _: str) -> None:
 
 
 def report(attempt: Attempt, _: str) -> None:
-    from shakedown.cli.main import dispatch
-    from shakedown.pipeline.summary import summary
-    from shakedown.store.read import load_dataset
+    from shakedown.pipeline.reporting import conclude  # SciPy, which an agent should not wait for
 
-    outdir, options = attempt.run.outdir, attempt.header.setup.options
-    dataset = load_dataset(outdir / DATABASE)
-    try:
-        if options.report:
-            dispatch(["report", "--db", str(outdir / DATABASE), "--outdir", str(outdir)])
-    finally:
-        say(summary(dataset, attempt.run.id))
-        say(f"Database: {outdir / DATABASE}")
-    for form in attempt.header.setup.study.report.formats if options.report else []:
-        say(f"Report:   {outdir / f'report.{form}'}")
-    results = dataset.of_runs([attempt.run.id]).results
-    if any(r.status in ("failed", "invalid") or "incomplete" in r.flags for r in results):
-        raise ShakedownError("some cases failed, were invalid or are incomplete")
+    conclude(attempt)
 
 
 def _store(attempt: Attempt, *, finished: bool) -> None:
-    from shakedown.store.write import store_runs  # SciPy, which an agent should not wait for
+    from shakedown.store.write import store_runs  # likewise
 
     store_runs(attempt.run.outdir / DATABASE, [collect_run(attempt.run, finished=finished)])
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shakedown import __version__
-from shakedown.config.setup import Setup
+from shakedown.config.options import Options
+from shakedown.config.setup import Setup, load_setup
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.measure.collect import AUTHOR_FILES
@@ -16,9 +17,16 @@ from shakedown.messages import say
 from shakedown.pipeline.orphans import end_orphans
 from shakedown.pipeline.snapshot import keep_source, starter
 from shakedown.probe.cluster import survey_cluster
-from shakedown.report.options import author_files
+from shakedown.report.author_files import author_files
 from shakedown.source import source_revision
 from shakedown.store.database import check_usable
+
+
+def whole_setup(options: Options) -> Setup:
+    """With the report's files checked too, so that a missing one is told before hours of work."""
+    setup = load_setup(options)
+    author_files(setup.study.report, setup.study.folder)
+    return setup
 
 
 def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from shakedown.analysis.ceilings import ceiling_of
 from shakedown.analysis.coordinates import headlines
 from shakedown.dataset import Dataset, Result
-from shakedown.measure.profiles import PROFILE
 from shakedown.messages import figure, table
+from shakedown.model import PROFILE
 from shakedown.plan.model import describe
 
 _MOST_ROWS_A_BENCHMARK = 8

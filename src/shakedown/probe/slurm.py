@@ -12,8 +12,8 @@ from shakedown.commands import output_of
 from shakedown.config.cluster_settings import SlurmSettings
 from shakedown.config.quantities import slurm_seconds
 from shakedown.config.selection import Selection
+from shakedown.config.slurm_request import request_options
 from shakedown.errors import InputError, ShakedownError, suggest
-from shakedown.plan.slurm import request_options
 
 _USABLE = re.compile(r"(idle|alloc|mix|comp|resv|plnd|maint)[~#%+-]?")
 _TRIAL_SECONDS = 600

@@ -6,8 +6,8 @@ from dataclasses import replace
 from shakedown.commands import output_if_any
 from shakedown.descriptions import combine
 from shakedown.errors import InputError
-from shakedown.importing.formats import hwloc, nvidia_smi_topo
 from shakedown.machine import Machine
+from shakedown.parsers.formats import hwloc, nvidia_smi_topo
 
 
 def with_topology(machine: Machine) -> Machine:

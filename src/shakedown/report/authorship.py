@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import Choices
+from shakedown.analysis.evaluation import Evaluation, evaluate
+from shakedown.config.report_options import ReportOptions
 from shakedown.dataset import Dataset
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of, write_atomically
 from shakedown.model import RunInfo
-from shakedown.report.options import ReportOptions
 from shakedown.schema import from_data, read_json
 from shakedown.store.read import load_evidence, load_run_evidence
 
@@ -85,6 +87,12 @@ def choices_of(options: ReportOptions) -> Choices:
     }
     margin = options.margin / 100
     return Choices(margin, options.baseline, options.baseline_variant, options.group_by, links)
+
+
+def evaluation_for(authorship: Authorship, dataset: Dataset) -> Evaluation:
+    for warning in unmatched_choices(authorship.options, dataset):
+        print(f"shakedown: report: {warning}", file=sys.stderr)
+    return evaluate(dataset, choices_of(authorship.options))
 
 
 def unmatched_choices(options: ReportOptions, dataset: Dataset) -> list[str]:

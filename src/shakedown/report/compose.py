@@ -5,9 +5,9 @@ from itertools import takewhile
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.wording import listing
 from shakedown.comparing.history import histories
+from shakedown.config.report_options import SECTIONS
 from shakedown.report.authorship import Authorship
 from shakedown.report.document import Authored, Block, Document, Photo, Section, line
-from shakedown.report.options import SECTIONS
 from shakedown.report.sections.acceptance import acceptance_blocks
 from shakedown.report.sections.comparison import closing_blocks
 from shakedown.report.sections.energy import energy_blocks

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from shakedown.analysis.wording import settings_of
 from shakedown.dataset import Dataset, EvidenceRef, Result
-from shakedown.importing.tables.exported import as_csv, export_rows, spreadsheet_safe
+from shakedown.importing.exported import as_csv, export_rows, spreadsheet_safe
 from shakedown.report.document import Figure, Table
 
 LogReader = Callable[[Iterable[str]], dict[str, bytes]]  # checksums, to contents

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from shakedown.commands import output_of
+from shakedown.config.report_options import Format
 from shakedown.environment.prefixes import tools_environment
 from shakedown.errors import InputError, ShakedownError
 from shakedown.paths import PROJECT
@@ -19,7 +20,6 @@ from shakedown.report.document import Document, Figure, Table
 from shakedown.report.evidence import Sources, backings, embedded_logs
 from shakedown.report.figures.style import picture
 from shakedown.report.markup import Markdown, authored, escape
-from shakedown.report.options import Format
 from shakedown.report.word import with_notice
 
 _TEMPLATES = PROJECT / "reports"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from shakedown.errors import InputError
 from shakedown.importing.meter.options import MeterOptions, fixed_zone
 from shakedown.importing.meter.stamps import Stamp, stamp_of, unix_times
-from shakedown.importing.tables.cells import Row, Table, column_name
-from shakedown.importing.tables.numbers import decimal_mark
+from shakedown.parsers.tables.cells import Row, Table, column_name
+from shakedown.parsers.tables.numbers import decimal_mark
 from shakedown.units import IMPOSSIBLY_LARGE, DecimalMark, parse_number, split_quantity
 
 _WHEN = {"time", "timestamp", "date", "datetime", "epoch", "unix", "utc", "ts", "day"}

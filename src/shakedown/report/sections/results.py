@@ -18,7 +18,6 @@ from shakedown.analysis.coordinates import (
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.roles import (
-    PROFILE,
     is_idle,
     is_metered,
     is_one_copy,
@@ -38,6 +37,7 @@ from shakedown.analysis.wording import (
     subject,
 )
 from shakedown.dataset import Result
+from shakedown.model import PROFILE
 from shakedown.report.document import Block, Figure, Paragraph, line, prose, references
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections.communication import (

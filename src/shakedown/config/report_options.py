@@ -1,0 +1,94 @@
+"""The `report:` key of a study: what its authors add to the report, and how it compares."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from shakedown.errors import InputError, suggest
+from shakedown.model import PROFILE
+
+Format = Literal["html", "pdf", "docx"]
+
+# In their usual order. "results" stands for the benchmarks' sections, which go by their names.
+SECTIONS = (
+    "abstract",
+    "introduction",
+    "acceptance",
+    "system",
+    "topology",
+    "method",
+    "results",
+    "throughput",
+    "energy",
+    "comparison",
+    "history",
+    "conclusion",
+    "limits",
+    "reproduce",
+)
+
+
+@dataclass(frozen=True)
+class Photograph:
+    file: str
+    caption: str = ""
+    section: str = "system"
+
+
+@dataclass(frozen=True)
+class DeclaredLinks:
+    """The direct links of each GPU, for a system that no probe has seen."""
+
+    links: int
+    link_gbs: float  # of one link, in one direction
+
+    def __post_init__(self) -> None:
+        if self.links <= 0 or self.link_gbs <= 0:
+            raise ValueError("links and link_gbs must be above zero")
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    title: str | None = None
+    authors: list[str] = field(default_factory=list)
+    organisation: str | None = None
+    text: dict[str, str] = field(default_factory=dict)  # Markdown, by section
+    logo: str | None = None
+    photographs: list[Photograph] = field(default_factory=list)
+    word_template: str | None = None
+    criteria: str | None = None  # a file of acceptance criteria, which gets a section
+    sections: list[str] = field(default_factory=list)  # these come first, in this order
+    titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
+    formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
+    group_by: str | None = None  # a label of the systems
+    baseline: str | None = None  # the system that the others are measured against
+    baseline_variant: str | None = None
+    margin: float = 2.0  # per cent; a smaller difference counts as none
+    gpu_links: dict[str, DeclaredLinks] = field(default_factory=dict)  # by system
+
+    def __post_init__(self) -> None:
+        if not 0 < self.margin < 100:
+            raise ValueError("margin is a percentage above 0 and below 100, such as 2")
+        if not self.formats:
+            raise ValueError("formats needs at least one of html, pdf and docx")
+
+    @property
+    def files(self) -> list[str]:
+        pictures = (picture.file for picture in self.photographs)
+        names = [self.logo, *pictures, self.word_template, self.criteria]
+        return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def named_sections(self) -> list[str]:
+        pictured = (picture.section for picture in self.photographs)
+        return [*self.sections, *self.text, *self.titles, *pictured]
+
+
+def check_sections(options: ReportOptions, benchmarks: Iterable[str], source: object) -> None:
+    """Refuse a misspelt section. `source` names the study's file."""
+    valid = {*SECTIONS, PROFILE, *benchmarks}
+    for name in options.named_sections:
+        if name not in valid:
+            raise InputError(
+                f"{source}: report: there is no section '{name}'; {suggest(name, valid)}"
+            )

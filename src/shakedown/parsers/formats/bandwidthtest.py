@@ -1,0 +1,67 @@
+"""The CUDA samples' bandwidthTest, as tables or with --csv. It counts d2d bytes twice, as we do."""
+
+import re
+from collections.abc import Iterator
+
+from shakedown.parsers.outcome import Measurement, Outcome, measurement
+from shakedown.parsers.text import COUNT, NUMBER, count, cut_off, error_in, has, sections, word
+
+_BANNER = r"^\[(?:CUDA Bandwidth Test|bandwidthTest)\](?: -)? [Ss]tarting"
+_DIRECTIONS = {"Host to Device": "h2d", "Device to Host": "d2h", "Device to Device": "d2d"}
+_TABLE = rf"^({'|'.join(_DIRECTIONS)}) Bandwidth"
+_CSV = re.compile(
+    rf"^bandwidthTest-([HD]2[HD])(?:-(\w+))?, Bandwidth = {NUMBER} ([MG]B/s), .*"
+    rf"Size = {COUNT} bytes, NumDevsUsed = {COUNT}",
+    re.M,
+)
+# Direction, whether pinned, bandwidth, its unit, bytes, and the GPUs whose rates were added up.
+_Copy = tuple[str, bool, float, str, int, int]
+
+
+def recognises(text: str) -> bool:
+    return "andwidth" in text and (
+        has(rf"{_BANNER}|^bandwidthTest-[HD]2", text)
+        or ("Transfer Size (Bytes)" in text and has(_TABLE, text))
+    )
+
+
+def parse(text: str) -> Outcome:
+    found = [copy for launch in sections(_BANNER, text) for copy in _launch(launch)]
+    note = "bandwidthTest's MB/s are taken as 10^6 bytes; some versions mean up to 4.9% more"
+    return Outcome(found, notes=[note] * ("MB/s" in text))
+
+
+def _launch(text: str) -> list[Measurement]:
+    problem = error_in(r"^Result = FAIL|CUDA error|^FAILED", text)
+    if not (problem or has(r"^Result = PASS|PASSED", text)):
+        problem = cut_off("'Result = PASS'", text)
+    gpu = count(rf"^Device {COUNT}:", text)
+    found = [
+        measurement(
+            "transfer",
+            "bandwidthTest",
+            {
+                "direction": direction,
+                "bytes": size,
+                "memory": None if direction == "d2d" else "pinned" if pinned else "pageable",
+                "gpus": gpus if gpus > 1 else None,
+                "gpu": None if gpus > 1 else gpu,
+            },
+            {"bandwidth": (rate, unit)},
+            problem,
+        )
+        for direction, pinned, rate, unit, size, gpus in _copies(text)
+    ]
+    nothing = {"bandwidth": (None, "GB/s")}
+    return found or [measurement("transfer", "bandwidthTest", {}, nothing, problem)]
+
+
+def _copies(text: str) -> Iterator[_Copy]:
+    for direction, memory, rate, unit, size, gpus in _CSV.findall(text):
+        yield direction.lower(), memory == "Pinned", float(rate), unit, int(size), int(gpus)
+    for table in sections(_TABLE, text):
+        name, unit = word(_TABLE, table), word(r"Bandwidth ?\(([MG]B/s)\)", table)
+        if name and unit:
+            pinned, gpus = has("(?i)pinned", table), count(rf"{COUNT} Device\(s\)", table) or 1
+            for size, rate in re.findall(rf"^{COUNT} {NUMBER}$", table, re.M):
+                yield _DIRECTIONS[name], pinned, float(rate), unit, int(size), gpus

@@ -1,0 +1,55 @@
+"""NVIDIA's HPL-MxP. It factorises in low precision, so its rate is not HPL's."""
+
+from shakedown.parsers.outcome import Measurement, Outcome, measurement
+from shakedown.parsers.text import (
+    COUNT,
+    NUMBER,
+    count,
+    cut_off,
+    has,
+    number,
+    sections,
+    word,
+    wrong_answer,
+)
+
+_BANNER = r"^HPL-(?:MxP|AI)-NVIDIA (\S+)"
+_PRECISIONS = {"1": "fp8", "2": "fp16"}
+
+
+def recognises(text: str) -> bool:
+    return "HPL MxP Result" in text or ("-NVIDIA" in text and has(_BANNER, text))
+
+
+def parse(text: str) -> Outcome:
+    return Outcome(
+        [
+            _loop(loop, launch)
+            for launch in sections(_BANNER, text)
+            for loop in sections(r"test loop \d+ of \d+ starts", launch)
+        ]
+    )
+
+
+def _loop(text: str, launch: str) -> Measurement:
+    n, nb, p, q = (
+        count(rf"\b{name} = {COUNT}", text) or count(rf"--{name.lower()} = {COUNT}", launch)
+        for name in ("N", "NB", "NPROW", "NPCOL")
+    )
+    sloppy = word(r"(?i)sloppy-type = (\w+)\s", launch)
+    rate = number(rf"^GFLOPS = {NUMBER}", text)
+    problem = wrong_answer(r"\.\.\. FAILED", text)
+    if not (problem or (rate and has(r"\.\.\. PASSED", text))):
+        problem = cut_off("the checked result", text)
+    return measurement(
+        "hpl-mxp",
+        "HPL-MxP-NVIDIA",
+        {"device": "gpu", "precision": sloppy and _PRECISIONS.get(sloppy, sloppy.lower())}
+        | {"ranks": p and q and p * q, "gpus": p and q and p * q, "n": n, "nb": nb, "p": p, "q": q},
+        {
+            "rate": (rate, "GFLOP/s"),
+            "lu_rate": (number(rf"^LU GFLOPS = {NUMBER}", text), "GFLOP/s"),
+        },
+        problem,
+        version=word(_BANNER, launch),
+    )

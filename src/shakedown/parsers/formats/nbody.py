@@ -1,0 +1,56 @@
+"""The CUDA samples' nbody -benchmark."""
+
+from shakedown.parsers.outcome import Measurement, Outcome, measurement
+from shakedown.parsers.text import (
+    COUNT,
+    NUMBER,
+    count,
+    cut_off,
+    error_in,
+    has,
+    number,
+    sections,
+    word,
+)
+
+_START = r"^> (?:Windowed|Fullscreen) mode"
+_TIMING = rf"^{COUNT} bodies, total time for \d+ iterations"
+
+
+def recognises(text: str) -> bool:
+    return "precision floating point simulation" in text or " bodies, total time for " in text
+
+
+def parse(text: str) -> Outcome:
+    return Outcome(
+        [
+            _result(part, launch)
+            for launch in sections(_START, text)
+            for part in sections(_TIMING, launch)
+        ]
+    )
+
+
+def _result(text: str, launch: str) -> Measurement:
+    rate = number(rf"^= {NUMBER} (?:\w+-precision )?GFLOP/s", text)
+    billions = number(rf"^= {NUMBER} billion interactions", text)
+    precision = (
+        word(r"(?i)\b(single|double)[- ]precision (?:GFLOP|floating)", launch) or ""
+    ).lower()
+    on_cpu = has(r"^> Simulation with CPU", launch)
+    return measurement(
+        "nbody",
+        "CUDA nbody sample",
+        {
+            "device": "cpu" if on_cpu else "gpu",
+            "precision": {"single": "fp32", "double": "fp64"}.get(precision),
+            "gpus": None if on_cpu else count(rf"^> {COUNT} Devices used", launch),
+            "bodies": count(_TIMING, text),
+        },
+        {
+            "rate": (rate, "GFLOP/s"),
+            "interactions": (billions, "Ginteractions/s"),
+            "elapsed": (number(rf"iterations: {NUMBER} ms", text), "ms"),
+        },
+        error_in(r"CUDA error|^Error:", launch) or (None if rate else cut_off("the rate", text)),
+    )

@@ -1,0 +1,94 @@
+"""What a parser finds in a file, whatever its format."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from shakedown.machine import Machine
+from shakedown.model import Better, Params, Scalar, Status
+from shakedown.parsers.limits import spend
+from shakedown.units import convert, to_canonical
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a launch has no figure."""
+
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float | None
+    unit: str  # canonical
+    better: Better | None = None  # None: as the unit implies
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What one launch found for one case. With a problem, its figures have no values."""
+
+    benchmark: str
+    program: str
+    params: Params
+    figures: dict[str, Figure]  # by metric
+    problem: Problem | None = None
+    flags: list[str] = field(default_factory=list)
+    version: str | None = None  # of the program
+    host: str | None = None
+    gpu_uuid: str | None = None
+    resolved: Params = field(default_factory=dict)
+    repeat: int | None = None  # None: the next launch that lacks these metrics
+
+
+@dataclass(frozen=True)
+class Outcome:
+    measurements: list[Measurement] = field(default_factory=list)
+    machines: list[Machine] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what the person importing should know
+
+
+def measurement(
+    benchmark: str,
+    program: str,
+    params: Mapping[str, Scalar | None],
+    printed: Mapping[str, tuple[float | None, str]],
+    problem: Problem | None = None,
+    *,
+    flags: list[str] | None = None,
+    version: str | None = None,
+    gpu_uuid: str | None = None,
+) -> Measurement:
+    """From a log's values and units, by metric, headline first. None stands for what it lacks.
+
+    A zero is left out too: programs print it for what is below their resolution.
+    """
+    spend(1)
+    figures = {
+        metric: figure(metric, value, unit)
+        for metric, (value, unit) in printed.items()
+        if value and 0 < value < math.inf
+    }
+    if not figures:
+        problem = problem or Problem("skipped", "the log gives no figure")
+    if problem:
+        headline = next(iter(printed))
+        units = {headline: figure(headline, None, printed[headline][1])} | figures
+        figures = {metric: Figure(None, named.unit) for metric, named in units.items()}
+    known = {name: value for name, value in params.items() if value is not None}
+    return Measurement(
+        benchmark, program, known, figures, problem, flags or [], version, gpu_uuid=gpu_uuid
+    )
+
+
+def figure(metric: str, value: float | None, unit: str) -> Figure:
+    """In the canonical unit. The metric's name decides between a latency and a duration."""
+    canonical = to_canonical(1, unit)[1]
+    if canonical in ("s", "us"):
+        words = metric.lower()
+        if "latency" in words or words == "zone_cycle":
+            canonical = "us"
+        elif canonical == "us":
+            canonical = "s"
+    return Figure(None if value is None else convert(value, unit, canonical), canonical)

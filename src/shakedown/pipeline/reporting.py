@@ -1,0 +1,44 @@
+"""The end of a run: its report, its summary, and whether it counts as a success."""
+
+from pathlib import Path
+
+from shakedown.errors import ShakedownError, missing_module
+from shakedown.files import locked
+from shakedown.measure.journal import DATABASE, Attempt
+from shakedown.messages import say
+from shakedown.node_lock import between_launches
+from shakedown.pipeline.summary import summary
+from shakedown.store.read import load_dataset
+
+
+def conclude(attempt: Attempt) -> None:
+    database = attempt.run.outdir / DATABASE
+    dataset = load_dataset(database)
+    try:
+        files = _report(database) if attempt.header.setup.options.report else []
+    finally:
+        say(summary(dataset, attempt.run.id))
+        say(f"Database: {database}")
+    for file in files:
+        say(f"Report:   {file}")
+    results = dataset.of_runs([attempt.run.id]).results
+    if any(r.status in ("failed", "invalid") or "incomplete" in r.flags for r in results):
+        raise ShakedownError(
+            "some cases failed, were invalid or are incomplete; "
+            "-resume tries the failed and missing launches again"
+        )
+
+
+def _report(database: Path) -> list[Path]:
+    try:  # A host that only measures may lack the report's libraries.
+        from shakedown.report.authorship import kept_or, stored_authorship
+        from shakedown.report.writing import PATIENCE_SECONDS, write_report
+    except ModuleNotFoundError as error:
+        raise missing_module("the report", error) from error
+
+    outdir = database.parent
+    # Read under the lock, or the slower of two runs in this folder could write an older view.
+    with locked(outdir / "pipeline_info" / "report.lock"), between_launches(PATIENCE_SECONDS):
+        dataset = load_dataset(database).latest()
+        authorship = kept_or(stored_authorship(database, dataset), outdir)
+        return write_report(database, dataset, authorship, authorship.options.formats, outdir)
