@@ -71,6 +71,7 @@ def fell_back_to_tcp(result: Result, machine: Machine | None) -> bool:
     return (
         is_tcp(result.resolved.get("transport"))
         and not asks_for_tcp(result)
+        and result.resolved.get("collectives") != "gloo"  # which has nothing else
         and machine is not None
         and any(nic.rdma and nic.active for nic in machine.nics)
     )

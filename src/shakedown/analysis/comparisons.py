@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
@@ -15,18 +15,21 @@ from shakedown.analysis.coordinates import (
     apart_from,
     depends_on_size,
     grouped,
+    is_cell,
     number,
     speed,
 )
 from shakedown.analysis.ratios import Ratio, ratio_of
 from shakedown.dataset import Result
 
+ONE_CORE = "one CPU core"
 _WHERE = (*PEERS, "core")
 _ALONG = (*COUNTS, "bytes")  # one comparison runs along these, rather than one for each value
 # What makes two results of a benchmark the same kind of work, with each one's usual value.
 _ESSENTIALS = {
     **dict.fromkeys(["device", "direction", "memory", "operation", "dataset", "variant"]),
     **dict.fromkeys(["test", "buffer", "numa", "socket", "communication", "gpu_set", "pairs"]),
+    "model": None,
     "precision": "fp64",
     "peer_access": "on",
     "copies": 1,
@@ -40,6 +43,25 @@ class Pair:
     subject: Result
     baseline: Result
     ratio: Ratio
+
+    @property
+    def unequal(self) -> list[str]:
+        """The counts for which `all` came to different numbers on the two sides."""
+        ours, theirs = self.subject, self.baseline
+        return [
+            name
+            for name in COUNTS
+            if ours.params.get(name) == theirs.params.get(name) == "all"
+            and number(ours, name) != number(theirs, name)
+            and not is_cell(ours)
+        ]
+
+    def as_asked(self, *without: str) -> Result:
+        """The subject, to name the pair by: a count that holds for one side alone stays `all`."""
+        row, unequal = self.subject, self.unequal
+        params = {name: value for name, value in row.params.items() if name not in without}
+        resolved = {name: value for name, value in row.resolved.items() if name not in unequal}
+        return replace(row, params=params, resolved=resolved)
 
 
 @dataclass(frozen=True)
@@ -63,13 +85,21 @@ class Comparison:
 
     @property
     def axes(self) -> list[str]:
+        """Those that the study swept come before those that only follow from them."""
         rows = [*(pair.subject for pair in self.pairs), *self.unmatched]
-        return [name for name in _ALONG if len({number(row, name) for row in rows}) > 1]
+        names = [name for name in _ALONG if len({number(row, name) for row in rows}) > 1]
+        return sorted(names, key=lambda name: len({row.params.get(name) for row in rows}) == 1)
+
+    @property
+    def quoted(self) -> Pair:
+        """At the largest scale, but a latency at the smallest message."""
+        is_latency = self.pairs[0].subject.unit == "us" and self.axes == ["bytes"]
+        return self.pairs[0 if is_latency else -1]
 
 
 def device_comparisons(typical: list[Result], context: Context) -> list[Comparison]:
     """GPUs against the system's own CPUs at their best thread count, else another system's."""
-    free = ("device", "threads", "ranks", "gpus", "numa", *_WHERE, *SOURCE)
+    free = ("device", "threads", "ranks", "gpus", "numa", "socket", *_WHERE, *SOURCE)
     pairs, unmatched = [], []
     plain = [  # where a case has a default, its variants would only repeat the ratio
         row
@@ -90,14 +120,14 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
             if own or others:
                 cpu = max(own or others, key=speed)
                 pairs.append(Pair(gpu, cpu, ratio_of(gpu, cpu)))
-            elif "copies" not in gpu.params:
+            elif not {"copies", "variant"} & gpu.params.keys():
                 unmatched.append(gpu)
     lacking = grouped(unmatched, lambda row: apart_from(row, (*_ALONG, *_WHERE)))
     found = []
     for series in series_of(pairs, lambda pair: pair.baseline.configuration):
         gpu, cpu = series[0].subject, series[0].baseline
         names, missing = (
-            ("the GPU", "the CPU"),
+            ("the GPU", _part_of_the_cpus(cpu, context)),
             lacking.get(apart_from(gpu, (*_ALONG, *_WHERE)), []),
         )
         if gpu.configuration != cpu.configuration:
@@ -107,8 +137,21 @@ def device_comparisons(typical: list[Result], context: Context) -> list[Comparis
     return found
 
 
+def _part_of_the_cpus(row: Result, context: Context) -> str:
+    """A GPU's lead over one core or one socket must not pass for its lead over the node."""
+    machine, threads = context.machine(row), number(row, "threads")
+    if not (machine and threads) or number(row, "ranks") not in (None, 1):
+        return "the CPU"
+    if row.params.get("socket") == "near" and machine.cpu.sockets > 1:
+        return "one CPU socket"
+    return ONE_CORE if threads == 1 < len(machine.usable_cores) else "the CPU"
+
+
 def _is_counterpart(cpu: Result, gpu: Result) -> bool:
     """As many ranks where both say so, or else as many nodes."""
+    if gpu.params.get("scaling") == "weak" and depends_on_size(gpu):
+        # Each rank adds work to a step, so only as many ranks do the same work.
+        return (number(cpu, "ranks") or 1) == (number(gpu, "ranks") or number(gpu, "gpus") or 1)
     if "ranks" in gpu.params and "ranks" in cpu.params:
         return cpu.params["ranks"] == gpu.params["ranks"]
     return (number(cpu, "nodes") or 1) == (number(gpu, "nodes") or 1)
@@ -222,7 +265,9 @@ def series_of(pairs: list[Pair], baseline: Callable[[Pair], Hashable]) -> list[l
         row = pair.subject
         # Messages within a node and between nodes take different roads.
         crosses = "operation" in row.params and (number(row, "nodes") or 1) > 1
-        return apart_from(row, free), baseline(pair), crosses
+        # Nor are copies, or nodes with all their GPUs, further points of a sweep over GPUs.
+        kind = "copies" in row.params, row.params.get("gpus") == "all"
+        return apart_from(row, free), baseline(pair), crosses, kind
 
     groups = grouped(pairs, family)
     return [

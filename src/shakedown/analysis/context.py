@@ -11,6 +11,8 @@ from shakedown.dataset import Dataset, Result, configuration_name
 from shakedown.machine import Machine
 from shakedown.model import OUR_PROGRAM, Scalar
 
+LARGE_SIZES = ("full", "source")  # said only where results of several sizes stand together
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -118,8 +120,17 @@ class Context:
         return {full: system for full, system in systems.items() if uses[system] == 1}
 
     def on(self, result: Result) -> str:
-        """Names the system, in a sentence that would otherwise leave it in doubt."""
+        """Names the system and the size, in a sentence that would otherwise leave them in doubt."""
+        size = result.params.get("size")
+        at = f" at the {size} size" if size in LARGE_SIZES and self._mixes_sizes else ""
+        return self.on_system(result) + at
+
+    def on_system(self, result: Result) -> str:
         return f" on {self.name(result.configuration)}" if len(self.configurations) > 1 else ""
+
+    @cached_property
+    def _mixes_sizes(self) -> bool:
+        return len({row.params.get("size") for row in self.dataset.results}) > 1
 
 
 def _device(result: Result) -> Hashable:
@@ -140,6 +151,7 @@ _PROPER_NAMES = {
     "nbody": "N-body",
     "linpack": "Linpack",
     "wave": "Seismic waves",
+    "training": "Deep-learning training",
     "burn": "Stress test",
     "reduce": "Reduction",
     "scan": "Scan",
@@ -156,7 +168,7 @@ _SHORT_NAMES = {
     "p2p": "peer-to-peer",
     "reduce": "reduction",
     "wave": "wave",
-} | {name: name for name in ("transfer", "scan", "idle")}
+} | {name: name for name in ("transfer", "scan", "idle", "training")}
 
 
 def name_of(benchmark: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shakedown.analysis.comparisons import Comparison, Pair, median_pairs, series_of
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import along
+from shakedown.analysis.coordinates import along, grouped, speed
 from shakedown.analysis.ratios import ratio_of
 from shakedown.analysis.roles import is_on
 from shakedown.analysis.topology import path_between
@@ -24,14 +24,16 @@ _SWITCHES = {
     "socket": _Switch("far", "near", ("the far socket", "the near socket")),
     "communication": _Switch("on", "off", ("the run with communication", "the one without it")),
     "peer_access": _Switch("on", "off", ("a direct copy", "a copy through the host")),
+    "storage": _Switch("shm", "in-place", ("a copy in /dev/shm", "the folder in place")),
     "buffer": _Switch("device", "staged", ("CUDA-aware MPI", "staging through the host")),
 }
-KINDS = (*_SWITCHES, "gpu_set")
+KINDS = (*_SWITCHES, "precision", "gpu_set")
 
 
 def contrasts(results: list[Result], context: Context) -> list[Comparison]:
     return [
         *(one for name in _SWITCHES for one in _switched(results, name)),
+        *_precisions(results),
         *_gpu_sets(results, context),
     ]
 
@@ -69,6 +71,19 @@ def _switched(results: list[Result], name: str) -> Iterator[Comparison]:
             pairs.append(Pair(ours, theirs, ratio_of(ours, theirs)))
     for series in series_of(median_pairs(pairs), lambda _: name):
         yield Comparison(name, *switch.names, series)
+
+
+def _precisions(results: list[Result]) -> Iterator[Comparison]:
+    """Of training alone, where every precision does the same job. Each at its best batch."""
+    pairs = []
+    training = (row for row in results if {"model", "precision"} <= row.params.keys())
+    for rows in along(training, ("precision", "batch", "prefetch")):
+        sides = grouped(rows, lambda row: row.params["precision"])
+        best = {name: max(alike, key=speed) for name, alike in sides.items()}
+        if base := best.pop("fp32", None):
+            pairs += [Pair(row, base, ratio_of(row, base)) for row in best.values()]
+    for series in series_of(pairs, lambda _: "fp32"):
+        yield Comparison("precision", str(series[0].subject.params["precision"]), "fp32", series)
 
 
 def _spelt(value: object) -> object:

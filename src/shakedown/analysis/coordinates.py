@@ -15,17 +15,8 @@ COUNTS = ("gpus", "nodes", "ranks", "threads", "copies")
 PEERS = ("gpu", "host", "node")  # which of several like devices
 PLACES = (*PEERS, "numa", "core", "src", "dst")
 LOCAL_SIZES = ("nx", "ny", "nz")  # of each rank's part
-PROBLEM_SIZES = (
-    "n",
-    "bodies",
-    "atoms",
-    "particles",
-    "cells",
-    "elements",
-    "array_mb",
-    "size_class",
-    *LOCAL_SIZES,
-)
+DATASET_SIZES = ("atoms", "particles", "cells", "elements", "pixels")  # each is another problem
+PROBLEM_SIZES = ("n", "bodies", *DATASET_SIZES, "array_mb", "size_class", *LOCAL_SIZES)
 SIZES = ("bytes", *PROBLEM_SIZES)
 ENDS = ("src", "dst")
 GRID = ("p", "q")
@@ -45,6 +36,11 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def chunks(items: Sequence[T], most: int) -> list[list[T]]:
     return [list(items[start : start + most]) for start in range(0, len(items), most)]
+
+
+def thinned(items: list[T], most: int) -> list[T]:
+    """Evenly through a long sweep, keeping its last point."""
+    return items[::-1][:: 1 + (len(items) - 1) // most][::-1]
 
 
 def sizes_of(result: Result) -> tuple[str, ...]:
@@ -79,6 +75,11 @@ def along(results: Iterable[Result], names: Collection[str]) -> list[list[Result
 def number(result: Result, name: str) -> float | None:
     value = result.resolved.get(name, result.params.get(name))
     return None if isinstance(value, bool | str) else value
+
+
+def dataset_size(result: Result) -> float:
+    """0 if it has none."""
+    return max(number(result, name) or 0 for name in DATASET_SIZES)
 
 
 def in_order(value: Scalar | None) -> tuple[bool, float, int, str]:

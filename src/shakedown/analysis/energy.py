@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
     COUNTS,
     PEERS,
@@ -27,6 +27,7 @@ from shakedown.analysis.wording import (
     figure_of,
     meter_name,
     percent,
+    program_name,
     quantity,
     settings_of,
     times,
@@ -131,11 +132,11 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
 def use_names(uses: list[Use], context: Context) -> list[str]:
     """What tells each use of a set from the others."""
     rows = [use.rows[0] for use in uses]
-    unsaid = {*constant(rows), *PEERS, "core", "scaling"}
+    unsaid = {*constant(rows), *automatic(rows[0]), *PEERS, "core", "scaling"}
     systems = len({row.configuration for row in rows}) > 1
     names = []
     for row in rows:
-        settings = settings_of(row, unsaid)
+        settings = settings_of(row, unsaid, said=("copies",))
         if systems:
             names.append(context.name(row.configuration) + f" ({settings})" * bool(settings))
         else:
@@ -147,7 +148,7 @@ def work_name(uses: list[Use], context: Context) -> str:
     rows = [use.rows[0] for use in uses]
     unsaid = {*(rows[0].params.keys() - constant(rows)), *automatic(rows[0]), *PEERS}
     settings = settings_of(rows[0], {*unsaid, "meter", "scaling", "core"})
-    name = name_of(rows[0].benchmark) + (f" ({settings})" if settings else "")
+    name = program_name(rows) + (f" ({settings})" if settings else "")
     return name + (context.on(rows[0]) if len({row.configuration for row in rows}) == 1 else "")
 
 

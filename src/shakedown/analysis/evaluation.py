@@ -1,6 +1,7 @@
 """From a dataset to all its findings, and to the shapes in it that figures draw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from shakedown.analysis.affinity import AffinityMatrix, affinity_findings, affinity_matrices
 from shakedown.analysis.comparisons import (
@@ -23,6 +24,7 @@ from shakedown.analysis.meters import unmetered_findings
 from shakedown.analysis.peers import Peers, peer_findings, peer_sets, peers_among
 from shakedown.analysis.populations import Fitting, fittings_of, population_findings
 from shakedown.analysis.profiles import Profile, profile_findings, profiles_of
+from shakedown.analysis.rankings import ranking_findings
 from shakedown.analysis.roles import is_one_copy
 from shakedown.analysis.scaling import Series, scaling_findings, scaling_series
 from shakedown.analysis.shares import (
@@ -43,7 +45,7 @@ from shakedown.analysis.sweeps import Sweep, peaks, sweep_findings, sweeps_of
 from shakedown.analysis.throughput import Throughput, throughput_findings, throughputs
 from shakedown.analysis.verdicts import comparison_finding, overall_findings, variant_tallies
 from shakedown.analysis.wiring import wiring_findings
-from shakedown.dataset import Dataset, Result, configuration_name
+from shakedown.dataset import Dataset, Result, ResultKey, configuration_name
 from shakedown.machine import Machine
 
 
@@ -71,6 +73,20 @@ class Evaluation:
     @property
     def all_systems(self) -> list[str]:
         return list(dict.fromkeys([*self.context.configurations, *self.systems]))
+
+    def at_best(self, comparisons: list[Comparison]) -> list[Comparison]:
+        """Those at the best point of a tuning sweep, or else all of them."""
+        return [
+            one for one in comparisons if one.pairs[-1].subject.key not in self._lesser
+        ] or comparisons
+
+    @cached_property
+    def _lesser(self) -> set[ResultKey]:
+        tuned = (one for one in self.sweeps if one.has_best and "bytes" not in one.axes)
+        return {row.key for one in tuned for row in one.rows} - {row.key for row in self.peaks}
+
+    def comparisons_of(self, benchmark: str) -> list[Comparison]:
+        return [one for one in self.comparisons if one.pairs[0].subject.benchmark == benchmark]
 
 
 def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
@@ -129,6 +145,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
         *link_findings(matrices, context),
         *fabric_findings(links, context),
         *(finding for one in scaling for finding in scaling_findings(one, context)),
+        *ranking_findings(scaling, context),
         *(finding for one in sweeps for finding in sweep_findings(one, context)),
         *(comparison_finding(one, context) for one in comparisons),
         *overall_findings(comparisons, context),

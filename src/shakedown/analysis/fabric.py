@@ -73,8 +73,9 @@ def fabric_summaries(peaks: list[Result], context: Context) -> Iterator[Finding]
                 quoted or [first],
                 "fabric",
                 text,
-                "detail" if position else "notable",
+                "notable" if quoted and position < 2 else "detail",
                 hosts=hosts,
+                has_figures=bool(quoted),
                 transport=first.resolved["transport"],
                 fabric=first.resolved.get("fabric"),
             )

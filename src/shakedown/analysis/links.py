@@ -258,6 +258,8 @@ def fabric_findings(matrices: list[LinkMatrix], context: Context) -> Iterator[Fi
         best, *others = sorted((min(rows, key=speed) for rows in systems), key=speed, reverse=True)
         for row in others:
             ratio = speed(best) / speed(row)
+            if ratio < 1 + context.margin:
+                continue
             unlike = f" ({row.program} against {best.program}, so not like for like)"
             yield Finding.about(
                 [row, best],

@@ -106,7 +106,8 @@ def peer_findings(peers: Peers, context: Context) -> Iterator[Finding]:
     rows, first = peers.rows, peers.rows[0]
     what = subject(first, (*_WHICH, "src", "dst", "concurrent")) + context.on(first)
     if is_one_copy(first):
-        what += " with all GPUs busy"
+        machine, busy = context.machine(first), first.params["concurrent"]
+        what += f" with {busy if machine and busy != len(machine.gpus) else 'all'} GPUs busy"
     median = statistics.median(map(value_of, rows))
     for laggard in peers.laggards:
         row = rows[laggard.position]

@@ -102,7 +102,8 @@ def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
             ):
                 if not covered.issuperset(map(id, chain)):
                     covered.update(map(id, chain))
-                    found.append(_series(axis, chain, weak))
+                    # Work grows with the ranks, and never with the threads of one.
+                    found.append(_series(axis, chain, weak and axis != "threads"))
     return found
 
 
@@ -121,6 +122,8 @@ def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
             more.append(f"The best is {figure_of(best.row)} on {digits(best.count)}.")
     else:
         how = "a weak-scaling" if series.weak else "an"
+        if first.row.params.get("scaling") == "strong":
+            how = "a strong-scaling"
         against = f" over its baseline of {start}" if first.count > 1 else ""
         text = (
             f"{what} scales {times(last.speedup.value)} on {end}{against}, {how} efficiency of "
@@ -218,6 +221,7 @@ def _series(axis: str, rows: list[Result], weak: bool) -> Series:
             ratio.value * work, *(end and end * work for end in (ratio.low, ratio.high))
         )
         points.append(Point(row, count, speedup, speedup.value * base / count))
-    # A problem that is sized from the memory grows with the machine.
-    grows = any(len({number(row, name) for row in rows}) > 1 for name in PROBLEM_SIZES)
+    # A problem that is sized from the memory grows with the machine, as does a batch a rank.
+    sizes = (*PROBLEM_SIZES, "global_batch")
+    grows = any(len({number(row, name) for row in rows}) > 1 for name in sizes)
     return Series(axis, weak or grows, points)

@@ -130,7 +130,7 @@ def overall_share(shares: list[Finding], context: Context) -> Iterator[Finding]:
         (one for one in shares if one.severity != "detail" and one.data["saturating"]),
         key=lambda one: one.data["share"],
     )
-    if len(ranked) > 1:
+    if len({percent(one.data["share"]) for one in ranked}) > 1:
         low, high = (
             f"{percent(one.data['share'])} for {subject(one.rows[0], _UNSAID)}"
             + context.on(one.rows[0])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
+from shakedown.analysis.context import LARGE_SIZES
 from shakedown.analysis.coordinates import ENDS, grouped
 from shakedown.analysis.wording import clipped, subject
 from shakedown.dataset import Dataset, Result
@@ -107,7 +108,9 @@ def nodes_used(row: Result) -> list[str]:
 
 def case_name(row: Result, *, node: bool) -> str:
     where = node_of(row) if node and not nodes_at_ends(row) else None
-    return subject(row, ("node",)) + (f" on {where}" if where else "")
+    size = row.params.get("size")
+    at = f" at the {size} size" * (size in LARGE_SIZES)
+    return subject(row, ("node",)) + at + (f" on {where}" if where else "")
 
 
 def why_no_figure(row: Result) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
     COUNTS,
+    DATASET_SIZES,
     PLACES,
     SIZES,
     along,
@@ -41,8 +42,10 @@ class Sweep:
 
     @property
     def has_best(self) -> bool:
-        """The smallest problem is always the quickest, which makes it no better."""
+        """The smallest problem is always the quickest, and no dataset is better than another."""
         first = self.rows[0]
+        if not set(self.axes).isdisjoint(DATASET_SIZES):
+            return False
         return first.unit == "us" or not (depends_on_size(first) and set(self.axes) & set(SIZES))
 
 
@@ -91,13 +94,13 @@ def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
     else:
         worst = min(sweep.rows, key=speed)
         text = (
-            f"The best of {len(sweep.rows)} settings for {what} is {at(best)}, with "
+            f"The best of {len(set(map(at, sweep.rows)))} settings for {what} is {at(best)}, with "
             f"{figure_of(best)}: {times(speed(best) / speed(worst))} the worst ({at(worst)})."
         )
         tied = [
             row
             for row in sweep.rows
-            if row is not best and ratio_of(row, best).verdict(context.margin) != "slower"
+            if at(row) != at(best) and ratio_of(row, best).verdict(context.margin) != "slower"
         ]
         if tied and best.n > 1:
             more = f"The launches do not separate it from {at(max(tied, key=speed))}."

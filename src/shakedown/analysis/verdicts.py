@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from shakedown.analysis.comparisons import Comparison, Pair
+from shakedown.analysis.comparisons import ONE_CORE, Comparison, Pair
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import ENDS, PEERS, grouped, is_cell, number
 from shakedown.analysis.finding import Finding
@@ -16,6 +16,7 @@ from shakedown.analysis.wording import (
     listing,
     percent,
     plural,
+    program_name,
     setting,
     size,
     subject,
@@ -36,7 +37,7 @@ def interval(ratio: Ratio) -> str:
 
 def case_of(comparison: Comparison, context: Context) -> str:
     """What is being compared, without the parameters that the comparison itself runs along."""
-    row = comparison.pairs[-1].subject
+    row = comparison.pairs[-1].as_asked()
     unsaid = {comparison.kind, *comparison.axes, *PEERS, *ENDS, "core", "meter"}
     unsaid.add(context.choices.group_by or "")
     one_system = row.configuration == comparison.pairs[-1].baseline.configuration
@@ -45,7 +46,8 @@ def case_of(comparison: Comparison, context: Context) -> str:
 
 
 def point_of(row: Result, axes: list[str]) -> str:
-    return ", ".join(setting(name, row.settings[name]) for name in axes[:2] if name in row.settings)
+    names = [name for name in axes if name in row.params][:2] or axes[:1]
+    return ", ".join(setting(name, row.settings[name]) for name in names if name in row.settings)
 
 
 def comparison_finding(comparison: Comparison, context: Context) -> Finding:
@@ -60,6 +62,9 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
             f"{verdict} at {'every point' if count == len(pairs) else counted(count, 'point')}"
             for verdict, count in verdicts.most_common()
         )
+    for name in pairs[-1].unequal[:1]:
+        ours, theirs = (number(row, name) or 0 for row in (pairs[-1].subject, pairs[-1].baseline))
+        claim += f", with {counted(ours, name)} against {digits(theirs)}"
     if not comparison.like_for_like:
         programs = pairs[-1].subject.program, pairs[-1].baseline.program
         reasons = ["the programs differ ({} and {})".format(*programs)] * (len(set(programs)) - 1)
@@ -70,11 +75,12 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
         more.append(f"There is no ratio at {where}, where {comparison.baseline} has no result.")
     if flags := sorted({flag for row in comparison.rows for flag in row.flags}):
         more.append(f"Some of these results are flagged {listing(flags)}.")
+    fair = comparison.like_for_like and comparison.baseline != ONE_CORE
     return Finding.about(
         comparison.rows,
         f"{comparison.kind.replace('_', '-')}-comparison",
         f"In {case_of(comparison, context)}, {claim}.",
-        "notable" if comparison.like_for_like and not _says_nothing(pairs, margin) else "detail",
+        "notable" if fair and not _says_nothing(pairs, margin) else "detail",
         more=" ".join(more),
         subject=comparison.subject,
         baseline=comparison.baseline,
@@ -88,6 +94,7 @@ def overall_findings(comparisons: list[Comparison], context: Context) -> Iterato
     """Each system, or each group of systems, against the baseline over all their benchmarks."""
     label = context.choices.group_by
     sound = [one for one in comparisons if one.kind == "system" and one.like_for_like]
+    sound = [one for one in sound if "gpus" not in one.pairs[-1].unequal]
 
     def sides(comparison: Comparison) -> tuple[str, str]:
         group = context.group(comparison.pairs[-1].subject)
@@ -99,6 +106,9 @@ def overall_findings(comparisons: list[Comparison], context: Context) -> Iterato
             continue
         # Each benchmark weighs the same, however many cases it has.
         by_benchmark = grouped(alike, lambda one: one.pairs[-1].subject.benchmark)
+        scope = counted(len(by_benchmark), "benchmark")
+        if len(by_benchmark) == 1:
+            scope = f"the cases of {program_name(alike[0].rows)}"
         mean = statistics.geometric_mean(
             statistics.geometric_mean(one.pairs[-1].ratio.value for one in ones)
             for ones in by_benchmark.values()
@@ -108,8 +118,7 @@ def overall_findings(comparisons: list[Comparison], context: Context) -> Iterato
         yield Finding.about(
             [row for one in alike for row in (one.pairs[-1].subject, one.pairs[-1].baseline)],
             "overall",
-            f"Over {counted(len(by_benchmark), 'benchmark')}, {name} {times(mean)} as fast as "
-            f"{baseline} in the geometric mean.",
+            f"Over {scope}, {name} {times(mean)} as fast as {baseline} in the geometric mean.",
             "notable",
             more=f"The ratios are those at the largest scale of each case{reach}.",
             baseline=baseline,
@@ -117,11 +126,16 @@ def overall_findings(comparisons: list[Comparison], context: Context) -> Iterato
         )
 
 
-def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator[Finding]:
+def variant_tallies(
+    comparisons: list[Comparison], context: Context, *, named: bool = True
+) -> Iterator[Finding]:
     """How each variant fared against its baseline, where several cases were compared."""
     variants = (one for one in comparisons if one.kind == "variant")
-    for (ours, theirs), alike in grouped(variants, lambda c: (c.subject, c.baseline)).items():
+    sides = grouped(variants, lambda c: (c.subject, c.baseline, c.pairs[0].subject.configuration))
+    for (ours, theirs, _), alike in sides.items():
         pairs = [pair for one in alike for pair in one.pairs]
+        names = listing(dict.fromkeys(program_name([pair.subject]) for pair in pairs), 4)
+        scope = f" of {names}" * named + context.on_system(pairs[0].subject)
         if len(alike) > 1:
             verdicts = Counter(pair.ratio.verdict(context.margin) for pair in pairs)
             ratios = sorted(pair.ratio.value for pair in pairs)
@@ -130,12 +144,12 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
                 f"{verdict} in {'all' if count == len(pairs) else count}"
                 for verdict, count in verdicts.most_common()
             )
-            text = f"Over {len(pairs)} cases, {ours} runs at {reach} the speed of {theirs}"
+            text = f"Over {len(pairs)} cases{scope}, {ours} runs at {reach} the speed of {theirs}"
             text += f": {tally}." if any(pair.ratio.low for pair in pairs) else "."
             if list(verdicts) == ["equivalent"]:
                 every = "both" if len(pairs) == 2 else f"all {len(pairs)}"
                 text = (
-                    f"In {every} cases compared, {ours} is equivalent to {theirs} within "
+                    f"In {every} cases{scope}, {ours} is equivalent to {theirs} within "
                     f"{digits(100 * context.margin)}%."
                 )
             yield Finding.about(
@@ -146,6 +160,7 @@ def variant_tallies(comparisons: list[Comparison], context: Context) -> Iterator
                 subject=ours,
                 baseline=theirs,
                 verdicts=dict(verdicts),
+                ratio=max(ratios, key=lambda ratio: max(ratio, 1 / ratio)),
             )
 
 

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import COUNTS, in_order, value_of
+from shakedown.analysis.context import LARGE_SIZES, name_of
+from shakedown.analysis.coordinates import COUNTS, DATASET_SIZES, in_order, value_of
 from shakedown.dataset import Result
 from shakedown.model import OUR_PROGRAM, Scalar
 
@@ -27,7 +27,10 @@ _PHRASES: dict[str, dict[Scalar, str]] = {
     },
     "peer_access": {True: "peer access on", False: "peer access off"},
     "context": {"none": "no CUDA context", "created": "with a CUDA context"},
-    "size": {"smoke": "smoke size"},
+    "setting": {"lammps": "NVE liquid", "hoomd": "NVT liquid"},  # md is neither of those programs
+    "model": {"resnet50": "ResNet-50", "inception3": "Inception-v3"},
+    "dataset": {"synthetic": "random images"},  # measured, unlike a synthetic record
+    "storage": {"in-place": "read in place", "shm": "staged to /dev/shm"},
     "src": {"each": "each source"},
     "dst": {"each": "each destination"},
     "gpus": {"all": "all GPUs"},
@@ -43,12 +46,17 @@ _PATTERNS = {
     "socket": "{} socket",
     "pairs": "{} pairs",
     "concurrent": "{} GPUs busy",
+    "size": "{} size",
     "src": "from {}",
     "dst": "to {}",
 }
 _ON_GPUS = {"buffer", "direction", "communication", "gpu_set", "context"}  # these say where
 _LIKE_OFFICIAL_ONES = ("linpack", "cg")
-_FIRST = ("dataset", "test", "operation", "device", "precision", "memory", "direction", "variant")
+_COUNTED = ("bodies", "options", "paths", "steps", *DATASET_SIZES)
+_FIRST = (
+    *("model", "dataset", "setting", "test", "operation", "device", "precision", "memory"),
+    *("direction", "variant"),
+)
 
 
 def digits(value: float, significant: int = 4) -> str:
@@ -70,8 +78,8 @@ def shown_in(value: float, unit: str) -> tuple[float, str]:
         return 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
     if unit == "GB/s" and 0 < value < 0.01:
         return 0.001, "MB/s"
-    if unit == "messages/s" and value >= 1e6:
-        return 1e6, "million messages/s"
+    if unit.startswith(("messages/s", "atom-steps/s")) and value >= 1e6:
+        return 1e6, f"million {unit}"
     if unit == "interactions/s" and value >= 1e9:
         return 1e9, "billion interactions/s"
     return 1, unit_name(unit)
@@ -159,7 +167,7 @@ def setting(name: str, value: Scalar) -> str:
         return f"{meter_name(str(value))} meter"
     if name == "gpu_set":
         return numbered("GPU", gpus_in(value))
-    if name in ("bodies", "options") and not isinstance(value, str):
+    if name in _COUNTED and not isinstance(value, str):
         return f"{digits(value, 6)} {name}"
     if value == "each":
         return "each " + _PATTERNS.get(name, name).format("").strip()
@@ -170,6 +178,11 @@ def setting(name: str, value: Scalar) -> str:
     if name in COUNTS:
         return counted(value, name)
     return size(value) if name == "bytes" else f"{name} = {digits(value, 6)}"
+
+
+def _one_socket(result: Result) -> bool:
+    """With one rank in one node, there is nothing for a socket to be near to."""
+    return result.params.get("socket") == "near" and result.settings.get("ranks") == 1
 
 
 def _implied(result: Result, without: Collection[str]) -> set[str]:
@@ -188,19 +201,24 @@ def _implied(result: Result, without: Collection[str]) -> set[str]:
     return implied
 
 
-def settings_of(result: Result, without: Collection[str] = ()) -> str:
-    implied = _implied(result, without)
+def settings_of(result: Result, without: Collection[str] = (), said: Collection[str] = ()) -> str:
+    """`said` names those to give even where the others imply them."""
+    implied = _implied(result, without).difference(said)
     names = [name for name in result.params if name not in without and name not in implied]
     names.sort(
         key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name == "dst")
     )
     settings = result.settings
-    return ", ".join(setting(name, settings[name]) for name in names)
+    return ", ".join(
+        "one socket" if name == "socket" and _one_socket(result) else setting(name, settings[name])
+        for name in names
+    )
 
 
 def automatic(result: Result) -> set[str]:
     """Parameters left to the benchmark, which a caption states and a sentence can do without."""
-    return {name for name, value in result.params.items() if value == "auto"}
+    names = {name for name, value in result.params.items() if value == "auto"}
+    return names | {"size"} if result.params.get("size") in LARGE_SIZES else names
 
 
 def names_metric(result: Result) -> bool:
@@ -208,11 +226,16 @@ def names_metric(result: Result) -> bool:
     return result.metric in str(result.params.get("operation", ""))
 
 
+def program_name(results: Sequence[Result]) -> str:
+    """Of their benchmark. Our solvers must not pass for the official ones."""
+    name = results[0].benchmark
+    ours = name in _LIKE_OFFICIAL_ONES and all(row.program == OUR_PROGRAM for row in results)
+    return "Shakedown's " * ours + name_of(name)
+
+
 def subject(result: Result, without: Collection[str] = ()) -> str:
     """Such as "STREAM triad (GPU, fp64)"."""
-    name = name_of(result.benchmark)
-    if result.program == OUR_PROGRAM and result.benchmark in _LIKE_OFFICIAL_ONES:
-        name = f"Shakedown's {name}"
+    name = program_name([result])
     operation = result.params.get("operation")
     if operation and "operation" not in without:
         name += " " + setting("operation", operation)

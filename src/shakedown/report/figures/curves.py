@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from shakedown.analysis.coordinates import grouped, number, value_of
 from shakedown.analysis.scaling import Series
-from shakedown.analysis.wording import capital, digits, plural, size, unit_name
+from shakedown.analysis.wording import capital, digits, plural, shown_in, size
 from shakedown.dataset import Result
 from shakedown.model import Trace
 from shakedown.report.figures.style import (
@@ -40,6 +40,7 @@ def scaling_figure(named: dict[str, Series]) -> Figure:
     """The results themselves, the speed-up beside the ideal line, and the efficiency."""
     figure, (results, speedups, efficiencies) = panels(3, 3, 2.25, legend_height([*named, "ideal"]))
     counts = [point.count for series in named.values() for point in series.points]
+    every = [row for series in named.values() for row in series.rows]
     entries = {}
     for position, (name, series) in enumerate(named.items()):
         xs, base = [point.count for point in series.points], series.points[0].count
@@ -56,12 +57,12 @@ def scaling_figure(named: dict[str, Series]) -> Figure:
     efficiencies.set_ylim(0, max(110, efficiencies.get_ylim()[1]))
     speedups.set_yscale("log")
     first = next(iter(named.values()))
-    _value_axis(results, [row for series in named.values() for row in series.rows], 12)
-    mark(
-        speedups.yaxis, [count / ends[0] for count in counts], lambda gain: f"{digits(gain, 3)}×", 7
-    )
+    _value_axis(results, every, 12)
+    ticks = [count / ends[0] for count in counts]
+    ticks += [4.0**-power for power in range(1, 6) if 4.0**-power >= speedups.get_ylim()[0]]
+    mark(speedups.yaxis, ticks, lambda gain: f"{digits(gain, 2 if gain < 1 else 3)}×", 8)
     plain_numbers(efficiencies.yaxis, "%")
-    titles = (_metric(first.rows[0]), "Speed-up", "Efficiency")
+    titles = (_metric(every), "Speed-up", "Efficiency")
     for panel, title in zip((results, speedups, efficiencies), titles, strict=True):
         panel.set_xscale("log")
         mark(panel.xaxis, counts, digits, 6)
@@ -103,7 +104,7 @@ def sweep_figure(curves: list[Curve], axis: str) -> Figure:
             plain_numbers(panel.xaxis)
         _value_axis(panel, rows, 30 if rows[0].better == "lower" else float("inf"))
         panel.set_xlabel("Message size" if axis == "bytes" else label(axis))
-        panel.set_ylabel(label(_metric(rows[0]), 30))
+        panel.set_ylabel(label(_metric(rows), 30))
         panel.set_title(label(title, 44))
         panel.grid(visible=True)
     legend(figure, {name: drawn for name, drawn in entries.items() if name} | ceilings)
@@ -140,8 +141,12 @@ def trace_figure(launches: dict[str, list[Trace]], sources: dict[str, str]) -> F
     return figure
 
 
-def _metric(row: Result) -> str:
-    return f"{capital(row.metric.replace('_', ' '))} ({unit_name(row.unit)})"
+def _scale(rows: list[Result]) -> tuple[float, str]:
+    return shown_in(max(map(value_of, rows)), rows[0].unit)
+
+
+def _metric(rows: list[Result]) -> str:
+    return f"{capital(rows[0].metric.replace('_', ' '))} ({_scale(rows)[1]})"
 
 
 def _plot(panel: Axes, xs: list[float], rows: list[Result], position: int) -> Any:
@@ -160,4 +165,4 @@ def _value_axis(panel: Axes, rows: list[Result], logarithmic_beyond: float) -> N
     else:
         tops = (min(row.ci_high or value_of(row), 1.6 * value_of(row)) for row in rows)
         panel.set_ylim(0, max(panel.dataLim.ymax, *tops) * 1.08)
-    plain_numbers(panel.yaxis)
+    plain_numbers(panel.yaxis, divisor=_scale(rows)[0])

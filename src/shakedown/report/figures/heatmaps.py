@@ -40,7 +40,8 @@ def heatmaps(maps: list[Heatmap]) -> Figure:
     widest = max(len(_indices(one, 1)) for one in maps)
     columns = 3 if widest <= 4 and len(maps) not in (2, 4) else 2 if widest <= 8 else 1
     height = {3: 1.75, 2: 2.35 if widest > 4 else 1.8, 1: 3.7}[columns]
-    height = min(height, 0.8 + 0.24 * max(len(_indices(one, 0)) for one in maps))
+    tallest = max(len(_indices(one, 0)) for one in maps)
+    height = min(max(height, 0.75 + 0.125 * min(tallest, 16)), 0.8 + 0.24 * tallest)
     figure, axes = panels(len(maps), columns, height)
     if len(maps) == 1 and columns > 1:
         figure.set_figwidth(3.8)

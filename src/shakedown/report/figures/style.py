@@ -78,8 +78,10 @@ def colour(position: int) -> str:
 
 
 def stroke(position: int) -> dict[str, Any]:
+    """Markers are hollow, so that a line under another still shows."""
     dash = ("-", "--", "-.")[position // len(COLOURS) % 3]
-    return {"color": colour(position), "marker": _MARKERS[position % 8], "linestyle": dash}
+    marker = {"marker": _MARKERS[position % 8], "markerfacecolor": "none", "markersize": 4.8}
+    return {"color": colour(position), "linestyle": dash, **marker}
 
 
 def label(text: str, width: int = 40, lines: int = 2) -> str:
@@ -122,10 +124,12 @@ def mark(axis: Axis, values: Sequence[float], name: Callable[[float], str], most
     axis.set_major_formatter(FuncFormatter(lambda value, _: name(value)))
 
 
-def plain_numbers(axis: Axis, suffix: str = "") -> None:
+def plain_numbers(axis: Axis, suffix: str = "", divisor: float = 1) -> None:
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 6 else (1, 1.5, 2, 3, 5, 7)
         axis.set_major_locator(LogLocator(subs=steps))
         axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: digits(round(value, 9), 5) + suffix))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: digits(round(value / divisor, 9), 5) + suffix)
+    )

@@ -2,21 +2,24 @@
 
 import statistics
 
+from shakedown.analysis.comparisons import variant_of
 from shakedown.analysis.context import Context, name_of
 from shakedown.analysis.coordinates import ENDS, grouped, is_cell, number, value_of
 from shakedown.analysis.fabric import crosses_nodes, hosts_of, route_of
+from shakedown.analysis.finding import Finding
 from shakedown.analysis.roles import is_speed
 from shakedown.analysis.wording import (
     capital,
     counted,
     digits,
     listing,
+    program_name,
     setting,
     shown_in,
     size,
 )
 from shakedown.dataset import Result
-from shakedown.report.document import Table, table
+from shakedown.report.document import Block, Table, line, prose, table
 from shakedown.report.sections.naming import WHERE, full_names, shared
 from shakedown.report.sections.results_table import interval_of
 
@@ -25,17 +28,34 @@ _CROWDED = 12  # rows, beyond which operations become columns
 _MOST_COLUMNS = 4
 
 
-def routes_table(rows: list[Result], context: Context) -> Table | None:
+def route_blocks(rows: list[Result], findings: list[Finding], context: Context) -> list[Block]:
     """From what the ranks reported, not from what a variant is called."""
     routed = [row for row in rows if row.status == "ok" and is_speed(row) and route_of(row)]
+    if "operation" not in rows[0].params:  # of an application, shared memory goes without saying
+        routed = [row for row in routed if crosses_nodes(row) or row.resolved["transport"] != "shm"]
+    if not routed:
+        return []
+    routes = _routes_table(routed, context)
+    if len(routes.body) > 1:
+        told = [one for one in findings if one.data["has_figures"]]
+        return [*prose(told, routes, " shows what carried the messages."), routes]
+    if findings:
+        return prose(findings)
+    return [line(f"Within a node, the messages went over {route_of(routed[0])}.")]
+
+
+def _routes_table(routed: list[Result], context: Context) -> Table:
+    """Variants that took one route share a row."""
+    systems = len({row.configuration for row in routed}) > 1
 
     def facts(row: Result) -> tuple[tuple[str, str], ...]:
         resolved = row.resolved
         library = f"NCCL {resolved['nccl']}" if "nccl" in resolved else resolved.get("mpi", "")
+        library = "Gloo" if resolved.get("collectives") == "gloo" else library
         library = " ".join(str(library).replace("Version:", "").split())
         return (
-            ("System", context.name(row.configuration) if context.on(row) else ""),
-            ("Variant", str(row.params.get("variant", ""))),
+            ("System", context.name(row.configuration) * systems),
+            ("Variant", ""),
             ("Library", library + ", UCX" * (resolved.get("ucx") == "yes")),
             ("Messages", "between nodes" if crosses_nodes(row) else "within a node"),
             ("Carried by", route_of(row)),
@@ -46,12 +66,10 @@ def routes_table(rows: list[Result], context: Context) -> Table | None:
     named = any("variant" in row.params for row in routed)
     records = []
     for same, alike in groups.items():
-        hosts = list(dict.fromkeys(host for row in alike for host in hosts_of(row)))
-        record = dict(same) | {"Hosts": listing(hosts, 3)}
-        records.append(record | {"Variant": record["Variant"] or "default" * named})
-    if not records:
-        return None
-    caption = f"{name_of(rows[0].benchmark)}: what carried the messages, as the ranks reported it."
+        hosts = dict.fromkeys(host for row in alike for host in hosts_of(row))
+        variants = ", ".join(dict.fromkeys(map(variant_of, alike))) * named
+        records.append(dict(same) | {"Variant": variants, "Hosts": listing(hosts, 3)})
+    caption = f"{program_name(routed)}: what carried the messages, as the ranks reported it."
     return table(caption, records, [alike[0] for alike in groups.values()])
 
 
@@ -92,7 +110,9 @@ def _pivot(columns: list[list[Result]], kind: str, context: Context) -> Table:
     names = full_names(rows, context, unsaid, metrics=False)
     if any("variant" in row.params for row in rows):
         names = [
-            name if "variant" in row.params else f"default, {name}".rstrip(", ")
+            name
+            if "variant" in row.params or "default" in name
+            else f"default, {name}".rstrip(", ")
             for row, name in zip(rows, names, strict=True)
         ]
     records = {name: {"Case": _kept_together(name or "default")} for name in names}

@@ -1,28 +1,39 @@
 """Power and energy: what each case drew, what the GPUs draw at rest, and the meters' traces."""
 
-from collections.abc import Callable
 from functools import partial
 
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import grouped, in_order, value_of
+from shakedown.analysis.coordinates import (
+    PROBLEM_SIZES,
+    grouped,
+    in_order,
+    number,
+    thinned,
+    value_of,
+)
 from shakedown.analysis.energy import Use, use_names, work_name
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.meters import SCOPES, meter_of, misses_the_work
+from shakedown.analysis.meters import SCOPES, meter_of, misses_the_work, partial_device
 from shakedown.analysis.wording import (
     capital,
     device_name,
-    figure_of,
+    digits,
     listing,
     meter_name,
+    program_name,
     quantity,
 )
-from shakedown.report.document import Block, Figure, Table, line, prose, table
+from shakedown.model import OUR_PROGRAM
+from shakedown.report.document import Block, Figure, Table, line, prose, references, table
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections.traces import TraceReader, power_traces
 
 _MOST_COMPARED = 2
 _MOST_TOLD = 6
+_MOST_BARS = 12
+_MOST_ROWS = 24  # of one table for all the benchmarks and meters
+_COMMON_STEPS = 1000
 
 
 def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Block]:
@@ -30,10 +41,16 @@ def energy_blocks(evaluation: Evaluation, read_traces: TraceReader) -> list[Bloc
     missing = [one for one in findings if one.kind == "energy-not-measured"]
     blocks: list[Block] = []
     if evaluation.energy:
-        drawn = _table(evaluation)
-        lead = " gives what each case drew." + _scopes(evaluation)
-        told = _weightiest([one for one in findings if one not in missing])
-        blocks += [*prose([], drawn, lead), *prose(told), drawn]
+        sets = _widest_meters(evaluation.energy)
+        crowded = sum(map(len, sets)) > _MOST_ROWS
+        parts = grouped(sets, lambda uses: uses[0].rows[0].benchmark * crowded).values()
+        tables = [_table(part, evaluation.context) for part in parts]
+        lead = f" give{'s' * (len(tables) == 1)} what each case drew.{_scopes(sets)}"
+        if len(sets) < len(evaluation.energy):
+            lead += " Beside a meter of the whole node, the others are left to shakedown export."
+        shown = {row.key for uses in sets for use in uses for row in use.rows}
+        told = [one for one in findings if one not in missing and one.rows[0].key in shown]
+        blocks += [*prose([], *references(tables), lead), *prose(_weightiest(told)), *tables]
         blocks += _comparisons(evaluation)
     if traces := power_traces(evaluation, read_traces):
         blocks += [*prose([], traces, " follows the power through single launches."), traces]
@@ -53,7 +70,7 @@ def idle_blocks(evaluation: Evaluation) -> list[Block]:
             rise = watts[True] - watts[False] if len(watts) == 2 else None
             records.append(
                 {
-                    "System": context.name(first.configuration) if context.on(first) else "",
+                    "System": context.name(first.configuration) if context.on_system(first) else "",
                     "Meter": meter_name(rest.meter),
                     "Device": device_name(first, hosts) if "gpu" in first.params else "",
                     "Without a context": _watts(watts.get(False)),
@@ -71,8 +88,35 @@ def _watts(watts: float | None) -> str:
     return f"{watts:,.1f} W" if watts else "not measured"
 
 
-def _scopes(evaluation: Evaluation) -> str:
-    meters = dict.fromkeys(meter_of(uses[0].rows[0]) for uses in evaluation.energy)
+def _widest_meters(sets: list[list[Use]]) -> list[list[Use]]:
+    """Of a crowd, without the meters of one device where one of the whole node saw that work."""
+    if sum(map(len, sets)) <= _MOST_ROWS:
+        return sets
+    whole = [uses for uses in sets if not partial_device(uses[0].rows[0])]
+    seen = {use.rate.key for uses in whole for use in uses if use.rate}
+    return [
+        uses
+        for uses in sets
+        if not partial_device(uses[0].rows[0])
+        or not all(use.rate and use.rate.key in seen for use in uses)
+    ]
+
+
+def _for_equal_work(uses: list[Use]) -> tuple[list[float], str]:
+    """Where runs chose their own steps: what scales each to the same work, and a note.
+
+    Problems of different sizes get 0, and so no time or energy: only work per watt compares.
+    """
+    if len({tuple(number(use.rows[0], name) for name in PROBLEM_SIZES) for use in uses}) > 1:
+        return [0] * len(uses), ""
+    steps = [number(use.rows[0], "steps") or 0 for use in uses]
+    if not all(steps) or len(set(steps)) == 1:
+        return [1] * len(uses), ""
+    return [_COMMON_STEPS / own for own in steps], f", per {digits(_COMMON_STEPS)} steps"
+
+
+def _scopes(sets: list[list[Use]]) -> str:
+    meters = dict.fromkeys(meter_of(uses[0].rows[0]) for uses in sets)
     known = [f"the {meter_name(one)} meter sees {SCOPES[one]}" for one in meters if one in SCOPES]
     text = f" {capital('; '.join(known))}." if known else ""
     return text + " Figures from different meters are never compared." * (len(meters) > 1)
@@ -81,34 +125,44 @@ def _scopes(evaluation: Evaluation) -> str:
 def _weightiest(findings: list[Finding]) -> list[Finding]:
     if len(findings) < _MOST_TOLD:  # otherwise the table has them all
         return findings
-    told = [one for one in findings if one.severity != "detail" or "mismatch" in one.data]
-    return told[:_MOST_TOLD]
+    checks = [one for one in findings if "mismatch" in one.data]
+    notable = [one for one in findings if one.severity != "detail" and one not in checks]
+    thriftiest = [
+        max(alike, key=lambda one: one.data.get("energy_ratio") or 0)
+        for alike in grouped(notable, lambda one: one.benchmark).values()
+    ]
+    return (checks + (notable if len(notable) <= _MOST_TOLD else thriftiest))[:_MOST_TOLD]
 
 
-def _table(evaluation: Evaluation) -> Table:
-    context, records = evaluation.context, []
-    uses = [use for alike in evaluation.energy for use in alike]
+def _table(sets: list[list[Use]], context: Context) -> Table:
+    records = []
+    uses = [use for alike in sets for use in alike]
+    meters = {use.meter for use in uses}
     one_unit = len({use.per_watt_unit for use in uses if use.per_watt}) == 1
     unit = next((use.per_watt_unit for use in uses if use.per_watt), "")
-    for alike in evaluation.energy:
-        for name, use in zip(use_names(alike, context), alike, strict=True):
+    for alike in sets:
+        scales, note = _for_equal_work(alike)
+        for name, use, scale in zip(use_names(alike, context), alike, scales, strict=True):
             per_watt = use.per_watt and quantity(
                 use.per_watt, "" if one_unit else use.per_watt_unit, 3
             )
             records.append(
                 {
-                    "Work": work_name(alike, context) if use is alike[0] else "",
+                    "Work": work_name(alike, context) + note if use is alike[0] else "",
                     "Case": name if alike[1:] else "",
-                    "Meter": use.meter,
-                    "Time": figure_of(use.elapsed) if use.elapsed else "",
+                    "Meter": use.meter * (len(meters) > 1),
+                    "Time": _unbroken(value_of(use.elapsed) * scale if use.elapsed else None, "s"),
                     "Mean power": _unbroken(use.watts, "W"),
                     "Peak power": _unbroken(use.peak.value if use.peak else None, "W"),
-                    "Energy": _unbroken(use.joules, "J"),
+                    "Energy": _unbroken(use.joules and use.joules * scale, "J"),
                     unit if one_unit else "Work per watt": per_watt or "",
                 }
             )
-    caption = "Power and energy to solution, over the timed region."
-    if any(use.peak and use.energy for use in uses):
+    caption = "power and energy to solution, over the timed region"
+    caption += f", by the {uses[0].meter} meter." if len(meters) == 1 else "."
+    if len({use.rows[0].benchmark for use in uses}) == 1:
+        caption = f"{program_name([use.rows[0] for use in uses])}: {caption}"
+    if any(use.peak and use.energy and use.rows[0].program == OUR_PROGRAM for use in uses):
         caption += " Of Shakedown's own benchmarks, the energy is that of one step."
     if blind := dict.fromkeys(use.meter for use in uses if misses_the_work(use.rows[0])):
         caption += f" Where {listing(blind)} misses the device at work, only its power is given."
@@ -125,28 +179,46 @@ def _comparisons(evaluation: Evaluation) -> list[Block]:
     compared = grouped(sets, lambda uses: uses[0].rows[0].benchmark)
     blocks: list[Block] = []
     for alike in list(compared.values())[:_MOST_COMPARED]:
-        uses, context = max(alike, key=len)[:12], evaluation.context
+        uses, context = max(alike, key=len), evaluation.context
         figure = _bars(uses, context)
         lead = f" compares the ways of running {work_name(uses, context)}."
         blocks += [*prose([], figure, lead), figure]
     return blocks
 
 
-def _bars(uses: list[Use], context: Context) -> Figure:
-    quantities: dict[str, Callable[[Use], float | None]] = {
-        "Time (s), lower is better": lambda use: use.elapsed.value if use.elapsed else None,
-        "Mean power (W)": lambda use: use.watts,
+def _main_ways(uses: list[Use]) -> list[Use]:
+    """Of too many, each system's whole CPUs and its GPUs."""
+    if len(uses) <= _MOST_BARS:
+        return uses
+    on_cpus = [use for use in uses if use.rows[0].params.get("device") == "cpu"]
+    whole = [alike[0] for alike in grouped(on_cpus, lambda use: use.rows[0].configuration).values()]
+    others = [use for use in uses if use not in on_cpus]
+    return whole[:_MOST_BARS] + thinned(others, max(1, _MOST_BARS - len(whole)))
+
+
+def _bars(every: list[Use], context: Context) -> Figure:
+    uses = _main_ways(every)
+    scales, note = _for_equal_work(uses)
+    scaled = list(zip(uses, scales, strict=True))
+    quantities = {
+        f"Time (s){note}, lower is better": [
+            value_of(use.elapsed) * scale if use.elapsed else None for use, scale in scaled
+        ],
+        "Mean power (W)": [use.watts for use in uses],
     }
     if uses[0].per_watt:
-        quantities[uses[0].per_watt_unit] = lambda use: use.per_watt
+        quantities[uses[0].per_watt_unit] = [use.per_watt for use in uses]
     else:
-        quantities["Energy (kJ), lower is better"] = lambda use: use.joules and use.joules / 1000
-    named = list(zip(use_names(uses, context), uses, strict=True))
+        joules = [use.joules and use.joules * scale / 1000 for use, scale in scaled]
+        quantities[f"Energy (kJ){note}, lower is better"] = joules
+    names = use_names(uses, context)
     panels = {
         title: bars
-        for title, read in quantities.items()
-        if (bars := [Bar(name, value) for name, use in named if (value := read(use))])
+        for title, values in quantities.items()
+        if (bars := [Bar(name, value) for name, value in zip(names, values, strict=True) if value])
     }
     rows = [row for use in uses for row in use.rows]
     caption = f"{capital(work_name(uses, context))}, by the {uses[0].meter} meter."
+    if len(uses) < len(every):
+        caption += f" {len(uses)} of {len(every)} cases are drawn."
     return Figure(caption, partial(bar_figure, panels), rows)

@@ -1,37 +1,47 @@
 """Names for the rows of one figure or table: what they share goes in its caption."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Hashable, Sequence
 
 from shakedown.analysis.context import Context
-from shakedown.analysis.coordinates import PEERS, in_order
+from shakedown.analysis.coordinates import PEERS, in_order, thinned
 from shakedown.analysis.wording import automatic, constant, names_metric, settings_of
 from shakedown.dataset import Result
 
 WHERE = (*PEERS, "core")
+_MOST_COLUMNS = 8
 
 
 def case_names(
-    rows: Sequence[Result], without: Collection[str] = WHERE, *, metrics: bool = True
+    rows: Sequence[Result],
+    without: Collection[str] = WHERE,
+    *,
+    metrics: bool = True,
+    defaults: bool = True,
 ) -> list[str]:
+    """With `defaults`, a case is called the default beside its variants."""
     unsaid = {*constant(rows), *without}
     metrics = metrics and len({row.metric for row in rows}) > 1
     # An automatic size goes unsaid, unless it stands beside chosen ones.
-    chosen = {name for row in rows for name in row.params.keys() - automatic(row)}
+    chosen = {name for row in rows for name in row.params.keys() - automatic(row)} | {"size"}
+    varied = {_work(row) for row in rows if "variant" in row.params.keys() - unsaid and defaults}
+    # The others imply these two, except beside a case that has another value.
+    said = {"copies"} if any(row.params.get("copies") != 1 for row in rows) else set()
+    if len({row.params.get("scaling") for row in rows}) > 1:
+        said.add("scaling")
     names = []
     for row in rows:
-        metric = row.metric if metrics and not names_metric(row) else ""
-        names.append(
-            ", ".join(
-                filter(
-                    None,
-                    [
-                        settings_of(row, unsaid | (automatic(row) - chosen)),
-                        metric.replace("_", " "),
-                    ],
-                )
-            )
-        )
+        parts = [
+            "default" * bool(varied and "variant" not in row.params and _work(row) in varied),
+            settings_of(row, unsaid | (automatic(row) - chosen), said),
+            row.metric.replace("_", " ") * (metrics and not names_metric(row)),
+        ]
+        names.append(", ".join(filter(None, parts)))
     return names
+
+
+def _work(row: Result) -> Hashable:
+    return frozenset(item for item in row.params.items() if item[0] != "variant")
 
 
 def full_names(
@@ -48,12 +58,28 @@ def full_names(
     return [": ".join(filter(None, pair)) for pair in pairs]
 
 
-def shared(rows: Sequence[Result], context: Context, without: Collection[str] = WHERE) -> str:
+def shared(
+    rows: Sequence[Result],
+    context: Context,
+    without: Collection[str] = WHERE,
+    *,
+    named: bool = True,
+) -> str:
     """Such as " (GPU, fp64) on node-a", to follow the benchmark's name in a caption."""
     differing = rows[0].params.keys() - constant(rows)
-    settings = settings_of(rows[0], {*differing, *without})
-    one_system = len({row.configuration for row in rows}) == 1
-    return (f" ({settings})" if settings else "") + (context.on(rows[0]) if one_system else "")
+    settings = settings_of(rows[0], {*differing, *without, *automatic(rows[0]) & {"size"}})
+    where = context.on(rows[0]) if "size" not in differing else context.on_system(rows[0])
+    if not named or len({row.configuration for row in rows}) > 1:
+        where = where.removeprefix(context.on_system(rows[0]))
+    return (f" ({settings})" if settings else "") + where
+
+
+def main_counts(counts: list[float]) -> list[float]:
+    """As many as a table has columns for: the last, and powers of two before the others."""
+    if len(counts) > _MOST_COLUMNS:
+        doubling = [count for count in counts if math.log2(count) % 1 == 0 or count == counts[-1]]
+        counts = doubling if len(doubling) > 3 else counts
+    return thinned(counts, _MOST_COLUMNS)
 
 
 def by_group(rows: Sequence[Result], context: Context) -> list[Result]:

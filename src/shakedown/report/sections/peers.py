@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import ENDS, grouped
+from shakedown.analysis.coordinates import ENDS, grouped, number
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.wording import capital, subject
@@ -25,6 +25,7 @@ def peer_blocks(
         for one in evaluation.peers
         if one.rows[0].benchmark == benchmark and wanted(one.rows[0])
     ]
+    mine.sort(key=lambda one: -(number(one.rows[0], "concurrent") or 1))  # the fullest load first
     findings = [
         one for one in findings if one.kind in ("outlier", "spread") and wanted(one.rows[0])
     ]

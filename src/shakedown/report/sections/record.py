@@ -178,7 +178,7 @@ def _cases(rows: list[Result], context: Context) -> dict[str, str]:
     }
     count = counted(len(cases), "case") if cases[1:] else ""
     return {
-        "System": context.name(first.configuration) if context.on(first) else "",
+        "System": context.name(first.configuration) if context.on_system(first) else "",
         "Benchmark": name_of(first.benchmark),
         "Cases": ": ".join(filter(None, [count, settings_of(first, differing | automatic(first))])),
     }

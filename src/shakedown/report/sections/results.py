@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from shakedown.analysis.context import Context, name_of
+from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import (
     COUNTS,
     PROBLEM_SIZES,
@@ -32,6 +32,7 @@ from shakedown.analysis.wording import (
     figure_of,
     listing,
     percent,
+    program_name,
     settings_of,
     shown_in,
     subject,
@@ -44,17 +45,18 @@ from shakedown.report.sections.communication import (
     is_crowded,
     most_telling,
     operation_tables,
-    routes_table,
+    route_blocks,
 )
-from shakedown.report.sections.comparison import benchmark_comparisons, benchmark_contrasts
+from shakedown.report.sections.comparison import benchmark_contrasts
 from shakedown.report.sections.energy import idle_blocks
 from shakedown.report.sections.matrices import affinity_blocks, link_blocks
 from shakedown.report.sections.naming import WHERE, by_group, case_names, full_names, shared
 from shakedown.report.sections.peers import peer_blocks
 from shakedown.report.sections.populations import population_blocks
 from shakedown.report.sections.profile import profile_blocks
+from shakedown.report.sections.ratios import ratio_blocks
 from shakedown.report.sections.results_table import results_table
-from shakedown.report.sections.scaling import scaling_blocks
+from shakedown.report.sections.scaling import scaling_blocks, scaling_tables
 from shakedown.report.sections.solvers import rmax_table
 from shakedown.report.sections.stress import stress_blocks
 from shakedown.report.sections.sweeps import sweep_blocks
@@ -63,6 +65,7 @@ from shakedown.report.sections.traces import TraceReader
 
 _MOST_BARS = 18
 _MOST_PANELS = 4
+_MOST_LISTED = 18  # points of scaling series, beyond which counts become columns
 
 
 def benchmark_blocks(
@@ -117,15 +120,14 @@ def benchmark_blocks(
             ),
             *(population_blocks(evaluation) if benchmark == "stream" else []),
             *sweep_blocks(benchmark, evaluation, found("sweep")),
-            *scaling_blocks(benchmark, evaluation, found("scaling")),
+            *scaling_blocks(benchmark, evaluation, found("scaling", "variant-ranking")),
             *throughput_blocks(evaluation, benchmark),
             *peer_blocks(benchmark, evaluation, outliers.get(False, []), alone),
             *benchmark_contrasts(benchmark, evaluation),
-            *benchmark_comparisons(benchmark, evaluation, ratios),
+            *ratio_blocks(benchmark, evaluation, ratios),
         ]
-        if routes := routes_table(rows, evaluation.context):
-            lead = " shows what carried the messages."
-            blocks = [*prose(found("fabric"), routes, lead), routes, *blocks]
+        routes = route_blocks(rows, found("fabric"), evaluation.context)
+        blocks = routes + blocks if "operation" in rows[0].params else blocks + routes
     blocks += prose(found("shared-device", "tcp-fallback", "failed", "invalid"))
     if not blocks and all(map(is_reading, rows)):
         blocks = [line("These results are readings of power, which the section on energy gives.")]
@@ -174,11 +176,10 @@ def _headlines(
     ]
     # Several copies at once have a table of their own.
     summed = {row.key for one in evaluation.throughput for row in one.together}
-    plain = {apart_from(row, (*WHERE, "copies")) for row in peaks if "copies" not in row.params}
+    free = (*WHERE, "copies", "bytes")
+    plain = {apart_from(row, free) for row in peaks if "copies" not in row.params}
     summed |= {
-        row.key
-        for row in peaks
-        if number(row, "copies") == 1 and apart_from(row, (*WHERE, "copies")) in plain
+        row.key for row in peaks if number(row, "copies") == 1 and apart_from(row, free) in plain
     }
     peaks = [row for row in peaks if row.key not in summed]
     findings = [
@@ -197,18 +198,26 @@ def _headlines(
     if is_crowded(peaks):
         tables, figure = (
             operation_tables(peaks, context),
-            _bars(benchmark, most_telling(peaks), context),
+            _bars(most_telling(peaks), context),
         )
         lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results"]
         lead += [", and ", figure, " shows the main ones."] if figure else ["."]
         return [*prose(findings, *lead), *tables, *filter(None, [figure])]
-    results = rmax_table(peaks, evaluation) or results_table(benchmark, peaks, every, evaluation)
-    ends = {one.rows[-1].key for one in series}
+    results = rmax_table(peaks, evaluation)
+    if results is None and sum(row.key in scaled for row in peaks) > _MOST_LISTED:
+        tables = scaling_tables(series, context)
+        if rest := [row for row in peaks if row.key not in scaled]:
+            tables.append(results_table(benchmark, rest, every, evaluation))
+        lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results."]
+        return [*prose(findings, *lead), *tables]
+    results = results or results_table(benchmark, peaks, every, evaluation)
+    # Under weak scaling, only the first point's steps hold as much work as other cases' do.
+    ends = {one.rows[0 if one.weak and depends_on_size(one.rows[0]) else -1].key for one in series}
     barred = [context.bounded(row) for row in peaks if row.key not in scaled or row.key in ends]
     bounded = any(context.ceiling(row) for row in barred)
     in_matrix = any(one.rows[0].benchmark == benchmark for one in evaluation.affinity)
     elsewhere = in_matrix or all(row.key in scaled for row in barred)
-    figure = _bars(benchmark, barred, context) if bounded or not elsewhere else None
+    figure = _bars(barred, context) if bounded or not elsewhere else None
     if figure is None or (len(peaks) == 1 and len(barred) == 1):
         return [*prose(findings, results, " gives the results."), results]
     how = " sets them against the ceilings." if bounded else " shows them side by side."
@@ -238,7 +247,7 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
         )
         parts = ["{2} of its ceiling with {0} ({1})".format(*first)]
         parts += ["{2} with {0} ({1})".format(*figures) for figures in rest]
-        what = capital(name_of(rows[0].benchmark)) + shared(rows, context, unsaid)
+        what = capital(program_name(rows)) + shared(rows, context, unsaid)
         if len({row.metric for row in rows}) == 1:
             what = capital(subject(rows[0], {*unsaid, *(rows[0].params.keys() - constant(rows))}))
             what += context.on(rows[0])
@@ -246,7 +255,7 @@ def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding
     return told
 
 
-def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None:
+def _bars(rows: list[Result], context: Context) -> Figure | None:
     values = [value_of(row) for row in rows]
     apart = {"device", "direction"} - constant(rows) if max(values) > 20 * min(values) else set()
 
@@ -296,7 +305,7 @@ def _bars(benchmark: str, rows: list[Result], context: Context) -> Figure | None
         )
 
     metrics = listing(dict.fromkeys(row.metric.replace("_", " ") for row in shown), 3)
-    caption = f"{name_of(benchmark)}: {metrics}{shared(shown, context)}."
+    caption = f"{program_name(shown)}: {metrics}{shared(shown, context)}."
     if any(row.ci_low for row in shown):
         caption += " Whiskers are 95% intervals."
     if len(shown) < len(rows):

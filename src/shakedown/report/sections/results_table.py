@@ -1,6 +1,5 @@
 """The table of a benchmark's results."""
 
-from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import (
     value_of,
 )
@@ -13,6 +12,7 @@ from shakedown.analysis.wording import (
     figure_of,
     listing,
     percent,
+    program_name,
     shown_in,
     times,
 )
@@ -39,6 +39,8 @@ def results_table(
         and row.value is not None
         and not is_reading(row)
     ]
+    if len({row.settings.get("steps") for row in rows if row.params.get("steps") == "auto"}) > 1:
+        others = [row for row in others if row.metric != "elapsed"]  # of unequal work
     extra = list(dict.fromkeys(row.metric for row in others))[:_MOST_OTHER_METRICS]
     beside = {row.key: row for row in others}
     launches = {row.n for row in rows}
@@ -76,7 +78,7 @@ def results_table(
                 unbroken(figure_of(other)) if other else ""
             )
         records.append(record)
-    caption = f"{name_of(benchmark)} results{shared(rows, context)}"
+    caption = f"{program_name(rows)} results{shared(rows, context)}"
     caption += f", from {counted(rows[0].n, 'launch')} each." if len(launches) == 1 else "."
     if any(one.rows[0].benchmark == benchmark for one in evaluation.peers):
         caption += " Of like GPUs or nodes, the median is given."

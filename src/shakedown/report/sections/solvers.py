@@ -1,10 +1,9 @@
 """The table of a dense solver's results, in the terms of the TOP500 list."""
 
-from shakedown.analysis.context import name_of
 from shakedown.analysis.coordinates import GRID, number
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.solvers import Solve
-from shakedown.analysis.wording import digits, figure_of, percent, quantity
+from shakedown.analysis.wording import digits, figure_of, percent, program_name, quantity
 from shakedown.dataset import Result
 from shakedown.report.document import Table, table
 from shakedown.report.sections.naming import WHERE, full_names, shared
@@ -33,7 +32,7 @@ def rmax_table(rows: list[Result], evaluation: Evaluation) -> Table | None:
         }
         for solve, name in zip(solves, full_names(rows, context, _OWN_COLUMNS), strict=True)
     ]
-    caption = f"{name_of(rows[0].benchmark)} results{shared(rows, context, _OWN_COLUMNS)}."
+    caption = f"{program_name(rows)} results{shared(rows, context, _OWN_COLUMNS)}."
     if any(one.rows[0].benchmark == rows[0].benchmark for one in evaluation.sweeps):
         caption += " Sweeps are given at their best point."
     if len(meters) == 1:

@@ -22,14 +22,16 @@ _INTEREST = (
     "peer-groups",
     "gpudirect",
     "mig",
+    "variant-ranking",
     "fabric",
     "overall-variant",
     "affinity",
+    "rmax",
     "stress-errors",
     "stress-temperature",
     "idle",
-    "rmax",
     "population",
+    "precision-comparison",
     "ceiling",
     "device-comparison",
     "slowest-link",
@@ -46,9 +48,11 @@ _INTEREST = (
     "variant-comparison",
 )
 _ABSTRACT_CHARACTERS = 1100
-_OWN_TOPICS = ("energy", "throughput")  # which take turns as if they were benchmarks
+# These take turns as if they were benchmarks.
+_OWN_TOPICS = ("energy", "throughput", "overall-variant", "precision-comparison")
 _MOST_PROBLEMS = 12
 _MOST_OF_A_KIND = 2  # for one benchmark
+_MOST_IN_A_TURN = 3  # of one kind, over all the benchmarks
 
 
 def abstract_blocks(evaluation: Evaluation) -> list[Block]:
@@ -164,6 +168,14 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
         for one in notable
         if one.kind != "variant-comparison" or one.data["subject"] not in tallied
     ]
+    # A ranking tells how each of its variants scales, and how they compare.
+    ranked = {row.key for one in notable if one.kind == "variant-ranking" for row in one.rows}
+    notable = [
+        one
+        for one in notable
+        if one.kind not in ("scaling", "variant-comparison", "overall-variant")
+        or ranked.isdisjoint(row.key for row in one.rows)
+    ]
     notable.sort(key=_interest)
     turns: list[tuple[int, Finding]] = []
     topics = grouped(notable, lambda one: one.kind if one.kind in _OWN_TOPICS else one.benchmark)
@@ -175,7 +187,12 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
                 rounds.append((seen[one.kind], one))
             seen[one.kind] += 1
         turns += enumerate(one for _, one in sorted(rounds, key=lambda pair: pair[0]))
-    return [one for _, one in sorted(turns, key=lambda pair: pair[0])]
+    ordered, told = [], Counter[str]()
+    for turn, one in sorted(turns, key=lambda pair: pair[0]):
+        # Ten benchmarks that each lead with their scaling would crowd out all else.
+        ordered.append((turn + told[one.kind] // _MOST_IN_A_TURN, one))
+        told[one.kind] += 1
+    return [one for _, one in sorted(ordered, key=lambda pair: pair[0])]
 
 
 def _interest(finding: Finding) -> tuple[int, bool, bool, bool, float]:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import chunks, grouped, number, speed
+from shakedown.analysis.coordinates import apart_from, chunks, grouped, number, speed
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.wording import capital, constant, setting, settings_of
+from shakedown.analysis.sweeps import Sweep
+from shakedown.analysis.wording import capital, constant, program_name, setting, settings_of
 from shakedown.dataset import Result
 from shakedown.report.document import MOST_FIGURES, Block, Figure, prose, showing
 from shakedown.report.figures.curves import Curve, sweep_figure
@@ -17,8 +17,18 @@ from shakedown.report.sections.naming import WHERE, full_names, shared
 
 def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
     context, figures = evaluation.context, []
-    mine = (one for one in evaluation.sweeps if one.rows[0].benchmark == benchmark)
-    for axis, alike in grouped(mine, lambda one: one.axes[0]).items():
+    mine = [one for one in evaluation.sweeps if one.rows[0].benchmark == benchmark]
+    # Datasets that each have a scaling curve are shown by those curves.
+    scaled = {row.key for one in evaluation.scaling for row in one.rows}
+    mine = [one for one in mine if one.has_best or any(row.key not in scaled for row in one.rows)]
+    # Of one sweep at several thread counts, that on the most; the scaling has each one's best.
+    by_threads = grouped(mine, lambda one: apart_from(one.best, ("threads", *one.axes)))
+    mine = [
+        max(alike, key=lambda one: number(one.best, "threads") or 0)
+        for alike in by_threads.values()
+    ]
+    findings = [one for one in findings if any(one.rows is sweep.rows for sweep in mine)]
+    for (axis, *_), alike in grouped(mine, _kind).items():
         lines = [line for one in alike for line in _lines(one.rows, one.axes)]
         lines = [rows for rows in lines if len(rows) > 2]
         if not lines:
@@ -26,6 +36,8 @@ def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]
         firsts = [rows[0] for rows in lines]
         # Directions and operations get a panel each; what is left tells the lines apart.
         split = [n for n in ("operation", "direction", "test") if n not in constant(firsts)]
+        if "socket" in firsts[0].params and "nodes" not in constant(firsts):
+            split.append("nodes")  # only what leaves a node has the network's ceiling
         unsaid = {*WHERE, axis, *split, *(name for one in alike for name in one.axes[2:])}
         curves = []
         for units in grouped(lines, lambda rows: rows[0].metric).values():
@@ -43,7 +55,9 @@ def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]
             for chunk in chunks(crowd, MOST_LINES)
         ]
         along = "message size" if axis == "bytes" else axis
-        caption = f"{name_of(benchmark)}{shared(firsts, context, unsaid - set(split))} by {along}."
+        caption = (
+            f"{program_name(firsts)}{shared(firsts, context, unsaid - set(split))} by {along}."
+        )
         for shown in _packed(panels):
             rows = [row for curve in shown for row in curve.rows]
             figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
@@ -53,6 +67,12 @@ def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]
             : 3 if figures else 0
         ]  # the curves and the table of peaks tell the rest
     return [*prose(findings, *showing(figures, "the sweep")), *figures]
+
+
+def _kind(sweep: Sweep) -> tuple[str, object, bool]:
+    """Sweeps of one kind share their figures."""
+    row = sweep.rows[0]
+    return sweep.axes[0], row.params.get("device"), "socket" in row.params
 
 
 def _lines(rows: list[Result], axes: list[str]) -> list[list[Result]]:

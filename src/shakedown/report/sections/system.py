@@ -8,6 +8,7 @@ from functools import partial
 from shakedown.analysis.coordinates import grouped
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.evaluation import Evaluation
+from shakedown.analysis.finding import Finding
 from shakedown.analysis.wording import capital, counted, digits, listing, quantity
 from shakedown.dataset import configuration_name
 from shakedown.machine import PEAK_UNITS, Machine
@@ -48,6 +49,14 @@ def system_blocks(evaluation: Evaluation) -> list[Block]:
         )
         blocks += [*prose([], described, facts, " gives the details."), facts]
     findings = [one for one in evaluation.findings if one.kind in _KINDS]
+    balanced = [one for one in findings if one.data.get("balance") == "balanced"]
+    balanced = [
+        one for one in balanced if len(one.data["hosts"]) == len(systems[one.configurations[0]])
+    ]
+    if len(balanced) > 1:  # the table has their modules
+        which = listing(dict.fromkeys(context.name(one.configurations[0]) for one in balanced))
+        findings = [one for one in findings if one not in balanced]
+        findings.append(Finding("dimm-population", f"The memory of {which} is balanced."))
     blocks += prose(sorted(findings, key=lambda one: one.kind))
     if unknown:
         blocks.append(line(missing))
@@ -56,8 +65,10 @@ def system_blocks(evaluation: Evaluation) -> list[Block]:
     for alike in list(layouts.values())[:_MOST_DIAGRAMS]:
         node = systems[alike[0]][0]
         which = f"node {node.host} of " if systems[alike[0]][1:] else ""
-        which += listing(map(context.name, alike), 4)
+        which += context.name(alike[0])
         caption = f"Topology of {which}."
+        if others := listing(map(context.name, alike[1:]), 4):
+            caption += f" Apart from its memory, it also stands for {others}."
         figure = Figure(caption, partial(topology_figure, node))
         blocks += [
             *prose([], figure, f" shows how the parts of {which} connect."),
@@ -117,11 +128,7 @@ def _facts(nodes: list[Machine]) -> dict[str, str]:
     threads = sum(len(core.cpus) for core in cpu.cores)
     allowed = len(node.usable_cores)
     facts = {
-        "Nodes"
-        if nodes[1:]
-        else "Host": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})"
-        if nodes[1:]
-        else node.host,
+        "Nodes": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})" * bool(node.host),
         "Product": _joined(node.product, node.virtual and "virtual machine"),
         "Processor": _joined(cpu.model, cpu.architecture),
         "Cores": _joined(
@@ -239,13 +246,13 @@ def _ceilings_table(evaluation: Evaluation) -> Table | None:
     for ceiling, alike in by_ceiling.items():
         if any(ceiling.derivation.startswith(f"{part.derivation} × ") for part in by_ceiling):
             continue
-        row = alike[0][0]
+        row = min((row for row, _ in alike), key=lambda row: row.ceiling_kind == "transfer")
         device = str(row.settings.get("device", "")).upper()
         systems = dict.fromkeys(context.name(row.configuration) for row, _ in alike)
         declared = ceiling.declared and "declared" not in ceiling.derivation
         records.append(
             {
-                "System": listing(systems, 4) if context.on(row) else "",
+                "System": listing(systems, 4) if context.on_system(row) else "",
                 "Limit on": capital(
                     f"{device} {_RESOURCES[row.ceiling_kind or 'network']}".strip()
                 ),
