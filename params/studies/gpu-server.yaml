@@ -54,3 +54,9 @@ report:
     specfem3d, reduce, scan, md, gemm, throughput, results, burn, energy, comparison, conclusion,
   ]
   titles: {system: Server description}
+  text:
+    introduction: >
+      This evaluation follows that of the HP ProLiant SL270s by CSCS (2013): the links between the
+      GPUs, then kernels and an application on one GPU to all of them, then independent jobs and a
+      stress test. Shakedown's own programs stand in for the CUDA samples, SHOC and gpu-burn, and
+      its seismic waves for SPECFEM3D. Their figures are not those programs'.

@@ -10,6 +10,9 @@ experiments:
   - {benchmark: cg, params: *one-node}
   - {benchmark: hpcg, params: *one-node}
 
+  # Four GPUs in a column, against their square grid above.
+  - {benchmark: hpl, params: {device: gpu, nodes: 1, gpus: 4, p: 4}}
+
   # By node count, in a container and on bare metal.
   - {benchmark: linpack, params: &all-nodes {nodes: sweep, ranks: {smoke: 2, standard: all}, gpus: all}, variants: &both [container, bare-metal]}
   - {benchmark: hpl, params: *all-nodes, variants: *both}
@@ -32,6 +35,29 @@ experiments:
     params: {nodes: sweep, ranks: {smoke: 2, standard: all}, cells: {smoke: 8000, standard: 157464, full: 2400000}}
     variants: *both
 
+  # Training, where PyTorch stands in for Caffe, Caffe2, MXNet and TensorFlow. First the best
+  # batch of a node's CPUs and of a GPU, then the site's images, if it names a folder.
+  - benchmark: training
+    params:
+      device: cpu
+      nodes: 1
+      batch: {smoke: [2, 4], standard: [32, 64, 128]}
+      threads: {standard: all, full: sweep}
+  - {benchmark: training, params: {device: gpu, nodes: 1, gpus: 1, batch: {smoke: 2, standard: [64, 128]}}}
+  - benchmark: training
+    params: {nodes: 1, gpus: 1, dataset: each, storage: [in-place, shm], prefetch: {smoke: 2, standard: [2, 4, 8]}}
+
+  # By GPU count, by node count, and in a container and on bare metal.
+  - benchmark: training
+    params:
+      device: gpu
+      nodes: 1
+      gpus: {standard: sweep, source: each}
+      precision: {standard: [fp32, fp16], full: [fp32, tf32, fp16, bf16], source: [fp32, fp16]}
+  - {benchmark: training, params: {device: gpu, nodes: sweep, gpus: all, precision: [fp32, fp16]}}
+  - {benchmark: training, params: {device: cpu, nodes: sweep}}
+  - {benchmark: training, params: {model: inception3, nodes: 1, gpus: all}, variants: *both}
+
   - benchmark: p2p
 
   # The site file declares the DIMMs, which only root can read.
@@ -41,5 +67,12 @@ experiments:
 report:
   sections: [
     introduction, system, topology, method, hpl, linpack, hpcg, cg, lammps, md, namd, amber,
-    gromacs, throughput, lsdyna, openfoam, p2p, stream, results, energy, comparison, conclusion,
+    gromacs, throughput, lsdyna, openfoam, training, p2p, stream, results, energy, comparison, conclusion,
   ]
+  text:
+    introduction: >
+      This evaluation follows the reports of Dell EMC's HPC Innovation Lab (2017 and 2018):
+      solvers, applications and training by GPU and node count, containers against bare metal, and
+      memory bandwidth by its modules. Shakedown's own solvers and molecular dynamics stand in for
+      HPL, HPCG and LAMMPS, GROMACS for AMBER, OpenFOAM for LS-DYNA, and PyTorch for Caffe,
+      Caffe2, MXNet and TensorFlow. Each result bears the name of the program that gave it.

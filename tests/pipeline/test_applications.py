@@ -75,18 +75,3 @@ def test_those_that_are_built_without_mpi(tmp_path, name, program):
     assert the(rows, status="ok")["program"] == program
     assert f"a CPU build with MPI of {program}" in the(rows, ranks=2)["reason"]
     assert any("temperature" in what for what in checks_of(tmp_path))
-
-
-@pytest.mark.parametrize(
-    ("study", "spanning"),
-    [("vendor-lab", "linpack"), ("interconnect", "openfoam"), ("gpudirect", "md")],
-)
-def test_a_study_runs_on_two_nodes(cluster, tmp_path, study, spanning):
-    options = ["--study", study, "--size", "smoke"]
-    run([SHAKEDOWN, "fetch", *options, "--device", "cpu"], tmp_path).expect(
-        0
-    )  # the cluster has no route out
-    run(cluster.login([SHAKEDOWN, "run", *options, "-profile", "slurm"]), tmp_path).expect(0)
-    rows = having(rows_in(tmp_path / "results"), benchmark=spanning, nodes=2, status="ok")
-    assert {row["resolved"]["hosts"] for row in rows} == {"n1,n2"}
-    assert (tmp_path / "results/report.pdf").exists()

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("study", ["gpu-server", "power-affinity"])
 def test_the_gpu_cases_are_skipped_and_the_rest_are_measured(study, tmp_path):
     command = [SHAKEDOWN, "run", "--study", study, "--size", "smoke"]
-    command += ["--skip", "wave,md,gromacs"]  # test_applications.py runs the whole studies
+    command += ["--skip", "wave,md,gromacs"]  # test_whole_studies.py runs the whole studies
     run(command, tmp_path, CUDA_VISIBLE_DEVICES="").expect(0)
     rows = rows_in(tmp_path / "results")
     assert {row["reason"] for row in having(rows, device="gpu")} == {"no GPU was found"}
