@@ -9,8 +9,8 @@ from shakedown.config.benchmarks import Benchmark
 from shakedown.config.variants import Variant
 from shakedown.energy import Draw, meter_metrics, meter_samples
 from shakedown.machine import Machine
-from shakedown.measure.profiles import PROFILE, PROFILE_INFO, PROFILE_METRICS
-from shakedown.model import OUR_PROGRAM, Case, Launch, Run, RunInfo, Trace, case_id
+from shakedown.measure.profiles import PROFILE_INFO, PROFILE_METRICS
+from shakedown.model import OUR_PROGRAM, PROFILE, Case, Launch, Run, RunInfo, Trace, case_id
 from shakedown.plan.model import Group
 from shakedown.plan.planner import make_plan
 from support.machines import setup_of
