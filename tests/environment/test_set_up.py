@@ -45,7 +45,7 @@ def test_a_lock_has_hashes_and_no_addresses_and_covers_its_spec(name):
     for pin in pins:
         assert re.fullmatch(r"[\w.+-]+=[\w.+!]+=[\w.+]+\[sha256=[0-9a-f]{64}]", pin)
     spec = (CONTAINERS / name / "spec.txt").read_text()
-    wanted = re.findall(r"^(?!include |extend )([\w.+-]+)", spec, re.MULTILINE)
+    wanted = re.findall(r"^(?!include |extend )(?:wheel )?([\w.+-]+)", spec, re.MULTILINE)
     assert locked_versions(name).keys() >= {"bash", *wanted}
 
 

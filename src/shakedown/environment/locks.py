@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from shakedown.commands import output_of
@@ -11,6 +12,7 @@ from shakedown.paths import PROJECT, cache_dir
 CONTAINERS = PROJECT / "containers"
 INSTALLER = PROJECT / "bin" / "shakedown-prefix"
 _HEADER = "# Solved from spec.txt by `shakedown environment lock`. Do not edit.\n"
+_WHEEL = "wheel "  # starts a line of a spec that is for pip
 
 
 def environment_names() -> list[str]:
@@ -68,17 +70,35 @@ def _solve(name: str) -> list[str]:
     micromamba = output_of([INSTALLER, "--micromamba"], "find micromamba").strip()
     command = [micromamba, "create", "--dry-run", "--json", "--name", name]
     command += ["--root-prefix", str(cache_dir() / "mamba"), "--platform", "linux-64"]
-    command += [
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-        *_requirements(f"{name}/spec.txt"),
-    ]
+    requirements = _requirements(f"{name}/spec.txt")
+    wheels = [line.removeprefix(_WHEEL) for line in requirements if line.startswith(_WHEEL)]
+    command += ["--override-channels", "--channel", "conda-forge"]
+    command += [line for line in requirements if not line.startswith(_WHEEL)]
     # Solve for the oldest system that we support, whatever this one is.
     system = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_OVERRIDE_CUDA": "12.9"}
     system["CONDA_OVERRIDE_ARCHSPEC"] = "x86_64"
     solution = json.loads(output_of(command, f"solve the '{name}' spec", os.environ | system))
-    return sorted(
-        f"{package['name']}={package['version']}={package['build']}[sha256={package['sha256']}]\n"
-        for package in solution["actions"]["LINK"]
+    packages = {package["name"]: package for package in solution["actions"]["LINK"]}
+    pins = sorted(_pin(p["name"], p["version"], p["build"], p["sha256"]) for p in packages.values())
+    return pins + (_solve_wheels(name, wheels, packages["python"]["version"]) if wheels else [])
+
+
+def _solve_wheels(name: str, requirements: list[str], python: str) -> list[str]:
+    """With all that they need, for that Python and the same oldest system."""
+    command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report", "-"]
+    command += ["--ignore-installed", "--only-binary", ":all:", "--python-version", python]
+    command += ["--target", str(cache_dir() / "mamba" / "unused")]
+    for system in ["2014", *(f"_2_{minor}" for minor in range(28, 4, -1))]:
+        command += ["--platform", f"manylinux{system}_x86_64"]
+    report = json.loads(output_of([*command, *requirements], f"solve the '{name}' spec's wheels"))
+    found = (
+        (each["metadata"], each["download_info"]["archive_info"]) for each in report["install"]
     )
+    return sorted(
+        _pin(wheel["name"].lower(), wheel["version"], "wheel", archive["hashes"]["sha256"])
+        for wheel, archive in found
+    )
+
+
+def _pin(name: str, version: str, build: str, sha256: str) -> str:
+    return f"{name}={version}={build}[sha256={sha256}]\n"
