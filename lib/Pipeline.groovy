@@ -18,6 +18,8 @@ class Pipeline {
 
     Pipeline(workflow, Map params) {
         folder = Files.createDirectories(workflow.workDir.resolve("messages/${UUID.randomUUID()}"))
+        // A stage that fails removes it, so that its message finds room on a full disk.
+        folder.resolve('reserve').bytes = new byte[32768]
         def file = folder.resolve('request.json')
         file.text = JsonOutput.toJson(
             params: params.collectEntries { name, value -> [name, value?.toString()] },
@@ -33,7 +35,7 @@ class Pipeline {
             shakedown: command(workflow, params).collect { quote(it) }.join(' '),
         ]
         Thread.startDaemon { while (true) { relay(); sleep(200) } }
-        workflow.onComplete { finish() }
+        workflow.onComplete { finish(workflow.errorMessage ==~ /SIG[A-Z]+/) }
     }
 
     Map read(Path file) {
@@ -81,14 +83,16 @@ class Pipeline {
         }
     }
 
-    private void finish() {
+    private void finish(boolean interrupted) {
         relay()
+        Files.deleteIfExists(folder.resolve('reserve'))
         def failures = files('failure-*.json').collect { read(it) }
         if (reachedTheEnd && !failures) return
-        def said = failures ? failures*.message.unique() : ['the run did not finish; add -resume to go on']
         int status = failures*.status.max() ?: 1
-        // Nextflow only ever exits with 0 or 1. A hook runs after it has closed its own files.
+        def ending = interrupted ? 'was interrupted' : 'did not finish'
+        def said = failures*.message.unique() ?: ["the run ${ending}; add -resume to go on"]
         def tell = { said.each { System.err.println("\nshakedown: ${it}") } }
+        // Nextflow only ever exits with 0 or 1. A hook runs after it has closed its own files.
         def exit = {
             tell()
             Runtime.runtime.halt(status)

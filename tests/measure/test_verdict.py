@@ -120,6 +120,20 @@ def test_good_figures_before_a_bad_end_do_not_count(launch, status, reason):
     assert reason in outcome.reason
 
 
+def test_a_crash_names_its_rank_and_not_the_backtrace(launch):
+    rule = "-" * 74
+    said = f"""[n2:77] *** Process received signal ***
+[n2:77] Signal: Segmentation fault (11)
+[n2:77] [ 0] /lib64/libc.so.6(+0x3c050)
+[n2:77] *** End of error message ***
+{rule}
+prterun noticed that process rank 1 with PID 77 on node n2 exited on
+signal 11 (Segmentation fault).
+{rule}
+"""
+    assert launch().verdict(139, said).reason == "it crashed with SIGSEGV (rank 1 on n2)"
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

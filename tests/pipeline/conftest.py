@@ -1,27 +1,12 @@
 import os
-import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
 
 import pytest
 
 from shakedown.paths import PROJECT
 from support.runs import SHAKEDOWN, run
-
-
-@dataclass(frozen=True)
-class SlurmCluster:
-    configuration: str
-    shell: str  # stands in for ssh
-
-    def login(self, command):
-        """The command, as run on the login node."""
-        words = ["env", f"SLURM_CONF={self.configuration}", *map(str, command)]
-        return [self.shell, "login", f"exec {shlex.join(words)}"]
-
-    def jobs(self):
-        return subprocess.check_output(self.login(["squeue", "-h", "-o", "%i"]), text=True).split()
+from support.slurm import SlurmCluster
 
 
 def _obstacle():

@@ -1,6 +1,5 @@
 """Runs on a real two-node Slurm, and on its nodes as a plain list of hosts."""
 
-import signal
 from types import SimpleNamespace
 
 import pytest
@@ -9,16 +8,12 @@ from shakedown.store.read import load_dataset
 from support.bundles import assert_verifies
 from support.runs import (
     NEXTFLOW_RUN,
-    OWN_BENCHMARKS,
     SHAKEDOWN,
     having,
-    is_alive,
     launch_records,
     rows_in,
     run,
-    started,
     the,
-    wait_until,
 )
 
 pytestmark = pytest.mark.slow
@@ -159,31 +154,6 @@ def test_the_partitions_own_limit_is_found(cluster, tmp_path):
     assert "a job here can have 1" in run(cluster.login(plan), tmp_path).expect(0).output
     prepare(tmp_path, PING_PONG, "slurm: {partition: narow}")
     assert "did you mean 'narrow'?" in run(cluster.login(plan), tmp_path).expect(2).output
-
-
-def test_resuming_cancels_a_killed_runs_job_and_an_interrupt_cancels_its_own(cluster, tmp_path):
-    gate = tmp_path / "gate"
-    gate.touch()
-    study = f"experiments: [{{benchmark: moody, params: {{mood: gated, gate: '{gate}'}}}}]"
-    site = f"{{benchmarks: '{OWN_BENCHMARKS}', container: {{binds: '{tmp_path}'}}}}"
-    prepare(tmp_path, study, site)
-    command = [*WITH_SITE, "-profile", "slurm"]
-    with started(cluster.login(command), tmp_path) as killed:
-        killed.wait_until(gate.read_text)
-    [orphan], first_launch = cluster.jobs(), int(gate.read_text())
-    gate.write_text("")
-
-    with started(cluster.login([*command, "-resume"]), tmp_path) as resumed:
-        resumed.wait_until(gate.read_text)
-        assert not is_alive(first_launch)
-        [job] = cluster.jobs()
-        assert job != orphan
-        resumed.process.send_signal(signal.SIGINT)
-        done = resumed.finish()
-        assert wait_until(lambda: not cluster.jobs(), 60), done.output
-    assert done.status != 0
-    assert "add -resume to go on" in done.output
-    assert not is_alive(int(gate.read_text()))
 
 
 def test_a_host_list_needs_no_slurm_and_a_variant_beats_the_sites_env(cluster, tmp_path):

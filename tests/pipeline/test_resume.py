@@ -1,11 +1,13 @@
 """One run is looked at while it goes, killed, resumed, and resumed again with another source."""
 
+import os
 import shutil
 from types import SimpleNamespace
 
 import pytest
 
 from support.bundles import assert_verifies
+from support.copies import repository_at
 from support.runs import (
     OWN_BENCHMARKS,
     SHAKEDOWN,
@@ -27,6 +29,17 @@ experiments:
   - benchmark: moody
   - benchmark: moody
     params: {{mood: gated, gate: "{gate}"}}
+    variants: tuned
+variants: {{tuned: {{env: {{EDITION: one}}}}}}
+"""
+TWO_LOCKS = """
+repeats: 1
+experiments:
+  - benchmark: moody
+  - benchmark: mpi
+    params: {device: cpu, nodes: 1, operation: latency, bytes: 8}
+    variants: mpich
+    oversubscribe: true
 """
 RUN = [SHAKEDOWN, "run", "--study", "study.yaml", "--site", "site.yaml", "--report", "false"]
 
@@ -98,6 +111,64 @@ def test_resuming_after_a_change_of_source_reuses_no_measurement(killed, resumed
         row = the(rows, mood=mood)
         assert (row["run"], row["value"], row["n"]) == (resumed.rows[0]["run"], 2, 2)
     assert contents_of(killed.outdir / "raw").items() > evidence.items()
+
+
+def measured_again(folder, command=RUN):
+    """The moods of the launches that a resumption makes."""
+    before = launch_records(folder / "results")
+    run([*command, "-resume"], folder).expect(0)
+    after = launch_records(folder / "results")
+    assert after.items() >= before.items()
+    assert {row["n"] for row in rows_in(folder / "results")} == {2}
+    commands = [after[path]["command"] for path in after.keys() - before.keys()]
+    return sorted("gated" if '"gated"' in command else "fine" for command in commands)
+
+
+def test_a_changed_variant_alone_is_measured_again_even_after_another_run(killed, resumed):
+    study = killed.folder / "study.yaml"
+    original = study.read_text()
+    study.write_text(original.replace("EDITION: one", "EDITION: two"))
+    run([*RUN, "--system", "another"], killed.folder).expect(0)
+    assert measured_again(killed.folder) == ["gated"] * 2
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes a core away")
+def test_on_a_changed_machine_everything_is_measured_again(killed, resumed):
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    assert measured_again(killed.folder, one_core + RUN) == ["fine"] * 2 + ["gated"] * 2
+
+
+@pytest.mark.application
+def test_a_changed_lock_has_only_its_own_cases_measured_again(tmp_path):
+    repository_at(tmp_path / "copy")
+    shutil.copytree(OWN_BENCHMARKS / "moody", tmp_path / "moody")
+    (tmp_path / "study.yaml").write_text(TWO_LOCKS)
+    (tmp_path / "site.yaml").write_text("benchmarks: moody")
+    command = [tmp_path / "copy/bin/shakedown", *RUN[1:], "--size", "smoke"]
+    run(command, tmp_path).expect(0)
+    lock = tmp_path / "copy/containers/cpu-mpich/linux-64.lock"
+    lock.write_text("".join(reversed(lock.read_text().splitlines(keepends=True))))
+    before = launch_records(tmp_path / "results")
+    run([*command, "-resume"], tmp_path).expect(0)
+    fresh = [r for path, r in launch_records(tmp_path / "results").items() if path not in before]
+    assert len(before) == 2
+    assert ["cpu-mpich" in record["command"] for record in fresh] == [True]
+
+
+@pytest.mark.application
+def test_two_runs_at_once_share_a_folder_and_both_are_in_its_report(tmp_path):
+    (tmp_path / "study.yaml").write_text("experiments: [{benchmark: moody}]")
+    command = [SHAKEDOWN, "run", "--study", "study.yaml", "--benchmarks", OWN_BENCHMARKS]
+    with (
+        started([*command, "--system", "castor"], tmp_path) as first,
+        started([*command, "--system", "pollux"], tmp_path) as second,
+    ):
+        first.finish().expect(0)
+        second.finish().expect(0)
+    page = (tmp_path / "results/report.html").read_text()
+    for system in ("castor", "pollux"):
+        assert the(rows_in(tmp_path / "results"), system=system)["n"] == 5
+        assert system in page
 
 
 def test_a_moved_bundle_replays_the_source_that_ran_and_not_a_later_edit(killed, resumed, tmp_path):

@@ -4,18 +4,20 @@ import argparse
 import json
 import os
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
 from shakedown.config.options import read_options
+from shakedown.config.setup import Setup
 from shakedown.config.yaml_files import read_yaml
 from shakedown.environment.nextflow import nextflow_launcher
 from shakedown.errors import InputError
 from shakedown.files import write_atomically
 from shakedown.paths import PROJECT
-from shakedown.pipeline.start import check_outdir, whole_setup
+from shakedown.pipeline.start import check_outdir, session_to_resume, whole_setup
 from shakedown.schema import from_data
 
 _NEXTFLOWS = ("resume", "profile", "params-file")  # the options that people give a dash too many
@@ -57,11 +59,23 @@ def _read_params(file: Path) -> dict[str, Any]:
     return params
 
 
+def _with_session(words: list[str], setup: Setup, outdir: Path) -> list[str]:
+    """After a bare -resume."""
+    if "-resume" not in words:
+        return words
+    end = words.index("-resume") + 1
+    is_bare = end == len(words) or words[end].startswith("-")
+    if any("slurm" in word.removeprefix("-profile=").split(",") for word in words):
+        setup = replace(setup, options=replace(setup.options, scheduler="slurm"))
+    session = session_to_resume(setup, outdir) if is_bare else None
+    return [*words[:end], session, *words[end:]] if session else words
+
+
 def run(arguments: argparse.Namespace) -> int:
     params = _read_params(arguments.params_file) if arguments.params_file else {}
     params |= given_options(arguments)
     options = read_options(params)
-    whole_setup(options)
+    setup = whole_setup(options)
     outdir = Path(options.outdir).resolve()
     check_outdir(outdir)
     command, variables = nextflow_launcher()
@@ -71,7 +85,11 @@ def run(arguments: argparse.Namespace) -> int:
     # In a file, where Nextflow neither turns 007 into 7 nor, thus escaped, expands ${…}.
     write_atomically(info / f"params-{stamp}.json", json.dumps(params).replace("$", r"\u0024"))
     command += ["-log", str(info / f"nextflow-{stamp}.log"), "run", str(PROJECT / "main.nf")]
-    command += ["-params-file", str(info / f"params-{stamp}.json"), *arguments.passed_on]
+    command += [
+        "-params-file",
+        str(info / f"params-{stamp}.json"),
+        *_with_session(arguments.passed_on, setup, outdir),
+    ]
     # With its history under the results, -resume finds this folder's last run from anywhere.
     defaults = {"NXF_CACHE_DIR": str(info / "nextflow"), "NXF_WORK": str(info / "work")}
     defaults["NXF_ANSI_LOG"] = "false"

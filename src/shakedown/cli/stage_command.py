@@ -5,10 +5,9 @@ import json
 import os
 import shlex
 import signal
-import socket
 import threading
 import time
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 
 from shakedown.commands import output_of
@@ -19,6 +18,7 @@ from shakedown.measure.journal import Attempt
 from shakedown.measure.launchers import on_host
 from shakedown.measure.processes import exit_on_signals
 from shakedown.pipeline.invoking import slurm_request, stage_command
+from shakedown.pipeline.orphans import start_watchdog, wait_for_nextflows_end
 from shakedown.pipeline.stages import STAGES
 from shakedown.pipeline.start import begin_attempt, whole_setup
 from shakedown.schema import write_json
@@ -36,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     exit_on_signals()
-    threading.Thread(target=_end_with_nextflow, daemon=True).start()
+    if arguments.stage != "watchdog":
+        threading.Thread(target=_end_with_nextflow, daemon=True).start()
     try:
         if arguments.stage == "validate":
             answer = _validate(arguments.path)
@@ -46,6 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         messages = os.environ.get("SHAKEDOWN_MESSAGES")
         if not messages or arguments.stage == "agent" or arguments.argument == "here":
             raise
+        Path(messages, "reserve").unlink(missing_ok=True)  # room to say that the disk is full
         failure = {"status": getattr(error, "exit_status", 1), "message": explain(error)}
         write_json(Path(messages) / f"failure-{time.time_ns()}.json", failure)
         return 0 if arguments.stage == "report" else EXPLAINED  # nothing follows the report
@@ -72,18 +74,15 @@ def _validate(request_file: Path) -> object:
         outdir = Path(setup.options.outdir).resolve()
         attempt = begin_attempt(setup, outdir, request["session"], resume=request["resume"])
     write_json(outdir / "pipeline_info" / f"{attempt.owner.replace('/', '-')}.json", request)
+    if attempt.header.cluster.kind == "slurm":
+        start_watchdog(attempt)
     return {
         "stage": shlex.join(stage_command(attempt)),
-        "request": slurm_request(attempt, 1, _PREPARING_SECONDS),
+        "request": slurm_request(attempt, "preparing", 1, _PREPARING_SECONDS),
     }
 
 
 def _end_with_nextflow() -> None:
     """A killed Nextflow cannot stop its tasks, so those on its own node watch for that."""
-    pid, _, host = os.environ.get("SHAKEDOWN_NEXTFLOW", "").partition("@")
-    if host != socket.gethostname() or not Path("/proc", pid).exists():
-        return
-    with suppress(OSError):
-        while Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()[0] != "Z":
-            time.sleep(1)
-    os.kill(os.getpid(), signal.SIGTERM)
+    if wait_for_nextflows_end():
+        os.kill(os.getpid(), signal.SIGTERM)

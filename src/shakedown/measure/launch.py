@@ -21,7 +21,7 @@ from shakedown.measure.invocation import (
 from shakedown.measure.journal import Attempt
 from shakedown.measure.judging import joined_output, judged
 from shakedown.measure.nodes import Nodes
-from shakedown.measure.processes import OWNER
+from shakedown.measure.processes import OWNER, lack_of_room
 from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.measure.records import LaunchRecord
 from shakedown.measure.runner import Ran, Runner
@@ -70,6 +70,9 @@ class Launcher:
             started, clock = datetime.now(UTC).isoformat(), time.monotonic()
             ran = start()
             seconds = time.monotonic() - clock
+            # Before the scratch folder goes and makes room: a file in it may have been cut.
+            if full := lack_of_room(self.attempt.folder):
+                raise full
         observations = from_data(list[Observations], self.nodes.ask("finish", nodes), "an agent")
         telemetry = dict(zip(nodes, observations, strict=True))
 

@@ -11,9 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from shakedown.errors import explain
+
 # Every process of a run inherits this as RUN/ATTEMPT or RUN/ATTEMPT/LAUNCH, however it detaches.
 OWNER = "SHAKEDOWN_OWNER"
 _MOST_OUTPUT_BYTES = 64_000_000
+_ROOM_BYTES = 65536
 _GRACE_SECONDS = 5
 _POLL_SECONDS = 0.05
 
@@ -49,10 +52,22 @@ def run_together(
         statuses = [process.returncode for process, _, _ in started]
         for process, _, _ in started:
             stop(process)
+        if full := lack_of_room(Path(tempfile.gettempdir())):
+            # A program can end well although its output was cut.
+            return [Ending(1, "", f"error: its output is lost: {explain(full)}") for _ in started]
         return [
             Ending(status, _content(out), _content(err), seen)
             for status, (_, out, err), seen in zip(statuses, started, arrivals, strict=True)
         ]
+
+
+def lack_of_room(folder: Path) -> OSError | None:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(_ROOM_BYTES))
+    except OSError as error:
+        return OSError(error.errno, error.strerror, str(folder))
+    return None
 
 
 def _follow(

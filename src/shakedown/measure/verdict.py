@@ -22,6 +22,8 @@ from shakedown.plan.placement import Slot
 
 # Open MPI says between two rules that a rank failed, after the rank has said why.
 _LAUNCHER_BANNER = re.compile(r"^-{60,}\n(?:.*\n){1,40}?-{60,}$", re.MULTILINE)
+_FAILED_RANK = re.compile(r"process rank (\d+) with PID \d+ on node (\S+)\s+exited")
+_BACKTRACE = re.compile(r"^\[\S+:\d+] (\*\*\*|Signal|Failing at|\[ ?\d+]).*", re.MULTILINE)
 _BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
 
 
@@ -86,8 +88,10 @@ def bad_ending(ending: Ending, time_limit: float) -> str | None:
         what = f"it crashed with {signal.Signals(number).name}"
     else:
         what = f"it exited with status {ending.status}"
-    own = _LAUNCHER_BANNER.sub("", ending.stderr)
-    said = own if any(map(str.isalpha, own)) else ending.stderr
+    if rank := _FAILED_RANK.search(ending.stderr):
+        what += f" (rank {rank[1]} on {rank[2]})"
+    own = _BACKTRACE.sub("", _LAUNCHER_BANNER.sub("", ending.stderr))
+    said = own if rank or any(map(str.isalpha, own)) else ending.stderr
     lines = [line.strip() for line in said.splitlines() if any(map(str.isalpha, line))]
     telling = [line for line in lines if "error" in line.lower()][:1] or lines[-1:]
     return ": ".join([what, *(line[:300] for line in telling)])

@@ -21,8 +21,13 @@ def stage_command(attempt: Attempt) -> list[str]:
     return ["env", *assignments, str(PROJECT / "bin/shakedown"), "stage", str(attempt.folder)]
 
 
-def slurm_request(attempt: Attempt, nodes: int, seconds: float) -> str:
-    """For Nextflow's clusterOptions. The comment lets a resumed run find its old jobs."""
+def slurm_request(attempt: Attempt, job: str, nodes: int, seconds: float) -> str:
+    """For Nextflow's clusterOptions."""
     cluster, settings = attempt.header.cluster, attempt.header.setup.site.slurm
     options = request_options(settings, cluster, nodes, seconds)
-    return " ".join([*options, f"--comment={attempt.owner}"])
+    return " ".join([*options, f"--comment={job_comment(attempt, job)}"])
+
+
+def job_comment(attempt: Attempt, job: str) -> str:
+    """By which a job is found again, after Nextflow has died or lost it."""
+    return f"{attempt.owner}/{job}"

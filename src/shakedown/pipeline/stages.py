@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from shakedown.environment.images import install_image
 from shakedown.environment.prefixes import install_prefix
 from shakedown.environment.pulling import pull_image
 from shakedown.environment.trial import find_engine
-from shakedown.errors import ShakedownError
+from shakedown.errors import ShakedownError, explain
 from shakedown.measure.agent import Agent
 from shakedown.measure.collect import collect_run
 from shakedown.measure.job import measure_job
@@ -18,7 +19,9 @@ from shakedown.measure.processes import end_owned
 from shakedown.messages import duration, say
 from shakedown.node_lock import between_launches
 from shakedown.pipeline.building import needs_our_mpirun, needs_witness, programs_of
-from shakedown.pipeline.invoking import slurm_request, stage_command
+from shakedown.pipeline.invoking import job_comment, slurm_request, stage_command
+from shakedown.pipeline.orphans import remove_scratch, watchdog
+from shakedown.pipeline.slurm_jobs import why_ended
 from shakedown.pipeline.snapshot import note_edits
 from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.model import Plan, Toolchain
@@ -45,7 +48,10 @@ def plan(attempt: Attempt, _: str) -> object:
     expected = duration(sum(job.expected_seconds for job in made.jobs))
     say(f"Run {attempt.run.id}: {cases} cases in about {expected}, {len(made.skipped)} skipped")
     jobs = [
-        {"name": job.name, "request": slurm_request(attempt, job.nodes, seconds_to_request(job))}
+        {
+            "name": job.name,
+            "request": slurm_request(attempt, job.name, job.nodes, seconds_to_request(job)),
+        }
         for job in made.jobs
     ]
     return {"images": list(_installable(attempt, made)), "jobs": jobs}
@@ -98,12 +104,20 @@ def measure(attempt: Attempt, name: str) -> None:
         agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
         with Nodes(names, agents) as nodes:
             measure_job(attempt, job, nodes)
+        attempt.save(f"ended-{name}.json", True)
     except SystemExit:
-        attempt.note_problem(f"job-{name}", "its job was cancelled or reached its time limit")
+        _note_early_end(attempt, name, "was interrupted")
         raise
     except (ShakedownError, OSError) as error:
-        attempt.note_problem(f"job-{name}", f"its job stopped: {error}")
+        with suppress(OSError):  # the disk may be full
+            attempt.note_problem(f"job-{name}", f"its job stopped: {explain(error)}")
         raise
+
+
+def _note_early_end(attempt: Attempt, job: str, failing_that: str) -> None:
+    cluster = attempt.header.cluster
+    why = cluster.kind == "slurm" and why_ended(job_comment(attempt, job), cluster)
+    attempt.note_problem(f"job-{job}", f"its job {why or failing_that}")
 
 
 def agent(attempt: Attempt, node: str) -> None:
@@ -112,6 +126,13 @@ def agent(attempt: Attempt, node: str) -> None:
 
 
 def aggregate(attempt: Attempt, _: str) -> None:
+    for job in attempt.plan.jobs:
+        if not attempt.has(f"ended-{job.name}.json"):
+            if not attempt.problem(f"job-{job.name}"):
+                _note_early_end(attempt, job.name, "was killed, or never started")
+            problem = attempt.problem(f"job-{job.name}") or ""
+            say(problem.replace("its job", f"Job {job.name}", 1))
+    remove_scratch(attempt)
     note_edits(attempt)
     _store(attempt, finished=True)
     attempt.save("aggregated.json", True)
@@ -131,5 +152,5 @@ def _store(attempt: Attempt, *, finished: bool) -> None:
 
 STAGES: dict[str, Callable[[Attempt, str], object]] = {
     stage.__name__: stage
-    for stage in (probe, plan, image, build, measure, agent, aggregate, report)
+    for stage in (probe, plan, image, build, measure, agent, aggregate, report, watchdog)
 }

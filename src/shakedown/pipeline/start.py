@@ -53,6 +53,16 @@ def check_outdir(outdir: Path) -> None:
     check_usable(outdir / DATABASE)
 
 
+def session_to_resume(setup: Setup, outdir: Path) -> str | None:
+    """By itself Nextflow takes the last session, which may be another study's."""
+    alike = (run for run in reversed(runs_in(outdir)) if _is_same_run(run, setup))
+    return next((run.attempts()[0].header.session for run in alike), None)
+
+
+def _is_same_run(run: RunFolder, setup: Setup) -> bool:
+    return _identity(run.attempts()[-1].header.setup) == _identity(setup)
+
+
 def _identity(setup: Setup) -> object:
     """What makes it the same run. The study's content may change; that is for fingerprints."""
     options = replace(setup.options, outdir="", report=True, study="", site=None, benchmarks=None)
@@ -63,8 +73,10 @@ def _run_to_resume(setup: Setup, outdir: Path, session: str) -> RunFolder | None
     earlier = [run for run in runs_in(outdir) if run.attempts()[0].header.session == session]
     end_orphans(earlier)
     for run in reversed(earlier):
-        if _identity(run.attempts()[-1].header.setup) == _identity(setup):
+        if _is_same_run(run, setup):
             say(f"Resuming run {run.id}")
             return run
+    if other := session_to_resume(setup, outdir):
+        raise InputError(f"the run with these options is another session's; use -resume {other}")
     say(f"{outdir} has no run with these options to resume, so this is a new one")
     return None

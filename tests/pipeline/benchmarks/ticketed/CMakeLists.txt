@@ -1,0 +1,1 @@
+shakedown_program(cpu cpu.cpp MPI)
