@@ -124,6 +124,15 @@ def test_merging_keeps_the_copy_of_a_run_that_got_further(db, tmp_path, order):
     assert triads(load_dataset(db)) == {"a": pytest.approx(2)}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_merging_keeps_what_a_resumed_run_measured_again(db, tmp_path, order):
+    plans = [Evidence(f"raw/a/attempt-{number}/plan.json", b"{}") for number in (1, 2)]
+    store_runs(tmp_path / "first", [replace(run("a", [1.0]), evidence=plans[:1])])
+    store_runs(tmp_path / "again", [replace(run("a", [4.0]), evidence=plans)])
+    merge_databases([tmp_path / "first", tmp_path / "again"][::order], db)
+    assert triads(load_dataset(db)) == {"a": 4}
+
+
 def test_one_bad_source_merges_nothing(db, tmp_path):
     store_runs(tmp_path / "good", [run("a")])
     with pytest.raises(InputError, match="missing"):

@@ -61,13 +61,19 @@ def copy_exclusions(source: Path, destination: Path) -> None:
         _copy(origin, target, "exclusions", "true", {}, "")
 
 
-def _progress(connection: sqlite3.Connection) -> dict[str, tuple[bool, int]]:
-    """How far each run has got: whether it finished, and its launches."""
-    query = """SELECT id, json_extract(details, '$.finished'),
+def _progress(connection: sqlite3.Connection) -> dict[str, tuple[int, bool, int]]:
+    """How far each run has got: its attempts, whether the last has finished, and its launches.
+
+    Attempts come first, because a resumed run may measure again and have no more launches.
+    """
+    query = """SELECT id, (SELECT count(*) FROM evidence WHERE run = runs.id AND launch IS NULL
+                           AND name GLOB 'raw/*/attempt-*/plan.json'),
+                      json_extract(details, '$.finished'),
                       (SELECT count(*) FROM launches JOIN cases ON cases.id = case_row
                        WHERE run = runs.id)
                FROM runs ORDER BY rowid"""
-    return {run: (bool(done), launches) for run, done, launches in connection.execute(query)}
+    rows = connection.execute(query)
+    return {run: (attempts, bool(done), launches) for run, attempts, done, launches in rows}
 
 
 def _merge(origin: sqlite3.Connection, target: sqlite3.Connection) -> Merged:
