@@ -4,6 +4,7 @@ import errno
 import io
 import itertools
 import os
+import re
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from team import Team, UnsupportedError
 from torchvision import datasets, transforms
 
 _MEMORY_FOLDER = "/dev/shm"
+_SHARE_OF_MEMORY = 0.9  # the loaders pass their batches through it too
 _COPYING_THREADS = 16
 
 
@@ -66,11 +68,11 @@ class Images:
             self._copy.close()
 
     def _reserve(self, size: int, team: Team) -> str | None:
-        host, free = os.uname().nodename, shutil.disk_usage(_MEMORY_FOLDER).free
+        host, free = os.uname().nodename, _room()
         needed = sum(each for name, each in team.gather((host, size)) if name == host)
         problem = (
             f"the images need {needed / 1e9:,.2f} GB of {_MEMORY_FOLDER} on {host}, "
-            f"which has {free / 1e9:,.2f} GB free; use storage: in-place, or more nodes"
+            f"which has {free / 1e9:,.2f} GB to spare; use storage: in-place, or more nodes"
         )
         if needed > free:
             return problem
@@ -88,3 +90,9 @@ class Images:
             return Path(self._files[index][0]).read_bytes()
         start, end = self._offsets[index : index + 2]
         return os.pread(self._copy.fileno(), end - start, start)
+
+
+def _room() -> float:
+    """The folder may promise more than the memory that is left."""
+    [kibibytes] = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())
+    return _SHARE_OF_MEMORY * min(shutil.disk_usage(_MEMORY_FOLDER).free, 1024 * int(kibibytes))
