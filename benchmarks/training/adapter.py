@@ -1,6 +1,8 @@
 from shakedown.measure.recipes import OutsideCase, Recipe
 from shakedown.plan.sizing import UnsuitableError
 
+_ADD_LIBRARIES = 'LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$0" exec "$@"'
+
 
 def recipe(case: OutsideCase) -> Recipe:
     if not case.gpus_per_node and (case.variant.transport == "shm" or case.variant.rails):
@@ -12,6 +14,10 @@ def recipe(case: OutsideCase) -> Recipe:
         options += ["--interface", interface]
     # -B, since its folder is a snapshot that is known by its contents.
     start = [case.program, "-B", f"{case.folder}/train.py", "--device", case.group.toolchain.device]
+    if case.prefix and case.gpus_per_node:
+        # NVIDIA's wheels expect a distribution's libgcc. Without one PyTorch silently leaves out
+        # NVRTC, with which cuDNN makes some of its kernels.
+        start = ["/bin/sh", "-c", _ADD_LIBRARIES, f"{case.prefix}/lib", *start]
     return Recipe([*start, *options, *case.harness_arguments])
 
 

@@ -35,5 +35,6 @@ program:
   executable: python3
   locks:
     - {name: training, devices: [cpu], mpi: openmpi}
+    - {name: training-cuda, devices: [gpu], mpi: openmpi}
   dataset_in_place: true
   format: shakedown

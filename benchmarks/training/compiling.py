@@ -11,6 +11,7 @@ import torch
 from team import Team, UnsupportedError
 
 _AUTOMATIC = "graphed"
+_DRIVER_IN_CONTAINER = Path("/.singularity.d/libs")
 
 
 def compiled(function: Any, mode: str, *, on_gpu: bool) -> Any:
@@ -21,7 +22,8 @@ def compiled(function: Any, mode: str, *, on_gpu: bool) -> Any:
         "coordinate_descent_tuning": on_gpu and mode == "tuned",
         "max_autotune": not on_gpu and mode == "tuned",
     }
-    return torch.compile(function, dynamic=False, options=options)
+    chosen = {name: True for name, is_on in options.items() if is_on}
+    return torch.compile(function, dynamic=False, options=chosen)
 
 
 def choose_mode(asked: str, team: Team) -> dict[str, str]:
@@ -47,9 +49,16 @@ def use_cache() -> Path:
     return folder
 
 
+def _show_triton_the_driver() -> None:
+    """It would ask ldconfig, which our image lacks."""
+    if (_DRIVER_IN_CONTAINER / "libcuda.so.1").exists():
+        os.environ.setdefault("TRITON_LIBCUDA_PATH", str(_DRIVER_IN_CONTAINER))
+
+
 def _obstacle(team: Team) -> str | None:
     if "1" in (os.environ.get("TORCH_COMPILE_DISABLE"), os.environ.get("TORCHDYNAMO_DISABLE")):
         return "it is switched off"
+    _show_triton_the_driver()
     try:
         torch.compile(lambda values: 2 * values + 1)(torch.ones(8, device=team.device))
     except Exception as error:  # a missing compiler, header or Triton each raise their own kind

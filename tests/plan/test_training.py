@@ -1,5 +1,6 @@
 """Planning `training`, and the command that its adapter writes."""
 
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -27,10 +28,10 @@ def resolved(folder, params, **options):
     return [case.params | case.resolved for group in plan.groups for case in group.cases]
 
 
-def command(folder, params, variant="default", dataset=None):
+def command(folder, params, variant="default", dataset=None, prefix=None):
     setup, plan = planned(folder, params, variants=variant)
     [group] = plan.groups
-    paths = "python3", "/here", None, dataset and str(dataset), dataset
+    paths = "python3", "/here", prefix, dataset and str(dataset), dataset
     slots = place(group.layout, SERVER)
     case = OutsideCase(group, setup.study.variants[variant], SERVER, slots, 1, *paths)
     return recipe_of(setup.benchmarks["training"], case).command
@@ -88,6 +89,14 @@ def test_what_cannot_run_is_skipped_with_the_reason(tmp_path, params, said):
 def test_gloo_is_given_the_fastest_interface(tmp_path, nodes, interface):
     words = command(tmp_path, f"device: cpu, nodes: {nodes}")
     assert words[words.index("--interface") + 1] == interface
+
+
+def test_our_wheels_find_the_locks_libraries_after_the_drivers_and_the_sites(tmp_path):
+    words = command(tmp_path, "device: gpu", prefix="/opt/a lock")
+    asking = [*words[: words.index("python3")], "/usr/bin/env"]
+    seen = subprocess.check_output(asking, env={"LD_LIBRARY_PATH": "/driver"}, text=True)
+    assert "LD_LIBRARY_PATH=/driver:/opt/a lock/lib" in seen.splitlines()
+    assert command(tmp_path, "device: gpu")[0] == "python3"
 
 
 def test_what_the_adapter_refuses(tmp_path):
