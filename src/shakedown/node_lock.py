@@ -10,6 +10,9 @@ from pathlib import Path
 
 from shakedown.messages import say
 
+# Rendering would disturb a launch on this node, but must not wait for an hour-long one.
+RENDERING_PATIENCE_SECONDS = 20
+
 
 class NodeLock:
     """Measuring holds it alone; building and rendering share it. It dies with its process."""

@@ -51,7 +51,7 @@ def test_merged_imported_metered_and_excluded_results_verify(shakedown, tmp_path
     for node, rate in (("zeus1", 20000), ("zeus2", 21000)):
         (logs / f"{node}.log").write_text(STREAM.format(rate=rate))
     shakedown("import", logs, "--db", db, "--each", "node", "--params", "variant=tuned")
-    shakedown("exclude", "--db", db, "--reason", "zeus2 had a bad DIMM", "--host", "zeus2")
+    shakedown("exclude", "--db", db.parent, "--reason", "zeus2 had a bad DIMM", "--host", "zeus2")
     table = tmp_path / "table.csv"
     table.write_text("system;benchmark;metric;value;unit\na;x;rate;1,234;GB/s\nb;x;rate;2,345;GB/s")
     shakedown("import", table, "--db", db, "--decimal", "comma")

@@ -88,7 +88,7 @@ COMMANDS = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_command_refuses_it_and_changes_nothing(shakedown, tmp_path, monkeypatch, kind):
     monkeypatch.setattr("os.execve", lambda *_: pytest.fail("the pipeline was started"))
-    monkeypatch.setattr("shakedown.cli.report_command.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("shakedown.cli.report_command.RENDERING_PATIENCE_SECONDS", 0)
     (make, cause), folder = KINDS[kind], tmp_path / "results"
     folder.mkdir()
     make(folder / "results.sqlite")

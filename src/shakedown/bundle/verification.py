@@ -4,14 +4,15 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from shakedown import __version__
 from shakedown.bundle.derivation import derived_run, is_meter, judged_again
 from shakedown.bundle.differences import Difference, differences, run_differences
 from shakedown.bundle.layout import FINDINGS, RAW, STATEMENTS, place_of, run_folder
-from shakedown.bundle.statements import findings_of, statements_of
+from shakedown.bundle.opening import Opened
+from shakedown.bundle.statements import code_digest, findings_of, statements_of
 from shakedown.dataset import EvidenceRef
 from shakedown.errors import InputError, ShakedownError, explain
 from shakedown.files import file_sha256
@@ -36,6 +37,11 @@ class Verification:
     launches: int = 0
     results: int = 0
     findings: int = 0
+
+
+def verification_of(bundle: Opened) -> Verification:
+    found = verify_folder(bundle.folder, same_code=bundle.manifest.code == code_digest())
+    return replace(found, problems=bundle.damage + found.problems)
 
 
 def verify_folder(folder: Path, *, same_code: bool = True) -> Verification:

@@ -14,9 +14,8 @@ from shakedown.bundle.layout import IMAGES, REPORTS
 from shakedown.bundle.opening import opened
 from shakedown.bundle.packing import gather, seal
 from shakedown.bundle.verification import verify_folder
-from shakedown.cli.import_command import for_terminal
 from shakedown.cli.main import dispatch
-from shakedown.cli.verify_command import print_lines
+from shakedown.cli.printing import for_terminal, print_lines
 from shakedown.errors import InputError, ShakedownError
 from shakedown.files import file_sha256
 from shakedown.measure.journal import DATABASE

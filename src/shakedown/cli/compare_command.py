@@ -16,11 +16,10 @@ from shakedown.comparing.sides import Selection, sides_of
 from shakedown.dataset import Dataset
 from shakedown.errors import InputError, suggest
 from shakedown.files import write_atomically
-from shakedown.node_lock import between_launches
+from shakedown.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.store.read import load_dataset, load_evidence
 
 _SIDES = ("baseline", "candidate")
-_PATIENCE_SECONDS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -144,7 +143,7 @@ def _write_report(comparison: Comparison, stores: list[tuple[Path, Dataset]], ou
     compared = {(row.system, row.benchmark) for side in sides for row in side.dataset.results}
     relevant = [row for row in everything.results if (row.system, row.benchmark) in compared]
     past = histories(replace(everything, results=relevant), comparison.margin, lambda r: r.system)
-    with between_launches(_PATIENCE_SECONDS):
+    with between_launches(RENDERING_PATIENCE_SECONDS):
         document = compose_comparison(comparison, past)
         made = render(document, Authorship(), ["html", "pdf"], Sources(everything, read_logs, []))
     for kind, content in made.items():

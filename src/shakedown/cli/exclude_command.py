@@ -5,12 +5,13 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from shakedown.cli.database_options import add_database_options
-from shakedown.cli.import_command import for_terminal, parse_params
+from shakedown.cli.database_options import add_database_options, parse_params
+from shakedown.cli.printing import for_terminal
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import Result
 from shakedown.errors import InputError, suggest
 from shakedown.files import canonical_json
+from shakedown.measure.journal import DATABASE
 from shakedown.store.read import load_dataset
 from shakedown.store.write import exclude_results
 
@@ -31,7 +32,7 @@ _LISTED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_database_options(parser)
+    add_database_options(parser, "a database or results folder")
     parser.add_argument("--reason", required=True, metavar="TEXT", help="the report quotes it")
     parser.add_argument("--dry-run", action="store_true", help="only list what would be excluded")
     filters = parser.add_argument_group(
@@ -47,11 +48,12 @@ def run(arguments: argparse.Namespace) -> int:
     reason = " ".join(arguments.reason.split())
     if not reason:
         raise InputError("--reason: say why, for the readers of the report")
-    chosen = _matching(load_dataset(arguments.db).results, arguments)
+    database = arguments.db / DATABASE if arguments.db.is_dir() else arguments.db
+    chosen = _matching(load_dataset(database).results, arguments)
     new = [result for result in chosen if not result.excluded]
     if new and not arguments.dry_run:
         date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        exclude_results(arguments.db, [result.key for result in new], reason, date)
+        exclude_results(database, [result.key for result in new], reason, date)
     for result in new if arguments.dry_run else new[:_LISTED]:
         params = canonical_json(result.params)
         row = f"{result.configuration}: {result.benchmark} {params} {result.metric} ({result.run})"

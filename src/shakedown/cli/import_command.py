@@ -5,15 +5,15 @@ import sys
 from pathlib import Path
 from typing import get_args
 
+from shakedown.cli.database_options import parse_params
+from shakedown.cli.printing import for_terminal
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import METERS
 from shakedown.errors import InputError
 from shakedown.importing.files import Each, ImportReport, import_paths
 from shakedown.importing.meter.options import DateOrder, MeterOptions, PowerUnit
 from shakedown.importing.reading import METER, TABLE
-from shakedown.model import Params
 from shakedown.parsers.logs import formats
-from shakedown.parsers.tables.results import parameter
 from shakedown.store.read import load_dataset
 from shakedown.units import DecimalMark
 
@@ -104,21 +104,6 @@ def run(arguments: argparse.Namespace) -> int:
     if report.runs:
         _say_what_is_superseded(arguments.db, report)
     return 0 if not refused else 2 if refused == len(report.files) else 1
-
-
-def parse_params(text: str | None) -> Params:
-    try:
-        pairs = parse_labels(text)
-    except InputError as error:
-        raise InputError(str(error).replace("--labels", "--params", 1)) from None
-    return {name.lower(): parameter(name.lower(), value) for name, value in pairs.items()}
-
-
-def for_terminal(text: str) -> str:
-    """Names and log text must not steer the terminal."""
-    plain = "".join(character if character.isprintable() else "?" for character in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return plain.encode(encoding, "replace").decode(encoding)
 
 
 def _say_what_is_superseded(db: Path, report: ImportReport) -> None:

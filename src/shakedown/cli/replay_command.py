@@ -11,11 +11,11 @@ from shakedown.bundle.images import install_images
 from shakedown.bundle.layout import IMAGES
 from shakedown.bundle.opening import opened
 from shakedown.bundle.replay import attempt_to_replay, prepare_replay
+from shakedown.bundle.verification import verification_of
 from shakedown.cli.compare_command import compare_files
-from shakedown.cli.import_command import for_terminal
 from shakedown.cli.pipeline_options import add_pipeline_options, given_options
-from shakedown.cli.run_command import set_aside as set_aside  # Nextflow's options, as for `run`
-from shakedown.cli.verify_command import print_lines, verification_of
+from shakedown.cli.pipeline_options import set_aside as set_aside  # `dispatch` looks for it
+from shakedown.cli.printing import for_terminal, print_lines
 from shakedown.config.options import read_options
 from shakedown.config.site import load_site
 from shakedown.errors import InputError, ShakedownError

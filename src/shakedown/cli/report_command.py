@@ -13,9 +13,9 @@ from shakedown.cli.report_options import (
 )
 from shakedown.config.report_options import Format
 from shakedown.errors import InputError
-from shakedown.node_lock import between_launches
+from shakedown.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.report.authorship import KEPT_FOLDER, keep, kept_or, stored_authorship
-from shakedown.report.writing import PATIENCE_SECONDS, write_report
+from shakedown.report.writing import write_report
 from shakedown.schema import from_data
 from shakedown.store.read import load_dataset
 
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"--outdir: {outdir} is a file")
     asked = from_data(list[Format], arguments.format and arguments.format.split(","), "--format")
-    with between_launches(PATIENCE_SECONDS), database_of(arguments.db) as database:
+    with between_launches(RENDERING_PATIENCE_SECONDS), database_of(arguments.db) as database:
         dataset = chosen_runs(load_dataset(database), arguments.run).latest()
         stored = stored_authorship(database, dataset)
         if arguments.study:

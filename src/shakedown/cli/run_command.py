@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
+from shakedown.cli.pipeline_options import set_aside as set_aside  # `dispatch` looks for it
 from shakedown.config.options import read_options
 from shakedown.config.setup import Setup
 from shakedown.config.yaml_files import read_yaml
@@ -20,34 +21,11 @@ from shakedown.paths import PROJECT
 from shakedown.pipeline.start import check_outdir, session_to_resume, whole_setup
 from shakedown.schema import from_data
 
-_NEXTFLOWS = ("resume", "profile", "params-file")  # the options that people give a dash too many
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_pipeline_options(parser, set(OPTION_NAMES) - {"scheduler"})
     parser.add_argument("-params-file", type=Path, metavar="FILE", help="these options, in a file")
     parser.epilog = "Other options with one dash are Nextflow's: -resume, -profile slurm, -c FILE."
-
-
-def set_aside(words: list[str]) -> tuple[list[str], list[str]]:
-    """Split off Nextflow's own options, with their values."""
-    ours: list[str] = []
-    nextflows: list[str] = []
-    current = ours
-    for word in words:
-        if word.startswith("-"):
-            _check_dashes(word.partition("=")[0])
-            is_ours = word.startswith("--") or word in ("-h", "-params-file")
-            current = ours if is_ours else nextflows
-        current.append(word)
-    return ours, nextflows
-
-
-def _check_dashes(option: str) -> None:
-    name = option.lstrip("-")
-    right = f"--{name}" if name in OPTION_NAMES else f"-{name}" if name in _NEXTFLOWS else option
-    if option != right:
-        raise InputError(f"unknown option '{option}'; did you mean '{right}'?")
 
 
 def _read_params(file: Path) -> dict[str, Any]:

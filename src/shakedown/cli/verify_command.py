@@ -1,17 +1,13 @@
 """shakedown verify"""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from shakedown.bundle.layout import IMAGES
-from shakedown.bundle.opening import Opened, opened
-from shakedown.bundle.statements import code_digest
-from shakedown.bundle.verification import Verification, verify_folder
-from shakedown.cli.import_command import for_terminal
+from shakedown.bundle.opening import opened
+from shakedown.bundle.verification import verification_of
+from shakedown.cli.printing import for_terminal, print_lines
 from shakedown.files import file_sha256
-
-_LISTED = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,15 +32,3 @@ def run(arguments: argparse.Namespace) -> int:
     )
     print(for_terminal(f"{arguments.bundle}: verified."))
     return 0
-
-
-def verification_of(bundle: Opened) -> Verification:
-    found = verify_folder(bundle.folder, same_code=bundle.manifest.code == code_digest())
-    return replace(found, problems=bundle.damage + found.problems)
-
-
-def print_lines(prefix: str, lines: list[str]) -> None:
-    for line in lines[:_LISTED]:
-        print(for_terminal(prefix + line))
-    if lines[_LISTED:]:
-        print(f"{prefix}and {len(lines) - _LISTED:,} more")

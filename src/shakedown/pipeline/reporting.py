@@ -6,7 +6,7 @@ from shakedown.errors import ShakedownError, missing_module
 from shakedown.files import locked
 from shakedown.measure.journal import DATABASE, Attempt
 from shakedown.messages import say
-from shakedown.node_lock import between_launches
+from shakedown.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.pipeline.summary import summary
 from shakedown.store.read import load_dataset
 
@@ -32,13 +32,16 @@ def conclude(attempt: Attempt) -> None:
 def _report(database: Path) -> list[Path]:
     try:  # A host that only measures may lack the report's libraries.
         from shakedown.report.authorship import kept_or, stored_authorship
-        from shakedown.report.writing import PATIENCE_SECONDS, write_report
+        from shakedown.report.writing import write_report
     except ModuleNotFoundError as error:
         raise missing_module("the report", error) from error
 
     outdir = database.parent
     # Read under the lock, or the slower of two runs in this folder could write an older view.
-    with locked(outdir / "pipeline_info" / "report.lock"), between_launches(PATIENCE_SECONDS):
+    with (
+        locked(outdir / "pipeline_info" / "report.lock"),
+        between_launches(RENDERING_PATIENCE_SECONDS),
+    ):
         dataset = load_dataset(database).latest()
         authorship = kept_or(stored_authorship(database, dataset), outdir)
         return write_report(database, dataset, authorship, authorship.options.formats, outdir)

@@ -13,9 +13,6 @@ from shakedown.report.evidence import Sources
 from shakedown.report.render import render
 from shakedown.store.read import load_evidence, load_run_evidence, load_traces
 
-# Rendering would disturb a launch on this node, but must not wait for an hour-long one.
-PATIENCE_SECONDS = 20
-
 
 def write_report(
     database: Path,
