@@ -27,7 +27,8 @@ _SEARCHED_CHARACTERS = 100_000
 
 def log_date(text: str) -> datetime | None:
     """The first date that is about the run. Few logs give a time zone, so it is taken as UTC."""
-    ends = text[:_SEARCHED_CHARACTERS] + "\n" + text[_SEARCHED_CHARACTERS:][-_SEARCHED_CHARACTERS:]
+    tail = text[max(_SEARCHED_CHARACTERS, len(text) - _SEARCHED_CHARACTERS) :]
+    ends = f"{text[:_SEARCHED_CHARACTERS]}\n{tail}"
     first_of_each = filter(None, (next(_dates(spelling, ends), None) for spelling in _SPELLINGS))
     return min(first_of_each, default=(0, None))[1]
 

@@ -28,8 +28,12 @@ def check_json_size(text: str) -> None:
         raise InputError(f"its JSON has more than {MAX_CELLS:,} values")
 
 
+def check_results(results: int) -> None:
+    if (left := _left.get()) is not None and results > left:
+        raise InputError(f"it has more than {MAX_RESULTS:,} results and matrix cells")
+
+
 def spend(results: int) -> None:
+    check_results(results)
     if (left := _left.get()) is not None:
-        if results > left:
-            raise InputError(f"it has more than {MAX_RESULTS:,} results and matrix cells")
         _left.set(left - results)

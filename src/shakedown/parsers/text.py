@@ -2,8 +2,9 @@
 
 import functools
 import re
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice, pairwise
 
 from shakedown.errors import InputError
 from shakedown.parsers.outcome import Problem
@@ -35,20 +36,28 @@ def tidy(text: str) -> str:
     """
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise InputError(f"it has more than {MAX_LINES:,} lines")
-    text = _ESCAPE.sub("", text).replace("\r", "\n")
-    lines = [
-        " ".join(line.split()) if len(line) <= _LONGEST_LINE else line
-        for line in text.split("\n")
-        if len(line) <= _LONGEST_LINE or line.lstrip().startswith(("<", "{"))
-    ]
-    ending = "\n" if text[-1:].isspace() else ""
-    return "\n".join(filter(None, _by_rank(list(filter(None, lines))))) + ending
+    _search.cache_clear()  # it holds on to earlier logs
+    # A line at a time: with one emoji in it, each copy of the text takes four bytes a character.
+    lines = filter(None, (_plain(line[0]) for line in re.finditer(r"[^\r\n]+", text)))
+    ending = [""] if _ESCAPE.sub("", text[-_LONGEST_LINE:])[-1:].isspace() else []
+    return "\n".join(chain(filter(None, _by_rank(lines)), ending))
 
 
-def _by_rank(lines: list[str]) -> Iterator[str]:
+def _plain(line: str) -> str:
+    line = _ESCAPE.sub("", line)
+    if len(line) <= _LONGEST_LINE:
+        return " ".join(line.split())
+    return line if line.lstrip().startswith(("<", "{")) else ""
+
+
+def _by_rank(lines: Iterable[str]) -> Iterator[str]:
     """Where ranks wrote at once, each one's lines together."""
     for _, block in groupby(map(_unlabelled, lines), key=lambda pair: pair[0] >= 0):
-        yield from (line for _, line in sorted(block, key=lambda pair: pair[0]))
+        by_rank = defaultdict(list)
+        for rank, line in block:
+            by_rank[rank].append(line)
+        for rank in sorted(by_rank):
+            yield from by_rank[rank]
 
 
 def _unlabelled(line: str) -> tuple[int, str]:
@@ -70,16 +79,21 @@ def with_whole_ending(text: str, pattern: str) -> str:
 
 def sections(start: str, text: str) -> list[str]:
     """The text from each match of `start` to the next; all of it, if there is no match."""
-    starts = [match.start() for match in re.finditer(start, text, re.M)] or [0]
-    if len(starts) > MAX_SECTIONS:
-        raise InputError(f"it has more than {MAX_SECTIONS:,} runs or tables")
+    starts = [match.start() for match in _boundaries(start, text)] or [0]
     return [text[begin:end] for begin, end in pairwise([*starts, len(text)])]
 
 
 def sections_ending(end: str, text: str) -> list[str]:
     """The text up to each match of `end`, and what follows the last."""
-    ends = [match.end() for match in re.finditer(end, text, re.M)]
+    ends = [match.end() for match in _boundaries(end, text)]
     return [text[begin:stop] for begin, stop in pairwise([0, *ends, len(text)])]
+
+
+def _boundaries(pattern: str, text: str) -> list[re.Match[str]]:
+    matches = list(islice(re.finditer(pattern, text, re.M), MAX_SECTIONS + 1))
+    if len(matches) > MAX_SECTIONS:
+        raise InputError(f"it has more than {MAX_SECTIONS:,} runs or tables")
+    return matches
 
 
 @functools.lru_cache(maxsize=32)

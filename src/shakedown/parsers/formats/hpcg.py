@@ -51,8 +51,8 @@ def _parts(text: str) -> list[str]:
 
 
 def _launch(text: str, log: str) -> Measurement:
-    nvidia = "HPCG-NVIDIA" in log or has(_CUDA_START, log)
-    on_gpu = "rocHPCG" in log or (nvidia and has(r"^GPU:|GPU Rank Info|GPU-only|Cusparse", log))
+    nvidia = has("HPCG-NVIDIA", log) or has(_CUDA_START, log)
+    on_gpu = has("rocHPCG", log) or (nvidia and has(r"^GPU:|GPU Rank Info|GPU-only|Cusparse", log))
     builds = {"HPCG-NVIDIA": nvidia, "rocHPCG": on_gpu, "HPCG-Intel": has(r"\bn\d+-\d+p-\d+t", log)}
     program = next((name for name, found in builds.items() if found), "HPCG")
     rate = number(_RATING, text)

@@ -27,21 +27,16 @@ def recognises(text: str) -> bool:
 
 def parse(text: str) -> Outcome:
     # GPUs are bound before the banner, so a launch runs from the end of the one before.
-    parts = sections_ending(r"^WallClock: .*\n?", text)
-    return Outcome(
-        [
-            _launch(launch, part)
-            for part in parts
-            if recognises(part)
-            for launch in sections(_BANNER, part)
-        ]
-    )
+    found = []
+    for part in filter(recognises, sections_ending(r"^WallClock: .*\n?", text)):
+        gpus = set(re.findall(r"binding to (?:CUDA|HIP) device (\d+ on \S+)", part))
+        found += [_launch(launch, gpus) for launch in sections(_BANNER, part)]
+    return Outcome(found)
 
 
-def _launch(text: str, with_start_up: str) -> Measurement:
+def _launch(text: str, gpus: set[str]) -> Measurement:
     seconds = last_number(rf"^WallClock: {NUMBER}", text)
     problem = error_in("FATAL ERROR", text) or (None if seconds else cut_off("'WallClock'", text))
-    gpus = set(re.findall(r"binding to (?:CUDA|HIP) device (\d+ on \S+)", with_start_up))
     on_gpu = bool(gpus) or has(r"^Info: NAMD \S+ for \S*(?:CUDA|HIP)", text)
     cores = count(rf"^Info: Running on {COUNT} processors|Benchmark time: {COUNT} CPUs", text)
     processes = count(rf"processors, {COUNT} nodes", text)

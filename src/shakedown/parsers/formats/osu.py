@@ -3,6 +3,7 @@
 import re
 
 from shakedown.model import Scalar
+from shakedown.parsers.limits import check_results
 from shakedown.parsers.outcome import Measurement, Outcome, Problem, measurement
 from shakedown.parsers.text import (
     COUNT,
@@ -42,24 +43,25 @@ def parse(text: str) -> Outcome:
     text = with_whole_ending(text, r" \d+\.\d\d(?: \d+)?| Pass")
     # Some versions print the title twice.
     launches = sections(rf"{_TITLE}.*(?:\n{_TITLE}.*)?", text)
-    return Outcome(
-        [
-            row
-            for launch in launches
-            for table in (
-                sections("^# Datatype", launch) if launch.count("# Datatype") > 1 else [launch]
-            )
-            for row in _table(table, launch)
-        ]
-    )
+    return Outcome([row for launch in launches for row in _launch(launch)])
 
 
-def _table(text: str, launch: str) -> list[Measurement]:
-    library, name, version = next(re.finditer(_TITLE, launch, re.M)).groups()
-    params = _params(library, name, launch)
-    if launch != text:
-        params["type"] = word(r"^# Datatype: (\w+)", text)
-    header = (word(f"({_HEADER})", launch) or "#")[2:]
+def _launch(text: str) -> list[Measurement]:
+    library, name, version = next(re.finditer(_TITLE, text, re.M)).groups()
+    params = _params(library, name, text)
+    header = (word(f"({_HEADER})", text) or "#")[2:]
+    if text.count("# Datatype") < 2:
+        return _table(text, name, header, params, version)
+    found = []
+    for table in sections("^# Datatype", text):
+        typed = params | {"type": word(r"^# Datatype: (\w+)", table)}
+        found += _table(table, name, header, typed, version)
+    return found
+
+
+def _table(
+    text: str, name: str, header: str, params: dict[str, Scalar | None], version: str | None
+) -> list[Measurement]:
     sized = header.startswith("Size")
     columns = [column.strip() for column in _COLUMN.findall(header.removeprefix("Size "))]
     wanted = {
@@ -119,6 +121,7 @@ def _rows(
             break
         if len(rest.split()) != columns:
             return rows, cut_off(f"part of the row '{size}{rest[:80]}'", text)
+        check_results(len(rows) + 1)
         rows.append((int(size) if size else None, rest.split()))
     if has(r"^\d[\d. ]*\Z", text) and not text.endswith("\n"):
         return rows, cut_off("the end of its last row", text)

@@ -46,7 +46,7 @@ def parse(text: str) -> Outcome:
 def _params(launch: str) -> dict[str, Scalar | None]:
     precision = word(r"uses ([48]) bytes per|Array size \((double|single|float)", launch)
     return {
-        "device": "gpu" if _CUDA in launch else "cpu",
+        "device": "gpu" if has(_CUDA, launch) else "cpu",
         "precision": _PRECISIONS.get(precision or ""),
         "n": count(rf"[Aa]rray size = {COUNT}|Array size \(\w+\) ?= ?{COUNT}\*", launch),
         "threads": count(rf"Threads counted (?:for rank 0 )?= {COUNT}", launch)
@@ -58,12 +58,12 @@ def _params(launch: str) -> dict[str, Scalar | None]:
 
 def _table(table: str, launch: str) -> Measurement:
     rates = {name: number(rf"^{name}: ?{NUMBER} \d", table) for name in _KERNELS}
-    program = "NVIDIA-STREAM" if "NVIDIA-STREAM" in launch else "STREAM"
-    if program == "STREAM" and _CUDA in launch:
+    program = "NVIDIA-STREAM" if has("NVIDIA-STREAM", launch) else "STREAM"
+    if program == "STREAM" and has(_CUDA, launch):
         program = "STREAM-CUDA"
     if chosen := word(r"^STREAM tests: (.+)", launch):
         rates = {name: rate for name, rate in rates.items() if name.upper() in chosen} or rates
-    problem = _verdict(table, rates, validates=_CUDA not in launch and launch != table)
+    problem = _verdict(table, rates, validates=not has(_CUDA, launch) and launch != table)
     return measurement(
         "stream",
         program,

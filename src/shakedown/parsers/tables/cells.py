@@ -13,6 +13,8 @@ from shakedown.units import number_readings
 
 REQUIRED = ("benchmark", "metric", "value", "unit")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u2060]")
+_LINE_END = re.compile(r"\r+\n?|\n")
+_LINE = re.compile(rf"(?!\Z)([^\r\n]*)({_LINE_END.pattern})?")
 _ALIASES = {"units": "unit", "values": "value", "repeats": "repeat", "hostname": "host"}
 
 Cell = str | float  # a float is a workbook's own number, which no locale can make ambiguous
@@ -55,8 +57,7 @@ def text_table(text: str) -> Table | None:
 
 def find_table(text: str, is_header: HeaderTest, hint: str, *, whole: bool) -> Table | None:
     """Only lines that match `hint` are tried. With `whole`, a last row that is cut is refused."""
-    text = _with_newlines(text)
-    for skipped, line in enumerate(text[:100_000].split("\n")[:TITLE_ROWS]):
+    for skipped, line in enumerate(_LINE_END.split(text[:100_000])[:TITLE_ROWS]):
         for delimiter in sorted(",;\t|", key=line.count, reverse=True):
             if delimiter not in line or not re.search(hint, line, re.IGNORECASE):
                 continue
@@ -85,15 +86,11 @@ def column_name(heading: Cell) -> str:
     return _ALIASES.get(name, name)
 
 
-def _with_newlines(text: str) -> str:
-    return re.sub(r"\r+\n?", "\n", text)
-
-
 def _text_table(text: str, columns: list[str], delimiter: str, skipped: int) -> Table:
-    line_ends = text.count("\n")
-    if text.count(delimiter) + line_ends > MAX_CELLS:
+    if text.count(delimiter) + max(text.count("\n"), text.count("\r") // 2) > MAX_CELLS:
         raise InputError(f"the table has more than {MAX_CELLS:,} cells")
-    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    line_ends = sum(1 for _ in _LINE_END.finditer(text))
+    lines = (f"{line[1]}\n" if line[2] else line[1] for line in _LINE.finditer(text))
     records = _records(islice(lines, skipped, None), delimiter, skipped)
     table = _table(columns, ((f"line {n}", cells) for n, cells in records), delimiter)
     stops_in_a_row = table.rows and table.rows[-1].where == f"line {line_ends + 1}"
@@ -103,7 +100,7 @@ def _text_table(text: str, columns: list[str], delimiter: str, skipped: int) -> 
 
 
 def _refuse_cut_row(text: str, delimiter: str, columns: int) -> None:
-    unended = text.rpartition("\n")[2]
+    unended = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
     if 2 < unended.count(delimiter) + 1 < columns:
         raise InputError(f"its last row is cut off: '{unended[:80]}'")
 
