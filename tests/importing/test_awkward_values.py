@@ -45,3 +45,17 @@ def test_it_comes_back_from_the_database_as_it_went_in(shakedown, tmp_path, monk
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
     assert altered_definitions(tmp_path / "results.sqlite") == []
     assert not (tmp_path / "marker").exists()
+
+
+def test_it_neither_steers_nor_floods_the_terminal(shakedown, tmp_path):
+    study, clearing = tmp_path / "study.yaml", "\x1b[2J"
+    planned = {"benchmark": "lsdyna", "params": {"memory": clearing}}
+    study.write_text(json.dumps({"name": clearing, "experiments": [planned]}))
+    plan = shakedown("plan", "--study", study)
+    study.write_text(json.dumps({"experiments": [{"benchmark": clearing + "x" * 50_000}]}))
+    refusal = shakedown("plan", "--study", study, status=2)
+    for said in (plan, refusal):
+        assert "?[2J" in said
+        assert "\x1b" not in said
+    assert len(refusal) < 2100
+    assert "choose from: amber" in refusal

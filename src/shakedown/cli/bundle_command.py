@@ -15,10 +15,11 @@ from shakedown.bundle.opening import opened
 from shakedown.bundle.packing import gather, seal
 from shakedown.bundle.verification import verify_folder
 from shakedown.cli.main import dispatch
-from shakedown.cli.printing import for_terminal, print_lines
+from shakedown.cli.printing import print_lines
 from shakedown.errors import InputError, ShakedownError
 from shakedown.files import file_sha256
 from shakedown.measure.journal import DATABASE
+from shakedown.messages import for_terminal
 from shakedown.store.read import load_dataset
 
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from shakedown.cli.database_options import add_database_options, parse_params
-from shakedown.cli.printing import for_terminal
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import Result
 from shakedown.errors import InputError, suggest
 from shakedown.files import canonical_json
 from shakedown.measure.journal import DATABASE
+from shakedown.messages import for_terminal
 from shakedown.store.read import load_dataset
 from shakedown.store.write import exclude_results
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import get_args
 
 from shakedown.cli.database_options import parse_params
-from shakedown.cli.printing import for_terminal
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import METERS
 from shakedown.errors import InputError
 from shakedown.importing.files import Each, ImportReport, import_paths
 from shakedown.importing.meter.options import DateOrder, MeterOptions, PowerUnit
 from shakedown.importing.reading import METER, TABLE
+from shakedown.messages import for_terminal, message
 from shakedown.parsers.logs import formats
 from shakedown.store.read import load_dataset
 from shakedown.units import DecimalMark
@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
     for file in report.files:
         if file.error:
             sys.stdout.flush()
-            print(for_terminal(f"shakedown: {file.path}: {file.error}"), file=sys.stderr)
+            print(message(for_terminal(f"shakedown: {file.path}: {file.error}")), file=sys.stderr)
         lines = ["already imported"] * file.duplicate + file.summary
         for line in lines + [f"note: {note}" for note in file.notes]:
             print(for_terminal(f"{file.path}: {line}"))

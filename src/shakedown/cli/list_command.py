@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from shakedown.cli.pipeline_options import add_pipeline_options, given_options
+from shakedown.cli.printing import print_text
 from shakedown.config.benchmarks import Benchmark, load_benchmarks
 from shakedown.config.options import read_options
 from shakedown.config.setup import benchmark_folders
@@ -29,19 +30,21 @@ def run(arguments: argparse.Namespace) -> int:
         _describe(benchmarks[name])
         return 0
     rows = [[name, ", ".join(each.devices), each.title] for name, each in benchmarks.items()]
-    print(table(["benchmark", "runs on", "measures"], rows), end="\n\n")
-    print(table(["study", "asks"], [[name, load_study(name).question] for name in study_names()]))
+    print_text(table(["benchmark", "runs on", "measures"], rows) + "\n")
+    print_text(
+        table(["study", "asks"], [[name, load_study(name).question] for name in study_names()])
+    )
     print(f"\nVariants: {', '.join(built_in_variants())}")
     return 0
 
 
 def _describe(benchmark: Benchmark) -> None:
-    print(f"{benchmark.title}\n\n{benchmark.info.method}\n")
+    print_text(f"{benchmark.title}\n\n{benchmark.info.method}\n")
     metrics = [[name, metric.unit, metric.better] for name, metric in benchmark.metrics.items()]
-    print(table(["metric", "unit", "better"], metrics), end="\n\n")
+    print_text(table(["metric", "unit", "better"], metrics) + "\n")
     rows = []
     for name, parameter in benchmark.parameters.items():
         takes = ([] if parameter.kind == "word" else [parameter.kind.upper()]) + parameter.words
         default = parameter.default if isinstance(parameter.default, list) else [parameter.default]
         rows.append([name, " | ".join(takes), ", ".join(filter(None, default)), parameter.help])
-    print(table(["parameter", "takes", "default", "meaning"], rows))
+    print_text(table(["parameter", "takes", "default", "meaning"], rows))

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from shakedown import __version__
 from shakedown.errors import InputError, ShakedownError, explain, missing_module, suggest
+from shakedown.messages import message
 
 # Each has a module shakedown.cli.<name>_command, with add_arguments(parser) and run(arguments).
 # Only the chosen one is imported, so that measuring needs none of the report's libraries.
@@ -52,14 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return dispatch(list(sys.argv[1:] if argv is None else argv))
     except ShakedownError as error:
-        print(f"shakedown: {error}", file=sys.stderr)
+        print(message(f"shakedown: {error}"), file=sys.stderr)
         return error.exit_status
     except BrokenPipeError:
         # Python flushes again as it exits, which would print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        print(f"shakedown: {explain(error)}", file=sys.stderr)
+        print(message(f"shakedown: {explain(error)}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from shakedown.cli.pipeline_options import OPTION_NAMES, add_pipeline_options, given_options
+from shakedown.cli.printing import print_text
 from shakedown.cluster import Cluster
 from shakedown.config.options import read_options
 from shakedown.config.quantities import Count
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         if cluster.kind == "local"
         else f"{cluster.most_nodes} nodes like {machine.host}"
     )
-    print(f"Study {setup.study.name}, size {setup.options.size}, on {where}\n")
+    print_text(f"Study {setup.study.name}, size {setup.options.size}, on {where}\n")
     _print_cases(plan)
     _print_skipped(plan)
     if cluster.kind == "slurm":
@@ -76,7 +77,7 @@ def _print_jobs(plan: Plan, setup: Setup, cluster: Cluster) -> None:
     for job in plan.jobs:
         options = request_options(setup.site.slurm, cluster, job.nodes, seconds_to_request(job))
         rows.append([job.name, duration(job.expected_seconds), shlex.join(["sbatch", *options])])
-    print(table(["job", "time", "request"], rows), end="\n\n")
+    print_text(table(["job", "time", "request"], rows) + "\n")
 
 
 def _print_cases(plan: Plan) -> None:
@@ -91,7 +92,7 @@ def _print_cases(plan: Plan) -> None:
         for case in group.cases
     ]
     if rows:
-        print(table(["case", "here", "launches", "time"], rows), end="\n\n")
+        print_text(table(["case", "here", "launches", "time"], rows) + "\n")
 
 
 def _print_skipped(plan: Plan) -> None:
@@ -99,4 +100,4 @@ def _print_skipped(plan: Plan) -> None:
     for skipped in plan.skipped:
         by_reason[skipped.reason].append(describe(skipped.benchmark, skipped.params))
     for reason, cases in by_reason.items():
-        print(f"Skipped, because {reason}:", *cases, sep="\n  ", end="\n\n")
+        print_text("\n  ".join([f"Skipped, because {reason}:", *cases]) + "\n")

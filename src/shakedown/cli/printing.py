@@ -1,16 +1,10 @@
 """Printing what holds names and log text, which must not steer the terminal."""
 
 import json
-import sys
+
+from shakedown.messages import for_terminal
 
 _LISTED = 40
-
-
-def for_terminal(text: str) -> str:
-    """Names and log text must not steer the terminal."""
-    plain = "".join(character if character.isprintable() else "?" for character in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return plain.encode(encoding, "replace").decode(encoding)
 
 
 def print_text(text: str) -> None:

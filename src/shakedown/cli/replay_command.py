@@ -15,12 +15,13 @@ from shakedown.bundle.verification import verification_of
 from shakedown.cli.compare_command import compare_files
 from shakedown.cli.pipeline_options import add_pipeline_options, given_options
 from shakedown.cli.pipeline_options import set_aside as set_aside  # `dispatch` looks for it
-from shakedown.cli.printing import for_terminal, print_lines
+from shakedown.cli.printing import print_lines
 from shakedown.config.options import read_options
 from shakedown.config.site import load_site
 from shakedown.errors import InputError, ShakedownError
 from shakedown.measure.collect import planned_attempts
 from shakedown.measure.journal import DATABASE, Attempt, runs_in
+from shakedown.messages import for_terminal
 from shakedown.pipeline.start import check_outdir
 
 _THIS_SITES = ("site", "system", "labels", "only", "skip", "report")

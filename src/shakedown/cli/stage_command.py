@@ -17,6 +17,7 @@ from shakedown.errors import ShakedownError, explain
 from shakedown.measure.journal import Attempt
 from shakedown.measure.launchers import on_host
 from shakedown.measure.processes import exit_on_signals
+from shakedown.messages import message
 from shakedown.pipeline.invoking import slurm_request, stage_command
 from shakedown.pipeline.orphans import start_watchdog, wait_for_nextflows_end
 from shakedown.pipeline.stages import STAGES
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not messages or arguments.stage == "agent" or arguments.argument == "here":
             raise
         Path(messages, "reserve").unlink(missing_ok=True)  # room to say that the disk is full
-        failure = {"status": getattr(error, "exit_status", 1), "message": explain(error)}
+        failure = {"status": getattr(error, "exit_status", 1), "message": message(explain(error))}
         write_json(Path(messages) / f"failure-{time.time_ns()}.json", failure)
         return 0 if arguments.stage == "report" else EXPLAINED  # nothing follows the report
     if answer is not None:

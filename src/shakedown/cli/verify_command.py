@@ -6,8 +6,9 @@ from pathlib import Path
 from shakedown.bundle.layout import IMAGES
 from shakedown.bundle.opening import opened
 from shakedown.bundle.verification import verification_of
-from shakedown.cli.printing import for_terminal, print_lines
+from shakedown.cli.printing import print_lines
 from shakedown.files import file_sha256
+from shakedown.messages import for_terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from shakedown.config.report_options import ReportOptions
 from shakedown.dataset import Dataset
 from shakedown.errors import InputError, suggest
 from shakedown.files import digest_of, write_atomically
+from shakedown.messages import message
 from shakedown.model import RunInfo
 from shakedown.schema import from_data, read_json
 from shakedown.store.read import load_evidence, load_run_evidence
@@ -91,7 +92,7 @@ def choices_of(options: ReportOptions) -> Choices:
 
 def evaluation_for(authorship: Authorship, dataset: Dataset) -> Evaluation:
     for warning in unmatched_choices(authorship.options, dataset):
-        print(f"shakedown: report: {warning}", file=sys.stderr)
+        print(message(f"shakedown: report: {warning}"), file=sys.stderr)
     return evaluate(dataset, choices_of(authorship.options))
 
 
