@@ -88,6 +88,7 @@ def test_a_bad_study_is_named_with_its_key(refusal, tmp_path, text, said):
         ("slurm: {time_limit: 30}", "slurm.time_limit: is 30 minutes or seconds?"),
         ("slurm: {time_limit: 1.5}", "slurm.time_limit: is 1.5 minutes or seconds?"),
         ("slurm: {gpu_request: gress}", "did you mean 'gres'?"),
+        ("slurm: {options: [--part=debug]}", "Shakedown sets --partition itself"),
         ("slurm: {options: [--nodes=4]}", "slurm.options[1]: Shakedown sets --nodes itself"),
         ("slurm: {options: [--exclude=n1]}", "use slurm.nodes"),
         ("mpi: {openmpi: {launcher: pmxi}}", "mpi.openmpi.launcher: 'pmxi' is not valid"),

@@ -41,7 +41,9 @@ def _sbatch_option(written: object) -> str:
     """The survey and the plan would not know of an option that overrode ours."""
     form = Matching(r"--[a-z][a-z-]*(=[\w.,:/@%+=-]+)?", "an sbatch option such as --switches=1")
     option = form(written)
-    if (name := option[2:].partition("=")[0]) in _OUR_OPTIONS:
+    given = option[2:].partition("=")[0]
+    # sbatch takes any abbreviation that fits only one option.
+    if name := min((ours for ours in _OUR_OPTIONS if ours.startswith(given)), default=None):
         key = _OUR_OPTIONS[name]
         raise ValueError(f"Shakedown sets --{name} itself" + (f"; use slurm.{key}" if key else ""))
     return option
