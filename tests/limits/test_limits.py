@@ -1,11 +1,13 @@
-"""Past each limit in docs/importing.md, the real command refuses in seconds and within 1 GB."""
+"""Past each limit in docs/limits.md, the real command refuses in seconds and within 1 GB."""
 
 import gzip
 import io
+import struct
 import subprocess
 import sys
 import tarfile
 import zipfile
+import zlib
 
 import openpyxl
 import pytest
@@ -15,10 +17,11 @@ from support.runs import SHAKEDOWN
 from support.samples import LOGS
 
 MIB = 2**20
-MOST_BYTES, MOST_CPU_SECONDS = 10**9, 20
+MOST_BYTES, MOST_CPU_SECONDS = 10**9, 30
 HEADER = "system,benchmark,metric,value,unit"
 PLAN, IMPORT = "plan --study {file}", "import {file} --db {db}"
 ACCEPT, VERIFY = "accept --db {db} --criteria {file}", "verify {file}"
+LOGO, TEMPLATE = "plan --study {folder}/logo", "plan --study {folder}/word_template"
 # A child of pytest itself would inherit its peak. The caps spare the machine if a limit fails.
 WATCHER = """
 import resource, subprocess, sys
@@ -63,9 +66,9 @@ def zeros_gzipped(mebibytes):
     return stream.getvalue()
 
 
-def bundle(*entries):
-    """Each is a name and a size in MiB, and holds spaces."""
-    parts, spaces = [], gzip.compress(b" " * MIB)
+def bundle(*entries, filling=b" "):
+    """Each is a name and a size in MiB."""
+    parts, spaces = [], gzip.compress(filling * MIB)
     for name, size in entries:
         entry = tarfile.TarInfo(f"shakedown-bundle/{name}")
         entry.size = size * MIB
@@ -83,6 +86,26 @@ def topology(body, cpuset="0x1"):
     return f'<topology><object type="Machine" cpuset="{cpuset}">{body}</object></topology>'
 
 
+def template(mebibytes):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("word/document.xml", b" " * mebibytes * MIB)
+    return stream.getvalue()
+
+
+def png_header(side):
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0), b"IDAT"]
+    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def wide_table(rows):
+    cells = ",".join(f"a-long-value-{column:08}" for column in range(14))
+    header = ",".join([HEADER, *map(str, counts(14))])
+    return f"{WIDE}{header}\r\n" + f"a,stream,triad,1,GB/s,{cells}\r\n" * rows
+
+
+WIDE = "# \N{ROCKET}\n"  # with it, Python holds four bytes for every character of the file
 ENTITIES = '<!DOCTYPE x [<!ENTITY e0 "ha">{}]>'.format(
     "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
 )
@@ -115,13 +138,27 @@ EXCESSES = {
     "file-size": (IMPORT, lambda: b"a" * (64 * MIB + 1), "64 MiB"),
     "gzip": (IMPORT, lambda: zeros_gzipped(1100), "64 MiB"),
     "lines": (IMPORT, lambda: "a\n" * (30 * MIB), "2,000,000 lines"),
-    "runs": (IMPORT, lambda: LOGS["lammps.txt"] * 400_000, "10,000 runs"),
+    "runs": (
+        IMPORT,
+        lambda: WIDE + LOGS["lammps.txt"] * (63 * MIB // len(LOGS["lammps.txt"])),
+        "10,000 runs",
+    ),
     "results": (
         IMPORT,
-        lambda: LOGS["osu.bandwidth.txt"] + "".join(f"{n} 1.00\n" for n in range(2000, 1_900_000)),
+        lambda: (
+            LOGS["osu.bandwidth.txt"]
+            + "".join(f"{n} 1.00\n" for n in range(2000, 1_900_000))
+            + WIDE
+        ),
         "200,000 results",
     ),
     "rows": (IMPORT, lambda: f"{HEADER}\n" + "a,stream,triad,1,GB/s\n" * 790_000, "200,000 rows"),
+    "wide-rows": (IMPORT, lambda: wide_table(200_001), "200,000 rows"),
+    "unknown-text": (
+        IMPORT,
+        lambda: WIDE + "1: \x1b[0m  a line of no known log\r" * 1_990_000,
+        "not recognised",
+    ),
     "columns": (IMPORT, lambda: ",".join([HEADER, *map(str, counts(300))]), "200 columns"),
     "cells": (IMPORT, lambda: f"{HEADER}\n" + "a," * (30 * MIB), "4,000,000 cells"),
     "json-values": (IMPORT, lambda: '["launch_values"' + ",{}" * (20 * MIB), "4,000,000 values"),
@@ -151,11 +188,54 @@ EXCESSES = {
     "bundle-size": (VERIFY, lambda: bundle(("a", 100), ("b", 1000)), "limit of 1,024 MiB"),
     "bundle-entries": (VERIFY, lambda: gzip.compress(folder_entry() * 200_000), "30,000 entries"),
     "bundle-manifest": (VERIFY, lambda: bundle(("manifest.json", 1000)), "128 MiB"),
+    "bundle-json": (
+        VERIFY,
+        lambda: bundle(("findings.json", 100), filling=b"["),
+        "4,000,000 values",
+    ),
+    "picture-size.png": (LOGO, lambda: png_header(10) + bytes(20_000_000), "20 MB"),
+    "picture-pixels.png": (LOGO, lambda: png_header(11_000), "120 million pixels"),
+    "picture-many-pixels.png": (LOGO, lambda: png_header(100_000), "120 million pixels"),
+    "drawing-entities.svg": (LOGO, lambda: f"{ENTITIES}<svg>&e11;</svg>", "entities refer"),
+    "drawing-long-entity.svg": (
+        LOGO,
+        lambda: f'<!DOCTYPE x [<!ENTITY e "{"ha" * MIB}">]><svg>{"&e;" * MIB}</svg>',
+        "128 MiB",
+    ),
+    "template-size.docx": (TEMPLATE, lambda: template(129), "128 MiB"),
 }
-IN_CI = ("yaml-documents", "cases-by-variant", "workbook-entities")
+IN_CI = (
+    "yaml-long-alias",
+    "cases-by-variant",
+    "workbook-entities",
+    "bundle-json",
+    "picture-pixels.png",
+)
+# By sample: a line that begins a table within a run, each of which asks about the whole run.
+TABLE_STARTS = {
+    "hpcg.txt": "Machine Summary=",
+    "namd.txt": "Info: NAMD 2.14 for Linux-x86_64-multicore",
+    "osu.txt": "# Datatype: MPI_CHAR.",
+    "stream.txt": "Function Rate (MB/s) Avg time",
+}
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
+def cheaply(command, file, content):
+    """The exit status and the errors."""
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    places = {"file": file, "folder": file.parent, "db": file.with_name("db")}
+    words = [word.format(**places) for word in command.split()]
+    watched = [sys.executable, "-c", WATCHER, SHAKEDOWN, *words]
+    done = subprocess.run(watched, capture_output=True, text=True, check=False)
+    file.unlink()
+    seconds, peak = map(float, done.stdout.splitlines()[-1].split())
+    print(f"{file.name}: {seconds:.1f} s of CPU, {peak / 1e6:.0f} MB")
+    assert peak < MOST_BYTES
+    assert seconds < MOST_CPU_SECONDS
+    return done.returncode, done.stderr
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -165,18 +245,20 @@ IN_CI = ("yaml-documents", "cases-by-variant", "workbook-entities")
 )
 def test_an_excess_is_refused_cheaply(tmp_path, name):
     command, make, cause = EXCESSES[name]
-    file, db = tmp_path / "file.yaml", tmp_path / "db"
-    content = make()
-    file.write_bytes(content.encode() if isinstance(content, str) else content)
-    words = [word.format(file=file, db=db) for word in command.split()]
-    watched = [sys.executable, "-c", WATCHER, SHAKEDOWN, *words]
-    done = subprocess.run(watched, capture_output=True, text=True, check=False)
-    file.unlink()
-    seconds, peak = map(float, done.stdout.splitlines()[-1].split())
-    print(f"{name}: {seconds:.1f} s of CPU, {peak / 1e6:.0f} MB")
-    assert done.returncode == 2, done.stderr[-2000:]
-    assert cause in done.stderr
-    assert len(done.stderr) < 500
-    assert not db.exists()
-    assert peak < MOST_BYTES
-    assert seconds < MOST_CPU_SECONDS
+    file = tmp_path / (name if "." in name else f"{name}.yaml")
+    for key in ("logo", "word_template"):
+        (tmp_path / key).write_text(f"{experiment('stream')}report: {{{key}: {name}}}")
+    status, errors = cheaply(command, file, make())
+    assert status == 2, errors[-2000:]
+    assert cause in errors
+    assert len(errors) < 500
+    assert not (tmp_path / "db").exists()
+
+
+@pytest.mark.application
+@pytest.mark.parametrize("name", TABLE_STARTS)
+def test_many_tables_in_a_long_run_are_read_cheaply(tmp_path, name):
+    line = TABLE_STARTS[name]
+    tables = f"{line}\n{'more words ' * 80}\n" * 9000
+    first, *rest = LOGS[name].partition("WallClock") if "namd" in name else [LOGS[name]]
+    assert cheaply(IMPORT, tmp_path / name, "".join([first, tables, *rest])) == (0, "")

@@ -8,6 +8,7 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -19,6 +20,9 @@ _ALWAYS_ALLOWED_BYTES = 2**30
 _MOST_EXPANSION = 100
 _ALWAYS_ALLOWED_ENTRIES = 30_000
 _LEAST_PACKED_BYTES = 32  # of a real entry: its checksum in the manifest does not compress
+# Of a JSON file, which is read whole.
+_ALWAYS_ALLOWED_JSON_BYTES = 128 * 2**20
+_ALWAYS_ALLOWED_JSON_VALUES = 4_000_000
 _MOST_HEADER_BYTES = 2**20
 _CHUNK_BYTES = 2**20
 
@@ -49,13 +53,17 @@ def unpack(
         problem = "not a bundle" if path.exists() else "there is no such bundle"
         raise InputError(f"{path}: {problem}")
     checksums: dict[str, str] = {}
+    scale = _most_bytes(path) / _ALWAYS_ALLOWED_BYTES
     try:
         for name, size, content in _files(path):
             if name in checksums:
                 raise InputError(f"{path}: refused: it holds {name!r} twice")
             if wanted(name) and size > shutil.disk_usage(folder).free:
                 raise ShakedownError(f"{folder} has no room for {name!r}; set TMPDIR")
-            checksums[name] = _copy(content, folder / name if wanted(name) else None)
+            chunks = iter(partial(content.read, _CHUNK_BYTES), b"")
+            if name.endswith(".json"):
+                chunks = _within_json_limits(chunks, size, f"{path}: refused: {name!r}", scale)
+            checksums[name] = _copy(chunks, folder / name if wanted(name) else None)
     except (
         tarfile.TarError,
         gzip.BadGzipFile,
@@ -68,6 +76,22 @@ def unpack(
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         raise InputError(f"{path}: refused: a name is both a file and a folder") from None
     return checksums, None
+
+
+def _most_bytes(path: Path) -> int:
+    return max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * path.stat().st_size)
+
+
+def _within_json_limits(
+    chunks: Iterator[bytes], size: int, refusal: str, scale: float
+) -> Iterator[bytes]:
+    if size > (most := int(scale * _ALWAYS_ALLOWED_JSON_BYTES)):
+        raise InputError(f"{refusal} is larger than the limit of {most >> 20:,} MiB")
+    values, most = 0, int(scale * _ALWAYS_ALLOWED_JSON_VALUES)
+    for chunk in chunks:
+        if (values := values + sum(map(chunk.count, b",[{"))) > most:
+            raise InputError(f"{refusal} has more than the limit of {most:,} values")
+        yield chunk
 
 
 class _Rationed(io.RawIOBase):
@@ -86,7 +110,7 @@ class _Rationed(io.RawIOBase):
 
 def _files(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     """Each entry is judged by its header, before its content is read."""
-    limit = max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * path.stat().st_size)
+    limit = _most_bytes(path)
     most_entries = max(_ALWAYS_ALLOWED_ENTRIES, path.stat().st_size // _LEAST_PACKED_BYTES)
     total = 0
     with gzip.open(path) as zipped:
@@ -123,12 +147,12 @@ def _objection(entry: tarfile.TarInfo) -> str | None:
     return "has a name that no file can have" if "\0" in entry.name else None
 
 
-def _copy(content: IO[bytes], destination: Path | None) -> str:
+def _copy(chunks: Iterator[bytes], destination: Path | None) -> str:
     digest = hashlib.sha256()
     if destination:
         destination.parent.mkdir(parents=True, exist_ok=True)
     with destination.open("xb") if destination else nullcontext() as copy:
-        while chunk := content.read(_CHUNK_BYTES):
+        for chunk in chunks:
             digest.update(chunk)
             if copy:
                 copy.write(chunk)

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.parsers.limits import check_json_size
 from shakedown.schema import from_data
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_MOST_BYTES = 128 * 2**20  # some 700,000 files
 
 
 @dataclass(frozen=True)
@@ -36,12 +34,9 @@ def read_manifest(folder: Path, bundle: Path) -> Manifest:
     """`bundle` is the archive that was unpacked into `folder`."""
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{bundle}: not a bundle: it has no {MANIFEST}")
-    if (folder / MANIFEST).stat().st_size > _MOST_BYTES:
-        raise InputError(f"{bundle}: {MANIFEST} is larger than {_MOST_BYTES >> 20} MiB")
     try:
-        check_json_size(text := (folder / MANIFEST).read_text("utf-8"))
-        data = json.loads(text)
-    except (InputError, ValueError, RecursionError) as error:
+        data = json.loads((folder / MANIFEST).read_text("utf-8"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{bundle}: {MANIFEST} is damaged ({error})") from None
     # Before the other keys, which a newer format may have changed.
     if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:

@@ -21,6 +21,7 @@ from shakedown.store.database import reading
 _SHARED_JSON = ("labels", "resolved", "flags")
 _SHARED_TEXT = ("run", "system", "benchmark", "program", "host", "metric", "unit", "build")
 _MOST_FILE_BYTES = 2**30  # a stranger's file may unpack without end
+_PIECE_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,20 @@ def load_timed_launches(path: Path) -> list[TimedLaunch]:
 
 def _unpacked(row: sqlite3.Row | None, digest: str, path: Path) -> bytes:
     with suppress(zlib.error, TypeError):
-        content = zlib.decompressobj().decompress(row[0] if row else b"", _MOST_FILE_BYTES)
-        if hashlib.sha256(content).hexdigest() == digest:
-            return content
+        if row and _checksum_unpacked(row[0]) == digest:
+            return zlib.decompress(row[0])
     raise InputError(f"{path}: the stored file with the checksum {digest} is missing or damaged")
+
+
+def _checksum_unpacked(packed: bytes) -> str:
+    """A piece at a time, so that only a file that is sound is ever held whole."""
+    checksum, unpacker = hashlib.sha256(), zlib.decompressobj()
+    for _ in range(_MOST_FILE_BYTES // _PIECE_BYTES):
+        checksum.update(piece := unpacker.decompress(packed, _PIECE_BYTES))
+        packed = unpacker.unconsumed_tail
+        if unpacker.eof or not piece:
+            break
+    return checksum.hexdigest() if unpacker.eof else ""
 
 
 def _runs(connection: sqlite3.Connection, path: Path) -> dict[str, RunInfo]:
