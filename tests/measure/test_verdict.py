@@ -135,6 +135,23 @@ signal 11 (Segmentation fault).
 
 
 @pytest.mark.parametrize(
+    ("how", "said", "reason"),
+    [
+        ("Segmentation fault (core dumped)", "", "it crashed with SIGSEGV (rank 1 on n2)"),
+        ("Exited with exit code 3", "no GPU\n", "it exited with status 3 (rank 1 on n2): no GPU"),
+        ("Out Of Memory", "", "Slurm ended it with 'Out Of Memory' (rank 1 on n2)"),
+    ],
+)
+def test_under_srun_the_rank_that_failed_is_named_not_those_it_killed(launch, how, said, reason):
+    errors = (
+        f"{said}srun: Job step aborted: Waiting up to 12 seconds for job step to finish.\n"
+        "slurmstepd-n1: error: *** STEP 36.3 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***\n"
+        f"srun: error: n1: task 0: Killed\nsrun: error: n2: task 1: {how}\n"
+    )
+    assert launch().verdict(14, errors).reason == reason
+
+
+@pytest.mark.parametrize(
     ("change", "reason"),
     [
         ({"host": "n0"}, "rank 1 ran with host n0"),

@@ -63,7 +63,7 @@ def the_node_of_the_job_script_goes_down(ordeal):
 def a_rank_crashes(ordeal):
     with ordeal.attempt(1) as running:
         os.kill(ordeal.waiting_rank(running), signal.SIGSEGV)
-        ordeal.assert_ended_well(running, "n2: task 1: Segmentation fault")
+        ordeal.assert_ended_well(running, "it crashed with SIGSEGV (rank 1 on n2)")
     assert the(rows_in(ordeal.outdir), status="failed")["value"] is None
 
 

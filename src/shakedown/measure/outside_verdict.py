@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.errors import InputError
+from shakedown.measure.endings import bad_ending
 from shakedown.measure.outside_log import Account, account_in, measurement_in
 from shakedown.measure.processes import Ending
 from shakedown.measure.protocol import RankLine, parse_output
@@ -12,7 +13,6 @@ from shakedown.measure.records import Outcome
 from shakedown.measure.transports import in_effect, mislabelling
 from shakedown.measure.verdict import (
     Expectation,
-    bad_ending,
     failed_check,
     foreign_library,
     judge,

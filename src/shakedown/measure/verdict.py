@@ -1,7 +1,5 @@
 """Decides whether a launch's figures count. A pure function of what the launch left."""
 
-import re
-import signal
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
@@ -9,21 +7,17 @@ from pathlib import PurePosixPath
 from shakedown.config.variants import Variant
 from shakedown.errors import InputError
 from shakedown.machine import Nic
+from shakedown.measure.endings import bad_ending
 from shakedown.measure.processes import Ending
 from shakedown.measure.protocol import CaseLine, Check, Printed, RankLine, parse_output
 from shakedown.measure.records import Outcome
 from shakedown.measure.sensors import INTERVAL, Observations
 from shakedown.measure.transports import in_effect, mislabelling
-from shakedown.messages import duration
 from shakedown.model import Status
 from shakedown.plan.communication import Communication
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
-# Open MPI says between two rules that a rank failed, after the rank has said why.
-_LAUNCHER_BANNER = re.compile(r"^-{60,}\n(?:.*\n){1,40}?-{60,}$", re.MULTILINE)
-_FAILED_RANK = re.compile(r"process rank (\d+) with PID \d+ on node (\S+)\s+exited")
-_BACKTRACE = re.compile(r"^\[\S+:\d+] (\*\*\*|Signal|Failing at|\[ ?\d+]).*", re.MULTILINE)
 _BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
 
 
@@ -76,25 +70,6 @@ def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]
     if "oversubscribed" in found:
         found.discard("busy-cores")  # it was our own threads that waited for each other
     return replace(outcome, flags=sorted(found))
-
-
-def bad_ending(ending: Ending, time_limit: float) -> str | None:
-    if ending.status == 0:
-        return None
-    if ending.status is None:
-        return f"it hung, or was too slow for its time limit of {duration(time_limit)}"
-    number = -ending.status if ending.status < 0 else ending.status - 128
-    if number in list(signal.Signals):
-        what = f"it crashed with {signal.Signals(number).name}"
-    else:
-        what = f"it exited with status {ending.status}"
-    if rank := _FAILED_RANK.search(ending.stderr):
-        what += f" (rank {rank[1]} on {rank[2]})"
-    own = _BACKTRACE.sub("", _LAUNCHER_BANNER.sub("", ending.stderr))
-    said = own if rank or any(map(str.isalpha, own)) else ending.stderr
-    lines = [line.strip() for line in said.splitlines() if any(map(str.isalpha, line))]
-    telling = [line for line in lines if "error" in line.lower()][:1] or lines[-1:]
-    return ": ".join([what, *(line[:300] for line in telling)])
 
 
 def wrong_job_size(ranks: list[RankLine], planned: int) -> str | None:
