@@ -2,7 +2,7 @@ title: High-Performance Linpack (HPL)
 method: >
   The site's own build of HPL solves one random dense fp64 system on all ranks, from an HPL.dat
   that is written for the probed machine. The rate is the program's own, ⅔N³ + 1.5N² operations
-  over the time of the solve, and counts only if its residual test passed. With `emulation: on`,
+  over the time of the solve, and counts only if its residual test passed. With emulation on,
   NVIDIA's HPL emulates fp64 with narrower arithmetic, which is not a native fp64 result.
 devices: [cpu, gpu]
 parallel: mpi

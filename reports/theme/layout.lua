@@ -12,6 +12,12 @@ local function Div(div)
     local lines = pandoc.List()
     div:walk({ Span = function(span) lines:insert(pandoc.utils.stringify(span)) end })
     return pandoc.CodeBlock(table.concat(lines, "\n"))
+  elseif div.classes:includes("lead-in") then
+    if FORMAT == "typst" then
+      div.content:insert(1, pandoc.RawBlock("typst", "#block(sticky: true)["))
+      div.content:insert(pandoc.RawBlock("typst", "]"))
+    end
+    return div.content
   elseif div.classes:includes("abstract") then
     if FORMAT == "typst" then
       div.content:insert(1, pandoc.RawBlock("typst", "#abstract["))

@@ -54,9 +54,13 @@
   })
   // A short table stays on one page; a long one runs on, under a repeated header.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
-  show figure.where(kind: "quarto-float-tbl"): it => context block(
-    breakable: measure(it.body, width: 168mm).height > 60mm, width: 100%, it,
-  )
+  show figure.where(kind: "quarto-float-tbl"): it => context {
+    // Smaller type saves a wide table from wrapping in every row.
+    let wide = measure(it.body).width > 168mm
+    show table: set text(size: 8pt) if wide
+    set table(inset: (x: 3pt, y: 3.2pt)) if wide
+    block(breakable: measure(it.body, width: 168mm).height > 90mm, width: 100%, it)
+  }
 
   block(below: 1.3em, {
     set par(justify: false)

@@ -58,8 +58,8 @@ def test_vendor_lab(tmp_path):
     evaluation = evaluate(stored(tmp_path, *runs))
     document = compose(evaluation, Authorship(load_study("vendor-lab").report), lambda *_: {})
     assert in_order(document, "system", "hpl", "hpcg", "stream", "comparison")
-    rmax = next(one for one in section(document, "hpl") if isinstance(one, Table))
-    assert {"Rmax", "Rpeak", "Efficiency", "GFLOP/s per W", "P×Q"} <= set(rmax.header)
+    headers = [set(one.header) for one in section(document, "hpl") if isinstance(one, Table)]
+    assert any({"Rmax", "Rpeak", "Efficiency", "GFLOP/s per W", "P×Q"} <= one for one in headers)
     assert "tensor FLOP a clock" in words(section(document, "hpl"))
     assert "The official rules are not met by 5 HPCG cases on a" in words(section(document, "hpcg"))
     assert "by its memory modules" in captions(document, "stream")

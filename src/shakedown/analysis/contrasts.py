@@ -18,6 +18,7 @@ class _Switch:
     subject: str
     baseline: str
     names: tuple[str, str]
+    optional: bool = False  # a case that does not name it has the baseline
 
 
 _SWITCHES = {
@@ -26,8 +27,8 @@ _SWITCHES = {
     "peer_access": _Switch("on", "off", ("a direct copy", "a copy through the host")),
     "storage": _Switch("shm", "in-place", ("a copy in /dev/shm", "the folder in place")),
     "buffer": _Switch("device", "staged", ("CUDA-aware MPI", "staging through the host")),
+    "halo": _Switch("nccl", "mpi", ("NCCL", "MPI"), optional=True),
 }
-KINDS = (*_SWITCHES, "precision", "gpu_set")
 
 
 def contrasts(results: list[Result], context: Context) -> list[Comparison]:
@@ -54,18 +55,19 @@ def set_name(row: Result, context: Context) -> str:
 
 def _switched(results: list[Result], name: str) -> Iterator[Comparison]:
     switch, pairs = _SWITCHES[name], []
+    naming = {row.benchmark for row in results if switch.optional and name in row.params}
     # Where the driver allows no peer access, both settings go through the host; and a lone GPU
     # has no one to communicate with.
     usable = (
         row
         for row in results
-        if name in row.params
+        if (name in row.params or row.benchmark in naming)
         and is_on(row.resolved.get("peer_capable", True))
         and row.params.get("src", "") != row.params.get("dst")
         and not (name == "communication" and row.settings.get("gpus") == 1)
     )
     for rows in along(usable, (name,)):
-        sides = {_spelt(row.params[name]): row for row in rows}
+        sides = {_spelt(row.params.get(name, switch.baseline)): row for row in rows}
         if switch.subject in sides and switch.baseline in sides:
             ours, theirs = sides[switch.subject], sides[switch.baseline]
             pairs.append(Pair(ours, theirs, ratio_of(ours, theirs)))

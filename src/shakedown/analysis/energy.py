@@ -177,6 +177,8 @@ def energy_findings(uses: list[Use], context: Context) -> Iterator[Finding]:
             if max(saving, 1 / saving) < 1.25:
                 less = f"{percent(abs(1 - 1 / saving))} {'less' if saving >= 1 else 'more'}"
             parts.append(f"needs {less} energy" + ("" if faster else f" than {names[0]}"))
+            if use.rows[0].params.get("copies") != base.rows[0].params.get("copies"):
+                parts[-1] += " for the same work"
         unlike = use.rows[0].program != base.rows[0].program
         claim = " and ".join(parts) + (" (another program, so not like for like)" * unlike)
         yield Finding.about(

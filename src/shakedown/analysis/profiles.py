@@ -98,11 +98,12 @@ def profile_findings(profile: Profile, context: Context) -> Iterator[Finding]:
         more.append(f"At least four fifths of the {count} fall in {span}.")
     if shares_device(profile.rows[0]):
         more.append("The ranks shared one GPU, so their waits are not those of separate GPUs.")
+    total = percent(profile.in_mpi / 100) if profile.in_mpi >= 0.1 else "under 0.1%"
     yield Finding.about(
         profile.rows,
         "mpi-profile",
         f"In {profile.name()}{context.on(profile.rows[0])}, the ranks spend "
-        f"{percent(profile.in_mpi / 100)} of their time in MPI; of that, {parts}.",
+        f"{total} of their time in MPI; of that, {parts}.",
         more=" ".join(filter(None, more)),
         in_mpi=profile.in_mpi,
         calls=profile.calls,

@@ -33,10 +33,13 @@ def ranking_findings(scaling: list[Series], context: Context) -> Iterator[Findin
         extent += " with all their GPUs" * (last.row.params.get("gpus") == "all")
         winners = " or ".join([variant_of(last.row), *level])
         tied = ", which the launches do not separate" * bool(level)
+        # The fastest way on many nodes may still be slower than one node.
+        start = counted(best.points[0].count, best.axis)
+        gain = f"From {start}, it scales {times(last.speedup.value)}."
         yield Finding.about(
             [one.rows[-1] for one in ranked],
             "variant-ranking",
-            f"On {extent}, {what} is fastest with {winners}{tied}: {listing(gaps)}.",
+            f"On {extent}, {what} is fastest with {winners}{tied}: {listing(gaps)}. {gain}",
             "notable",
             f"Its efficiency is {shares}.",
             axis=best.axis,

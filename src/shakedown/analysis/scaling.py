@@ -29,6 +29,7 @@ from shakedown.analysis.wording import (
     listing,
     percent,
     subject,
+    subject_over_nodes,
     times,
 )
 from shakedown.dataset import Result
@@ -109,7 +110,8 @@ def scaling_series(results: list[Result], sweeps: list[Sweep]) -> list[Series]:
 
 def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
     first, last, stop = series.points[0], series.points[-1], series.stop
-    what = subject(first.row, series.varying) + context.on(first.row)
+    name = subject_over_nodes if series.axis == "nodes" else subject
+    what = name(first.row, series.varying) + context.on(first.row)
     start, end = (counted(point.count, series.axis) for point in (first, last))
     if series.saturates:
         best = max(series.points, key=lambda point: point.speedup.value)

@@ -139,7 +139,8 @@ def overall_share(shares: list[Finding], context: Context) -> Iterator[Finding]:
         yield Finding.about(
             [one.rows[0] for one in ranked],
             "overall-share",
-            f"As a share of their ceilings, {len(ranked)} results range from {low} to {high}.",
+            f"As a share of their ceilings, the {len(ranked)} main results, each on its fewest "
+            f"devices, range from {low} to {high}.",
         )
 
 

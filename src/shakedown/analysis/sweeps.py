@@ -112,6 +112,7 @@ def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
         more=more,
         axes=sweep.axes,
         best={name: best.settings[name] for name in sweep.axes} if sweep.has_best else None,
+        runner_up=at(max(tied, key=speed)) if more else None,
         value=best.value if sweep.has_best else None,
     )
 

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from shakedown.analysis.comparisons import ONE_CORE, Comparison, Pair
 from shakedown.analysis.context import Context
@@ -20,6 +20,7 @@ from shakedown.analysis.wording import (
     setting,
     size,
     subject,
+    subject_over_nodes,
     times,
 )
 from shakedown.dataset import Result
@@ -35,14 +36,23 @@ def interval(ratio: Ratio) -> str:
     return f"{ratio.low:.{decimals}f}–{ratio.high:.{decimals}f}"
 
 
-def case_of(comparison: Comparison, context: Context) -> str:
+def case_of(comparison: Comparison, context: Context, without: Collection[str] = ()) -> str:
     """What is being compared, without the parameters that the comparison itself runs along."""
     row = comparison.pairs[-1].as_asked()
     unsaid = {comparison.kind, *comparison.axes, *PEERS, *ENDS, "core", "meter"}
     unsaid.add(context.choices.group_by or "")
     one_system = row.configuration == comparison.pairs[-1].baseline.configuration
     link = " on the median link" * is_cell(row)
-    return subject(row, unsaid) + link + (context.on(row) if one_system else "")
+    name = subject_over_nodes if "nodes" in comparison.axes else subject
+    return name(row, {*unsaid, *without}) + link + (context.on(row) if one_system else "")
+
+
+def imbalance(pair: Pair) -> str:
+    """Such as "4 GPUs against 8", where `all` came to different numbers."""
+    for name in pair.unequal:
+        ours, theirs = (number(row, name) or 0 for row in (pair.subject, pair.baseline))
+        return f"{counted(ours, name)} against {digits(theirs)}"
+    return ""
 
 
 def point_of(row: Result, axes: list[str]) -> str:
@@ -62,9 +72,8 @@ def comparison_finding(comparison: Comparison, context: Context) -> Finding:
             f"{verdict} at {'every point' if count == len(pairs) else counted(count, 'point')}"
             for verdict, count in verdicts.most_common()
         )
-    for name in pairs[-1].unequal[:1]:
-        ours, theirs = (number(row, name) or 0 for row in (pairs[-1].subject, pairs[-1].baseline))
-        claim += f", with {counted(ours, name)} against {digits(theirs)}"
+    if counts := imbalance(pairs[-1]):
+        claim += f", with {counts}"
     if not comparison.like_for_like:
         programs = pairs[-1].subject.program, pairs[-1].baseline.program
         reasons = ["the programs differ ({} and {})".format(*programs)] * (len(set(programs)) - 1)
@@ -115,8 +124,10 @@ def overall_findings(comparisons: list[Comparison], context: Context) -> Iterato
         )
         ratios = sorted(one.pairs[-1].ratio.value for one in alike)
         reach = f", and range from {times(ratios[0])} to {times(ratios[-1])}" if alike[1:] else ""
+        rows = [row for one in alike for row in (one.pairs[-1].subject, one.pairs[-1].baseline)]
+        scope += ", on equal numbers of nodes and of GPUs" * _differ_in_size(rows, context)
         yield Finding.about(
-            [row for one in alike for row in (one.pairs[-1].subject, one.pairs[-1].baseline)],
+            rows,
             "overall",
             f"Over {scope}, {name} {times(mean)} as fast as {baseline} in the geometric mean.",
             "notable",
@@ -162,6 +173,12 @@ def variant_tallies(
                 verdicts=dict(verdicts),
                 ratio=max(ratios, key=lambda ratio: max(ratio, 1 / ratio)),
             )
+
+
+def _differ_in_size(rows: list[Result], context: Context) -> bool:
+    """Then a ratio of like cases is not that of the whole systems."""
+    systems = map(context.dataset.machines_of, {row.configuration for row in rows})
+    return len({(len(nodes), len(nodes[0].gpus)) for nodes in systems if nodes}) > 1
 
 
 def _says_nothing(pairs: list[Pair], margin: float) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from shakedown.analysis.context import LARGE_SIZES, name_of
 from shakedown.analysis.coordinates import COUNTS, DATASET_SIZES, in_order, value_of
@@ -34,6 +35,7 @@ _PHRASES: dict[str, dict[Scalar, str]] = {
     "src": {"each": "each source"},
     "dst": {"each": "each destination"},
     "gpus": {"all": "all GPUs"},
+    "halo": {"mpi": "MPI halos", "nccl": "NCCL halos"},
 }
 _PATTERNS = {
     **dict.fromkeys(["dataset", "precision", "operation", "variant", "memory", "test"], "{}"),
@@ -169,6 +171,8 @@ def setting(name: str, value: Scalar) -> str:
         return numbered("GPU", gpus_in(value))
     if name in _COUNTED and not isinstance(value, str):
         return f"{digits(value, 6)} {name}"
+    if name == "duration" and not isinstance(value, str):
+        return f"{digits(value)} s"
     if value == "each":
         return "each " + _PATTERNS.get(name, name).format("").strip()
     if name in _PATTERNS:
@@ -194,7 +198,7 @@ def _implied(result: Result, without: Collection[str]) -> set[str]:
         implied.add("gpus")
     if "peer_access" in params and result.metric == "latency":
         implied.add("bytes")  # the size of the copies that gave the bandwidth
-    if settings.get("gpus") == 1 and settings.get("nodes", 1) == 1:
+    if settings.get("gpus", settings.get("ranks")) == 1 and settings.get("nodes", 1) == 1:
         implied.add("scaling")
     if settings.get("copies") == 1:
         implied.add("copies")
@@ -244,6 +248,19 @@ def subject(result: Result, without: Collection[str] = ()) -> str:
         name += " " + {"busbw": "bus bandwidth"}.get(result.metric, result.metric.replace("_", " "))
     settings = settings_of(result, {*without, *automatic(result)})
     return f"{name} ({settings})" if settings else name
+
+
+def subject_over_nodes(result: Result, without: Collection[str]) -> str:
+    """With the counts unsaid, a node's GPUs together must not pass for one GPU."""
+    if result.params.get("gpus") != "all" or "nodes" not in without:
+        return subject(result, without)
+    as_asked = replace(result, resolved=result.resolved | {"gpus": "all"})
+    return subject(as_asked, set(without) - {"gpus"})
+
+
+def count_headings(counts: Sequence[float], noun: str) -> dict[float, str]:
+    """For columns. The first says what they count."""
+    return {count: digits(count) for count in counts} | {counts[0]: counted(counts[0], noun)}
 
 
 def constant(results: Sequence[Result]) -> set[str]:

@@ -15,6 +15,7 @@ from shakedown.dataset import Result
 MOST_FIGURES = 4  # of one kind in one section
 _MOST_TABLE_ROWS = 48
 _MOST_FINDINGS = 8
+_LINE = 100  # characters
 _OPENING = re.compile(r"(In|For|By) ([^(,]|\([^)]*\)|, by )*+, ")
 _serial = itertools.count(1)
 
@@ -47,6 +48,11 @@ class Table:
 @dataclass(frozen=True)
 class Paragraph:
     parts: "list[str | Figure | Table]"  # a figure or a table stands for its number
+
+    def introduces(self, block: object) -> bool:
+        """Whether it says little but to look at that figure or table."""
+        words = sum(len(part) for part in self.parts if isinstance(part, str))
+        return words < _LINE and any(part is block for part in self.parts)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def calls_figure(named: dict[str, Profile], colours: dict[str, str]) -> Figure:
     panel.set_ylim(len(named) - 0.45, -0.55)
     panel.set_xlim(0, min(100, 1.1 * reach))
     panel.tick_params(axis="y", length=0)
-    panel.set_xlabel("Share of the timed region")
+    panel.set_xlabel("Share of the time")
     plain_numbers(panel.xaxis, "%")
     panel.grid(axis="x")
     legend(figure, {call: entries[call] for call in colours if call in entries})

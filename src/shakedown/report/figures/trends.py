@@ -31,6 +31,7 @@ class Trend:
     axis: str
     values: dict[float, float]
     intervals: dict[float, tuple[float, float]] = field(default_factory=dict)
+    position: int | None = None  # of its colour, to match other figures
 
 
 def relative_figure(trends: list[Trend], margin: float) -> Figure:
@@ -69,7 +70,7 @@ def _draw(
     entries, drawn = {}, []
     for at, (panel, (name, shown)) in enumerate(zip(axes, by_panel.items(), strict=True)):
         for trend in shown:
-            position = names.index(trend.name)
+            position = names.index(trend.name) if trend.position is None else trend.position
             (entries[trend.name],) = panel.plot(
                 list(trend.values), list(trend.values.values()), **stroke(position)
             )
@@ -80,7 +81,7 @@ def _draw(
         mark(panel.xaxis, xs, size if of_bytes else digits, 4 if of_bytes else 6)
         panel.set_xlabel("Message size" if of_bytes else capital(plural(shown[0].axis)))
         panel.set_ylabel(title * (at % columns == 0))
-        panel.set_title(label(capital(name), {1: 90, 2: 42, 3: 26}[min(columns, len(axes))], 3))
+        panel.set_title(label(capital(name), {1: 90, 2: 42, 3: 23}[min(columns, len(axes))], 3))
         panel.grid(visible=True)
         drawn.append((panel, [value for trend in shown for value in trend.values.values()]))
     legend(figure, {name: line for name, line in entries.items() if name} | more_entries)

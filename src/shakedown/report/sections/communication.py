@@ -24,6 +24,7 @@ from shakedown.report.sections.naming import WHERE, full_names, shared
 from shakedown.report.sections.results_table import interval_of
 
 _POINT_TO_POINT = ("latency", "bandwidth", "bibandwidth", "message_rate")
+_HANDED = {"direct": "GPU memory", "staged": "a host copy"}
 _CROWDED = 12  # rows, beyond which operations become columns
 _MOST_COLUMNS = 4
 
@@ -59,7 +60,7 @@ def _routes_table(routed: list[Result], context: Context) -> Table:
             ("Library", library + ", UCX" * (resolved.get("ucx") == "yes")),
             ("Messages", "between nodes" if crosses_nodes(row) else "within a node"),
             ("Carried by", route_of(row)),
-            ("GPU memory", str(resolved.get("gpu_route", ""))),
+            ("MPI is given", _HANDED.get(str(resolved.get("gpu_route")), "")),
         )
 
     groups = grouped(sorted(routed, key=lambda row: not crosses_nodes(row)), facts)
@@ -68,7 +69,8 @@ def _routes_table(routed: list[Result], context: Context) -> Table:
     for same, alike in groups.items():
         hosts = dict.fromkeys(host for row in alike for host in hosts_of(row))
         variants = ", ".join(dict.fromkeys(map(variant_of, alike))) * named
-        records.append(dict(same) | {"Variant": variants, "Hosts": listing(hosts, 3)})
+        where = listing(hosts) if len(hosts) < 3 else counted(len(hosts), "nodes")
+        records.append(dict(same) | {"Variant": variants, "Hosts": where})
     caption = f"{program_name(routed)}: what carried the messages, as the ranks reported it."
     return table(caption, records, [alike[0] for alike in groups.values()])
 

@@ -12,6 +12,7 @@ from shakedown.analysis.coordinates import (
     DATASET_SIZES,
     apart_from,
     dataset_size,
+    depends_on_size,
     grouped,
     speed,
 )
@@ -20,6 +21,7 @@ from shakedown.analysis.scaling import Series
 from shakedown.analysis.verdicts import (
     case_of,
     comparison_finding,
+    imbalance,
     point_of,
 )
 from shakedown.analysis.wording import automatic, capital, counted, digits, plural, program_name
@@ -32,7 +34,7 @@ T = TypeVar("T")
 
 _MOST_BARS = 24
 _MOST_CONTRASTS = 4
-_MOST_COLOURED = 4
+_MOST_COLOURED = 2
 _CAPTIONS = {
     "system": "the systems against their baseline",
     "device": "the GPUs against the CPUs",
@@ -78,7 +80,8 @@ def closing_blocks(evaluation: Evaluation) -> list[Block]:
             name = name_of(every[0].pairs[0].subject.benchmark)
             blocks.append(line(f"Only the section on {name} compares variants."))
             continue
-        shown = _spread_over_benchmarks(_largest_problems(evaluation.at_best(every)), context)
+        telling = _largest_problems(_without_lone_copies(evaluation.at_best(every)))
+        shown = _spread_over_benchmarks(telling, context)
         # Colours can tell only a few apart.
         spelt = kind == "variant" and len({one.subject for one in shown}) > _MOST_COLOURED
         bars = [
@@ -127,7 +130,9 @@ def _speedups(evaluation: Evaluation) -> list[Block]:
         lasts = [one.rows[-1] for one in alike]
         cases = full_names(lasts, context, (*WHERE, *COUNTS, "scaling", *automatic(lasts[0])))
         for one, case in zip(alike, cases, strict=True):
-            parts = [capital(program_name(lasts)), case, spans[id(one)] * (len(span) > 1)]
+            every_gpu = axis == "nodes" and one.rows[-1].params.get("gpus") == "all"
+            parts = [capital(program_name(lasts)), case, "all GPUs" * every_gpu]
+            parts.append(spans[id(one)] * (len(span) > 1))
             gain, ideal = one.points[-1].speedup, one.points[-1].count / one.points[0].count
             kind = "weak scaling" if one.weak else "strong scaling"
             name = ", ".join(filter(None, parts))
@@ -151,15 +156,29 @@ def _group(comparison: Comparison, context: Context) -> str:
 
 def _name(comparison: Comparison, context: Context) -> str:
     row = comparison.quoted.subject
-    name = ", ".join(
-        filter(None, [case_of(comparison, context), point_of(row, comparison.axes[:1])])
-    )
+    # A label has two lines, so what goes without saying is left out.
+    obvious = {"nodes"} if row.settings.get("nodes") == 1 else set()
+    obvious |= set() if depends_on_size(row) else {"scaling"}
+    obvious |= set(comparison.quoted.unequal)
+    point = imbalance(comparison.quoted) or point_of(row, comparison.axes[:1])
+    name = ", ".join(filter(None, [case_of(comparison, context, obvious), point]))
     two_systems = row.configuration != comparison.pairs[-1].baseline.configuration
     return (
         f"{name} on {context.name(row.configuration)}"
         if two_systems and len(context.configurations) > 2
         else name
     )
+
+
+def _without_lone_copies(comparisons: list[Comparison]) -> list[Comparison]:
+    """They repeat a benchmark's plain cases, where it has any."""
+    rows = [one.quoted.subject for one in comparisons]
+    plain = {row.benchmark for row in rows if "copies" not in row.params}
+    return [
+        one
+        for one, row in zip(comparisons, rows, strict=True)
+        if row.params.get("copies") != 1 or row.benchmark not in plain
+    ]
 
 
 def _largest_problems(comparisons: list[Comparison]) -> list[Comparison]:

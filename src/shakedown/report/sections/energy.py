@@ -179,7 +179,8 @@ def _comparisons(evaluation: Evaluation) -> list[Block]:
     compared = grouped(sets, lambda uses: uses[0].rows[0].benchmark)
     blocks: list[Block] = []
     for alike in list(compared.values())[:_MOST_COMPARED]:
-        uses, context = max(alike, key=len), evaluation.context
+        uses = max(alike, key=lambda ways: (len(ways), not partial_device(ways[0].rows[0])))
+        context = evaluation.context
         figure = _bars(uses, context)
         lead = f" compares the ways of running {work_name(uses, context)}."
         blocks += [*prose([], figure, lead), figure]

@@ -57,7 +57,7 @@ def _of_program(
             for ways, lean in zip(problems, leanest, strict=True)
             for one in (*_ends(lean), *(curve[-1] for curve in ways if curve is not lean))
         ][:_MOST_BARS]
-    caption = f"{what}: share of the timed region in each MPI call, averaged over the ranks."
+    caption = f"{what}: share of the time in each MPI call, averaged over the ranks."
     if len(shown) < len(profiles):
         caption += f" {len(shown)} of {len(profiles):,} profiles are drawn."
     rows = [row for one in shown for row in one.rows if row.metric == "time_share"]

@@ -3,16 +3,16 @@
 import math
 from functools import partial
 
-from shakedown.analysis.comparisons import Comparison, Pair
+from shakedown.analysis.comparisons import Comparison, Pair, variant_of
 from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import COUNTS, ENDS, chunks, grouped, number, thinned
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
-from shakedown.analysis.verdicts import interval, variant_tallies
+from shakedown.analysis.verdicts import imbalance, interval, variant_tallies
 from shakedown.analysis.wording import (
     automatic,
     capital,
-    digits,
+    count_headings,
     figure_of,
     plural,
     program_name,
@@ -41,10 +41,13 @@ def ratio_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]
         return prose(findings)
     if len(findings) > 5 or sum(one.data["verdict"] == "equivalent" for one in findings) > 2:
         findings = _condensed(findings, mine, context)
-    by_axis = grouped(mine, lambda one: _count_of(one) if points > _MOST_LISTED else None)
+    crowded = len(mine) > _MOST_ROWS
+    by_axis = grouped(
+        mine, lambda one: (_count_of(one) if points > _MOST_LISTED else None, one.kind * crowded)
+    )
     tables = [
         _by_count(alike, axis, context) if axis else _listed(alike, context)
-        for axis, alike in by_axis.items()
+        for (axis, _), alike in by_axis.items()
     ]
     figures = _figures(mine, context)
     lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the ratios"]
@@ -101,7 +104,7 @@ def _listed(comparisons: list[Comparison], context: Context) -> Table:
     records = [
         {
             "Comparison": _comparison_cell(one),
-            "Case": name,
+            "Case": name + f" ({imbalance(pair)})" * bool(pair.unequal),
             "Result": figure_of(pair.subject),
             "Baseline": figure_of(pair.baseline),
             "Ratio": times(pair.ratio.value),
@@ -119,19 +122,19 @@ def _listed(comparisons: list[Comparison], context: Context) -> Table:
 def _by_count(comparisons: list[Comparison], axis: str, context: Context) -> Table:
     what, names = _along_their_axes(comparisons, context)
     counts = sorted({number(pair.subject, axis) or 0 for one in comparisons for pair in one.pairs})
-    counts = main_counts(counts)
+    headings = count_headings(main_counts(counts), axis)
     records = []
     for name, one in zip(names, comparisons, strict=True):
         cells = {number(pair.subject, axis): _marked(pair, context) for pair in one.pairs}
         record = {"Comparison": _comparison_cell(one), "Case": name}
-        records.append(record | {digits(count): cells.get(count, "") for count in counts})
+        records.append(record | {title: cells.get(count, "") for count, title in headings.items()})
     caption = f"{what}: ratios of speed by the number of {plural(axis)}; above 1 is faster than"
     caption += " the baseline."
-    cells_shown = "".join(record[digits(count)] for record in records for count in counts)
+    cells_shown = "".join(record[title] for record in records for title in headings.values())
     if used := [f"{sign} is {verdict}" for verdict, sign in _MARKS.items() if sign in cells_shown]:
         caption += f" {', and '.join(used)}."
     rows = [row for one in comparisons for row in one.rows]
-    return table(caption, records, rows, digits(counts[0]))
+    return table(caption, records, rows, next(iter(headings.values())))
 
 
 def _marked(pair: Pair, context: Context) -> str:
@@ -169,7 +172,8 @@ def _figures(comparisons: list[Comparison], context: Context) -> list[Figure]:
         for some in chunks(list(cases), MOST_PANELS):
             shown = [one for case in some for _, one in case[:MOST_LINES]]
             what, titles = _along_their_axes(shown, context)
-            trends = [_trend(title, one) for title, one in zip(titles, shown, strict=True)]
+            order = _variant_order(shown, context) if kind == "variant" else []
+            trends = [_trend(title, one, order) for title, one in zip(titles, shown, strict=True)]
             caption = f"{what}: the {kind}s relative to their baseline; above 1 is faster."
             caption += " Whiskers are 95% intervals." * any(one.intervals for one in trends)
             rows = [row for one in shown for row in one.rows]
@@ -183,12 +187,19 @@ def _is_level(comparison: Comparison, context: Context) -> bool:
     return verdicts.isdisjoint(["faster", "slower"])
 
 
-def _trend(panel: str, comparison: Comparison) -> Trend:
+def _variant_order(comparisons: list[Comparison], context: Context) -> list[str]:
+    """The study's, baselines included, by which the other figures colour them."""
+    shown = {row.key for one in comparisons for row in one.rows}
+    return list(dict.fromkeys(variant_of(r) for r in context.dataset.results if r.key in shown))
+
+
+def _trend(panel: str, comparison: Comparison, order: list[str]) -> Trend:
     axis = comparison.axes[0]
     ratios = {number(pair.subject, axis) or 1: pair.ratio for pair in comparison.pairs}
     values = {x: ratio.value for x, ratio in sorted(ratios.items())}
     intervals = {x: (r.low, r.high) for x, r in ratios.items() if r.low and r.high}
-    return Trend(panel, _comparison_cell(comparison), axis, values, intervals)
+    position = order.index(variant_of(comparison.pairs[0].subject)) if order else None
+    return Trend(panel, _comparison_cell(comparison), axis, values, intervals, position)
 
 
 def _widest(points: list[tuple[Comparison, Pair]]) -> list[tuple[Comparison, Pair]]:
@@ -207,14 +218,20 @@ def _widest(points: list[tuple[Comparison, Pair]]) -> list[tuple[Comparison, Pai
 def _condensed(findings: list[Finding], mine: list[Comparison], context: Context) -> list[Finding]:
     """Beside a table of every ratio: the tallies, and of each pair of sides its largest gap."""
     tallies = list(variant_tallies(mine, context, named=False))
-    telling = (one for one in findings if one.data["verdict"] != "equivalent")
+    tallied = {one.data["subject"] for one in tallies}
+    # That a variant costs nothing is a result, which a tally or its own finding must give.
+    telling = (
+        one
+        for one in findings
+        if one.data["verdict"] != "equivalent"
+        or (one.kind == "variant-comparison" and one.data["subject"] not in tallied)
+    )
     by_sides = grouped(telling, lambda one: (one.data["subject"], one.data["baseline"])).values()
 
     def gap(finding: Finding) -> float:
         return max(abs(math.log(point["ratio"])) for point in finding.data["points"])
 
     if len(by_sides) > 2:
-        tallied = {one.data["subject"] for one in tallies}
         untold = (alike for alike in by_sides if alike[0].data["subject"] not in tallied)
         return tallies + [max(alike, key=gap) for alike in untold]
     return tallies + [one for alike in by_sides for one in sorted(alike, key=gap, reverse=True)[:2]]

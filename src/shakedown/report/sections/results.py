@@ -39,7 +39,7 @@ from shakedown.analysis.wording import (
 )
 from shakedown.dataset import Result
 from shakedown.model import PROFILE
-from shakedown.report.document import Block, Figure, Paragraph, line, prose, references
+from shakedown.report.document import Block, Figure, Paragraph, Table, line, prose, references
 from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections.communication import (
     is_crowded,
@@ -57,7 +57,7 @@ from shakedown.report.sections.profile import profile_blocks
 from shakedown.report.sections.ratios import ratio_blocks
 from shakedown.report.sections.results_table import results_table
 from shakedown.report.sections.scaling import scaling_blocks, scaling_tables
-from shakedown.report.sections.solvers import rmax_table
+from shakedown.report.sections.solvers import rmax_tables
 from shakedown.report.sections.stress import stress_blocks
 from shakedown.report.sections.sweeps import sweep_blocks
 from shakedown.report.sections.throughput import is_transfer, throughput_blocks
@@ -200,17 +200,17 @@ def _headlines(
             operation_tables(peaks, context),
             _bars(most_telling(peaks), context),
         )
-        lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results"]
+        lead = _giving(tables)
         lead += [", and ", figure, " shows the main ones."] if figure else ["."]
         return [*prose(findings, *lead), *tables, *filter(None, [figure])]
-    results = rmax_table(peaks, evaluation)
-    if results is None and sum(row.key in scaled for row in peaks) > _MOST_LISTED:
+    peaks = [row for rows in grouped(peaks, lambda row: row.unit).values() for row in rows]
+    tables = rmax_tables(peaks, evaluation)
+    if not tables and sum(row.key in scaled for row in peaks) > _MOST_LISTED:
         tables = scaling_tables(series, context)
         if rest := [row for row in peaks if row.key not in scaled]:
             tables.append(results_table(benchmark, rest, every, evaluation))
-        lead = [*references(tables), f" give{'s' * (len(tables) == 1)} the results."]
-        return [*prose(findings, *lead), *tables]
-    results = results or results_table(benchmark, peaks, every, evaluation)
+        return [*prose(findings, *_giving(tables), "."), *tables]
+    tables = tables or [results_table(benchmark, peaks, every, evaluation)]
     # Under weak scaling, only the first point's steps hold as much work as other cases' do.
     ends = {one.rows[0 if one.weak and depends_on_size(one.rows[0]) else -1].key for one in series}
     barred = [context.bounded(row) for row in peaks if row.key not in scaled or row.key in ends]
@@ -219,9 +219,13 @@ def _headlines(
     elsewhere = in_matrix or all(row.key in scaled for row in barred)
     figure = _bars(barred, context) if bounded or not elsewhere else None
     if figure is None or (len(peaks) == 1 and len(barred) == 1):
-        return [*prose(findings, results, " gives the results."), results]
+        return [*prose(findings, *_giving(tables), "."), *tables]
     how = " sets them against the ceilings." if bounded else " shows them side by side."
-    return [*prose(findings, results, " gives the results, and ", figure, how), figure, results]
+    return [*prose(findings, *_giving(tables), ", and ", figure, how), figure, *tables]
+
+
+def _giving(tables: list[Table]) -> list[str | Figure | Table]:
+    return [*references(tables), f" give{'s' * (len(tables) == 1)} the results"]
 
 
 def _in_few_sentences(findings: list[Finding], context: Context) -> list[Finding]:

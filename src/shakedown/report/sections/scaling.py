@@ -9,6 +9,7 @@ from shakedown.analysis.coordinates import (
     DATASET_SIZES,
     chunks,
     grouped,
+    number,
     value_of,
 )
 from shakedown.analysis.evaluation import Evaluation
@@ -17,6 +18,7 @@ from shakedown.analysis.scaling import Series
 from shakedown.analysis.wording import (
     automatic,
     constant,
+    count_headings,
     counted,
     digits,
     listing,
@@ -25,6 +27,7 @@ from shakedown.analysis.wording import (
     program_name,
     shown_in,
     subject,
+    subject_over_nodes,
     times,
 )
 from shakedown.report.document import Block, Figure, Table, prose, showing, table
@@ -109,11 +112,18 @@ def _of_every_gpu(series: Series) -> bool:
     return series.axis == "nodes" and series.rows[-1].params.get("gpus") == "all"
 
 
+def _of_one_gpu_a_node(series: Series) -> bool:
+    last = series.points[-1]
+    lone = number(last.row, "gpus") == last.count and not _of_every_gpu(series)
+    return series.axis == "nodes" and lone
+
+
 def _what(series: list[Series], context: Context) -> str:
     firsts, first = [one.rows[0] for one in series], series[0]
     kind = "Weak scaling" if first.weak else "Scaling" if first.saturates else "Strong scaling"
     text = f"{kind} of {program_name(firsts)}{shared(firsts, context, _unsaid(series))}"
     each = ", with all their GPUs" * all(map(_of_every_gpu, series))
+    each += ", with one GPU each" * all(map(_of_one_gpu_a_node, series))
     return f"{text} over {plural(first.axis)}{each}"
 
 
@@ -131,6 +141,7 @@ def _table(series: list[Series], context: Context) -> Table:
     rows = [row for one in series for row in one.rows]
     counts = sorted({point.count for one in series for point in one.points})
     shown = main_counts(counts)
+    headings = count_headings(shown, series[0].axis)
     divisor, unit = shown_in(max(map(value_of, rows)), rows[0].unit)
     records = []
     for name, one in zip(_names(series, context), series, strict=True):
@@ -138,7 +149,8 @@ def _table(series: list[Series], context: Context) -> Table:
             point.count: digits(value_of(point.row) / divisor) + "*" * bool(point.row.flags)
             for point in one.points
         }
-        record = {"Case": name} | {digits(count): cells.get(count, "") for count in shown}
+        record = {"Case": name if series[1:] else ""}
+        record |= {title: cells.get(count, "") for count, title in headings.items()}
         records.append(
             record | {"Efficiency": percent(one.points[-1].efficiency) * (not one.saturates)}
         )
@@ -149,7 +161,7 @@ def _table(series: list[Series], context: Context) -> Table:
         caption += f" The widest 95% interval is ±{percent(max(reaches))}."
     if flags := sorted({flag for row in rows for flag in row.flags}):
         caption += f" * Flagged {listing(flags)}."
-    return table(caption, records, rows, digits(shown[0]))
+    return table(caption, records, rows, headings[shown[0]])
 
 
 def _condensed(findings: list[Finding], evaluation: Evaluation) -> list[Finding]:
@@ -159,7 +171,8 @@ def _condensed(findings: list[Finding], evaluation: Evaluation) -> list[Finding]
         data = one.data
         plain = one.severity == "notable" and not (one.more or data["stops_at"])
         shape = data["axis"], data["scaling"], data["baseline"], data["points"][-1]["count"]
-        return (*one.configurations, *shape) if plain else id(one)
+        every = one.rows[-1].params.get("gpus") == "all"
+        return (*one.configurations, *shape, every) if plain else id(one)
 
     told = []
     for alike in grouped(findings, ending).values():
@@ -177,7 +190,9 @@ def _condensed(findings: list[Finding], evaluation: Evaluation) -> list[Finding]
         )
         how = ", with the work growing in step" * (data["scaling"] == "weak")
         span = f"From {digits(data['baseline'])} to {counted(ends[0]['count'], data['axis'])}"
-        what = subject(rows[0], unsaid | (rows[0].params.keys() - constant(rows)))
+        every = data["axis"] == "nodes" and all(row.params.get("gpus") == "all" for row in rows)
+        named = subject_over_nodes if every else subject
+        what = named(rows[0], unsaid | (rows[0].params.keys() - constant(rows)))
         what += evaluation.context.on(rows[0])
         told.append(Finding("scaling", f"{span}{how}, {what} scales {parts}.", "notable"))
     return told

@@ -1,6 +1,8 @@
 """The table of a dense solver's results, in the terms of the TOP500 list."""
 
-from shakedown.analysis.coordinates import GRID, number
+from collections.abc import Callable, Hashable
+
+from shakedown.analysis.coordinates import GRID, grouped, number
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.solvers import Solve
 from shakedown.analysis.wording import digits, figure_of, percent, program_name, quantity
@@ -10,13 +12,30 @@ from shakedown.report.sections.naming import WHERE, full_names, shared
 from shakedown.report.sections.results_table import interval_of, unbroken
 
 _OWN_COLUMNS = (*WHERE, "n", "nb", *GRID)
+_MOST_ROWS = 16  # beyond which devices, and then systems, get a table each
 
 
-def rmax_table(rows: list[Result], evaluation: Evaluation) -> Table | None:
-    context, by_key = evaluation.context, {one.row.key: one for one in evaluation.solves}
+def rmax_tables(rows: list[Result], evaluation: Evaluation) -> list[Table]:
+    """None, unless all the rows are dense solves."""
+    by_key = {one.row.key: one for one in evaluation.solves}
     if not all(row.key in by_key for row in rows):
-        return None
+        return []
     solves = [by_key[row.key] for row in rows]
+    parts = _divided([solves], lambda one: one.row.params.get("device"))
+    return [_table(part, evaluation) for part in _divided(parts, lambda one: one.row.configuration)]
+
+
+def _divided(parts: list[list[Solve]], key: Callable[[Solve], Hashable]) -> list[list[Solve]]:
+    """Only the long ones. Many systems with a few results each belong side by side."""
+    divided = []
+    for part in parts:
+        groups = list(grouped(part, key).values())
+        divided += groups if len(part) > max(_MOST_ROWS, 4 * len(groups)) else [part]
+    return divided
+
+
+def _table(solves: list[Solve], evaluation: Evaluation) -> Table:
+    context, rows = evaluation.context, [one.row for one in solves]
     meters = {one.metered.meter for one in solves if one.metered}
     records = [
         {

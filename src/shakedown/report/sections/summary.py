@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from shakedown.analysis.context import name_of
-from shakedown.analysis.coordinates import grouped
+from shakedown.analysis.coordinates import dataset_size, grouped
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.health import cases_of
@@ -29,6 +29,7 @@ _INTEREST = (
     "rmax",
     "stress-errors",
     "stress-temperature",
+    "energy",
     "idle",
     "population",
     "precision-comparison",
@@ -37,7 +38,6 @@ _INTEREST = (
     "slowest-link",
     "scaling",
     "throughput",
-    "energy",
     "gpu-set-comparison",
     "socket-comparison",
     "link-aggregate",
@@ -168,15 +168,7 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
         for one in notable
         if one.kind != "variant-comparison" or one.data["subject"] not in tallied
     ]
-    # A ranking tells how each of its variants scales, and how they compare.
-    ranked = {row.key for one in notable if one.kind == "variant-ranking" for row in one.rows}
-    notable = [
-        one
-        for one in notable
-        if one.kind not in ("scaling", "variant-comparison", "overall-variant")
-        or ranked.isdisjoint(row.key for row in one.rows)
-    ]
-    notable.sort(key=_interest)
+    notable = sorted(_without_echoes(notable), key=_interest)
     turns: list[tuple[int, Finding]] = []
     topics = grouped(notable, lambda one: one.kind if one.kind in _OWN_TOPICS else one.benchmark)
     for findings in topics.values():
@@ -195,18 +187,51 @@ def _highlights(evaluation: Evaluation) -> list[Finding]:
     return [one for _, one in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def _interest(finding: Finding) -> tuple[int, bool, bool, bool, float]:
+def _without_echoes(findings: list[Finding]) -> list[Finding]:
+    """A ranking tells how its variants scale and compare, and a route gives its bandwidth."""
+    rankings = [one for one in findings if one.kind == "variant-ranking"]
+    ranked = {row.key for one in rankings for row in one.rows}
+    ranked_benchmarks = {one.benchmark for one in rankings}
+    quoted = {row.key for one in findings if one.kind == "fabric" for row in one.rows}
+
+    def is_echo(one: Finding) -> bool:
+        if one.kind == "overall-variant":
+            return all(row.benchmark in ranked_benchmarks for row in one.rows)
+        told = {"scaling": ranked, "variant-comparison": ranked, "ceiling": quoted}
+        return one.kind in told and any(row.key in told[one.kind] for row in one.rows)
+
+    return [one for one in findings if not is_echo(one)]
+
+
+def _extent(finding: Finding) -> tuple[float, ...]:
+    """Of several of a kind, a buyer asks first about the largest machine and problem."""
+    match finding.kind:
+        case "scaling":
+            most, size = finding.data["points"][-1]["count"], dataset_size(finding.rows[0])
+            return most, size * (most if finding.data["scaling"] == "weak" else 1)
+        case "variant-ranking":
+            return finding.data["count"], dataset_size(finding.rows[0])
+        case "rmax":
+            return (finding.rows[0].value or 0,)
+        case "overall-variant":
+            return (len(finding.rows),)
+    return ()
+
+
+def _interest(finding: Finding) -> tuple[int, bool, bool, list[float], bool, float]:
     params = finding.rows[0].params if finding.rows else {}
     kind = _INTEREST.index(finding.kind) if finding.kind in _INTEREST else len(_INTEREST)
     if finding.kind == "scaling" and finding.data["axis"] in ("gpus", "nodes"):
         kind = _INTEREST.index("idle")  # of many devices, it says more than one device's ceiling
     ratios = [point.get("ratio", 1) for point in finding.data.get("points", [])]
     ratios += [finding.data.get(name) or 1 for name in ("energy_ratio", "ratio")]
+    ratios += finding.data.get("ratios", {}).values() if finding.kind == "variant-ranking" else []
     strength = max(abs(math.log(ratio)) for ratio in ratios)
     return (
         kind,
         params.get("device") == "cpu",
         not finding.data.get("saturating"),
-        "variant" in params,
+        [-part for part in _extent(finding)],
+        "variant" in params and finding.kind != "variant-ranking",
         -strength,
     )

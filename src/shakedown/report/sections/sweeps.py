@@ -3,16 +3,27 @@
 from dataclasses import replace
 from functools import partial
 
+from shakedown.analysis.context import Context
 from shakedown.analysis.coordinates import apart_from, chunks, grouped, number, speed
 from shakedown.analysis.evaluation import Evaluation
 from shakedown.analysis.finding import Finding
 from shakedown.analysis.sweeps import Sweep
-from shakedown.analysis.wording import capital, constant, program_name, setting, settings_of
+from shakedown.analysis.wording import (
+    capital,
+    constant,
+    figure_of,
+    program_name,
+    setting,
+    settings_of,
+    times,
+)
 from shakedown.dataset import Result
-from shakedown.report.document import MOST_FIGURES, Block, Figure, prose, showing
+from shakedown.report.document import MOST_FIGURES, Block, Figure, Table, prose, showing, table
 from shakedown.report.figures.curves import Curve, sweep_figure
 from shakedown.report.figures.style import MOST_LINES, MOST_PANELS
 from shakedown.report.sections.naming import WHERE, full_names, shared
+
+_MOST_TOLD = 3  # best settings, beyond which they make a table
 
 
 def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]) -> list[Block]:
@@ -63,10 +74,32 @@ def sweep_blocks(benchmark: str, evaluation: Evaluation, findings: list[Finding]
             figures.append(Figure(capital(caption), partial(sweep_figure, shown, axis), rows))
     figures = figures[:MOST_FIGURES]
     if (figures or findings[8:]) and all(one.severity == "detail" for one in findings):
-        findings = findings[
-            : 3 if figures else 0
-        ]  # the curves and the table of peaks tell the rest
-    return [*prose(findings, *showing(figures, "the sweep")), *figures]
+        # The curves and the table of peaks tell the rest.
+        findings = findings[: _MOST_TOLD if figures else 0]
+    lead = showing(figures, "the sweep")
+    tuned = [one for one in findings if one.severity == "notable"]
+    if len(tuned) <= _MOST_TOLD:
+        return [*prose(findings, *lead), *figures]
+    best = _best_settings(tuned, context)
+    lead += [" " * bool(lead), best, " gives the best settings."]
+    return [*prose([one for one in findings if one not in tuned], *lead), *figures, best]
+
+
+def _best_settings(findings: list[Finding], context: Context) -> Table:
+    bests = [max(one.rows, key=speed) for one in findings]
+    unsaid = {*WHERE, *(axis for one in findings for axis in one.data["axes"])}
+    records = [
+        {
+            "Case": name,
+            "Best": ", ".join(setting(*chosen) for chosen in one.data["best"].items()),
+            "Not separated from": one.data["runner_up"] or "",
+            "Result": figure_of(best),
+            "Over the worst": times(speed(best) / min(map(speed, one.rows))),
+        }
+        for name, one, best in zip(full_names(bests, context, unsaid), findings, bests, strict=True)
+    ]
+    caption = f"{program_name(bests)}{shared(bests, context, unsaid)}: the best of each sweep."
+    return table(caption, records, [row for one in findings for row in one.rows], "Result")
 
 
 def _kind(sweep: Sweep) -> tuple[str, object, bool]:

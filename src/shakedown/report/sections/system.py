@@ -246,16 +246,15 @@ def _ceilings_table(evaluation: Evaluation) -> Table | None:
     for ceiling, alike in by_ceiling.items():
         if any(ceiling.derivation.startswith(f"{part.derivation} × ") for part in by_ceiling):
             continue
-        row = min((row for row, _ in alike), key=lambda row: row.ceiling_kind == "transfer")
-        device = str(row.settings.get("device", "")).upper()
+        row = alike[0][0]
+        resources = dict.fromkeys(_RESOURCES[row.ceiling_kind or "network"] for row, _ in alike)
+        device = "" if "network" in resources else str(row.settings.get("device", "")).upper()
         systems = dict.fromkeys(context.name(row.configuration) for row, _ in alike)
         declared = ceiling.declared and "declared" not in ceiling.derivation
         records.append(
             {
                 "System": listing(systems, 4) if context.on_system(row) else "",
-                "Limit on": capital(
-                    f"{device} {_RESOURCES[row.ceiling_kind or 'network']}".strip()
-                ),
+                "Limit on": capital(f"{device} {listing(resources)}".strip()),
                 "Derivation": ceiling.derivation + " (declared)" * declared,
                 "Ceiling": quantity(ceiling.value, ceiling.unit),
             }
