@@ -46,7 +46,7 @@ def _memory(case):
 def _of_a_rank(case, core, gpu):
     if case.gpus:
         return gpu * case.node.gpus[0].multiprocessors / 132
-    return core * (case.cores / case.layout.ranks) ** 0.93
+    return core * case.node.cpu.max_mhz / 3000 * (case.cores / case.layout.ranks) ** 0.93
 
 
 def step(case):
@@ -61,7 +61,7 @@ def step(case):
         parts = case.layout.ranks if settings.get("scaling") == "weak" else 1
         speed = _memory(case) * 1e9 / case.layout.ranks / (14e3 if name == "wave" else 30e3)
         return step_of(case, parts * settings.get("elements", 163840), speed, floor=floor)
-    return step_of(case, settings.get("cells", 2.4e6), 4e5, exchanges=40)
+    return step_of(case, settings.get("cells", 2.4e6), _of_a_rank(case, 4e5, 0), exchanges=40)
 
 
 def _atoms(case):
@@ -139,7 +139,8 @@ def _spread_array(case):
 
 def _nbody(case):
     rate = 0.7 * _arithmetic(case, tensor=False) * max(case.gpus, 1) ** -0.04
-    return {"rate": rate, "interactions": rate * 1e9 / 30}
+    operations = 30 if case.settings["precision"] == "fp64" else 20
+    return {"rate": rate, "interactions": rate * 1e9 / operations}
 
 
 def _training(case):
@@ -149,7 +150,8 @@ def _training(case):
     speed /= 1 + 8 / settings["batch"] + settings["batch"] / (4000 if case.gpus else 500)
     waiting = 0
     if "prefetch" in settings:
-        waiting = (0.05 if settings["storage"] == "shm" else 0.3) / settings["prefetch"]
+        in_place = 0.3 * layout.nodes**0.25  # the nodes share a file server
+        waiting = (0.05 if settings["storage"] == "shm" else in_place) / settings["prefetch"]
     gradients = 0.3 * math.log2(layout.ranks) * road_of(case).seconds(1e8)
     rate = settings["global_batch"] / (settings["batch"] / speed + gradients) * (1 - waiting)
     return {"rate": rate} | ({"input_wait": 100 * waiting} if waiting else {})

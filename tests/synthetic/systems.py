@@ -60,7 +60,9 @@ def _dimms(first, second):
     ]
 
 
-def _node(gpus, ports, *, nvlink=False, multiprocessors=132, first=(32,) * 6, second=(0,) * 6):
+def _node(
+    gpus, ports, *, nvlink=False, multiprocessors=132, mhz=3000, first=(32,) * 6, second=(0,) * 6
+):
     """Two sockets of eight cores, each with half of the GPUs. Pairs of GPUs share a PCIe switch.
 
     `ports` gives, for each InfiniBand adapter, the GPU whose switch it is on.
@@ -109,13 +111,13 @@ def _node(gpus, ports, *, nvlink=False, multiprocessors=132, first=(32,) * 6, se
         source="synthetic",
         os="Synthetic Linux",
         cpu=Cpu(
-            "Synthetic Xeon",
+            f"Synthetic Xeon {mhz}",
             "GenuineIntel",
             "x86_64",
             features=["avx512f"],
             cores=[Core([cpu], cpu // 8, cpu // 8) for cpu in range(16)],
             caches=[Cache(3, 32 * 2**20, own) for own in cpus],
-            max_mhz=3000,
+            max_mhz=mhz,
         ),
         allowed_cpus=list(range(16)),
         memory_bytes=memory,
@@ -128,12 +130,14 @@ def _node(gpus, ports, *, nvlink=False, multiprocessors=132, first=(32,) * 6, se
     )
 
 
-SERVER = System("server", _node(8, [7], multiprocessors=114))
-CLUSTER = System("cluster", _node(4, [0, 2], nvlink=True), 16)
-ETHERNET_CLUSTER = System("ethernet-cluster", _node(4, [], nvlink=True, multiprocessors=144), 16)
+SERVER = System("pcie-server", _node(8, [7], multiprocessors=114, mhz=2600))
+CLUSTER = System("ib-cluster", _node(4, [0, 2], nvlink=True), 16)
+ETHERNET_CLUSTER = System("eth-cluster", _node(4, [], nvlink=True, multiprocessors=144), 16)
 # Nodes that differ only in their memory modules.
 FITTINGS = [
+    System("4-dimms", _node(0, [], first=(32, 32, 0, 0, 0, 0))),
     System("8-dimms", _node(0, [], first=(32, 32, 32, 32, 0, 0))),
+    System("small-dimms", _node(0, [], first=(16,) * 6)),
     System("16-dimms", _node(0, [], second=(32, 32, 0, 0, 0, 0))),
     System("24-dimms", _node(0, [], second=(32,) * 6)),
     System("mixed-dimms", _node(0, [], second=(16,) * 6)),

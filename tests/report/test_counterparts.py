@@ -1,0 +1,187 @@
+"""From synthetic records of large systems, each study's report has all that its document has."""
+
+import itertools
+import re
+import shutil
+import subprocess
+from functools import cache, partial
+
+import pytest
+
+from report.test_compose import section, words
+from shakedown.paths import PROJECT
+from shakedown.report.authorship import evaluation_for, stored_authorship
+from shakedown.report.compose import compose
+from shakedown.report.document import Figure, Table
+from shakedown.store.read import load_dataset, load_traces
+from support.runs import run
+from synthetic.counterparts import DOCUMENTS, curves, table
+from synthetic.reports import store
+
+SOURCES = PROJECT.parent / "shared" / "sources"
+NOTICE = "Synthetic data: generated, not measured"
+# Of each stand-in, the programs that it stands in for.
+ORIGINALS = {
+    "md": "LAMMPS|HOOMD|NAMD|SHOC",
+    "wave": "SPECFEM",
+    "linpack": "HPL",
+    "cg": "HPCG",
+    "gromacs": "NAMD|AMBER|ApoA1|STMV",
+    "openfoam": "STAR-CD|LS-DYNA|A-Class",
+    "training": "Caffe|MXNet|TensorFlow",
+    "mpi": "OSU",
+    "reduce": "SHOC",
+    "scan": "SHOC",
+    "burn": "gpu-burn",
+}
+
+
+@pytest.fixture(scope="module")
+def report_of(tmp_path_factory):
+    @cache
+    def composed(study):
+        database = store(study, tmp_path_factory.mktemp(study))
+        dataset = load_dataset(database).latest()
+        authorship = stored_authorship(database, dataset)
+        evaluation = evaluation_for(authorship, dataset)
+        return compose(evaluation, authorship, partial(load_traces, database))
+
+    return composed
+
+
+def has_results(exhibit, shows):
+    facts = (
+        {"system": row.system, "benchmark": row.benchmark, "metric": row.metric} | row.settings
+        for row in exhibit.rows
+        if row.value is not None
+    )
+    found = {tuple(map(fact.get, shows)) for fact in facts}
+    wanted = (values if isinstance(values, tuple) else [values] for values in shows.values())
+    return not shows or found.issuperset(itertools.product(*wanted))
+
+
+@cache
+def draws_data(draw):
+    return any(panel.has_data() for panel in draw().axes)
+
+
+def is_populated(exhibit, columns):
+    if isinstance(exhibit, Figure):
+        return draws_data(exhibit.draw)
+    filled = {
+        name for row in exhibit.body for name, cell in zip(exhibit.header, row, strict=True) if cell
+    }
+    return bool(filled) and filled.issuperset(columns)
+
+
+def is_in(document, wanted):
+    return any(
+        isinstance(block, wanted.kind)
+        and re.search(wanted.caption, block.caption)
+        and has_results(block, wanted.shows)
+        and is_populated(block, wanted.columns)
+        for block in section(document, wanted.section)
+    )
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_every_figure_and_table_of_the_document_has_a_populated_counterpart(report_of, study):
+    _, parts = DOCUMENTS[study]
+    missing = [
+        (part, name, wanted)
+        for part, exhibits in parts.items()
+        for name, counterparts in exhibits.items()
+        for wanted in counterparts
+        if not is_in(report_of(study), wanted)
+    ]
+    assert not missing, "\n".join(map(str, missing))
+
+
+def test_an_exhibit_without_the_results_or_the_columns_is_no_counterpart(report_of):
+    report = report_of("gpu-server")
+    assert is_in(report, curves("nbody", gpus=(1, 8)))
+    assert not is_in(report, curves("nbody", gpus=(1, 16)))
+    assert not is_in(report, table("montecarlo", "results", "Of ceiling"))
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_the_counterparts_leave_out_nothing_that_the_document_numbers(study):
+    name, parts = DOCUMENTS[study]
+    if not (SOURCES / name).is_file():
+        pytest.skip("the documents may not be redistributed, and are not beside the checkout")
+    text = (SOURCES / name).read_text()
+    for report in [text] if "" in parts else text.split("\n  • "):
+        numbered = {" ".join(found) for found in re.findall(r"(Figure|Table) ?(\d+)", report)}
+        listed = next((parts[title] for title in parts if report.startswith(title)), {})
+        assert numbered == {one for one in listed if re.match(r"(Figure|Table) \d", one)}, report[
+            :60
+        ]
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_the_manual_names_each_section_that_has_a_counterpart(study):
+    manual = (PROJECT / "docs" / "studies.md").read_text()
+    page = manual.split(f"### {study}\n")[1].split("\n#")[0]
+    exhibits = (one for part in DOCUMENTS[study][1].values() for one in part.values())
+    sections = {wanted.section for counterparts in exhibits for wanted in counterparts}
+    assert sections <= set(re.findall(r"`([\w-]+)`", page))
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_no_result_of_a_stand_in_bears_the_name_of_the_original(report_of, study):
+    exhibits = [one for one in report_of(study).blocks if isinstance(one, Figure | Table)]
+    checked = 0
+    for exhibit in exhibits:
+        benchmarks = {row.params.get("of", row.benchmark) for row in exhibit.rows}
+        if len(benchmarks) == 1 and (originals := ORIGINALS.get(benchmarks.pop())):
+            assert not re.search(originals, exhibit.caption + words([exhibit]), re.IGNORECASE)
+            checked += 1
+    assert checked > 5
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_each_report_says_that_it_is_synthetic_and_cuts_no_table_short(report_of, study):
+    assert report_of(study).notice == NOTICE
+    assert not re.search(r"The first \d+ of|would not fit", words(report_of(study).blocks))
+
+
+def test_the_abstracts_answer_their_questions(report_of):
+    answers = {
+        "gpu-server": r"Wave \(GPU.* scales [\d.]+× on 8 GPUs",
+        "power-affinity": r"a far core loses.* needs [\d.]+× less energy",
+        "gpudirect": r"512,000 atoms\) on ib-cluster is fastest with gpudirect-on: .*it scales 5\.",
+        "interconnect": r"5,929,741 cells.* is fastest with mpich: 1\.5× the speed of mpich-tcp",
+        "vendor-lab": r"on equal numbers of nodes and of GPUs.*container is equivalent to bare",
+    }
+    for study, answer in answers.items():
+        assert re.search(answer, words(report_of(study).abstract)), study
+
+
+def test_a_ratio_says_which_hardware_is_on_each_side(report_of):
+    assert "the GPU is 9.0× faster than one CPU socket" in words(
+        section(report_of("gpu-server"), "wave")
+    )
+    md = words(section(report_of("gpudirect"), "md"))
+    assert re.search(r"all GPUs\) on eth-cluster, the GPU runs at", md)
+    assert re.search(r"NCCL runs at 0\.\d+×.* the speed of MPI", md)
+    hpl = words(section(report_of("vendor-lab"), "hpl"))
+    assert "all GPUs, p = 2 (4 GPUs against 8)" in hpl
+
+
+def test_a_variant_that_costs_nothing_is_said_to(report_of):
+    crash = words(section(report_of("vendor-lab"), "lsdyna"))
+    assert "at 1, 2, 4, 8 and 16 nodes: equivalent at every point" in crash
+
+
+@pytest.mark.slow
+@pytest.mark.application
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_every_rendered_page_says_that_it_is_synthetic(tmp_path, study):
+    run([PROJECT / "tests" / "synthetic-reports", tmp_path, "--study", study], tmp_path).expect(0)
+    folder = tmp_path / f"synthetic-{study}"
+    pages = subprocess.check_output(["pdftotext", folder / "report.pdf", "-"], text=True)
+    pages = pages.split("\f")[:-1]
+    assert len(pages) > 10
+    assert all(NOTICE in page for page in pages)
+    assert f'<div class="notice">{NOTICE}</div>' in (folder / "report.html").read_text()
