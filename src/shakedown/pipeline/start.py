@@ -1,6 +1,7 @@
 """Begins a run, or takes up the one that Nextflow is resuming."""
 
 import os
+import re
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -47,6 +48,9 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
 
 
 def check_outdir(outdir: Path) -> None:
+    # Nextflow's job scripts leave a $ for the shell, and Slurm fills in a % in its output's path.
+    if odd := re.search(r"[$%\\\x00-\x1f]", str(outdir)):
+        raise InputError(f"--outdir: job scripts cannot hold the {odd[0]!r} in {outdir}")
     existing = next(path for path in [outdir, *outdir.parents] if os.path.lexists(path))
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"--outdir: {existing} is not a folder that you can write to")
