@@ -140,6 +140,31 @@ def test_an_export_imports_again(shakedown, folder, db, tmp_path, form):
     assert [row["status"] for row in first] == ["ok", "ok", "failed"]
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "status", "said"),
+    [
+        ("remarks", "checked", 0, "the column 'remarks' is left out"),
+        ("started", "2026-03-04 05:00:00+05:30", 0, "1 imported"),
+        ("params", None, 2, "line 2: the key 'params' is missing"),
+        ("labels", "mine", 2, "line 2: labels: damaged JSON"),
+    ],
+)
+def test_an_export_edited_in_a_spreadsheet(shakedown, folder, tmp_path, column, cell, status, said):
+    shakedown("import", folder / "a.log")
+    rows = list(csv.DictReader(io.StringIO(shakedown("export").out)))
+    rows = [row | {"started": "2026-03-03T23:30:00+00:00", column: cell} for row in rows]
+    with (tmp_path / "edited").open("w") as stream:
+        kept = [name for name, value in rows[0].items() if value is not None]
+        writer = csv.DictWriter(stream, kept, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    done = shakedown("import", tmp_path / "edited", db=tmp_path / "again", status=status)
+    assert said in done.out + done.err
+    if status == 0:
+        [run] = load_dataset(tmp_path / "again").runs.values()
+        assert run.started == "2026-03-03T23:30:00+00:00"
+
+
 def test_an_export_holds_no_formula_and_can_be_narrowed_to_a_run(shakedown, folder, db):
     for system in ("=1+1", "@x", "+x"):
         shakedown("import", folder / "a.log", "--system", system)

@@ -136,3 +136,9 @@ def test_the_published_tables(logs, db):
     dataset = load_dataset(db).latest()
     assert len(dataset.results) == 18 + 32 + 9 + 14 + 256
     assert {row.value for row in dataset.results if row.metric == "energy"} == {353e3, 254e3, 230e3}
+
+
+def test_a_column_of_remarks_is_said_to_be_a_parameter():
+    [part] = parse_file(f"{HEADER},Remarks\na,stream,triad,1,GB/s,checked\n".encode())
+    assert part.outcome.measurements[0].params == {"remarks": "checked"}
+    assert "the column 'remarks' is a parameter" in part.outcome.notes[0]

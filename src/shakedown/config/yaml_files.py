@@ -49,6 +49,8 @@ def read_settings(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes")
+    if not content.strip():
+        raise InputError(f"{path}: it is empty")
     return content
 
 
@@ -87,6 +89,8 @@ def _explain(error: Exception, text: str) -> str:
     number = error.problem_mark.line + 1
     if text[error.problem_mark.index :].startswith("\t"):
         return f"line {number} has a tab; YAML takes only spaces there"
+    if text[error.problem_mark.index :].startswith("```"):
+        return f"line {number} has Markdown's ```; keep only what is between those lines"
     return f"line {number} is not valid YAML: {error.problem}"
 
 

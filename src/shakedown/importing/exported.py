@@ -6,7 +6,7 @@ import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, fields, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from shakedown.dataset import Dataset
@@ -84,23 +84,31 @@ def spreadsheet_safe(value: object) -> object:
 
 
 def is_export(table: Table) -> bool:
-    return {"run", "case_id", "params", "status", "launch_values"} <= set(table.columns)
+    return {"case_id", "launch_values"} <= set(table.columns)
 
 
 def is_json_export(text: str) -> bool:
     return text.lstrip()[:1] == "[" and '"launch_values"' in text
 
 
+def added_columns(table: Table) -> list[str]:
+    """In a spreadsheet, or by a later version."""
+    return [name for name in table.columns if name not in COLUMNS]
+
+
 def from_table(table: Table) -> list[tuple[RunInfo, list[Measurement]]]:
+    if not table.rows:
+        raise InputError("the export has a header but no rows")
     rows = []
     for row in table.rows:
         cells: dict[str, object] = {
-            name: _json(str(cell), row.where)
+            name: _json(str(cell), f"{row.where}: {name}")
             if name in _JSON_COLUMNS
             else cell.removeprefix("'")
             if isinstance(cell, str)
             else cell
             for name, cell in row.cells.items()
+            if name in COLUMNS
         }
         rows.append(from_data(ExportedRow, cells, row.where))
     return _runs(rows)
@@ -128,12 +136,19 @@ def _runs(rows: list[ExportedRow]) -> list[tuple[RunInfo, list[Measurement]]]:
 
 
 def _info(row: ExportedRow) -> RunInfo:
-    try:
-        datetime.fromisoformat(row.started)
-    except ValueError:
-        raise InputError(f"run {row.run}: '{row.started}' is not an ISO 8601 date") from None
     origin: Origin = "synthetic" if row.origin == "synthetic" else "imported"
-    return RunInfo(row.run, origin, row.system, row.started, row.labels)
+    return RunInfo(row.run, origin, row.system, _started(row), row.labels)
+
+
+def _started(row: ExportedRow) -> str:
+    """In UTC and our spelling, because the latest run is found by comparing these as text."""
+    try:
+        date = datetime.fromisoformat(row.started)
+        date = date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"run {row.run}: '{row.started}' is not an ISO 8601 date") from None
+    ours = date.isoformat()
+    return row.started if row.started == ours.replace("+00:00", "Z") else ours
 
 
 def _measurements(rows: list[ExportedRow]) -> list[Measurement]:

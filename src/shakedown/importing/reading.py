@@ -130,5 +130,7 @@ def _workbook(content: bytes, format: str | None, decimal: DecimalMark | None) -
 
 def _parts(table: Table, decimal: DecimalMark | None) -> list[Part]:
     if exported.is_export(table):
-        return [Part(Outcome(rows), exported_run=run) for run, rows in exported.from_table(table)]
+        notes = [f"the column '{name}' is left out" for name in exported.added_columns(table)]
+        runs = exported.from_table(table)
+        return [Part(Outcome(rows, notes=notes), exported_run=run) for run, rows in runs]
     return [Part(outcome, system=system) for system, outcome in parse_table(table, decimal).items()]

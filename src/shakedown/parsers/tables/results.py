@@ -28,6 +28,7 @@ _COUNTS |= {"bytes", "n", "nb", "p", "q", "bodies", "steps", "atoms", "repeat"}
 # Shakedown's own words, which are in lower case whatever the table's are.
 _KEYWORDS = {"device", "precision", "direction", "memory", "operation", "buffer", "scaling"}
 _KEYWORDS |= {"peer_access", "meter"} | _COUNTS - {"src", "dst"}
+_REMARKS = {"note", "comment", "remark", "description", "date"}
 _NO_VALUE = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "none", "null", "skipped"}
 _FAILED = {"failed", "fail", "error", "crashed", "timeout", "invalid"}
 # Costs of a nanosecond, and how many of each unit make a day.
@@ -43,6 +44,11 @@ def parse_table(table: Table, decimal: DecimalMark | None = None) -> dict[str | 
     texts = {row.where: _number_part(row.cells.get("value", "")) for row in table.rows}
     decimal, notes = (decimal, []) if decimal else decimal_mark(table, texts)
     notes += _doubt_about_the_end(table)
+    notes += [
+        f"the column '{name}' is a parameter, so rows that differ in it are different cases"
+        for name in table.columns
+        if name.removesuffix("s") in _REMARKS
+    ]
     spelling = _Spellings()
     places: dict[tuple[object, ...], str] = {}
     by_system: dict[str | None, list[Measurement]] = defaultdict(list)
