@@ -179,12 +179,14 @@ def test_a_moved_bundle_replays_the_source_that_ran_and_not_a_later_edit(killed,
     run([SHAKEDOWN, "bundle", moved, "--output", "sent.tar.gz"], tmp_path).expect(0)
     assert_verifies(moved, tmp_path)
     replay = [SHAKEDOWN, "replay", "sent.tar.gz", "--site", killed.folder / "site.yaml"]
+    replay += ["--run", resumed.rows[0]["run"]]
 
     refused = run(replay, tmp_path).expect(2)
     assert "will run the bundle's code" in refused.output
     assert not (tmp_path / "replay").exists()
 
     done = run([*replay, "--yes", "--system", "elsewhere", "--report", "false"], tmp_path).expect(0)
-    original, again = (the(rows_in(each), mood="fine") for each in (moved, tmp_path / "replay"))
+    original = the(rows_in(moved), mood="fine", run=resumed.rows[0]["run"])
+    again = the(rows_in(tmp_path / "replay"), mood="fine")
     assert (again["system"], again["value"]) == ("elsewhere", original["value"])
     assert "equivalent" in done.output.partition("against the original")[2]
