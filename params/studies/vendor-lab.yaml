@@ -56,7 +56,8 @@ experiments:
       precision: {standard: [fp32, fp16], full: [fp32, tf32, fp16, bf16], source: [fp32, fp16]}
   - {benchmark: training, params: {device: gpu, nodes: sweep, gpus: all, precision: [fp32, fp16]}}
   - {benchmark: training, params: {device: cpu, nodes: sweep}}
-  - {benchmark: training, params: {device: cpu, nodes: sweep, dataset: each, storage: [in-place, shm]}}
+  - benchmark: training
+    params: {device: cpu, nodes: sweep, dataset: each, storage: [in-place, shm], prefetch: {smoke: 2, standard: 8}}
   - {benchmark: training, params: {model: inception3, nodes: 1, gpus: all}, variants: *both}
 
   - benchmark: p2p

@@ -163,6 +163,7 @@ def test_a_ratio_says_which_hardware_is_on_each_side(report_of):
     )
     md = words(section(report_of("gpudirect"), "md"))
     assert re.search(r"all GPUs\) on eth-cluster, the GPU runs at", md)
+    assert "with all of each node's GPUs: ratios of speed" in md
     assert re.search(r"NCCL runs at 0\.\d+×.* the speed of MPI", md)
     hpl = words(section(report_of("vendor-lab"), "hpl"))
     assert "all GPUs, p = 2 (4 GPUs against 8)" in hpl

@@ -48,6 +48,12 @@ def route_blocks(rows: list[Result], findings: list[Finding], context: Context) 
 def _routes_table(routed: list[Result], context: Context) -> Table:
     """Variants that took one route share a row."""
     systems = len({row.configuration for row in routed}) > 1
+    of_gpus = any("gpu_route" in row.resolved for row in routed)
+
+    def handed(row: Result) -> str:
+        if of_gpus and row.settings.get("device") == "cpu":
+            return "host memory"
+        return _HANDED.get(str(row.resolved.get("gpu_route")), "")
 
     def facts(row: Result) -> tuple[tuple[str, str], ...]:
         resolved = row.resolved
@@ -60,7 +66,7 @@ def _routes_table(routed: list[Result], context: Context) -> Table:
             ("Library", library + ", UCX" * (resolved.get("ucx") == "yes")),
             ("Messages", "between nodes" if crosses_nodes(row) else "within a node"),
             ("Carried by", route_of(row)),
-            ("MPI is given", _HANDED.get(str(resolved.get("gpu_route")), "")),
+            ("MPI is given", handed(row)),
         )
 
     groups = grouped(sorted(routed, key=lambda row: not crosses_nodes(row)), facts)

@@ -161,13 +161,11 @@ def _name(comparison: Comparison, context: Context) -> str:
     obvious |= set() if depends_on_size(row) else {"scaling"}
     obvious |= set(comparison.quoted.unequal)
     point = imbalance(comparison.quoted) or point_of(row, comparison.axes[:1])
-    name = ", ".join(filter(None, [case_of(comparison, context, obvious), point]))
+    name = case_of(comparison, context, obvious)
     two_systems = row.configuration != comparison.pairs[-1].baseline.configuration
-    return (
-        f"{name} on {context.name(row.configuration)}"
-        if two_systems and len(context.configurations) > 2
-        else name
-    )
+    if two_systems and len(context.configurations) > 2:
+        name += f" on {context.name(row.configuration)}"
+    return ", ".join(filter(None, [name, point]))
 
 
 def _without_lone_copies(comparisons: list[Comparison]) -> list[Comparison]:

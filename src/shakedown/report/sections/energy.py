@@ -194,6 +194,8 @@ def _main_ways(uses: list[Use]) -> list[Use]:
     on_cpus = [use for use in uses if use.rows[0].params.get("device") == "cpu"]
     whole = [alike[0] for alike in grouped(on_cpus, lambda use: use.rows[0].configuration).values()]
     others = [use for use in uses if use not in on_cpus]
+    doubling = [use for use in others if int(number(use.rows[0], "gpus") or 1).bit_count() == 1]
+    others = doubling if doubling and len(whole) + len(others) > _MOST_BARS else others
     return whole[:_MOST_BARS] + thinned(others, max(1, _MOST_BARS - len(whole)))
 
 

@@ -147,6 +147,7 @@ def _along_their_axes(comparisons: list[Comparison], context: Context) -> tuple[
     axes = {name for one in comparisons for name in one.axes}
     what, names = _described(points, context, *axes)
     every = [pair.subject.params.get("gpus") == "all" for _, pair in points]
+    what += ", with all of each node's GPUs" * (all(every) and "nodes" in axes)
     return what, [
         ", ".join(filter(None, [name, "all GPUs" * (own and not all(every))]))
         for name, own in zip(names, every, strict=True)

@@ -181,6 +181,8 @@ def _condensed(findings: list[Finding], evaluation: Evaluation) -> list[Finding]
             continue
         data, rows = alike[0].data, [one.rows[0] for one in alike]
         unsaid = {*WHERE, *COUNTS, "scaling", *automatic(rows[0])}
+        # A tuning parameter that changes along a series does not name it.
+        unsaid |= {name for one in alike for name in one.rows[0].params.keys() - constant(one.rows)}
         names = full_names(rows, evaluation.context, unsaid)
         ends = [one.data["points"][-1] for one in alike]
         parts = listing(
