@@ -1,7 +1,7 @@
 title: GROMACS
 method: >
   GROMACS runs a box of SPC/E water at 300 K, with PME, cutoffs of 1.2 nm and steps of 2 fs, or the
-  site's own run input. The boxes have about as many atoms as ApoA1 and STMV, but no solute. The
+  site's own run input. Its full-size boxes have about as many atoms as ApoA1 and STMV, but no solute. The
   rate is mdrun's own, after its counters are reset at the end of a warm-up, with PME tuning off so
   that every machine does the same work. The water's mean temperature and energy must be right.
 devices: [cpu, gpu]

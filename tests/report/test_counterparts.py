@@ -169,6 +169,12 @@ def test_a_ratio_says_which_hardware_is_on_each_side(report_of):
     assert "all GPUs, p = 2 (4 GPUs against 8)" in hpl
 
 
+def test_shared_memory_is_named_beside_a_variant_that_avoids_it(report_of):
+    flow = words(section(report_of("interconnect"), "openfoam"))
+    assert "mpich-tcp MPICH within a node TCP on lo" in flow
+    assert "mpich MPICH within a node shared memory" in flow
+
+
 def test_a_variant_that_costs_nothing_is_said_to(report_of):
     crash = words(section(report_of("vendor-lab"), "lsdyna"))
     assert "at 1, 2, 4, 8 and 16 nodes: equivalent at every point" in crash

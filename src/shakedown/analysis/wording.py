@@ -49,6 +49,7 @@ _PATTERNS = {
     "pairs": "{} pairs",
     "concurrent": "{} GPUs busy",
     "size": "{} size",
+    "of": "of {}",
     "src": "from {}",
     "dst": "to {}",
 }
@@ -80,10 +81,10 @@ def shown_in(value: float, unit: str) -> tuple[float, str]:
         return 1000, {"GFLOP/s": "TFLOP/s", "J": "kJ"}[unit]
     if unit == "GB/s" and 0 < value < 0.01:
         return 0.001, "MB/s"
-    if unit.startswith(("messages/s", "atom-steps/s")) and value >= 1e6:
-        return 1e6, f"million {unit}"
     if unit == "interactions/s" and value >= 1e9:
         return 1e9, "billion interactions/s"
+    if unit.startswith(("messages/s", "atom-steps/s", "interactions/s")) and value >= 1e6:
+        return 1e6, f"million {unit}"
     return 1, unit_name(unit)
 
 

@@ -32,8 +32,10 @@ _MOST_COLUMNS = 4
 def route_blocks(rows: list[Result], findings: list[Finding], context: Context) -> list[Block]:
     """From what the ranks reported, not from what a variant is called."""
     routed = [row for row in rows if row.status == "ok" and is_speed(row) and route_of(row)]
-    if "operation" not in rows[0].params:  # of an application, shared memory goes without saying
-        routed = [row for row in routed if crosses_nodes(row) or row.resolved["transport"] != "shm"]
+    within = {row.resolved["transport"] for row in routed if not crosses_nodes(row)}
+    # Of an application, shared memory goes without saying, unless it stands beside another route.
+    if "operation" not in rows[0].params and within == {"shm"}:
+        routed = [row for row in routed if crosses_nodes(row)]
     if not routed:
         return []
     routes = _routes_table(routed, context)
