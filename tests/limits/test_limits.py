@@ -2,19 +2,21 @@
 
 import gzip
 import io
+import sqlite3
 import struct
 import subprocess
 import sys
 import tarfile
 import zipfile
 import zlib
+from contextlib import closing
 
 import openpyxl
 import pytest
 
 from support.machines import experiment
 from support.runs import SHAKEDOWN
-from support.samples import LOGS
+from support.samples import LOGS, SAMPLES
 
 MIB = 2**20
 MOST_BYTES, MOST_CPU_SECONDS = 10**9, 30
@@ -262,3 +264,16 @@ def test_many_tables_in_a_long_run_are_read_cheaply(tmp_path, name):
     tables = f"{line}\n{'more words ' * 80}\n" * 9000
     first, *rest = LOGS[name].partition("WallClock") if "namd" in name else [LOGS[name]]
     assert cheaply(IMPORT, tmp_path / name, "".join([first, tables, *rest])) == (0, "")
+
+
+@pytest.mark.application
+def test_a_stored_file_that_unpacks_without_end_is_refused_cheaply(shakedown, tmp_path):
+    shakedown("import", SAMPLES / "logs/hpl.txt", "--db", tmp_path / "sound")
+    packer = zlib.compressobj(1)
+    endless = b"".join(packer.compress(bytes(MIB)) for _ in range(1100)) + packer.flush()
+    with closing(sqlite3.connect(tmp_path / "sound", isolation_level=None)) as connection:
+        connection.execute("UPDATE contents SET zlib = ?", [endless])
+    content = (tmp_path / "sound").read_bytes()
+    status, errors = cheaply("bundle {file} --output {db}", tmp_path / "stranger", content)
+    assert status == 2
+    assert "is missing or damaged" in errors
