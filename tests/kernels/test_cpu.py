@@ -125,7 +125,7 @@ def test_the_profile_sees_the_timed_calls_and_their_sizes(programs):
     command += ["env", preload, program.path, "--seconds", "0.05"]
     command += ['{"operation": "bandwidth", "bytes": 3000}']
     output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    figures = profile_figures(output)
+    figures = profile_figures(output, 2)
     sent = {
         (own["call"], own["message_bytes"]): n for own, name, n in figures if name == "messages"
     }

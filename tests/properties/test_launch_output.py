@@ -1,7 +1,9 @@
 """A launch's own lines, cut or damaged: the case gets a reason, or the samples that they hold."""
 
 import json
+import math
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -9,16 +11,34 @@ from hypothesis import strategies as st
 
 from properties.damage import damaged
 from properties.effort import examples
-from shakedown.measure.outside_log import account_line
+from shakedown.config.programs import Outside
+from shakedown.errors import InputError
+from shakedown.measure.meters import dcmi_watts, printed_watts
+from shakedown.measure.outside_log import account_line, measurement_in
 from shakedown.measure.outside_verdict import judge_outside
 from shakedown.measure.processes import Ending
+from shakedown.measure.profiles import profile_figures
 from shakedown.measure.verdict import Expectation, judge
+from shakedown.model import Metric
+from shakedown.parsers.outcome import Problem
 from shakedown.plan.communication import Communication
 from shakedown.plan.placement import place
+from shakedown.units import IMPOSSIBLY_LARGE, number_readings
 from support.machines import experiment, plan_of, server, setup_of
 from support.samples import LOGS
 
 SAMPLES = [3082.5, 3079.25, 3084.75]
+CALLS = {"MPI_Send": {"calls": 64, "nanoseconds": 2500, "messages": {"4096": 64}}}
+PROFILE = "".join(
+    f"SHAKEDOWN profile {json.dumps({'rank': rank, 'nanoseconds': 10_000, 'calls': CALLS})}\n"
+    for rank in range(3)
+)
+BY_PATTERNS = Outside(success="^Done", patterns={"rate": r"^Rate: (\S+) steps/s"})
+OWN_LOG = "Starting\nRate: 1250.75 steps/s\nDone\n"
+READINGS = {
+    dcmi_watts: "Instantaneous power reading: 412 Watts\nPower reading state is: activated\n",
+    printed_watts: "outlet 3\n412.5 W\n",
+}
 
 
 def launch_of(folder, study, site=None):
@@ -75,3 +95,36 @@ def test_damage_gives_printed_samples_or_a_reason(harness, outside, data, is_our
     assert bool(outcome.samples) == (outcome.status == "ok") == (not outcome.reason)
     printed = set(map(float, re.findall(r"[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?", text)))
     assert {abs(sample) for own in outcome.samples.values() for sample in own} <= printed
+
+
+def test_a_cut_profile_gives_all_its_figures_or_none():
+    whole = profile_figures(PROFILE, 3)
+    assert ({"call": "MPI_Send", "message_bytes": 4096}, "messages", 192) in whole
+    for end in range(len(PROFILE)):
+        with suppress(InputError):
+            assert profile_figures(PROFILE[:end], 3) in (whole, [])
+
+
+@examples(200)
+@given(damaged([PROFILE]))
+def test_a_damaged_profile_gives_an_error_or_possible_figures(text):
+    with suppress(InputError):
+        assert all(0 <= value < math.inf for _, _, value in profile_figures(text, 3))
+
+
+@examples(200)
+@given(damaged([OWN_LOG]))
+def test_a_benchmarks_own_patterns_give_a_reason_or_a_printed_figure(text):
+    found = measurement_in(text, "", BY_PATTERNS, {"rate": Metric("steps/s")})
+    if not isinstance(found, Problem):
+        [*_, printed] = re.findall(r"^Rate: (\S+) steps/s", text, re.MULTILINE)
+        assert found.figures["rate"].value in number_readings(printed).values()
+        assert math.isfinite(found.figures["rate"].value)
+
+
+@pytest.mark.parametrize("read", READINGS)
+@given(st.data())
+def test_a_meters_damaged_answer_gives_a_possible_reading_or_none(read, data):
+    assert read(READINGS[read]) in (412, 412.5)
+    watts = read(data.draw(damaged([READINGS[read]])))
+    assert watts is None or 0 < watts < IMPOSSIBLY_LARGE

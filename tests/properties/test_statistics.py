@@ -1,12 +1,16 @@
-"""What must hold for the value and interval of any launches."""
+"""What must hold for the value and interval of any launches, for ratios, and for power."""
 
 import math
+from itertools import accumulate
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from analysis.synthetic import ELAPSED, result
+from shakedown.analysis.ratios import ratio_of
+from shakedown.energy import draw_over
 from shakedown.estimates import estimate
 
 rates = st.lists(st.floats(1e-3, 1e9), min_size=2, max_size=12)
@@ -48,3 +52,30 @@ def test_the_interval_is_students_on_the_logarithms(values, confidence):
 @given(st.floats(0, 1e100), st.integers(2, 9))
 def test_launches_that_agree_give_their_very_value(value, launches):
     assert ends(estimate([value] * launches)) == (value, value, value)
+
+
+@given(rates, rates, st.booleans())
+def test_a_ratio_is_the_inverse_from_the_other_side_and_the_same_for_times(ours, theirs, paired):
+    ratio = ratio_of(result(ours), result(theirs), paired=paired)
+    back = ratio_of(result(theirs), result(ours), paired=paired)
+    as_times = ratio_of(result(theirs, metric=ELAPSED), result(ours, metric=ELAPSED), paired=paired)
+    assert ratio.low <= ratio.value <= ratio.high
+    assert [1 / end for end in ends(back)[::-1]] == pytest.approx(ends(ratio), rel=1e-9, abs=0)
+    assert ends(as_times) == pytest.approx(ends(ratio), rel=1e-9, abs=0)
+
+
+@given(*[st.lists(st.integers(900, 1100), min_size=2, max_size=9, unique=True)] * 2)
+def test_the_interval_of_a_ratio_is_welchs_on_the_logarithms(ours, theirs):
+    logarithms = ([math.log(value) for value in side] for side in (ours, theirs))
+    interval = stats.ttest_ind(*logarithms, equal_var=False).confidence_interval()
+    ratio = ratio_of(result(ours), result(theirs))
+    assert (ratio.low, ratio.high) == pytest.approx([math.exp(end) for end in interval], rel=1e-6)
+
+
+@given(st.lists(st.floats(0.5, 1), min_size=6, max_size=30), st.floats(0, 50), st.floats(1, 1e4))
+def test_a_ramp_of_power_averages_to_its_middle_whatever_is_read_outside(gaps, slope, start):
+    inside = list(accumulate(gaps))
+    watts = [start + slope * time for time in inside]
+    draw = draw_over([0, *inside, 99], [1e9, *watts, 1e9], inside[0], inside[-1])
+    assert draw.average_watts == pytest.approx((watts[0] + watts[-1]) / 2)
+    assert draw.peak_watts == watts[-1]

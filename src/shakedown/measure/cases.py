@@ -229,8 +229,10 @@ def _profile_cases(group: Group, kept: _Kept, host: str | None) -> list[Case]:
     if worst.status in ("failed", "invalid"):
         return without_figure(worst.status, worst.reason)
     try:
-        figures = profile_figures(kept.evidence[0].content.decode(errors="replace"))
-    except (InputError, ValueError) as error:
+        figures = profile_figures(
+            kept.evidence[0].content.decode(errors="replace"), group.layout.ranks
+        )
+    except InputError as error:
         return without_figure("failed", f"its profile is damaged: {error}")
     return [
         case(own, metric, replace(launch, samples={metric: [value]}))

@@ -10,7 +10,7 @@ from shakedown.commands import output_if_any
 from shakedown.config.power_settings import PowerSettings
 from shakedown.errors import InputError
 from shakedown.probe import sysfs
-from shakedown.units import parse_quantity
+from shakedown.units import IMPOSSIBLY_LARGE, parse_quantity
 
 _RAPL_INTERVAL = 0.2
 
@@ -42,7 +42,7 @@ def dcmi_watts(output: str) -> float | None:
     # A controller whose measurement is switched off still prints a figure, usually 0.
     if reading is None or "deactivated" in output:
         return None
-    return float(reading[1]) or None
+    return _possible(float(reading[1]))
 
 
 def printed_watts(output: str) -> float | None:
@@ -51,7 +51,11 @@ def printed_watts(output: str) -> float | None:
         value, unit = parse_quantity(output.strip().rpartition("\n")[2])
     except InputError:
         return None
-    return value if unit in ("", "W") and value > 0 else None
+    return _possible(value) if unit in ("", "W") else None
+
+
+def _possible(watts: float) -> float | None:
+    return watts if 0 < watts < IMPOSSIBLY_LARGE else None
 
 
 class Rapl:

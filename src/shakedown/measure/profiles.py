@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from shakedown.errors import InputError
 from shakedown.model import BenchmarkInfo, Metric, Params
 from shakedown.schema import from_data
 
@@ -34,11 +35,27 @@ class _Rank:
     calls: dict[str, _Call]
 
 
-def profile_figures(output: str) -> list[tuple[Params, str, float]]:
-    """Each as the parameters that it adds to the profiled case's, its metric and its value."""
+def _ranks_in(output: str, expected: int) -> list[_Rank]:
+    """All or none: without one rank's line, the sums would be of another job."""
     lines = re.findall(r"^SHAKEDOWN profile (.*)$", output, re.MULTILINE)
-    ranks = [from_data(_Rank, json.loads(line), "a profile line") for line in lines]
-    ranks = [rank for rank in ranks if rank.nanoseconds > 0]
+    try:
+        ranks = [from_data(_Rank, json.loads(line), "a profile line") for line in lines]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"a profile line: {error}") from None
+    if ranks and [rank.rank for rank in ranks] != list(range(expected)):
+        raise InputError(f"it does not have one line for each of its {expected} ranks")
+    for rank in ranks:
+        counts = [rank.nanoseconds]
+        for call in rank.calls.values():
+            counts += [call.nanoseconds, *call.messages, *call.messages.values()]
+        if not all(0 <= count < 2**64 for count in counts):
+            raise InputError(f"rank {rank.rank} has an impossible count")
+    return ranks
+
+
+def profile_figures(output: str, expected_ranks: int) -> list[tuple[Params, str, float]]:
+    """Each as the parameters that it adds to the profiled case's, its metric and its value."""
+    ranks = [rank for rank in _ranks_in(output, expected_ranks) if rank.nanoseconds > 0]
     by_call: Counter[str] = Counter()
     by_size: Counter[tuple[str, int]] = Counter()
     figures: list[tuple[Params, str, float]] = []
