@@ -148,3 +148,32 @@ def test_parsers_need_only_the_standard_library(pytestconfig):
     source = pytestconfig.rootpath / "src"
     printed = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True)
     assert int(printed) > 20
+
+
+def without(name, line):
+    assert line in LOGS[name]
+    return parse_log(LOGS[name].replace(line, "", 1)).measurements
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("openfoam.txt", "ExecutionTime = 25.25 s  ClockTime = 27 s\n"),
+        ("bandwidthtest.txt", " Device to Device Bandwidth, 1 Device(s)\n"),
+        ("nvbandwidth.txt", "Running device_local_copy.\n"),
+    ],
+)
+def test_a_lost_line_does_not_put_one_figure_in_the_place_of_another(name, line):
+    assert {found.problem.status for found in without(name, line)} == {"failed"}
+
+
+def test_a_lost_line_leaves_a_parameter_unknown_and_not_wrong():
+    assert "memory" not in without("bandwidthtest.txt", " PINNED Memory Transfers\n")[1].params
+    [gathered] = without("nccl-tests.txt", "#  Rank 1 Group 0 Pid 7 on a device 1 [0x1b] GPU\n")
+    assert not {"ranks", "gpus", "nodes"} & gathered.params.keys()
+
+
+def test_gpus_that_burn_among_others_are_not_taken_for_repeats_of_one():
+    text = "GPU 2: Made-up GPU (UUID: GPU-0c)\n" + LOGS["gpu-burn.txt"]
+    burnt = parse_log(text).measurements
+    assert [(found.params["gpu"], found.gpu_uuid) for found in burnt] == [(0, None), (1, None)]

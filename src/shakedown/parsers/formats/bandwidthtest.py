@@ -14,8 +14,8 @@ _CSV = re.compile(
     rf"Size = {COUNT} bytes, NumDevsUsed = {COUNT}",
     re.M,
 )
-# Direction, whether pinned, bandwidth, its unit, bytes, and the GPUs whose rates were added up.
-_Copy = tuple[str, bool, float, str, int, int]
+# Direction, kind of memory, bandwidth, its unit, bytes, and the GPUs whose rates were added up.
+_Copy = tuple[str, str | None, float, str, int, int]
 
 
 def recognises(text: str) -> bool:
@@ -35,6 +35,8 @@ def _launch(text: str) -> list[Measurement]:
     problem = error_in(r"^Result = FAIL|CUDA error|^FAILED", text)
     if not (problem or has(r"^Result = PASS|PASSED", text)):
         problem = cut_off("'Result = PASS'", text)
+    if any(table.count("Transfer Size (Bytes)") > 1 for table in sections(_TABLE, text)):
+        problem = problem or cut_off("a table's title", text)
     gpu = count(rf"^Device {COUNT}:", text)
     found = [
         measurement(
@@ -43,14 +45,14 @@ def _launch(text: str) -> list[Measurement]:
             {
                 "direction": direction,
                 "bytes": size,
-                "memory": None if direction == "d2d" else "pinned" if pinned else "pageable",
+                "memory": None if direction == "d2d" else memory,
                 "gpus": gpus if gpus > 1 else None,
                 "gpu": None if gpus > 1 else gpu,
             },
             {"bandwidth": (rate, unit)},
             problem,
         )
-        for direction, pinned, rate, unit, size, gpus in _copies(text)
+        for direction, memory, rate, unit, size, gpus in _copies(text)
     ]
     nothing = {"bandwidth": (None, "GB/s")}
     return found or [measurement("transfer", "bandwidthTest", {}, nothing, problem)]
@@ -58,10 +60,14 @@ def _launch(text: str) -> list[Measurement]:
 
 def _copies(text: str) -> Iterator[_Copy]:
     for direction, memory, rate, unit, size, gpus in _CSV.findall(text):
-        yield direction.lower(), memory == "Pinned", float(rate), unit, int(size), int(gpus)
+        yield direction.lower(), _memory(memory), float(rate), unit, int(size), int(gpus)
     for table in sections(_TABLE, text):
         name, unit = word(_TABLE, table), word(r"Bandwidth ?\(([MG]B/s)\)", table)
         if name and unit:
-            pinned, gpus = has("(?i)pinned", table), count(rf"{COUNT} Device\(s\)", table) or 1
+            memory, gpus = _memory(table), count(rf"{COUNT} Device\(s\)", table) or 1
             for size, rate in re.findall(rf"^{COUNT} {NUMBER}$", table, re.M):
-                yield _DIRECTIONS[name], pinned, float(rate), unit, int(size), gpus
+                yield _DIRECTIONS[name], memory, float(rate), unit, int(size), gpus
+
+
+def _memory(text: str) -> str | None:
+    return "pinned" if has("(?i)pinned", text) else "pageable" if has("(?i)page", text) else None

@@ -55,7 +55,11 @@ def _gpus(text: str) -> list[Measurement]:
             "burn",
             "gpu-burn",
             {"device": "gpu", "precision": precision}
-            | {"gpu": gpu if identified else count(rf"Initialized device {COUNT}", text)},
+            | {
+                "gpu": gpu
+                if identified or gpus > 1
+                else count(rf"Initialized device {COUNT}", text)
+            },
             {
                 "rate": (rates[gpu] if rates else None, "GFLOP/s"),
                 "temperature": (degrees[gpu] if rates and len(degrees) == gpus else None, "°C"),

@@ -69,6 +69,8 @@ def _launch(text: str, before: str) -> list[Measurement]:
     ranks = list({rank[0]: rank for rank in _RANK.findall(text)}.values())
     problem = _verdict(text, rows)
     flags = ["shared-device"] * _share_a_gpu(ranks) + ["unverified"] * has("validation: 0", text)
+    if any(int(rank[0][:18]) >= len(ranks) for rank in ranks):  # some of their lines are lost
+        ranks = []
     shared = {
         "device": "gpu",
         "operation": _named(before) or _inferred(rows, len(ranks)),

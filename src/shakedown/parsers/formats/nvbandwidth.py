@@ -72,7 +72,7 @@ def _from_text(text: str) -> list[Measurement]:
 def _text_table(test: str, text: str) -> _Table:
     title, *lines = text.splitlines()
     matrix = read_matrix(lines)
-    total = number(rf"^SUM \w+ {NUMBER}", text)
+    total = number(rf"^SUM {test}\w* {NUMBER}", text)  # another name means a lost heading
     if not matrix or total is None:
         return _Table(test, problem=cut_off(f"the end of {test}", text))
     cells = matrix[0]

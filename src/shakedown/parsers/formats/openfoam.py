@@ -40,6 +40,8 @@ def _launch(text: str) -> Measurement:
     problem = error_in(_FATAL, text)
     if not (problem or has(r"^End\.?$", text.rpartition("ExecutionTime = ")[2])):
         problem = cut_off("'End'", text)
+    if times and not has(_TIMES, text[text.rfind("\nTime = ") + 1 :]):
+        problem = problem or cut_off("the time of its last step", text)
     steps = len(re.findall(r"^Time = ", text, re.M))
     # The first step's time includes reading the mesh.
     stepping = times[-1] - times[0] if len(times) == steps > 1 else 0
