@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from shakedown.cli.main import main
+from support.slurm import cluster_obstacle, two_nodes
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -27,6 +28,14 @@ def shakedown(capsys):
     return command
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    if obstacle := cluster_obstacle():
+        pytest.skip(obstacle)
+    with two_nodes() as started:
+        yield started
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("application") and not os.environ.get("SHAKEDOWN_ALL_TESTS"):
+    if item.get_closest_marker("long") and not os.environ.get("SHAKEDOWN_ALL_TESTS"):
         pytest.skip("it runs under tests/run --all")

@@ -240,10 +240,7 @@ def cheaply(command, file, content):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        pytest.param(name, marks=[pytest.mark.application] * (name not in IN_CI))
-        for name in EXCESSES
-    ],
+    [pytest.param(name, marks=[pytest.mark.long] * (name not in IN_CI)) for name in EXCESSES],
 )
 def test_an_excess_is_refused_cheaply(tmp_path, name):
     command, make, cause = EXCESSES[name]
@@ -257,7 +254,7 @@ def test_an_excess_is_refused_cheaply(tmp_path, name):
     assert not (tmp_path / "db").exists()
 
 
-@pytest.mark.application
+@pytest.mark.long
 @pytest.mark.parametrize("name", TABLE_STARTS)
 def test_many_tables_in_a_long_run_are_read_cheaply(tmp_path, name):
     line = TABLE_STARTS[name]
@@ -266,7 +263,7 @@ def test_many_tables_in_a_long_run_are_read_cheaply(tmp_path, name):
     assert cheaply(IMPORT, tmp_path / name, "".join([first, tables, *rest])) == (0, "")
 
 
-@pytest.mark.application
+@pytest.mark.long
 def test_a_stored_file_that_unpacks_without_end_is_refused_cheaply(shakedown, tmp_path):
     shakedown("import", SAMPLES / "logs/hpl.txt", "--db", tmp_path / "sound")
     packer = zlib.compressobj(1)

@@ -12,7 +12,7 @@ from shakedown.paths import PROJECT
 from support.manual import PAGES, filled, name_of, named_files, shell_lines
 from support.runs import SHAKEDOWN, rows_in, run
 
-pytestmark = [pytest.mark.slow, pytest.mark.application]
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 # Whole studies have tests of their own, so a shipped one is narrowed here.
 NARROW = r"""

@@ -4,7 +4,7 @@ import pytest
 
 from support.runs import SHAKEDOWN, having, launch_records, rows_in, run, the
 
-pytestmark = [pytest.mark.slow, pytest.mark.application]
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 OWN_LAMMPS = """
 lattice sc 0.5

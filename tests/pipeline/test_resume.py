@@ -138,7 +138,7 @@ def test_on_a_changed_machine_everything_is_measured_again(killed, resumed):
     assert measured_again(killed.folder, one_core + RUN) == ["fine"] * 2 + ["gated"] * 2
 
 
-@pytest.mark.application
+@pytest.mark.long
 def test_a_changed_lock_has_only_its_own_cases_measured_again(tmp_path):
     repository_at(tmp_path / "copy")
     shutil.copytree(OWN_BENCHMARKS / "moody", tmp_path / "moody")
@@ -155,7 +155,7 @@ def test_a_changed_lock_has_only_its_own_cases_measured_again(tmp_path):
     assert ["cpu-mpich" in record["command"] for record in fresh] == [True]
 
 
-@pytest.mark.application
+@pytest.mark.long
 def test_two_runs_at_once_share_a_folder_and_both_are_in_its_report(tmp_path):
     (tmp_path / "study.yaml").write_text("experiments: [{benchmark: moody}]")
     command = [SHAKEDOWN, "run", "--study", "study.yaml", "--benchmarks", OWN_BENCHMARKS]

@@ -86,7 +86,7 @@ OTHER_FAULTS = [
     "faults",
     [
         pytest.param([the_login_node_restarts, nextflow_is_killed, a_node_goes_down], id="killed"),
-        pytest.param(OTHER_FAULTS, id="others", marks=pytest.mark.application),
+        pytest.param(OTHER_FAULTS, id="others", marks=pytest.mark.long),
     ],
 )
 def test_a_run_loses_nothing_to_its_faults(cluster, tmp_path, faults):

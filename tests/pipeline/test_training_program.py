@@ -11,7 +11,7 @@ from kernels.building import assert_right, failed_checks, with_fault
 from support.runs import started, wait_until
 from support.training import SMALL, STAGED, command, finished, image_folder, trained
 
-pytestmark = [pytest.mark.slow, pytest.mark.application]
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 STEP = "self._scaler.step(self._optimizer)"
 # The file, its line, the mistake, the ranks, and the check that must notice.

@@ -6,7 +6,7 @@ import pytest
 
 from support.runs import SHAKEDOWN, having, rows_in, run
 
-pytestmark = [pytest.mark.slow, pytest.mark.application]
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 # Of each study: what gives figures on the CPUs of one node, and what spans two.
 MEASURED = {

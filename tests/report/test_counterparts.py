@@ -181,7 +181,7 @@ def test_a_variant_that_costs_nothing_is_said_to(report_of):
 
 
 @pytest.mark.slow
-@pytest.mark.application
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
 @pytest.mark.parametrize("study", DOCUMENTS)
 def test_every_rendered_page_says_that_it_is_synthetic(tmp_path, study):
