@@ -177,3 +177,17 @@ def test_gpus_that_burn_among_others_are_not_taken_for_repeats_of_one():
     text = "GPU 2: Made-up GPU (UUID: GPU-0c)\n" + LOGS["gpu-burn.txt"]
     burnt = parse_log(text).measurements
     assert [(found.params["gpu"], found.gpu_uuid) for found in burnt] == [(0, None), (1, None)]
+
+
+def test_nbodys_usage_text_does_not_decide_its_precision():
+    usage = "-fp64 (use double precision floating point values for simulation)\n"
+    single = LOGS["nbody.txt"].replace("Double", "Single").replace("double", "single")
+    [found] = parse_log(usage + single.replace("> Windowed mode", "")).measurements
+    assert found.params["precision"] == "fp32"
+
+
+def test_specfems_rate_is_never_that_of_an_earlier_step():
+    [found] = parse_log(
+        LOGS["specfem3d.txt"].replace(" Total", " Time step # 9\n Total")
+    ).measurements
+    assert found.figures.keys() == {"elapsed"}

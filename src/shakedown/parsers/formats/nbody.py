@@ -34,9 +34,9 @@ def parse(text: str) -> Outcome:
 def _result(text: str, launch: str) -> Measurement:
     rate = number(rf"^= {NUMBER} (?:\w+-precision )?GFLOP/s", text)
     billions = number(rf"^= {NUMBER} billion interactions", text)
-    precision = (
-        word(r"(?i)\b(single|double)[- ]precision (?:GFLOP|floating)", launch) or ""
-    ).lower()
+    # Not the usage text, which speaks of double precision too.
+    said = r"(?i)^> (single|double) precision floating|\b(single|double)-precision GFLOP"
+    precision = (word(said, launch) or "").lower()
     on_cpu = has(r"^> Simulation with CPU", launch)
     return measurement(
         "nbody",

@@ -49,7 +49,7 @@ def _loops(text: str) -> list[Measurement]:
     }
     found = []
     for position, (loop, seconds) in enumerate(zip(loops, times, strict=True)):
-        step = last_number(rf"^{_STEP} = {NUMBER}", loop)
+        step = last_number(rf"^{_STEP} = {NUMBER}", loop.rpartition("Time step #")[2])
         own = {"steps": count(rf"out of {COUNT}", loop), "stage": stage(position, len(loops))}
         found.append(
             measurement(
