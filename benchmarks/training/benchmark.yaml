@@ -7,6 +7,7 @@ method: >
   batch and stay finite, every layer must get a gradient, and the replicas must end up the same.
 devices: [cpu, gpu]
 parallel: nccl
+feeds_gpu: true
 repeats: {smoke: 2, standard: 3}
 seconds: {smoke: 0.2, standard: 10, full: 60, source: 30}
 params:

@@ -57,7 +57,12 @@ def test_strong_scaling_shares_the_batch(tmp_path):
 def test_only_a_folder_is_staged_and_prefetched(tmp_path):
     params = "device: gpu, dataset: [synthetic, pets], storage: [in-place, shm], prefetch: [2, 8]"
     cases = resolved(tmp_path, params)
-    assert [case.get("loaders") for case in cases] == [None, 7, 7, 7, 7]
+    assert [case.get("loaders") for case in cases] == [None, 15, 15, 15, 15]
+
+
+def test_the_loaders_get_all_the_cores_that_are_near_their_gpu(tmp_path):
+    cases = resolved(tmp_path, "device: gpu, dataset: pets, gpus: [1, 8]")
+    assert [case["loaders"] for case in cases] == [15, 3]
 
 
 def test_a_batch_that_cannot_fit_leaves_the_rest_of_the_sweep(tmp_path):

@@ -63,6 +63,7 @@ class Benchmark:
     # One process and at most one GPU; one process on several GPUs; or ranks, and what carries data.
     parallel: Literal["none", "gpus", "mpi", "nccl"] = "none"
     min_ranks: Count = 1  # or GPUs
+    feeds_gpu: bool = False  # so a GPU's rank needs its whole share of the nearby cores
     params: dict[str, Parameter] = field(default_factory=dict)
     seconds: Seconds = 0.5  # of sampling, for each metric of each case
     repeats: Count | None = None

@@ -55,7 +55,7 @@ def layout_of(
     indices = _gpu_indices(point, machine, per_node * copies)
     each = 1 if has_ranks else per_node
     gpus = [indices[start : start + each] for start in range(0, len(indices), each)]
-    return replace(layout, gpus=gpus, threads=None)
+    return replace(layout, gpus=gpus, threads=None, feeds_gpu=benchmark.feeds_gpu)
 
 
 def _spread(point: Params, benchmark: Benchmark, units: int, *, spans: bool) -> tuple[int, int]:

@@ -25,6 +25,7 @@ class Layout:
     numa: int | None = None
     core: int | None = None
     socket: str | None = None
+    feeds_gpu: bool = False
 
     @property
     def ranks(self) -> int:

@@ -12,7 +12,7 @@ from shakedown.plan.sizing import UnsuitableError
 
 T = TypeVar("T")
 
-# A GPU's host threads only set up and check; more would not help.
+# Unless they feed it, a GPU's host threads only set up and check; more would not help.
 _MOST_CORES_FOR_A_GPU = 8
 
 
@@ -69,8 +69,8 @@ def _slots(layout: Layout, machine: Machine, cores: list[Core]) -> list[Slot]:
     slots = []
     for rank, (own, pool) in enumerate(zip(gpus, pools, strict=True)):
         share = _split(pool, pools.count(pool))[pools[:rank].count(pool)]
-        threads = layout.threads or min(len(share), _MOST_CORES_FOR_A_GPU)
-        slots.append(_slot(machine, share, threads, own, rank))
+        useful = len(share) if layout.feeds_gpu else min(len(share), _MOST_CORES_FOR_A_GPU)
+        slots.append(_slot(machine, share, layout.threads or useful, own, rank))
     return slots
 
 
