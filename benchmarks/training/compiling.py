@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch._dynamo.utils
 from team import Team, UnsupportedError
 
 _AUTOMATIC = "graphed"
@@ -33,6 +34,12 @@ def choose_mode(asked: str, team: Team) -> dict[str, str]:
     if obstacle and asked != "auto":
         raise UnsupportedError(f"mode '{asked}' needs torch.compile: {obstacle}")
     return {"mode": "eager", "fallback": obstacle} if obstacle else {"mode": mode}
+
+
+def refusals() -> dict[str, str]:
+    """A `fallback` if it has left out CUDA graphs since the last call, which it only logs."""
+    refused = torch._dynamo.utils.counters["inductor"].pop("cudagraph_skips", 0)
+    return {"fallback": f"PyTorch refused {refused} CUDA graphs"} if refused else {}
 
 
 def use_cache() -> Path:

@@ -79,9 +79,9 @@ class Timer:
         shares = []
         begin, before = time.time(), _scheduling()
         while sum(seconds) < self.seconds or len(seconds) < self.min_samples:
-            waited = feed.waited
+            waited = feed.waited()
             seconds.append(run(steps))
-            shares.append(self.team.max(feed.waited - waited) / seconds[-1])
+            shares.append(self.team.max(feed.waited() - waited) / seconds[-1])
         end, core_wait = time.time(), _waited_for_others(before, _scheduling())
         self.copies.work_until_all_arrive(lambda: run(steps))
         core_wait = self.team.max(core_wait / (end - begin))

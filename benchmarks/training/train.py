@@ -14,8 +14,8 @@ from typing import Any
 
 import torch
 from checks import closing_checks, learning_checks
-from compiling import choose_mode, use_cache
-from feeds import Loaded, Synthetic
+from compiling import choose_mode, refusals, use_cache
+from feeds import Loaded, LoadedToGpu, Synthetic
 from images import Images
 from learner import Learner
 from team import Team, UnsupportedError
@@ -53,7 +53,8 @@ def measure(case: Line, folder: str | None, timer: Timer) -> Line:
             notes["images"] = images.total
             if case["storage"] == "shm":
                 images.stage(team)
-            loaded = Loaded(images, case["batch"], case["loaders"], case["prefetch"], team)
+            kind = LoadedToGpu if team.on_gpu else Loaded
+            loaded = kind(images, case["batch"], case["loaders"], case["prefetch"], team)
             feed = cleanup.enter_context(closing(loaded))
         learner = Learner(case["model"], case["precision"], notes["mode"], team)
         checks, metrics = learning_checks(learner, synthetic.pixels, team), {}
@@ -67,7 +68,7 @@ def measure(case: Line, folder: str | None, timer: Timer) -> Line:
                 metrics["input_wait"] = _series([100 * s for s in timings.input_shares], timings)
         checks += closing_checks(learner, team)
     figures = metrics if all(check.passed for check in checks) else {}
-    return {"metrics": figures, "checks": list(map(asdict, checks)), "notes": notes}
+    return {"metrics": figures, "checks": list(map(asdict, checks)), "notes": notes | refusals()}
 
 
 def _series(samples: list[float], timings: Timings) -> Line:

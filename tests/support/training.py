@@ -3,12 +3,14 @@
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 from PIL import Image
 
+from kernels.building import with_fault
 from shakedown.environment.prefixes import install_prefix, tools_prefix
 from shakedown.measure.protocol import parse_output
 from shakedown.paths import PROJECT
@@ -40,6 +42,15 @@ def command(cases, *options, device="cpu", ranks=1, folder=FOLDER, under=()):
     own += ["--seconds", "0.01", "--min-samples", "1", *options, *map(json.dumps, cases)]
     words = [*launcher * (ranks > 1), *under, python, "-B", Path(folder, "train.py"), *own]
     return list(map(str, words))
+
+
+def input_waits(run, folder):
+    """In percent, when `run(the program's folder, images)` has quick loaders, and slow ones."""
+    line = "path, label = self._files[index]"
+    slow = with_fault("training", "images.py", line, f"{line}; __import__('time').sleep(3)", folder)
+    images = image_folder(folder / "images")
+    cases = (run(program, images).cases[0] for program in (FOLDER, slow.folder))
+    return [statistics.median(case.metrics["input_wait"].samples) for case in cases]
 
 
 def finished(words, work, **variables):
