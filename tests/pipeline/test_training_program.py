@@ -1,6 +1,7 @@
 """The training program on CPUs: its checks can fail, and it survives what can go wrong."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -8,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from kernels.building import assert_right, failed_checks, with_fault
+from shakedown.environment.prefixes import install_prefix
+from shakedown.paths import PROJECT
 from support.runs import started, wait_until
-from support.training import SMALL, STAGED, command, finished, image_folder, trained
+from support.training import SMALL, STAGED, command, finished, image_folder, input_waits, trained
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
@@ -92,6 +95,21 @@ def test_without_a_compiler_auto_falls_back_and_a_named_mode_is_skipped(tmp_path
     assert "mode 'compiled' needs torch.compile" in named.unsupported
 
 
+def test_the_script_that_compares_modes_goes_on_after_one_that_fails(tmp_path):
+    script = [
+        install_prefix("training") / "bin/python3",
+        "-B",
+        PROJECT / "tests/speed/training_modes.py",
+    ]
+    small = "--device cpu --precision fp32 --batch 4 --pixels 64 --seconds 0.01 --kernels 3"
+    lacking = {"CXX": "/no/compiler", "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+    done = finished([*script, *small.split(), "compiled", "eager", "eager"], tmp_path, **lacking)
+    assert done.returncode == 1
+    assert "compiled failed" in done.stdout
+    assert re.search(r"eager on the CPU: [\d.]+ images/s; [\d.]+ times eager", done.stdout)
+    assert done.stdout.count("ms a step") == 6
+
+
 def staged_files(pid):
     links = (os.path.realpath(path) for path in Path(f"/proc/{pid}/fd").iterdir())
     return [link for link in links if link.startswith("/dev/shm/#")]
@@ -116,6 +134,15 @@ def test_images_that_do_not_fit_in_shared_memory_are_skipped(tmp_path):
         sparse.truncate(shutil.disk_usage("/dev/shm").total + 1)
     [line] = trained(command([STAGED], "--images", folder, ranks=2), tmp_path).cases
     assert "use storage: in-place" in line.unsupported
+
+
+def test_the_wait_for_input_tells_slow_loaders_from_quick_ones(tmp_path):
+    def run(folder, images):
+        case = STAGED | {"batch": 2, "loaders": 1, "prefetch": 1}
+        return trained(command([case], "--images", images, folder=folder), tmp_path)
+
+    quick, slow = input_waits(run, tmp_path)
+    assert quick < 30 < slow <= 100
 
 
 def test_two_ranks_stage_their_shares(tmp_path, images):

@@ -1,0 +1,3 @@
+# A site whose python3 has PyTorch and torchvision.
+programs:
+  training: {path: python3}
