@@ -97,6 +97,13 @@ def test_damage_gives_printed_samples_or_a_reason(harness, outside, data, is_our
     assert {abs(sample) for own in outcome.samples.values() for sample in own} <= printed
 
 
+@pytest.mark.parametrize("line", [r'{"cp\ud800s": [0]}', "[" * 100_000], ids=["surrogate", "deep"])
+def test_a_line_that_json_allows_and_we_cannot_hold_gives_a_reason(harness, line):
+    log, outcomes = harness
+    [outcome] = outcomes(f"{log}SHAKEDOWN rank {line}\n")
+    assert outcome.reason.encode().startswith(b"its output is damaged: a rank line")
+
+
 def test_a_cut_profile_gives_all_its_figures_or_none():
     whole = profile_figures(PROFILE, 3)
     assert ({"call": "MPI_Send", "message_bytes": 4096}, "messages", 192) in whole

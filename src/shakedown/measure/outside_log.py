@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from shakedown.config.programs import Outside
 from shakedown.errors import InputError
 from shakedown.measure.processes import Ending
-from shakedown.measure.protocol import Check
+from shakedown.measure.protocol import Check, read_line
 from shakedown.model import Metric, Status
 from shakedown.parsers.logs import format_named
 from shakedown.parsers.outcome import Figure, Measurement, Problem
 from shakedown.parsers.text import tidy
-from shakedown.schema import from_data
 from shakedown.units import parse_number
 
 _ACCOUNT = re.compile(r"^SHAKEDOWN outside (.*)$", re.MULTILINE)
@@ -64,7 +63,7 @@ def account_line(account: Mapping[str, object]) -> str:
 
 def account_in(log: str) -> Account:
     lines = _ACCOUNT.findall(log)
-    return from_data(Account, json.loads(lines[-1]), "our last line") if lines else Account()
+    return read_line(Account, lines[-1], "our last line") if lines else Account()
 
 
 def measurement_in(

@@ -1,13 +1,12 @@
 """A profiled launch's output, as the cases of the benchmark `mpi-profile`."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 from shakedown.errors import InputError
+from shakedown.measure.protocol import read_line
 from shakedown.model import BenchmarkInfo, Metric, Params
-from shakedown.schema import from_data
 
 PROFILE_INFO = BenchmarkInfo(
     title="Time in MPI",
@@ -38,10 +37,7 @@ class _Rank:
 def _ranks_in(output: str, expected: int) -> list[_Rank]:
     """All or none: without one rank's line, the sums would be of another job."""
     lines = re.findall(r"^SHAKEDOWN profile (.*)$", output, re.MULTILINE)
-    try:
-        ranks = [from_data(_Rank, json.loads(line), "a profile line") for line in lines]
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"a profile line: {error}") from None
+    ranks = [read_line(_Rank, line, "a profile line") for line in lines]
     if ranks and [rank.rank for rank in ranks] != list(range(expected)):
         raise InputError(f"it does not have one line for each of its {expected} ranks")
     for rank in ranks:

@@ -3,9 +3,13 @@
 import json
 import re
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+from shakedown.errors import InputError
 from shakedown.model import Params
 from shakedown.schema import from_data
+
+T = TypeVar("T")
 
 _LINE = re.compile(r"^SHAKEDOWN (case|rank) (.*)$", re.MULTILINE)
 
@@ -69,10 +73,20 @@ class Printed:
     ranks: list[RankLine]
 
 
+def read_line(kind: type[T], content: str, name: str) -> T:
+    try:
+        data = json.loads(content)
+        if "\\u" in content:  # half a surrogate pair could not be stored
+            json.dumps(data, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: {error}") from None
+    return from_data(kind, data, name)
+
+
 def parse_output(text: str) -> Printed:
-    """Raises InputError or ValueError if a line is damaged."""
-    lines = [(kind, json.loads(content)) for kind, content in _LINE.findall(text)]
+    """Raises InputError if a line is damaged."""
+    lines = _LINE.findall(text)
     return Printed(
-        [from_data(CaseLine, data, "a case line") for kind, data in lines if kind == "case"],
-        [from_data(RankLine, data, "a rank line") for kind, data in lines if kind == "rank"],
+        [read_line(CaseLine, line, "a case line") for kind, line in lines if kind == "case"],
+        [read_line(RankLine, line, "a rank line") for kind, line in lines if kind == "rank"],
     )
