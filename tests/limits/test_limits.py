@@ -13,6 +13,7 @@ from contextlib import closing
 
 import openpyxl
 import pytest
+from PIL import Image
 
 from support.machines import experiment
 from support.runs import SHAKEDOWN
@@ -274,3 +275,14 @@ def test_a_stored_file_that_unpacks_without_end_is_refused_cheaply(shakedown, tm
     status, errors = cheaply("bundle {file} --output {db}", tmp_path / "stranger", content)
     assert status == 2
     assert "is missing or damaged" in errors
+
+
+def test_the_files_that_authors_really_bring_are_within_the_limits(shakedown, tmp_path):
+    namespace = '<!ENTITY ns_svg "http://www.w3.org/2000/svg">'
+    (tmp_path / "a.svg").write_text(f'<!DOCTYPE svg [{namespace}]><svg xmlns="&ns_svg;"/>')
+    (tmp_path / "a.docx").write_bytes(template(1))
+    for name in ("a.png", "a.jpg"):
+        Image.new("L", (4000, 3000)).save(tmp_path / name)
+    report = "{logo: a.svg, word_template: a.docx, photographs: [{file: a.png}, {file: a.jpg}]}"
+    (tmp_path / "study.yaml").write_text(f"{experiment('stream')}report: {report}")
+    assert "Expected time" in shakedown("plan", "--study", tmp_path / "study.yaml")
