@@ -18,6 +18,14 @@ def test_where_scaling_stops():
     assert "stops at 5 GPUs" in found.text
 
 
+@pytest.mark.parametrize(("name", "count"), [("ranks", "4 ranks"), ("gpus", "4 GPUs")])
+def test_spreading_the_same_ranks_over_more_nodes_has_no_efficiency(name, count):
+    [found] = findings(series({1: 10, 2: 9}, "nodes", **{name: 4}), "scaling")
+    assert f"0.90× its speed on 1 node, with the same {count} spread over them" in found.text
+    assert "efficiency" not in found.text
+    assert found.data["stops_at"] is None
+
+
 def test_a_dip_is_not_a_stop():
     assert findings(series({1: 10, 2: 20, 3: 20, 4: 39}), "scaling")[0].data["stops_at"] is None
 

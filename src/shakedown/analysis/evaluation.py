@@ -120,7 +120,7 @@ def evaluate(dataset: Dataset, choices: Choices | None = None) -> Evaluation:
     shares = list(
         share_findings([*map(context.bounded, best), *(matrix.median for matrix in links)], context)
     )
-    told = {row.key for one in scaling if not one.saturates for row in one.rows}
+    told = {row.key for one in scaling if one.has_ideal for row in one.rows}
     told |= {row.key for one in comparisons if one.kind in ("device", "system") for row in one.rows}
     told |= {row.key for one in throughput for row in one.together}
     routes = list(fabric_summaries(best, context))

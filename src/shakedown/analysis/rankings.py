@@ -13,7 +13,8 @@ from shakedown.analysis.wording import counted, listing, percent, subject, times
 
 def ranking_findings(scaling: list[Series], context: Context) -> Iterator[Finding]:
     """None where the launches put no variant behind the fastest."""
-    rivals = grouped(scaling, lambda one: (one.axis, apart_from(one.rows[-1], ("variant", "host"))))
+    growing = (one for one in scaling if not one.spread)
+    rivals = grouped(growing, lambda one: (one.axis, apart_from(one.rows[-1], ("variant", "host"))))
     for alike in rivals.values():
         ranked = sorted(alike, key=lambda one: -speed(one.rows[-1]))
         best, last = ranked[0], ranked[0].points[-1]

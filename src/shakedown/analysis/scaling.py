@@ -70,6 +70,19 @@ class Series:
         return self.axis == "threads" and self.points[0].row.unit == "GB/s"
 
     @property
+    def spread(self) -> str | None:
+        """Such as "2 ranks", where more nodes only hold the same ranks or GPUs further apart."""
+        first, last = self.rows[0], self.rows[-1]
+        name = "gpus" if number(first, "gpus") else "ranks"
+        same = all(number(first, one) == number(last, one) for one in (name, "threads"))
+        count = number(first, name)
+        return counted(count, name) if self.axis == "nodes" and same and count else None
+
+    @property
+    def has_ideal(self) -> bool:
+        return not (self.saturates or self.spread)
+
+    @property
     def stop(self) -> Point | None:
         """The last point that was worth reaching, if later ones were not."""
         for position, point in enumerate(self.points[:-1]):
@@ -122,6 +135,12 @@ def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
         more = [f"It saturates at {counted(stop.count, series.axis)}." if stop else ""]
         if best not in (first, last):
             more.append(f"The best is {figure_of(best.row)} on {digits(best.count)}.")
+    elif series.spread:
+        stop, more = None, []
+        text = (
+            f"{what} runs on {end} at {times(last.speedup.value)} its speed on {start}, with the "
+            f"same {series.spread} spread over them."
+        )
     else:
         how = "a weak-scaling" if series.weak else "an"
         if first.row.params.get("scaling") == "strong":
@@ -145,7 +164,7 @@ def scaling_findings(series: Series, context: Context) -> Iterator[Finding]:
         series.rows,
         "scaling",
         capital(text),
-        "detail" if series.saturates else "notable",
+        "notable" if series.has_ideal else "detail",
         more=" ".join(filter(None, more)),
         axis=series.axis,
         scaling="weak" if series.weak else "strong",

@@ -90,7 +90,8 @@ def sweep_findings(sweep: Sweep, context: Context) -> Iterator[Finding]:
     elif sweep.axes == ["bytes"]:
         half = next(row for row in sweep.rows if speed(row) >= speed(best) / 2)
         text = f"{what} peaks at {figure_of(best)} with {at(best)}"
-        text += "." if half is first else f", and passes half of that by {size(_bytes(half))}."
+        rise = f", and passes half of that by {size(_bytes(half))}"
+        text += rise * (half is not first and half is not best) + "."
     else:
         worst = min(sweep.rows, key=speed)
         text = (

@@ -115,7 +115,7 @@ def _speedups(evaluation: Evaluation) -> list[Block]:
     """Each benchmark on its most GPUs, or else nodes, against the ideal."""
     context = evaluation.context
     axis = "gpus" if any(one.axis == "gpus" for one in evaluation.scaling) else "nodes"
-    every = [one for one in evaluation.scaling if one.axis == axis]
+    every = [one for one in evaluation.scaling if one.axis == axis and one.has_ideal]
     fastest = _fastest_variants(every) if len(every) > _MOST_BARS else every
     series = _taking_turns(fastest, lambda one: one.rows[0].benchmark)
     if len({one.rows[0].benchmark for one in series}) < 2:

@@ -28,7 +28,7 @@ def results_table(
 ) -> Table:
     context = evaluation.context
     points = {point.row.key: point for one in evaluation.scaling for point in one.points}
-    saturating = {row.key for one in evaluation.scaling if one.saturates for row in one.rows}
+    no_ideal = {row.key for one in evaluation.scaling if not one.has_ideal for row in one.rows}
     quoted = {row.key for row in rows}
     cases = {(row.run, row.case_id) for row in rows}
     others = [
@@ -70,7 +70,7 @@ def results_table(
             if ceiling
             else "",
             "Speed-up": times(point.speedup.value) if point else "",
-            "Efficiency": percent(point.efficiency) if point and row.key not in saturating else "",
+            "Efficiency": percent(point.efficiency) if point and row.key not in no_ideal else "",
         }
         for metric in extra if roomy else []:
             other = beside.get((row.run, row.case_id, metric))
@@ -102,6 +102,8 @@ def interval_of(row: Result) -> str:
     reach = row.ci_high / row.value - 1
     if reach < 0.1:
         return f"±{percent(reach, 2 if reach < 0.001 else 1)}"
+    if reach > 100:  # as two launches far apart give; its bounds would fill the table
+        return "over 100×"
     scale, _ = shown_in(row.value, row.unit)
     return f"{digits(row.ci_low / scale, 3)}–{digits(row.ci_high / scale, 3)}"
 

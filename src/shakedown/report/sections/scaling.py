@@ -129,6 +129,9 @@ def _what(series: list[Series], context: Context) -> str:
 
 def _figure(series: list[Series], context: Context) -> Figure:
     caption = f"{_what(series, context)}."
+    if any(one.spread for one in series):
+        caption += " Where the ranks stay as many, more nodes add no cores or GPUs, so the ideal"
+        caption += " is out of reach."
     if len({one.points[0].count for one in series}) > 1:
         caption += " A series with a later baseline starts on the ideal line."
     if len({one.rows[0].params.get("variant") for one in series}) > 1:
@@ -151,9 +154,7 @@ def _table(series: list[Series], context: Context) -> Table:
         }
         record = {"Case": name if series[1:] else ""}
         record |= {title: cells.get(count, "") for count, title in headings.items()}
-        records.append(
-            record | {"Efficiency": percent(one.points[-1].efficiency) * (not one.saturates)}
-        )
+        records.append(record | {"Efficiency": percent(one.points[-1].efficiency) * one.has_ideal})
     caption = f"{_what(series, context)}: {rows[0].metric.replace('_', ' ')} in {unit} at each"
     caption += " count, and the efficiency at the largest."
     caption += " The figures have the other counts." * (shown != counts)
