@@ -14,10 +14,16 @@ const T& as(const Value& value, const std::string& name, const char* expected) {
     throw std::runtime_error("the parameter '" + name + "' must be " + expected);
 }
 
-Series series_of(const Timings& timings) {
+Series series_of(const Timings& timings, const char* scale) {
     std::vector<double> sorted = timings.step_seconds;
     std::ranges::sort(sorted);
-    return {timings.step_seconds, timings.region, sorted.at(sorted.size() / 2)};
+    return {timings.step_seconds, timings.region, sorted.at(sorted.size() / 2), scale};
+}
+
+Series rates_of(double work, const Timings& timings, const char* scale) {
+    Series series = series_of(timings, scale);
+    for (double& sample : series.samples) sample = work / sample;
+    return series;
 }
 
 }  // namespace
@@ -50,18 +56,20 @@ void Case::report(const std::string& metric, Series series) {
 }
 
 void Case::report_rate(const std::string& metric, double work, const Timings& timings) {
-    Series series = series_of(timings);
-    for (double& sample : series.samples) sample = work / sample;
-    report(metric, std::move(series));
+    report(metric, rates_of(work, timings, "/s"));
 }
 
 void Case::report_giga_rate(const std::string& metric, double work, const Timings& timings) {
-    report_rate(metric, work / 1e9, timings);
+    report(metric, rates_of(work / 1e9, timings, "G/s"));
+}
+
+void Case::report_seconds(const std::string& metric, const Timings& timings) {
+    report(metric, series_of(timings, "s"));
 }
 
 void Case::report_microseconds(const std::string& metric, double operations,
                                const Timings& timings) {
-    Series series = series_of(timings);
+    Series series = series_of(timings, "us");
     for (double& sample : series.samples) sample *= 1e6 / operations;
     report(metric, std::move(series));
 }

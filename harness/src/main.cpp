@@ -39,11 +39,10 @@ std::map<std::string, Value> parse_params(const json& object) {
 json to_json(const Outcome& outcome) {
     json line = {{"metrics", json::object()}, {"checks", json::array()}, {"notes", json::object()}};
     for (const auto& [metric, series] : outcome.metrics) {
-        line["metrics"][metric] = {{"samples", series.samples},
-                                   {"begin", series.region.begin},
-                                   {"end", series.region.end},
-                                   {"step_seconds", series.step_seconds},
-                                   {"core_wait", series.region.core_wait}};
+        line["metrics"][metric] = {
+            {"samples", series.samples}, {"begin", series.region.begin},
+            {"end", series.region.end},  {"step_seconds", series.step_seconds},
+            {"scale", series.scale},     {"core_wait", series.region.core_wait}};
     }
     for (const PairSeries& pair : outcome.pairs) {
         line["pairs"].push_back({{"src", pair.source},

@@ -57,6 +57,7 @@ def work_of_a_step(series):
 def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     printed = run(programs["stream"], [{"n": 1}, {"n": 100_003}])
     assert_right(printed)
+    assert {each.scale for each in printed.cases[1].metrics.values()} == {"G/s"}
     counted = {name: work_of_a_step(each) for name, each in printed.cases[1].metrics.items()}
     words = {"copy": 2, "scale": 2, "add": 3, "triad": 3}
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})

@@ -98,6 +98,17 @@ def test_ipoib_is_never_reported_as_ethernet(launch):
         ({"metrics": {"latency": {"samples": [1, None]}}}, "invalid", "not finite"),
         ({"metrics": {"latency": {"samples": []}}}, "invalid", "not finite"),
         ({"metrics": {"speed": {"samples": [1]}}}, "invalid", "not a metric"),
+        (
+            {"metrics": {"latency": {"samples": [1], "scale": "s"}}},
+            "invalid",
+            "report_microseconds",
+        ),
+        (
+            {"metrics": {"bandwidth": {"samples": [1], "scale": "/s"}}},
+            "invalid",
+            "report_giga_rate",
+        ),
+        ({"metrics": {"message_rate": {"samples": [1], "scale": "G/s"}}}, "invalid", "messages/s"),
         ({"params": {"bytes": 4}}, "invalid", "not the ones that it was given"),
         ({"metrics": "garbled"}, "failed", "its output is damaged"),
         ({"error": "out of memory"}, "failed", "out of memory"),

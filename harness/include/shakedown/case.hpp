@@ -32,6 +32,7 @@ struct Series {
     std::vector<double> samples;
     Region region;
     double step_seconds = 0;  // the median; energy to solution is that of one step
+    std::string scale = "";   // "/s", "G/s", "s" or "us" if known: the metric's unit must agree
 };
 
 // A figure for the link between two ranks' nodes. Each pair becomes a case of its own.
@@ -69,6 +70,7 @@ public:
     // `work` is what one step does, in bytes or floating-point operations: GB/s or GFLOP/s.
     void report_giga_rate(const std::string& metric, double work, const Timings& timings);
     void report_rate(const std::string& metric, double work, const Timings& timings);
+    void report_seconds(const std::string& metric, const Timings& timings);
     void report_microseconds(const std::string& metric, double operations, const Timings& timings);
     void report(const std::string& metric, Series series);
     void report_pair(PairSeries pair) { outcome_.pairs.push_back(std::move(pair)); }

@@ -21,6 +21,7 @@ class Series:
     end: float = 0.0
     core_wait: float = 0.0
     step_seconds: float = 0.0
+    scale: str = ""  # "/s", "G/s", "s" or "us", if the program knows what its samples are in
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Decides whether a launch's figures count. A pure function of what the launch left."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
 
@@ -13,18 +13,25 @@ from shakedown.measure.protocol import CaseLine, Check, Printed, RankLine, parse
 from shakedown.measure.records import Outcome
 from shakedown.measure.sensors import INTERVAL, Observations
 from shakedown.measure.transports import in_effect, mislabelling
-from shakedown.model import Status
+from shakedown.model import Metric, Status
 from shakedown.plan.communication import Communication
 from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
 _BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
+_REPORTERS = {
+    "/s": "report_rate",
+    "G/s": "report_giga_rate",
+    "s": "report_seconds",
+    "us": "report_microseconds",
+    "": "report",
+}
 
 
 @dataclass(frozen=True)
 class Expectation:
     group: Group
-    metrics: Collection[str]
+    metrics: Mapping[str, Metric]
     slots: list[Slot]  # by rank
     library_folders: list[str] | None
     variant: Variant
@@ -108,7 +115,7 @@ def foreign_library(rank: RankLine, folders: list[str] | None) -> str | None:
     return None
 
 
-def _outcome(line: CaseLine, metrics: Collection[str]) -> Outcome:
+def _outcome(line: CaseLine, metrics: Mapping[str, Metric]) -> Outcome:
     if line.unsupported:
         return Outcome("skipped", line.unsupported)
     if line.error:
@@ -147,10 +154,22 @@ def failed_check(checks: list[Check]) -> str | None:
     return None
 
 
-def _bad_samples(line: CaseLine, metrics: Collection[str]) -> str | None:
+def _bad_samples(line: CaseLine, metrics: Mapping[str, Metric]) -> str | None:
     for name, series in line.metrics.items():
         if name not in metrics:
             return f"it reported '{name}', which is not a metric in its benchmark.yaml"
+        unit = metrics[name].unit
+        if series.scale and series.scale != _scale_of(unit):
+            return (
+                f"it reported '{name}' with {_REPORTERS.get(series.scale, series.scale)}, but its "
+                f"benchmark.yaml says {unit}, which needs {_REPORTERS[_scale_of(unit)]}"
+            )
         if not series.samples or None in series.samples:
             return f"its samples of '{name}' are not finite numbers"
     return None if line.metrics or line.pairs else "it reported no figure"
+
+
+def _scale_of(unit: str) -> str:
+    if unit.endswith("/s"):
+        return "G/s" if unit.startswith("G") else "/s"
+    return unit if unit in ("s", "us") else ""
