@@ -8,6 +8,6 @@ params:
   context: {help: whether a CUDA context exists, words: [none, created], default: [none, created], together: true}
 metrics:
   power: {unit: W, better: lower}
-  duration: {unit: s}
+  duration: {unit: s, better: lower}
 seconds: {smoke: 2.5, standard: 4, full: 30}
 repeats: 1

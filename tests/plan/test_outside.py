@@ -108,9 +108,17 @@ def test_a_mistake_in_the_site_file_is_named(tmp_path, site, said):
 )
 def test_a_mistake_in_a_benchmarks_program_is_named(tmp_path, program, said):
     (tmp_path / "mine").mkdir()
-    rest = "title: t, method: m, devices: cpu, metrics: {rate: {unit: s}}"
+    rest = "title: t, method: m, devices: cpu, metrics: {rate: {unit: keys/s}}"
     (tmp_path / "mine/benchmark.yaml").write_text(f"{{{rest}, program: {{{program}}}}}")
     with pytest.raises(InputError, match=said):
+        setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
+
+
+def test_a_time_is_never_taken_to_be_better_when_longer(tmp_path):
+    (tmp_path / "mine").mkdir()
+    definition = "{title: t, method: m, devices: cpu, metrics: {took: {unit: s}}}"
+    (tmp_path / "mine/benchmark.yaml").write_text(definition)
+    with pytest.raises(InputError, match="took: a time needs `better: lower`"):
         setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
 
 

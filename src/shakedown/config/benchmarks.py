@@ -83,6 +83,9 @@ class Benchmark:
                     parameter.values(parameter.default)
             except (ValueError, InputError) as error:
                 raise ValueError(f"params.{name}.default: {error}") from None
+        for name, metric in self.metrics.items():
+            if metric.unit in ("s", "ms", "us", "ns") and metric.better != "lower":
+                raise ValueError(f"metrics.{name}: a time needs `better: lower`")
         if self.program:
             self._check_program(self.program)
 
