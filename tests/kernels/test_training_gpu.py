@@ -7,7 +7,7 @@ from support.training import SMALL, STAGED, command, input_waits, trained
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.application,
+    pytest.mark.long,
     pytest.mark.gpu,
     pytest.mark.skipif(not MACHINE.gpus, reason="this machine has no NVIDIA GPU"),
 ]

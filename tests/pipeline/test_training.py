@@ -8,7 +8,7 @@ from shakedown.environment.prefixes import install_prefix
 from support.runs import SHAKEDOWN, having, rows_in, run, the
 from support.training import image_folder
 
-pytestmark = [pytest.mark.slow, pytest.mark.application]
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def measured(folder, experiments, *options, site=None, start=lambda command: command):
