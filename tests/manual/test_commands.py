@@ -26,6 +26,7 @@ LEFT_OUT = {
     r"^tests/run": "it would run this test",
     r"tests/speed/|pytest|--runtime host": "it is for a GPU host, or takes a machine to itself",
     r"fetch|cache\.tar|SHAKEDOWN_CACHE": "gigabytes; tests/install has the same on a small lock",
+    r"^tests/synthetic-reports": "tests/synthetic makes the same reports",
     r"^stream ": "tests/kernels starts every program in this way",
 }
 CONTRACT = [["benchmark", "metric", "min", "unit", "device"], ["stream", "triad", 1, "MB/s", "cpu"]]
