@@ -37,6 +37,7 @@ def troubled(tmp_path_factory):
     ("case", "status", "reason"),
     [
         ({"benchmark": "broken"}, "failed", "this benchmark is unfinished"),
+        ({"benchmark": "broken"}, "failed", "broken:\n/shakedown/work/benchmarks/broken/cpu.cpp:1"),
         ({"mood": "crash"}, "failed", "SIGSEGV"),
         ({"mood": "hang"}, "failed", "time limit of 4 s"),
         ({"mood": "wrong"}, "invalid", "wrong answer in 'the answer'"),

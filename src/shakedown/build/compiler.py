@@ -1,6 +1,7 @@
 """Builds benchmarks into the cache, each under a key of its sources, toolchain and target."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from shakedown.plan.model import Toolchain
 
 HARNESS = PROJECT / "harness"
 _MOST_COMPILERS = 16
+_ERROR = re.compile(r"\berror(?: #\S+)?: |^CMake Error|undefined reference")
 
 
 def build_programs(
@@ -79,7 +81,7 @@ def _compile(
                 for name in names:
                     _keep(work / "build", name, folders[name], toolchain)
             except ShakedownError as error:
-                return str(error)
+                return _from_first_error(str(error))
             return None
 
         names = [benchmark.name for benchmark in benchmarks]
@@ -88,6 +90,13 @@ def _compile(
             name: attempt([name]) if failed and names != [name] else failed for name in names
         }
     return {name: problem for name, problem in outcomes.items() if problem}
+
+
+def _from_first_error(problem: str) -> str:
+    """Without the progress and the command line before it, since a report quotes only the start."""
+    purpose, *said = problem.splitlines()
+    first = next((n for n, line in enumerate(said) if _ERROR.search(line)), 0)
+    return "\n".join([purpose, *said[first:]])
 
 
 def _strict() -> bool:
