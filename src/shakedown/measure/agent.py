@@ -60,12 +60,11 @@ class Agent:
     def unlock(self) -> None:
         self._lock.release()
 
-    def watch(self, owner: str, gpus: list[int], processes: int) -> None:
+    def watch(self, owner: str, gpus: list[int], processes: int, *, follow: bool) -> None:
         self._owner = owner
         fitted = self._machine.gpus if self._machine else []
-        self._watch = Watch(
-            [gpu.uuid or "" for gpu in fitted if gpu.index in gpus], processes, self._meters
-        )
+        uuids = [gpu.uuid or "" for gpu in fitted if gpu.index in gpus]
+        self._watch = Watch(uuids, processes, self._meters, owner if follow else None)
 
     def launch(self, script: str, copies: int, time_limit: float) -> list[Ending]:
         commands = [["bash", script, str(self._node * copies + copy)] for copy in range(copies)]

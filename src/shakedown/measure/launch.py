@@ -62,11 +62,13 @@ class Launcher:
         setting = self._setting(group, machines, owner)
         gpus = sorted({index for own in group.layout.gpus for index in own})
 
+        each = len(slots[nodes[0]])
+        follow = self.attempt.header.setup.benchmarks[group.benchmark].is_read_from_log
         self.nodes.lock_all(nodes)
         # In the run's folder, because every node must be able to read it.
         with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
             start = self._start(group, repeat, places, slots, setting, Path(folder))
-            self.nodes.ask("watch", nodes, owner=owner, gpus=gpus, processes=len(slots[nodes[0]]))
+            self.nodes.ask("watch", nodes, owner=owner, gpus=gpus, processes=each, follow=follow)
             started, clock = datetime.now(UTC).isoformat(), time.monotonic()
             ran = start()
             seconds = time.monotonic() - clock

@@ -134,12 +134,19 @@ def _content(stream: IO[bytes]) -> str:
     return stream.read(_MOST_OUTPUT_BYTES).decode(errors="replace")
 
 
-def _owned(is_condemned: Callable[[str], bool]) -> list[int]:
-    pids = []
+def owner_of(pid: int) -> str | None:
     prefix = f"{OWNER}=".encode()
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            for entry in environ.read_bytes().split(b"\0"):
-                if entry.startswith(prefix) and is_condemned(os.fsdecode(entry[len(prefix) :])):
-                    pids.append(int(environ.parent.name))
-    return [pid for pid in pids if pid != os.getpid()]
+    with suppress(OSError):
+        for entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+            if entry.startswith(prefix):
+                return os.fsdecode(entry.removeprefix(prefix))
+    return None
+
+
+def process_ids() -> list[int]:
+    return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
+
+
+def _owned(is_condemned: Callable[[str], bool]) -> list[int]:
+    others = (pid for pid in process_ids() if pid != os.getpid())
+    return [pid for pid in others if (owner := owner_of(pid)) and is_condemned(owner)]

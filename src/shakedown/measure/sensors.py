@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from shakedown.measure import core_waits
 from shakedown.measure.meters import Meter
 from shakedown.model import Trace
 from shakedown.probe import nvml, sysfs
@@ -35,9 +36,15 @@ class Observations:
 
 
 class Watch:
-    """`processes` is how many of our own may appear on a GPU."""
+    """`processes` is how many of our own may appear on a GPU. `followed` is an owner."""
 
-    def __init__(self, gpu_uuids: list[str], processes: int, meters: Sequence[Meter] = ()) -> None:
+    def __init__(
+        self,
+        gpu_uuids: list[str],
+        processes: int,
+        meters: Sequence[Meter] = (),
+        followed: str | None = None,
+    ) -> None:
         handles = {uuid: nvml.ask("DeviceGetHandleByUUID", uuid) for uuid in gpu_uuids}
         self._gpus = {uuid: handle for uuid, handle in handles.items() if handle is not None}
         self._own_processes = processes
@@ -53,6 +60,9 @@ class Watch:
         self._samplers = [self._every(each.interval, partial(self._read, each)) for each in meters]
         if self._gpus:
             self._samplers.append(self._every(INTERVAL, self._sample_gpus))
+        if followed:
+            waits = partial(self._read_waits, core_waits.CoreWaits(followed))
+            self._samplers.append(self._every(core_waits.INTERVAL, waits))
 
     def finish(self) -> Observations:
         self._finished.set()
@@ -76,6 +86,9 @@ class Watch:
 
     def _read(self, meter: Meter) -> None:
         self._add(meter.name, "power", "W", meter.read())
+
+    def _read_waits(self, waits: core_waits.CoreWaits) -> None:
+        self._add("cores", "wait", "share", waits.worst_share())
 
     def _sample_gpus(self) -> None:
         for uuid, handle in self._gpus.items():

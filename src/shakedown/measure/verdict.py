@@ -1,5 +1,6 @@
 """Decides whether a launch's figures count. A pure function of what the launch left."""
 
+import statistics
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
@@ -19,6 +20,7 @@ from shakedown.plan.model import Group
 from shakedown.plan.placement import Slot
 
 _BUSY_SHARE = 0.1  # of the timed region, spent waiting for a core
+_LEAST_WAIT_READINGS = 3
 _REPORTERS = {
     "/s": "report_rate",
     "G/s": "report_giga_rate",
@@ -70,6 +72,8 @@ def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]
     found = {*outcome.flags, *flags}
     for node in telemetry:
         found.update(node.flags)
+        if _mostly_waited(node, outcome):
+            found.add("busy-cores")
         for flag, moments in node.moments.items():
             for begin, end in outcome.regions.values():
                 if any(begin <= node.began + moment <= end + INTERVAL for moment in moments):
@@ -77,6 +81,17 @@ def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Observations]
     if "oversubscribed" in found:
         found.discard("busy-cores")  # it was our own threads that waited for each other
     return replace(outcome, flags=sorted(found))
+
+
+def _mostly_waited(node: Observations, outcome: Outcome) -> bool:
+    """By the median, since an outside program's timed work may be anywhere in its launch."""
+    trace, regions = node.trace("cores", "wait"), outcome.regions.values()
+    shares = [
+        share
+        for time, share in (zip(trace.seconds, trace.values, strict=True) if trace else [])
+        if not regions or any(begin <= node.began + time <= end for begin, end in regions)
+    ]
+    return len(shares) >= _LEAST_WAIT_READINGS and statistics.median(shares) > _BUSY_SHARE
 
 
 def wrong_job_size(ranks: list[RankLine], planned: int) -> str | None:
