@@ -54,6 +54,7 @@ def write_run(outdir: Path, cluster: SyntheticCluster, samples: int) -> Attempt:
     for job in plan.jobs:
         groups = [group for group in plan.groups if group.id in job.groups]
         writer.write_job(job.name, job.nodes, groups)
+        attempt.save(f"ended-{job.name}.json", True)
     return attempt
 
 

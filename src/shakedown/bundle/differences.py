@@ -74,6 +74,8 @@ def _close(stated: object, derived: object, key: str) -> bool:
 def _in_todays_form(path: Path, run: RunInfo) -> dict[RowName, dict[str, Any]]:
     """With the defaults of keys added since, and without what no evidence decides."""
     rows = rows_of_run(path, run.id)
+    if run.origin == "measured":  # earlier versions kept traces of later launches, and drew none
+        rows = {name: row for name, row in rows.items() if name[0] != "traces" or name[1][1] == 1}
     for (table, _), row in rows.items():
         if table == "machines":
             row["description"] = asdict(from_data(Machine, row["description"], path))

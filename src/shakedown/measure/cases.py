@@ -47,7 +47,8 @@ def cases_of(
     """`ended` says why launches are missing, once no more will come."""
     repeats = range(1, group.repeats + 1)
     files = attempt.run.files_by_repeat(assignment) if assignment else {}
-    kept = [_kept(group, files[repeat]) for repeat in repeats if repeat in files]
+    done = [files[repeat] for repeat in repeats if repeat in files]
+    kept = [_kept(group, tries, drawn=tries is done[0]) for tries in done]
     host = assignment.hosts[0] if assignment else None
     benchmark = attempt.header.setup.benchmarks[group.benchmark]
     for position, planned in enumerate(group.cases):
@@ -87,14 +88,16 @@ def cases_of(
                 ]
                 yield from meter_cases(case, records, benchmark.info.headline, asked=group.energy)
     if group.profile and PROFILE_REPEAT in files:
-        yield from _profile_cases(group, _kept(group, files[PROFILE_REPEAT]), host)
+        yield from _profile_cases(group, _kept(group, files[PROFILE_REPEAT], drawn=False), host)
 
 
-def _kept(group: Group, tries: list[list[Evidence]]) -> _Kept:
-    record = record_in(tries[-1][-1])
-    traces = [_traces(record, outcome) for outcome in record.outcomes]
-    if not (group.energy or is_long_enough_to_meter(record)):
-        record = replace(record, telemetry=[])  # of thousands of GPUs, it would fill the memory
+def _kept(group: Group, tries: list[list[Evidence]], *, drawn: bool) -> _Kept:
+    """Figures draw only a case's first launch."""
+    record, read_telemetry = record_in(tries[-1][-1])
+    metered = group.energy or is_long_enough_to_meter(record)
+    whole = replace(record, telemetry=read_telemetry()) if drawn or metered else record
+    traces = [_traces(whole, outcome) if drawn else [] for outcome in record.outcomes]
+    record = whole if metered else record  # thousands of GPUs' readings would fill the memory
     evidence = [file for files in reversed(tries) for file in files]
     return _Kept(record, traces, evidence, retried=len(tries) > 1)
 

@@ -4,6 +4,7 @@ raw/RUN/attempt-N/                            one a start or resume: source, pla
 raw/RUN/launches/GROUP/FINGERPRINT/R-T.json   the record of repeat R, try T, beside its output
 """
 
+import io
 import os
 import re
 from contextlib import suppress
@@ -160,8 +161,9 @@ class RunFolder:
 
     def files_by_repeat(self, assignment: Assignment) -> dict[int, list[list[Evidence]]]:
         """Each launch's tries, oldest first: standard output, the other logs, and the record."""
-        folder = self._launches(assignment)
-        place, names = folder.relative_to(self.outdir), set[str]()
+        # Plain strings, because with a cluster's files pathlib takes longer than the reading.
+        place = f"{self.folder.parent.name}/{self.id}/{_launches(assignment)}"
+        folder, names = f"{self.folder}/{_launches(assignment)}", set[str]()
         with suppress(FileNotFoundError):
             names.update(path.name for path in os.scandir(folder))
         found: dict[int, list[list[Evidence]]] = {}
@@ -169,7 +171,7 @@ class RunFolder:
             tries = found[repeat] = []
             while f"{(stem := f'{repeat}-{len(tries) + 1}')}.json" in names:
                 own = [stem + suffix for suffix in _SUFFIXES if stem + suffix in names]
-                tries.append([Evidence(f"{place}/{n}", (folder / n).read_bytes()) for n in own])
+                tries.append([Evidence(f"{place}/{n}", _read(f"{folder}/{n}")) for n in own])
         return found
 
     def commit(self, assignment: Assignment, record: LaunchRecord, logs: dict[str, str]) -> None:
@@ -181,10 +183,7 @@ class RunFolder:
         write_atomically(path, record.as_json())
 
     def _record(self, assignment: Assignment, repeat: int, number: int) -> Path:
-        return self._launches(assignment) / f"{repeat}-{number}.json"
-
-    def _launches(self, assignment: Assignment) -> Path:
-        return self.folder / "launches" / assignment.group / str(assignment.fingerprint)
+        return self.folder / _launches(assignment) / f"{repeat}-{number}.json"
 
 
 def runs_in(outdir: Path) -> list[RunFolder]:
@@ -201,6 +200,15 @@ def committed_files(folder: Path) -> list[Path]:
         whole = (name for name in names if not (name.startswith(".") and name.endswith(".part")))
         found += [Path(parent, name) for name in whole]
     return sorted(found)
+
+
+def _launches(assignment: Assignment) -> str:
+    return f"launches/{assignment.group}/{assignment.fingerprint}"
+
+
+def _read(path: str) -> bytes:
+    with io.FileIO(path) as stream:
+        return stream.readall()
 
 
 def _attempt_number(header: Path) -> int:

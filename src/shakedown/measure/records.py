@@ -1,7 +1,9 @@
 """What a job writes down: where each group runs, and what each launch found."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from shakedown.errors import InputError
@@ -84,8 +86,11 @@ class LaunchRecord:
         return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def record_in(file: Evidence) -> LaunchRecord:
+def record_in(file: Evidence) -> tuple[LaunchRecord, Callable[[], list[Observations]]]:
+    """Without its bulk, which is slow to check: the ranks' accounts, and telemetry until asked."""
     try:
-        return from_data(LaunchRecord, json.loads(file.content), file.name)
+        data = from_data(dict[str, Any], json.loads(file.content), file.name)
     except (ValueError, RecursionError) as error:
         raise InputError(f"cannot read {file.name}: {error}") from error
+    record = from_data(LaunchRecord, data | {"telemetry": [], "observed": []}, file.name)
+    return record, partial(from_data, list[Observations], data.get("telemetry"), file.name)
