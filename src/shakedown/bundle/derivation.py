@@ -6,8 +6,8 @@ from pathlib import Path
 from shakedown.bundle.layout import run_folder
 from shakedown.dataset import METERS
 from shakedown.errors import InputError
-from shakedown.importing.files import imported_again
 from shakedown.importing.meter.cases import meter_run_again
+from shakedown.importing.pieces import imported_again
 from shakedown.measure.collect import collect_run, placed_groups, planned_attempts
 from shakedown.measure.journal import RunFolder, committed_files
 from shakedown.measure.judging import judged

@@ -9,8 +9,9 @@ from shakedown.cli.database_options import parse_params
 from shakedown.config.labels import parse_labels
 from shakedown.dataset import METERS
 from shakedown.errors import InputError
-from shakedown.importing.files import Each, ImportReport, import_paths
+from shakedown.importing.files import ImportReport, import_paths
 from shakedown.importing.meter.options import DateOrder, MeterOptions, PowerUnit
+from shakedown.importing.pieces import Each
 from shakedown.importing.reading import METER, TABLE
 from shakedown.messages import for_terminal, message
 from shakedown.parsers.logs import formats

@@ -3,30 +3,25 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from shakedown.dataset import METERS
 from shakedown.errors import InputError, suggest
-from shakedown.files import digest_of
 from shakedown.importing.meter.cases import meter_runs
 from shakedown.importing.meter.log import read_log
 from shakedown.importing.meter.options import MeterOptions
-from shakedown.importing.reading import METER, TABLE, Part, find_files, parse_file, read_file
-from shakedown.importing.runs import build_run
+from shakedown.importing.pieces import Each, ImportOptions, Piece, new_pieces, run_of, valid_text
+from shakedown.importing.reading import METER, TABLE, find_files, parse_file, read_file
 from shakedown.model import Evidence, Params, Run, RunInfo
 from shakedown.parsers.logs import formats
-from shakedown.parsers.outcome import Measurement
 from shakedown.parsers.tables.cells import Table
 from shakedown.store.database import check_usable
 from shakedown.store.read import load_run_evidence
 from shakedown.store.write import case_outcome, store_runs
 from shakedown.units import DecimalMark
-
-Each = Literal["run", "launch", "node"]
 
 
 @dataclass
@@ -46,25 +41,6 @@ class ImportReport:
     @property
     def refused(self) -> list[FileReport]:
         return [file for file in self.files if file.error]
-
-
-@dataclass(frozen=True)
-class _Options:
-    system: str | None
-    labels: dict[str, str]
-    format: str | None
-    params: Params
-    each: Each
-    decimal: DecimalMark | None
-
-
-@dataclass(frozen=True)
-class _Piece:
-    """One file's share of a run."""
-
-    info: RunInfo
-    part: Part
-    file: Evidence
 
 
 @dataclass(frozen=True)
@@ -97,7 +73,7 @@ def import_paths(
     if format and format not in names:
         raise InputError(f"--format: unknown format '{format}'; {suggest(format, names)}")
     check_usable(db)
-    options = _Options(system, dict(labels or {}), format, params or {}, each, decimal)
+    options = ImportOptions(system, dict(labels or {}), format, params or {}, each, decimal)
     report = ImportReport()
     own_files = {Path(f"{db.resolve()}{suffix}") for suffix in ("", "-journal")}
     files = [
@@ -114,30 +90,8 @@ def import_paths(
     return report
 
 
-def imported_again(info: RunInfo, files: list[Evidence]) -> Run:
-    """The run that these files give when read as they were for `info`."""
-    format, decimal, exported = map(info.reading.get, ("format", "decimal", "exported_run"))
-    params, each = info.study.get("params", {}), info.reading.get("each", "run")
-    options = _Options(info.system, info.labels, format, params, each, decimal)
-    then = datetime.fromisoformat(info.started)
-    then = then if then.tzinfo else then.replace(tzinfo=UTC)
-    pieces = []
-    for file in files:
-        parts = [
-            part
-            for part in parse_file(file.content, format, decimal)
-            if part.system in (None, info.system)
-            and exported == (part.exported_run and part.exported_run.id)
-        ]
-        read = (file, then, parts)
-        pieces += _pieces(Path(file.name), Path(), options, defaultdict(list), read, then)
-    if not pieces:
-        raise InputError(f"its files hold nothing about {info.system}")
-    return _run(pieces)
-
-
 def _add_meter_log(
-    db: Path, found: _MeterFile, options: _Options, meter: MeterOptions, report: ImportReport
+    db: Path, found: _MeterFile, options: ImportOptions, meter: MeterOptions, report: ImportReport
 ) -> None:
     about = found.about
     try:
@@ -175,30 +129,30 @@ def _known(db: Path) -> dict[str, list[RunInfo]]:
 
 def _runs(
     files: list[tuple[Path, Path]],
-    options: _Options,
+    options: ImportOptions,
     known: dict[str, list[RunInfo]],
     report: ImportReport,
     meter_logs: list[_MeterFile],
 ) -> Iterator[Run]:
     """Meters' logs are only set aside."""
-    joined: dict[str, list[_Piece]] = defaultdict(list)
+    joined: dict[str, list[Piece]] = defaultdict(list)
     for path, folder in files:
         about = FileReport(path)
         report.files.append(about)
         try:
             content, written = read_file(path)
-            file = Evidence(_printable(path.name), content)
+            file = Evidence(valid_text(path.name), content)
             parts = parse_file(content, options.format, options.decimal)
             if parts and parts[0].meter_table:
                 meter_logs.append(_MeterFile(about, parts[0].meter_table, file))
                 continue
-            pieces = _pieces(
+            pieces = new_pieces(
                 path, folder, options, known, (file, written, parts), datetime.now(UTC)
             )
             groups = defaultdict(list)
             for piece in pieces:
                 groups[piece.info.id].append(piece)
-            alone = [_run(group) for group in groups.values()]
+            alone = [run_of(group) for group in groups.values()]
         except InputError as error:
             about.error = str(error)
             continue
@@ -212,87 +166,9 @@ def _runs(
         else:
             report.runs.extend(run.info for run in alone)
             yield from alone
-    for run in map(_run, joined.values()):
+    for run in map(run_of, joined.values()):
         report.runs.append(run.info)
         yield run
-
-
-def _pieces(
-    path: Path,
-    folder: Path,
-    options: _Options,
-    known: dict[str, list[RunInfo]],
-    read: tuple[Evidence, datetime, list[Part]],
-    now: datetime,
-) -> list[_Piece]:
-    """Those that are new. A file is new under another system, labels or parameters."""
-    file, written, parts = read
-    digest = file.sha256
-    selection = digest_of(options.params) if options.params else None
-    pieces = []
-    for part in parts:
-        source = part.exported_run
-        named = source.system if source else part.system or options.system
-        system = _printable(named or folder.resolve().name or "imported")
-        labels = (source.labels if source else {}) | options.labels
-        # A date in the future would supersede every real run to come.
-        date = next(date for date in (part.date, written, now) if date and date <= now)
-        info = RunInfo(
-            f"import-{digest_of([digest, system, labels, selection, source and source.id])}",
-            source.origin if source else "imported",
-            system,
-            source.started if source else date.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            labels,
-            study={"params": options.params} if options.params else {},
-            reading={
-                "format": options.format,
-                "decimal": options.decimal,
-                "each": options.each,
-                "exported_run": source and source.id,
-            },
-        )
-        if not any(_same_import(earlier, info, named) for earlier in known[digest]):
-            pieces.append(_Piece(info, _with_options(part, options, path), file))
-    return pieces
-
-
-def _same_import(earlier: RunInfo, new: RunInfo, named_system: str | None) -> bool:
-    same_options = (earlier.labels, earlier.study) == (new.labels, new.study)
-    return same_options and named_system in (None, earlier.system)
-
-
-def _with_options(part: Part, options: _Options, path: Path) -> Part:
-    host = _printable(path.stem) if part.is_log and options.each == "node" else None
-
-    def adjusted(found: Measurement) -> Measurement:
-        return replace(found, params=found.params | options.params, host=found.host or host)
-
-    outcome = replace(
-        part.outcome,
-        measurements=[adjusted(found) for found in part.outcome.measurements],
-        machines=[replace(m, host=host) if host else m for m in part.outcome.machines],
-    )
-    return replace(part, outcome=outcome)
-
-
-def _printable(name: str) -> str:
-    """A file's name need not be valid UTF-8."""
-    return name.encode(errors="replace").decode()
-
-
-def _run(pieces: list[_Piece]) -> Run:
-    ids = sorted({piece.info.id for piece in pieces})
-    info = replace(
-        pieces[0].info,
-        id=ids[0] if len(ids) == 1 else f"import-{digest_of(ids)}",
-        started=max(piece.info.started for piece in pieces),
-    )
-    return build_run(
-        info,
-        [(found, piece.file) for piece in pieces for found in piece.part.outcome.measurements],
-        [machine for piece in pieces for machine in piece.part.outcome.machines],
-        list(dict.fromkeys(piece.file for piece in pieces)),
-    )
 
 
 def _summary(run: Run) -> Iterator[str]:
