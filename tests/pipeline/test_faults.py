@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from shakedown.measure.processes import run_together
-from shakedown.paths import cache_dir
+from shakedown.paths import PROJECT, cache_dir
 from support.ordeal import Ordeal, filled, small_disk
 from support.runs import SHAKEDOWN, rows_in, run, the
 
@@ -70,7 +70,8 @@ def the_disk_fills_while_aggregating(ordeal):
 
 
 def the_report_fails(ordeal):
-    (ordeal.folder / "logo.png").write_bytes(b"\x89PNG\r\n\x1a\n, and then no picture")
+    cut_off = (PROJECT / "docs/report.png").read_bytes()[:5000]  # its header passes the check
+    (ordeal.folder / "logo.png").write_bytes(cut_off)
     with ordeal.attempt(0, report="{formats: [pdf], logo: logo.png}") as running:
         ordeal.assert_ended_well(running, "cannot render the pdf report")
     assert not (ordeal.outdir / "report.pdf").exists()
