@@ -59,8 +59,8 @@ def parse_seconds(written: object) -> float:
 
 def slurm_seconds(text: str) -> float | None:
     """MM:SS, HH:MM:SS, D-HH, D-HH:MM or D-HH:MM:SS; None for any other text."""
-    clock = re.fullmatch(r"(\d+)-(\d+)(?::(\d+))?(?::(\d+))?", text)
-    clock = clock or re.fullmatch(r"()(?:(\d+):)?(\d+):(\d\d)", text)
+    clock = re.fullmatch(r"(\d{1,9})-(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?", text)
+    clock = clock or re.fullmatch(r"()(?:(\d{1,9}):)?(\d{1,9}):(\d\d)", text)
     if clock is None:
         return None
     days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())

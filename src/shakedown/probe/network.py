@@ -41,8 +41,7 @@ def _rdma_port(port: Path) -> Nic:
     name = adapter.name if port.name == "1" else f"{adapter.name}:{port.name}"
     kind = "roce" if sysfs.text(port / "link_layer") == "Ethernet" else "infiniband"
     active = (sysfs.text(port / "state") or "").endswith(": ACTIVE")
-    rate = sysfs.text(port / "rate")  # "200 Gb/sec (4X HDR)"
-    return _nic(adapter, name, kind, active, float(rate.split()[0]) if rate else None, rdma=True)
+    return _nic(adapter, name, kind, active, sysfs.quantity(sysfs.text(port / "rate")), rdma=True)
 
 
 def _nic(

@@ -14,7 +14,7 @@ _FEATURE = re.compile(r"sse4_2|fma|f16c|bmi2|avx.*|amx.*|asimd.*|sve.*|bf16|i8mm
 def probe_numa(root: Path) -> list[NumaNode]:
     nodes = []
     for folder in root.glob("sys/devices/system/node/node[0-9]*"):
-        total = re.search(r"MemTotal:\s*(\d+) kB", sysfs.text(folder / "meminfo") or "")
+        total = re.search(r"MemTotal:\s*(\d{1,20}) kB", sysfs.text(folder / "meminfo") or "")
         size = int(total[1]) * 1024 if total else None
         nodes.append(NumaNode(int(folder.name[4:]), sysfs.cpu_list(folder / "cpulist"), size))
     return sorted(nodes, key=lambda node: node.index)
@@ -31,8 +31,8 @@ def probe_cpu(root: Path, numa: list[NumaNode]) -> Cpu:
         model=info.get("model name"),
         vendor=info.get("vendor_id"),
         architecture=platform.machine(),
-        family=_number(info.get("cpu family")),
-        model_number=_number(info.get("model")),
+        family=sysfs.number(info.get("cpu family")),
+        model_number=sysfs.number(info.get("model")),
         features=sorted(filter(_FEATURE.fullmatch, flags)),
         cores=_cores(folders, numa),
         caches=_caches(folders),
@@ -40,10 +40,6 @@ def probe_cpu(root: Path, numa: list[NumaNode]) -> Cpu:
         max_mhz=_top_mhz(frequency),
         governor=", ".join(sorted(filter(None, governors))) or None,
     )
-
-
-def _number(text: str | None) -> int | None:
-    return int(text) if text and text.isdigit() else None
 
 
 def _highest_mhz(folders: list[Path], name: str) -> float | None:
@@ -60,13 +56,13 @@ def _top_mhz(frequency: list[Path]) -> float | None:
 def _nominal_mhz(frequency: list[Path], info: dict[str, str]) -> float | None:
     if base := _highest_mhz(frequency, "base_frequency"):
         return base
-    if stated := re.search(r"@ ([\d.]+)GHz", info.get("model name", "")):
+    if stated := re.search(r"@ (\d\.\d+)GHz", info.get("model name", "")):
         return float(stated[1]) * 1000
     if _top_mhz(frequency) is None and (highest := _highest_mhz(frequency, "scaling_max_freq")):
         return highest
     # Only in a virtual machine is this the nominal clock; elsewhere it is the present one.
     virtual = "hypervisor" in info.get("flags", "").split()
-    return float(info["cpu MHz"]) if virtual and "cpu MHz" in info else None
+    return sysfs.quantity(info.get("cpu MHz")) if virtual else None
 
 
 def _cores(folders: dict[int, Path], numa: list[NumaNode]) -> list[Core]:
@@ -84,7 +80,7 @@ def _caches(folders: dict[int, Path]) -> list[Cache]:
     for folder in folders.values():
         for index in folder.glob("cache/index[0-9]*"):
             level = sysfs.integer(index / "level")
-            size = re.fullmatch(r"(\d+)([KM])", sysfs.text(index / "size") or "")
+            size = re.fullmatch(r"(\d{1,20})([KM])", sysfs.text(index / "size") or "")
             if level and size and sysfs.text(index / "type") != "Instruction":
                 cpus = sysfs.cpu_list(index / "shared_cpu_list")
                 size_bytes = int(size[1]) << (10 if size[2] == "K" else 20)

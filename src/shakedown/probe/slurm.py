@@ -80,8 +80,11 @@ def _nodes() -> list[_Node]:
     command = ["sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%t|%G|%f|%l"]
     nodes = []
     for line in output_of(command, "list Slurm's nodes").splitlines():
-        name, partition, state, gres, features, limit = line.strip().split("|")
-        counts = re.findall(r"\bgpu:(?:([^:,(]+):)?(\d+)(?=[,(]|$)", gres)
+        try:
+            name, partition, state, gres, features, limit = line.strip().split("|")
+        except ValueError:
+            raise ShakedownError(f"cannot list Slurm's nodes: sinfo printed '{line}'") from None
+        counts = re.findall(r"\bgpu:(?:([^:,(]+):)?(\d{1,4})(?=[,(]|$)", gres)
         gpus = [(kind, int(count)) for kind, count in counts]
         seconds = slurm_seconds(limit)
         is_default, has = partition.endswith("*"), set(features.split(","))

@@ -1,6 +1,9 @@
 """Reading the kernel's files, any of which may be missing or unreadable."""
 
+import re
 from pathlib import Path
+
+_CPU_LIST = re.compile(r"[0-9]{1,5}(-[0-9]{1,5})?(,[0-9]{1,5}(-[0-9]{1,5})?)*")
 
 
 def text(path: Path) -> str | None:
@@ -10,16 +13,26 @@ def text(path: Path) -> str | None:
         return None
 
 
-def integer(path: Path) -> int | None:
+def number(content: str | None) -> int | None:
     """None also for -1, the kernel's "unknown"."""
-    content = text(path)
-    return int(content) if content and content.isdigit() else None
+    return int(content) if content and re.fullmatch("[0-9]{1,20}", content) else None
+
+
+def quantity(content: str | None) -> float | None:
+    """The number before a unit, as in "200 Gb/sec (4X HDR)"."""
+    found = re.match(r"[0-9]{1,20}(\.[0-9]+)?(?= |$)", content or "")
+    return float(found[0]) if found else None
+
+
+def integer(path: Path) -> int | None:
+    return number(text(path))
 
 
 def cpu_list(path: Path) -> list[int]:
     """0-3,8 is [0, 1, 2, 3, 8]."""
     cpus: list[int] = []
-    for span in filter(None, (text(path) or "").split(",")):
+    listed = _CPU_LIST.fullmatch(text(path) or "")
+    for span in listed[0].split(",") if listed else ():
         first, _, last = span.partition("-")
         cpus += range(int(first), int(last or first) + 1)
     return cpus
