@@ -122,6 +122,14 @@ def test_a_time_is_never_taken_to_be_better_when_longer(tmp_path):
         setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
 
 
+def test_a_benchmark_with_nothing_to_run_is_refused_before_the_build(tmp_path):
+    (tmp_path / "mine").mkdir()
+    definition = "{title: t, method: m, devices: cpu, metrics: {rate: {unit: keys/s}}}"
+    (tmp_path / "mine/benchmark.yaml").write_text(definition)
+    with pytest.raises(InputError, match=r"needs a CMakeLists\.txt"):
+        setup_of(tmp_path, experiment("mine"), "benchmarks: mine")
+
+
 def supplied(folder, benchmark, params, files, build="path: /opt/bin/solver"):
     for name, text in files.items():
         (folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)

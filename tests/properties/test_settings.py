@@ -31,6 +31,7 @@ def file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project") / "benchmarks" / "own"
     folder.mkdir(parents=True)
     (folder / "adapter.py").touch()
+    (folder / "CMakeLists.txt").touch()
     return folder / "benchmark.yaml"
 
 

@@ -161,4 +161,6 @@ def _load(definition: Path, size: Size) -> Benchmark:
         if program.format not in (None, HARNESS_FORMAT, *format_names()):
             hint = suggest(program.format, format_names())
             raise InputError(f"{definition}: program.format: no format '{program.format}'; {hint}")
+    elif not definition.with_name("CMakeLists.txt").exists():
+        raise InputError(f"{definition}: it needs a CMakeLists.txt beside it, or a `program:`")
     return benchmark
