@@ -91,6 +91,7 @@ def confined(venv):
     return command
 
 
+@pytest.mark.long
 def test_after_fetch_a_wheel_runs_with_no_network_in_awkward_places(
     venv, repository, confined, tmp_path
 ):

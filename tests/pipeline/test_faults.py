@@ -78,6 +78,7 @@ def the_report_fails(ordeal):
     ordeal.assert_complete()
 
 
+@pytest.mark.long
 def test_a_run_loses_nothing_to_its_faults(tmp_path):
     with small_disk(tmp_path / "results", "300m"):
         ordeal = Ordeal(tmp_path, repeats=3)
