@@ -10,7 +10,7 @@ from speed.timing import Targets, cost_of
 from support.runs import SHAKEDOWN, launch_records
 
 _TINY_CASES = {
-    "one process": {"benchmark": "stream", "params": {"device": "cpu", "n": 4096, "threads": 1}},
+    "one process": {"benchmark": "gemm", "params": {"device": "cpu", "n": 128}},
     "two MPI ranks": {
         "benchmark": "mpi",
         "params": {"device": "cpu", "operation": "latency", "bytes": 8, "ranks": 2, "nodes": 1},
@@ -44,7 +44,10 @@ def _run(experiment: dict, repeats: int, outdir: Path) -> float:
 
 def _command(outdir: Path) -> str:
     """The record has the first rank's command; the script beside it has every rank's."""
-    path, record = next(iter(launch_records(outdir).items()))
+    records = launch_records(outdir)
+    if not records:
+        raise SystemExit("The case was skipped on this machine, so there is no launch to time.")
+    path, record = next(iter(records.items()))
     script = path.with_suffix(".sh")
     if not script.exists():
         return record["command"]

@@ -70,7 +70,8 @@ def judged(rows: list[dict]) -> int:
     inside, outside = by_variant["container"], by_variant["bare-metal"]
     if ratios := [inside[run] / outside[run] for run in inside.keys() & outside.keys()]:
         ratio = estimate(ratios)
-        print(f"  triad in the container over bare metal: {ratio}")
+        interval = "" if ratio.low is None else f" ({ratio.low:.4f} to {ratio.high:.4f})"
+        print(f"  triad in the container over bare metal: {ratio.value:.4f}{interval}")
         targets.at_most("the container's cost", 100 * (1 - ratio.value), _CONTAINER_PERCENT, "%")
     else:
         print("  the container's cost is not measured: no run had both variants")
