@@ -1,9 +1,9 @@
 """What a job writes down: where each group runs, and what each launch found."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from shakedown.errors import InputError
@@ -13,6 +13,10 @@ from shakedown.measure.sensors import Observations
 from shakedown.model import BuildInfo, Evidence, Params, Status
 from shakedown.plan.placement import Slot
 from shakedown.schema import from_data
+
+# As `LaunchRecord.as_json` writes them. A record in another layout is parsed whole.
+_BULK_LINE = re.compile(rb'\n "(?:telemetry|observed)": \[.*\],(?=\n)')
+_TELEMETRY_LINE = re.compile(rb'\n "telemetry": (\[.*\]),\n')
 
 
 @dataclass(frozen=True)
@@ -87,10 +91,18 @@ class LaunchRecord:
 
 
 def record_in(file: Evidence) -> tuple[LaunchRecord, Callable[[], list[Observations]]]:
-    """Without its bulk, which is slow to check: the ranks' accounts, and telemetry until asked."""
-    try:
-        data = from_data(dict[str, Any], json.loads(file.content), file.name)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"cannot read {file.name}: {error}") from error
-    record = from_data(LaunchRecord, data | {"telemetry": [], "observed": []}, file.name)
-    return record, partial(from_data, list[Observations], data.get("telemetry"), file.name)
+    """Without its bulk, which is slow to read: the ranks' accounts, and telemetry until asked."""
+
+    def parsed(text: bytes) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"cannot read {file.name}: {error}") from error
+
+    def telemetry() -> list[Observations]:
+        line = _TELEMETRY_LINE.search(file.content)
+        readings = parsed(line[1]) if line else data.get("telemetry")
+        return from_data(list[Observations], readings, file.name)
+
+    data = from_data(dict[str, Any], parsed(_BULK_LINE.sub(b"", file.content)), file.name)
+    return from_data(LaunchRecord, data | {"telemetry": [], "observed": []}, file.name), telemetry
