@@ -1,10 +1,13 @@
+import os
+import signal
 import sqlite3
+import zlib
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from shakedown.errors import InputError
+from shakedown.errors import InputError, ShakedownError
 from shakedown.machine import Dimm, Gpu, Machine
 from shakedown.model import Case, Evidence, Launch, Metric, Run, RunInfo, Trace
 from shakedown.store.merge import Merged, merge_databases
@@ -163,3 +166,32 @@ def test_of_two_measurements_of_one_case_in_a_run_the_later_counts(tmp_path):
     first, second = run("a", [1.0]), run("a", [2.0, 8.0])
     store_runs(tmp_path / "db", [replace(first, cases=[*first.cases, *second.cases])])
     assert triads(load_dataset(tmp_path / "db")) == {"a": pytest.approx(4.0)}
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_many_cases_and_large_files_are_stored_whole(tmp_path, fork):
+    small = run("a")
+    [case] = small.cases
+    files = [Evidence(f"log {n}", bytes([n]) * 2_000_000) for n in range(3)]
+    cases = [replace(case, id=f"c{n}") for n in range(1100)]
+    launch = replace(case.launches[0], samples={"triad": [7.0]}, evidence=files[1:])
+    cases.append(replace(case, id="c3", launches=[launch]))
+    store_runs(tmp_path / "db", [replace(small, cases=cases, evidence=files[:1])], fork=fork)
+    with closing(sqlite3.connect(tmp_path / "db")) as connection:
+        values = dict(connection.execute("SELECT case_id, value FROM results WHERE metric='triad'"))
+        kept = dict(connection.execute("SELECT sha256, zlib FROM contents"))
+    assert values == {f"c{n}": 7.0 if n == 3 else 10.0 for n in range(1100)}
+    assert [zlib.decompress(kept[file.sha256]) for file in files] == [f.content for f in files]
+
+
+def test_a_reader_that_is_killed_leaves_the_run_as_it_was(db):
+    def cases():
+        yield from (replace(case, id=f"c{n}") for n in range(1100))
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    stored = run("a")
+    [case] = stored.cases
+    store_runs(db, [stored])
+    with pytest.raises(ShakedownError, match="reading run a was killed"):
+        store_runs(db, [replace(stored, cases=cases())], fork=True)
+    assert [result.case_id for result in load_dataset(db).results] == ["c", "c"]

@@ -20,7 +20,8 @@ from shakedown.parsers.logs import formats
 from shakedown.parsers.tables.cells import Table
 from shakedown.store.database import check_usable
 from shakedown.store.read import load_run_evidence
-from shakedown.store.write import case_outcome, store_runs
+from shakedown.store.tabulation import case_outcome
+from shakedown.store.write import store_runs
 from shakedown.units import DecimalMark
 
 

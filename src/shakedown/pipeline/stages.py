@@ -147,7 +147,8 @@ def report(attempt: Attempt, _: str) -> None:
 def _store(attempt: Attempt, *, finished: bool) -> None:
     from shakedown.store.write import store_runs  # likewise
 
-    store_runs(attempt.run.outdir / DATABASE, [collect_run(attempt.run, finished=finished)])
+    run = collect_run(attempt.run, finished=finished)
+    store_runs(attempt.run.outdir / DATABASE, [run], fork=True)
 
 
 STAGES: dict[str, Callable[[Attempt, str], object]] = {

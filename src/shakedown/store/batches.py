@@ -2,13 +2,14 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-Rows = dict[str, list[tuple[Any, ...]]]  # by table
+from shakedown.files import canonical_json
+from shakedown.store.database import JSON_COLUMNS
 
 # Parents first.
 _COLUMNS = {
@@ -28,53 +29,39 @@ _CACHE_KIB = 64_000  # for a large run's indices, which grow in no order
 _QUICK_PACKING = 1  # zlib's default takes three times as long, to save a tenth of a log
 
 
-class Batches:
-    """A second thread packs and inserts one batch while the next is made.
-
-    zlib and SQLite work without Python's lock, the latter only within a statement, so each
-    statement has many rows.
-    """
-
-    def __init__(self, connection: sqlite3.Connection, thread: ThreadPoolExecutor) -> None:
-        self._connection, self._thread = connection, thread
-        self._sent: Future[None] | None = None
-        self._rows: Rows = {table: [] for table in _COLUMNS}
-
-    def add(self, table: str, *values: object) -> None:
-        """The contents of a file are given as they are, and packed later."""
-        self._rows[table].append(values)
-
-    def send(self) -> None:
-        if self._sent:
-            self._sent.result()
-        self._sent = self._thread.submit(self._insert, self._rows)
-        self._rows = {table: [] for table in _COLUMNS}
-
-    def flush(self) -> None:
-        """After this the connection is free, until the next `send`."""
-        self.send()
-        assert self._sent
-        self._sent.result()
-
-    def _insert(self, batch: Rows) -> None:
-        files = batch["contents"]
-        files[:] = [(digest, zlib.compress(file, _QUICK_PACKING)) for digest, file in files]
-        most = min(_MOST_VALUES, self._connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER))
-        for table, rows in batch.items():
-            width = _COLUMNS[table].count(",") + 1
-            verb = "INSERT OR IGNORE" if table == "contents" else "INSERT"
-            for start in range(0, len(rows), most // width):
-                some = rows[start : start + most // width]
-                marks = ", ".join([f"({', '.join('?' * width)})"] * len(some))
-                statement = f"{verb} INTO {table} ({_COLUMNS[table]}) VALUES {marks}"
-                self._connection.execute(statement, list(chain.from_iterable(some)))
-            rows.clear()
+@dataclass(frozen=True)
+class Batch:
+    superseded: tuple[str, str] | None = None  # the run and id of a case to delete first
+    # By table. Files and JSON values are as they are, and are packed on insertion.
+    rows: dict[str, list[tuple[Any, ...]]] = field(default_factory=lambda: defaultdict(list))
 
 
-@contextmanager
-def inserting(connection: sqlite3.Connection) -> Iterator[Batches]:
+def insert_batches(connection: sqlite3.Connection, batches: Iterable[Batch]) -> None:
     connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        batches = Batches(connection, thread)
-        yield batches
-        batches.flush()
+    for batch in batches:
+        if batch.superseded:
+            connection.execute("DELETE FROM cases WHERE run = ? AND case_id = ?", batch.superseded)
+        for table in _COLUMNS:
+            _insert(connection, table, batch.rows.pop(table, []))
+
+
+def _insert(connection: sqlite3.Connection, table: str, rows: list[tuple[Any, ...]]) -> None:
+    """Many rows to a statement, which is faster than `executemany`."""
+    names = _COLUMNS[table].split(", ")
+    width = len(names)
+    most = min(_MOST_VALUES, connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)) // width
+    verb = "INSERT OR IGNORE" if table == "contents" else "INSERT"
+    for start in range(0, len(rows), most):
+        some = rows[start : start + most]
+        marks = ", ".join([f"({', '.join('?' * width)})"] * len(some))
+        statement = f"{verb} INTO {table} ({_COLUMNS[table]}) VALUES {marks}"
+        columns = map(_packed, names, zip(*some, strict=True))
+        connection.execute(statement, list(chain.from_iterable(zip(*columns, strict=True))))
+
+
+def _packed(column: str, values: Iterable[Any]) -> Iterable[object]:
+    if column == "zlib":
+        return [zlib.compress(file, _QUICK_PACKING) for file in values]
+    if column in JSON_COLUMNS:  # most flags and details are empty
+        return [canonical_json(value) if value else repr(value) for value in values]
+    return values

@@ -12,6 +12,8 @@ from shakedown.errors import InputError, ShakedownError
 from shakedown.files import is_gzip
 
 SCHEMA_VERSION = 1
+JSON_COLUMNS = {"labels", "details", "description", "params", "resolved", "flags"}
+JSON_COLUMNS |= {"samples", "seconds", "readings"}
 _APPLICATION_ID = int.from_bytes(b"SHKD", "big")
 _BUSY_SECONDS = 600
 

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from shakedown.store.database import reading
+from shakedown.store.database import JSON_COLUMNS, reading
 
 RowName = tuple[str, tuple[object, ...]]  # the table, and the values that single the row out
 
@@ -25,8 +25,6 @@ _TABLES = {
     ),
 }
 _NUMBERING = {"id", "run", "case_row", "launch"}
-_JSON = {"labels", "details", "description", "params", "resolved", "flags"}
-_JSON |= {"samples", "seconds", "readings"}
 
 
 def rows_of_run(path: Path, run: str) -> dict[RowName, dict[str, Any]]:
@@ -42,7 +40,7 @@ def rows_of_run(path: Path, run: str) -> dict[RowName, dict[str, Any]]:
                 if seen[table, key] > 1:
                     key += (f"number {seen[table, key]}",)
                 rows[table, key] = {
-                    column: json.loads(value) if column in _JSON else value
+                    column: json.loads(value) if column in JSON_COLUMNS else value
                     for column, value in dict(row).items()
                     if column not in _NUMBERING
                 }

@@ -1,0 +1,111 @@
+"""Turns a run into the rows of the database."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from shakedown.estimates import estimate
+from shakedown.model import Case, Evidence, Launch, Run, Status
+from shakedown.store.batches import Batch
+
+_CASES_A_BATCH = 500
+_LARGE_FILE_BYTES = 1 << 20
+
+
+def case_outcome(case: Case) -> tuple[Status, str | None]:
+    """One bad launch condemns its case: the others alone would flatter the machine."""
+    if not case.launches:
+        return case.unlaunched_status, case.unlaunched_reason
+    for status in ("invalid", "failed", "skipped"):
+        for launch in case.launches:
+            if launch.status == status:
+                return launch.status, launch.reason
+    return "ok", None
+
+
+class Tabulation:
+    """Keeps no case: a cluster's run does not fit in memory."""
+
+    def __init__(self, run: Run, last_case_row: int, last_launch_row: int) -> None:
+        self._run, self._info = run, run.info
+        self._case_row, self._launch_row = last_case_row, last_launch_row
+        self._batch = Batch()
+        self._digests: set[str] = set()  # one file can back thousands of launches
+        self._large_files: list[Evidence] = []
+
+    def batches(self) -> Iterator[Batch]:
+        self._add_run()
+        yield from self._batches_of_large_files()
+        case_ids = set()
+        for number, case in enumerate(self._run.cases):
+            # Two jobs may measure one link, and the later counts. In an import it is an error.
+            again = case.id in case_ids and self._info.origin != "imported"
+            if again or number % _CASES_A_BATCH == 0:
+                yield self._batch
+                self._batch = Batch((self._info.id, case.id) if again else None)
+            case_ids.add(case.id)
+            self._add_case(case)
+            yield from self._batches_of_large_files()
+        yield self._batch
+
+    def _batches_of_large_files(self) -> Iterator[Batch]:
+        """One each, and at once: the records of a few launches on every node fill the memory."""
+        while self._large_files:
+            file, batch = self._large_files.pop(), Batch()
+            batch.rows["contents"].append((file.sha256, file.content))
+            yield batch
+
+    def _add(self, table: str, *values: object) -> None:
+        self._batch.rows[table].append(values)
+
+    def _add_run(self) -> None:
+        details = asdict(self._info)
+        columns = ("id", "origin", "system", "labels", "started")
+        name, origin, system, labels, started = map(details.pop, columns)
+        self._add("runs", name, origin, system, labels, started, details)
+        for machine in self._run.machines:
+            self._add("machines", name, machine.host, asdict(machine))
+        self._add_evidence(None, self._run.evidence)
+
+    def _add_case(self, case: Case) -> None:
+        self._case_row += 1
+        status, reason = case_outcome(case)
+        flags = sorted({*case.flags, *(flag for launch in case.launches for flag in launch.flags)})
+        what = case.id, case.benchmark, case.program, case.params, case.resolved
+        where = case.host, case.gpu_uuid, case.build
+        self._add("cases", self._case_row, self._info.id, *what, *where, status, reason, flags)
+        by_launch = [self._add_launch(launch) for launch in case.launches]
+        for name, metric in case.metrics.items():
+            medians = [own[name] for own in by_launch if name in own] if status == "ok" else []
+            if medians or status != "ok":
+                figure = estimate(medians) if medians else None
+                values = (figure.value, figure.low, figure.high) if figure else (None,) * 3
+                kind = metric.unit, metric.better, metric.ceiling
+                self._add("figures", self._case_row, name, *kind, *values, len(medians))
+
+    def _add_launch(self, launch: Launch) -> dict[str, float]:
+        """Returns its medians."""
+        self._launch_row = row = self._launch_row + 1
+        ending = launch.status, launch.reason, launch.flags
+        account = launch.command, launch.started, launch.details
+        self._add("launches", row, self._case_row, launch.repeat, *ending, *account)
+        medians = {}
+        for metric, samples in launch.samples.items():
+            if samples:
+                medians[metric] = statistics.median(samples)
+                self._add("samples", row, metric, medians[metric], samples)
+        for trace in launch.traces:
+            sensor = trace.source, trace.quantity, trace.unit
+            self._add("traces", row, *sensor, trace.seconds, trace.values)
+        self._add_evidence(row, launch.evidence)
+        return medians
+
+    def _add_evidence(self, launch: int | None, files: list[Evidence]) -> None:
+        for file in files:
+            if file.sha256 not in self._digests:
+                self._digests.add(file.sha256)
+                if len(file.content) > _LARGE_FILE_BYTES:
+                    self._large_files.append(file)
+                else:
+                    self._add("contents", file.sha256, file.content)
+            self._add("evidence", self._info.id, launch, file.name, file.sha256)
