@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from shakedown.measure.processes import process_ids
+
 _LOOK_EVERY = 0.2  # seconds
 
 
@@ -67,11 +69,11 @@ def _peak_of_family(pid: int) -> Iterator[Future[int]]:
 def _resident_kibibytes(pid: int) -> int:
     """With its descendants'. A page that several share counts for each, so this errs high."""
     children, pages = defaultdict(list), {}
-    for folder in Path("/proc").glob("[0-9]*"):
+    for each in process_ids():
         with suppress(OSError):  # it has just ended
-            fields = (folder / "stat").read_text().rpartition(")")[2].split()
-            children[int(fields[1])].append(int(folder.name))
-            pages[int(folder.name)] = int(fields[21])
+            fields = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()
+            children[int(fields[1])].append(each)
+            pages[each] = int(fields[21])
 
     def of_family(head: int) -> int:
         return pages.get(head, 0) + sum(map(of_family, children[head]))
