@@ -18,6 +18,8 @@ from shakedown.plan.model import Toolchain
 from shakedown.probe.node import probe_machine
 
 MACHINE = probe_machine(Declared())
+# NCCL lets ranks share a GPU only if it takes them to be on different hosts.
+APART = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
 
 
 def with_fault(name, file, right, wrong, folder):

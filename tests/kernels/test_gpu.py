@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kernels.building import MACHINE, assert_right, build, failed_checks, run, with_fault
+from kernels.building import APART, MACHINE, assert_right, build, failed_checks, run, with_fault
 from shakedown.config.benchmarks import load_benchmarks
 from shakedown.measure.sensors import Watch
 from shakedown.paths import PROJECT
@@ -97,9 +97,8 @@ def test_shared_memory_has_no_races(programs, sanitizer):
 
 
 def test_nccl_and_staged_mpi_between_three_ranks(programs):
-    apart = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
     cases = [{"operation": each, "bytes": 100_004} for each in COLLECTIVES]
-    printed = run(programs["nccl"], cases, ranks=3, under=apart, NCCL_SOCKET_IFNAME="lo")
+    printed = run(programs["nccl"], cases, ranks=3, under=APART, NCCL_SOCKET_IFNAME="lo")
     assert_right(printed)
     assert printed.ranks[0].communication["nccl_transport"] == "NET/Socket"
     for line, factor in zip(printed.cases, [4 / 3, 2 / 3, 2 / 3, 1, 2 / 3, 1], strict=True):

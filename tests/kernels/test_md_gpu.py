@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from kernels.building import MACHINE, assert_right, build, failed_checks, run, with_fault
+from kernels.building import APART, MACHINE, assert_right, build, failed_checks, run, with_fault
 from kernels.test_md import BOTH, SMALL, assert_same_liquids
 from shakedown.config.benchmarks import load_benchmarks
 
@@ -37,9 +37,8 @@ def test_it_gives_the_liquid_of_the_cpu(programs, on_the_cpu, ranks):
 
 
 def test_halos_through_nccl(programs, on_the_cpu):
-    apart = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
     cases = [SMALL | {"halo": "nccl"}]
-    printed = run(programs["md"], cases, 4, under=apart, NCCL_SOCKET_IFNAME="lo")
+    printed = run(programs["md"], cases, 4, under=APART, NCCL_SOCKET_IFNAME="lo")
     assert_same_liquids(printed, on_the_cpu)
     assert printed.ranks[0].communication["nccl_transport"] == "NET/Socket"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kernels.building import MACHINE, assert_right, failed_checks, with_fault
+from kernels.building import APART, MACHINE, assert_right, failed_checks, with_fault
 from support.training import SMALL, STAGED, command, input_waits, trained
 
 pytestmark = [
@@ -13,7 +13,6 @@ pytestmark = [
 ]
 
 MIXED = SMALL | {"precision": "fp16", "batch": 16}
-APART = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
 
 
 def on_gpu(work, cases, *options, **keys):

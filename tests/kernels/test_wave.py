@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kernels.building import MACHINE, assert_right, build, failed_checks, run
+from kernels.building import APART, MACHINE, assert_right, build, failed_checks, run
 from shakedown.config.benchmarks import load_benchmarks
 
 pytestmark = pytest.mark.slow
@@ -155,8 +155,9 @@ def test_the_sanitizer_finds_nothing(on_gpu, tool):
     right_runs(on_gpu, [SMALL], 2, under=sanitizer, SHAKEDOWN_GPU_ROUTE="staged")
 
 
+@needs_gpu
 @pytest.mark.gpu
-@pytest.mark.skipif(len(MACHINE.gpus) < 2, reason="NCCL needs a GPU for each rank")
-def test_nccl_gives_the_processors_answer(on_gpu, answer):
-    own_gpu = ["sh", "-c", 'SHAKEDOWN_GPUS=$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
-    assert checksums(on_gpu, [SMALL | {"halo": "nccl"}], 2, under=own_gpu) == [answer]
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_nccl_gives_the_processors_answer(on_gpu, answer, ranks):
+    cases = [SMALL | {"halo": "nccl"}]
+    assert checksums(on_gpu, cases, ranks, under=APART, NCCL_SOCKET_IFNAME="lo") == [answer]
