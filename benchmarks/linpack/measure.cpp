@@ -95,8 +95,7 @@ void measure(
         timings = sample_long(clock, solve, [&] { timed_solve(*small, clock); }, run.rules());
     }
     run.report_giga_rate("rate", system.operations(), timings);
-    run.report("elapsed", {timings.step_seconds, timings.region,
-                           run.outcome().metrics.at("rate").step_seconds});
+    run.report_seconds("elapsed", timings);
 
     double worst = 0;
     for (const auto& x : solutions) worst = std::max(worst, scaled_residual(backend, system, x));

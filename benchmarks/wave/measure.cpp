@@ -113,9 +113,7 @@ void measure(Case& run) {
     const std::int64_t elements = std::int64_t{x} * y * z;
     run.report_rate("rate", steps, timings);
     run.report_giga_rate("bandwidth", bytes_an_element * elements * steps, timings);
-    Series elapsed = run.outcome().metrics.at("rate");
-    elapsed.samples = timings.step_seconds;
-    run.report("elapsed", elapsed);
+    run.report_seconds("elapsed", timings);
     run.note("total_elements", elements);
     run.note("process_grid", grid.text());
     const std::vector<float> found = backend->kept_displacement();

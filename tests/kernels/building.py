@@ -14,10 +14,12 @@ from shakedown.config.site import Site
 from shakedown.environment.prefixes import tools_prefix
 from shakedown.machine import Declared
 from shakedown.measure.protocol import parse_output
+from shakedown.measure.verdict import bad_samples
 from shakedown.plan.model import Toolchain
 from shakedown.probe.node import probe_machine
 
 MACHINE = probe_machine(Declared())
+METRICS = {name: benchmark.metrics for name, benchmark in load_benchmarks().items()}
 # NCCL lets ranks share a GPU only if it takes them to be on different hosts.
 APART = ["bash", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
 
@@ -60,6 +62,8 @@ def run(program, cases, ranks=None, under=(), **variables):
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
     printed = parse_output(done.stdout)
     assert [line.params for line in printed.cases] == cases
+    if metrics := METRICS.get(program.info.benchmark):
+        assert not any(bad_samples(line, metrics) for line in printed.cases if line.metrics)
     return printed
 
 

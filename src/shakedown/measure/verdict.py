@@ -136,7 +136,7 @@ def _outcome(line: CaseLine, metrics: Mapping[str, Metric]) -> Outcome:
     if line.error:
         return Outcome("failed", line.error)
     checks = [asdict(check) for check in line.checks]
-    if problem := _wrong_answer(line) or _bad_samples(line, metrics):
+    if problem := _wrong_answer(line) or bad_samples(line, metrics):
         return Outcome("invalid", problem, checks=checks, notes=line.notes)
     waits = [each.core_wait for each in line.metrics.values()] + [p.core_wait for p in line.pairs]
     busy = max(waits) > _BUSY_SHARE
@@ -169,7 +169,7 @@ def failed_check(checks: list[Check]) -> str | None:
     return None
 
 
-def _bad_samples(line: CaseLine, metrics: Mapping[str, Metric]) -> str | None:
+def bad_samples(line: CaseLine, metrics: Mapping[str, Metric]) -> str | None:
     for name, series in line.metrics.items():
         if name not in metrics:
             return f"it reported '{name}', which is not a metric in its benchmark.yaml"
