@@ -10,6 +10,8 @@ CORE_SIDE = {"smoke": 1536, "standard": 6144}
 GPU_SIDE = {"smoke": 8192, "standard": 65536}
 STANDARD_SHARE = 0.5  # of the memory, at most
 SOURCE_N, SOURCE_GPU_NB = 38400, 1920  # STFC's report on the WS-Tesla x8
+# One H100 gains 4% from deeper products. Among several, wider blocks would share the work unevenly.
+DEEP_N, DEEP_NB = 32768, 2048
 # In one row of GPUs, no row swap and no panel's factoring needs a message.
 MOST_GPUS_IN_A_ROW = 8
 # The planner expects seven steps or more, and a long solve runs once.
@@ -33,8 +35,9 @@ def expand(params: Params, machine: Machine) -> list[Params]:
 
 def needs(params: Params, target: Target) -> Needs:
     _check_solver(params, target)
-    nb = given_count(params, "nb") or _block_size(target)
-    n = given_count(params, "n") or _order(target, nb)
+    n = given_count(params, "n")
+    nb = given_count(params, "nb") or _block_size(target, n)
+    n = n or _order(target, nb)
     p, q = given_count(params, "p"), given_count(params, "q")
     if target.gpu and not (p or q) and target.ranks <= MOST_GPUS_IN_A_ROW:
         p = 1
@@ -63,9 +66,12 @@ def _check_solver(params: Params, target: Target) -> None:
         raise UnsuitableError(f"chunk and look_ahead tune our own solver, not {solver}")
 
 
-def _block_size(target: Target) -> int:
+def _block_size(target: Target, n: int | None) -> int:
     if target.gpu and target.size == "source":
         return SOURCE_GPU_NB
+    is_hopper = target.gpu and target.gpu.compute_capability == "9.0"
+    if is_hopper and target.ranks == 1 and (n or GPU_SIDE.get(target.size, math.inf)) >= DEEP_N:
+        return DEEP_NB
     return dense_solve.block_size(target.machine.cpu, target.gpu)
 
 
