@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 
 #include "gpu_backend.hpp"
@@ -40,6 +41,9 @@ private:
     Block a_;
 };
 
+// A product covers at most 16,384 columns, the width at which the solver was timed.
+int default_chunk(const Grid& grid) { return std::clamp(16384 / grid.nb(), 1, 16); }
+
 }  // namespace
 
 void benchmark(Case& run) {
@@ -60,6 +64,6 @@ void benchmark(Case& run) {
         if (solver == "cusolver") return std::make_unique<WholeCusolver>(backend, grid, system);
         return block_cyclic_solver(backend, grid, system,
                                    factoring_by_gathering(backend, grid, system.n),
-                                   tuning_of(run, 16));
+                                   tuning_of(run, default_chunk(grid)));
     });
 }

@@ -68,6 +68,22 @@ def test_linpack_takes_the_whole_machine_unless_told_otherwise(tmp_path, params,
     assert ([(case["p"], case["q"]) for case in cases], skipped) == (grids, [])
 
 
+@pytest.mark.parametrize(
+    ("params", "size", "nb"),
+    [
+        ("gpus: 1", "full", 2048),
+        ("gpus: 1", "standard", 2048),
+        ("gpus: 1", "smoke", 1024),
+        ("gpus: 1", "source", 1920),
+        ("gpus: 1, n: 16384", "full", 1024),
+        ("gpus: 2", "full", 1024),
+    ],
+)
+def test_only_a_large_system_on_one_hopper_gpu_gets_deep_blocks(tmp_path, params, size, nb):
+    [case], _ = linpack(tmp_path, f"device: gpu, {params}", size=size)
+    assert case["nb"] == nb
+
+
 @pytest.mark.parametrize("params", ["device: cpu", "device: gpu", "device: gpu, p: 4, nodes: 2"])
 def test_linpack_fits_at_every_size(tmp_path, params):
     [smoke], [standard], [full], [source] = (
