@@ -1,16 +1,18 @@
 """Has a second process make the next item while this one uses the last."""
 
+import fcntl
 import os
 import pickle
 import signal
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO, Literal, NoReturn, TypeVar
 
 from shakedown.errors import ShakedownError
 
 T = TypeVar("T")
+_PIPE_BYTES = 1 << 20  # several items, so that a slow one does not stop both processes
 
 
 @contextmanager
@@ -20,6 +22,8 @@ def made_ahead(items: Iterable[T], work: str) -> Iterator[Iterator[T]]:
     Its error is raised here. It ends with this block or, once that is killed, at its next item.
     """
     reading, writing = os.pipe()
+    with suppress(OSError):  # a site may allow less
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     with os.fdopen(reading, "rb") as received:
         with os.fdopen(writing, "wb") as sent:
             if (maker := os.fork()) == 0:
