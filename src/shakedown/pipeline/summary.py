@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter, defaultdict
 
-from shakedown.analysis.ceilings import ceiling_of
+from shakedown.analysis.ceilings import Ceiling, ceiling_of
 from shakedown.analysis.coordinates import headlines
 from shakedown.dataset import Dataset, Result
 from shakedown.messages import figure, table
@@ -78,6 +78,13 @@ def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:
         middle.metric,
         f"{figure(value)} {middle.unit}",
         " to ".join(figure(bound) for bound in bounds if bound is not None),
-        f"{value / ceiling.value:.0%}" if ceiling else "",
+        _share(value, ceiling) if ceiling else "",
         ", ".join(sorted({flag for result in peers for flag in result.flags})),
     ]
+
+
+def _share(value: float, ceiling: Ceiling) -> str:
+    share = f"{value / ceiling.value:.0%}"
+    if value <= ceiling.value:
+        return share
+    return f"{share} (suspect)" if ceiling.hard else f"{share} (not a hard limit)"
