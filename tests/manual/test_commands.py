@@ -104,5 +104,8 @@ def test_a_pages_commands_work(page, desk, request):
             command = request.getfixturevalue("cluster").login(command)
         folders = [desk / "bin", *[f"{mpi}/bin"] * line.startswith("mpi"), os.environ["PATH"]]
         done = run(command, desk, PATH=":".join(map(str, folders)), **variables)
-        # Two smoke runs on a busy machine may really differ.
-        done.expect(1 if done.status == 1 and "shakedown compare" in line else 0)
+        if "h100-node.yaml" in line:
+            assert "Not accepted" in done.expect(1).output
+        else:
+            # Two smoke runs on a busy machine may really differ.
+            done.expect(1 if done.status == 1 and "shakedown compare" in line else 0)
