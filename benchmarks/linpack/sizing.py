@@ -70,7 +70,8 @@ def _block_size(target: Target, n: int | None) -> int:
     if target.gpu and target.size == "source":
         return SOURCE_GPU_NB
     is_hopper = target.gpu and target.gpu.compute_capability == "9.0"
-    if is_hopper and target.ranks == 1 and (n or GPU_SIDE.get(target.size, math.inf)) >= DEEP_N:
+    is_large = n >= DEEP_N if n else target.size != "smoke"
+    if is_hopper and target.ranks == 1 and is_large:
         return DEEP_NB
     return dense_solve.block_size(target.machine.cpu, target.gpu)
 
