@@ -79,7 +79,7 @@ def doubted(check: Check, ceilings: list[Ceiling | None], min_launches: int | No
             why = f"{counted(row.n, 'launch')}, where the clause asks for {min_launches}"
             return replace(check, verdict="inconclusive", why=why)
         doubts = [_PARTIAL[flag] for flag in row.flags if flag in _PARTIAL]
-        if ceiling and ceiling.hard and value_of(row) > ceiling.value:
+        if ceiling and ceiling.rules_out(value_of(row)):
             most = quantity(ceiling.value, ceiling.unit)
             doubts.append(f"it is above the {most} that the hardware can deliver")
         if doubts and check.verdict == "pass":

@@ -30,6 +30,9 @@ class Ceiling:
     hard: bool = True  # a result above a hard ceiling cannot be right
     declared: bool = False
 
+    def rules_out(self, value: float) -> bool:
+        return self.hard and value > self.value
+
     def times(self, factor: float, why: str) -> "Ceiling":
         if factor == 1:
             return self

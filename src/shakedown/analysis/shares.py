@@ -45,7 +45,7 @@ def impossible_findings(results: list[Result], context: Context) -> Iterator[Fin
     above = []
     for row in results:
         ceiling = context.ceiling(row) if row.value else None
-        if ceiling and ceiling.hard and value_of(row) > ceiling.value:
+        if ceiling and ceiling.rules_out(value_of(row)):
             above.append(row)
     for rows in grouped(
         above, lambda row: (row.configuration, row.program, row.benchmark, context.ceiling(row))
@@ -73,7 +73,7 @@ def share_findings(peaks: list[Result], context: Context) -> Iterator[Finding]:
     for rows in along(peaks, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
         ceiling = context.ceiling(row)
-        if ceiling is None or (ceiling.hard and value_of(row) > ceiling.value):
+        if ceiling is None or ceiling.rules_out(value_of(row)):
             continue
         text, data = _against(row, ceiling, context), _data(row, ceiling)
         machine = context.machine(row)

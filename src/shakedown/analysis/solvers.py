@@ -67,7 +67,7 @@ def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
     for alike in grouped(solves, source).values():
         best = max(alike, key=lambda solve: speed(solve.row))
         row, rpeak, metered = best.row, best.rpeak, best.metered
-        if rpeak and rpeak.hard and value_of(row) > rpeak.value:
+        if rpeak and rpeak.rules_out(value_of(row)):
             continue  # it is told as suspect
         what = capital(subject(row, (*_TUNING, *COUNTS, *PEERS, "device", "emulation")))
         text = f"{what}{context.on(row)} has an Rmax of {figure_of(row)}{_extent(row)}"

@@ -85,6 +85,6 @@ def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:
 
 def _share(value: float, ceiling: Ceiling) -> str:
     share = f"{value / ceiling.value:.0%}"
-    if value <= ceiling.value:
-        return share
-    return f"{share} (suspect)" if ceiling.hard else f"{share} (not a hard limit)"
+    if ceiling.rules_out(value):
+        return f"{share} (suspect)"
+    return f"{share} (not a hard limit)" if value > ceiling.value else share
