@@ -39,6 +39,18 @@ def test_a_step_never_waits_for_the_gpu(tmp_path, mode):
     assert "fallback" not in printed.cases[0].notes
 
 
+@pytest.mark.parametrize("mode", ["compiled", "tuned"])
+def test_the_other_compiled_modes_learn(tmp_path, mode):
+    # Tuning all of ResNet-50's kernels would take many minutes.
+    layers = ["Conv2d(3, 2048, 8, 8, bias=False)", "BatchNorm2d(2048)", "ReLU()"]
+    layers += ["AdaptiveAvgPool2d(1)", "Flatten()", "Linear(2048, CLASSES)"]
+    shallow = f"torch.nn.Sequential({', '.join(f'torch.nn.{each}' for each in layers)})"
+    small = with_fault("training", "learner.py", "torchvision.models.resnet50()", shallow, tmp_path)
+    printed = on_gpu(tmp_path, [MIXED | {"mode": mode}], folder=small.folder)
+    assert_right(printed)
+    assert "fallback" not in printed.cases[0].notes
+
+
 def test_a_batch_that_does_not_fit_is_skipped_and_the_next_one_runs(tmp_path):
     line = "torch.cuda.set_device(self.device)"
     limit = "torch.cuda.set_per_process_memory_fraction(4e9 / torch.cuda.mem_get_info()[1])"

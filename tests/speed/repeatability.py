@@ -22,11 +22,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
+    parser.add_argument("--no-container", action="store_true", help="leave out its comparison")
     parser.add_argument("--outdir", type=Path, metavar="DIR", help="keep the runs here")
     arguments, passed_on = parser.parse_known_args()
     with tempfile.TemporaryDirectory(prefix="shakedown-repeats-") as scratch:
         study, outdir = Path(scratch, "repeated.yaml"), arguments.outdir or Path(scratch, "results")
-        study.write_text(json.dumps({"experiments": _experiments(arguments.device)}))
+        experiments = _experiments(arguments.device)
+        if arguments.no_container:
+            experiments = [each for each in experiments if "variants" not in each]
+        study.write_text(json.dumps({"experiments": experiments}))
         options = ["--study", study, "--report", "false", "--outdir", outdir, *passed_on]
         for number in range(1, arguments.runs + 1):
             print(

@@ -25,4 +25,3 @@ experiments:
     params: {device: gpu, gpus: 1, model: resnet50, precision: fp16, batch: {smoke: 4, standard: 256}}
     variants: [default, eager]
     repeats: {smoke: 1, standard: 2}
-    seconds: {smoke: 0.2, standard: 3}
