@@ -40,6 +40,21 @@ def test_rmax_is_the_best_of_a_sweep_against_the_tensor_peak():
     assert "fp64 tensor FLOP a clock" in found.more
 
 
+@pytest.mark.parametrize(
+    ("device", "n", "is_judged"),
+    [("gpu", 16384, False), ("gpu", 65536, True), ("cpu", 6144, False), ("cpu", 24576, True)],
+)
+def test_a_small_system_is_not_held_against_the_machine(device, n, is_judged):
+    machine = node()
+    machine = replace(machine, gpus=[replace(gpu, memory_bytes=80 * 2**30) for gpu in machine.gpus])
+    rate, count = (20000, {"gpus": 1}) if device == "gpu" else (400, {"ranks": 16})
+    params = {"device": device, "precision": "fp64", "n": n} | count
+    rows = [result(rate, params, ARITHMETIC, benchmark="linpack")]
+    assert bool(findings(rows, "shortfall", [machine])) == is_judged
+    [rmax] = findings(rows, "rmax", [machine])
+    assert (f"N = {n:,} is too small" in rmax.summary) != is_judged
+
+
 def test_emulation_is_labelled_and_has_no_rpeak():
     rows = [hpl(44000), hpl(90000, emulation="on")]
     native, emulated = findings(rows, "rmax", [node()])

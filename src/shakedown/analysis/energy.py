@@ -101,9 +101,7 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
     if not metered:
         return []
     # A meter's figures may stand in a case of their own, beside the case that they describe.
-    elapsed = {
-        _work(row): row for row in usable if row.unit == "s" and row.metric not in _NOT_THE_WORK
-    }
+    elapsed = {_work(row): row for row in usable if _times_the_work(row)}
     rates = {_work(row): row for row in headlines if row.better == "higher"}
     uses = []
     for rows in grouped(metered, lambda row: (row.run, row.case_id)).values():
@@ -134,13 +132,14 @@ def use_names(uses: list[Use], context: Context) -> list[str]:
     rows = [use.rows[0] for use in uses]
     unsaid = {*constant(rows), *automatic(rows[0]), *PEERS, "core", "scaling"}
     systems = len({row.configuration for row in rows}) > 1
+    programs = len({row.program for row in rows}) > 1
     names = []
     for row in rows:
         settings = settings_of(row, unsaid, said=("copies",))
         if systems:
             names.append(context.name(row.configuration) + f" ({settings})" * bool(settings))
         else:
-            names.append(settings or row.program)
+            names.append(settings or (row.program if programs else "default"))
     return names
 
 
@@ -215,12 +214,17 @@ def _as_noun(name: str) -> str:
     device, _, rest = name.partition(", ")
     if device in ("CPU", "GPU"):
         return f"the {device}" + f" ({rest})" * bool(rest)
-    return f"the case with {name}"
+    return "the default case" if name == "default" else f"the case with {name}"
 
 
 def _stands_out(saving: float, use: Use, ranked: list[Use], context: Context) -> bool:
     """The thriftiest and the most wasteful, if they differ from the baseline at all."""
     return (use is ranked[0] or use is ranked[-1]) and abs(math.log(saving)) > 5 * context.margin
+
+
+def _times_the_work(row: Result) -> bool:
+    """Not cg's time, which is that of all its sets, while its energy is that of one."""
+    return row.unit == "s" and row.metric not in _NOT_THE_WORK and row.benchmark != "cg"
 
 
 def _work(row: Result) -> object:

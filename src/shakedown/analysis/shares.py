@@ -19,6 +19,7 @@ from shakedown.analysis.coordinates import (
 )
 from shakedown.analysis.finding import Finding, Severity
 from shakedown.analysis.roles import is_on
+from shakedown.analysis.solvers import is_small_solve
 from shakedown.analysis.wording import capital, figure_of, percent, quantity, subject
 from shakedown.dataset import Result
 
@@ -196,7 +197,8 @@ def _should_saturate(row: Result, context: Context) -> bool:
         return False
     if not is_on(settings.get("peer_capable", True)):
         return False
-    if (number(row, "bytes") or _SATURATING_BYTES) < _SATURATING_BYTES:
+    is_small_copy = (number(row, "bytes") or _SATURATING_BYTES) < _SATURATING_BYTES
+    if is_small_copy or is_small_solve(row, context):
         return False
     if settings.get("device") == "cpu" and machine.virtual:
         return False  # its cores may be hardware threads, and its memory channels are shared

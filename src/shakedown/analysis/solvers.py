@@ -24,6 +24,9 @@ from shakedown.plan.sparse_solve import AXES, OFFICIAL_SECONDS, official_shortfa
 
 DENSE = ("linpack", "hpl")
 _TUNING = ("n", "nb", *GRID, "memory_share", "precision")
+# With less, the panels take so much of a solve that sound hardware stays far below its peak.
+_LEAST_SHARE_OF_GPU_MEMORY = 0.1
+_LEAST_BYTES_A_CORE = 200e6
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,17 @@ def solves_of(peaks: list[Result], energy: list[list[Use]], context: Context) ->
     ]
 
 
+def is_small_solve(row: Result, context: Context) -> bool:
+    order = number(row, "n")
+    if row.benchmark not in DENSE or not order:
+        return False
+    if row.settings.get("device") == "gpu":
+        memory = _memory_of_a_rank(row, context) * (number(row, "gpus") or 1)
+        return 8 * order**2 < _LEAST_SHARE_OF_GPU_MEMORY * memory
+    cores = (number(row, "ranks") or 1) * (number(row, "threads") or 1)
+    return 8 * order**2 < _LEAST_BYTES_A_CORE * cores
+
+
 def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
     """The best of each program on each device."""
 
@@ -81,6 +95,8 @@ def rmax_findings(solves: list[Solve], context: Context) -> Iterator[Finding]:
         if best.is_emulated:
             text += ", with fp64 emulated"
             more = ["Emulation uses narrower units, so there is no Rpeak to compare it with."]
+        if is_small_solve(row, context):
+            text += f"; N = {digits(number(row, 'n') or 0, 6)} is too small to show the limit"
         if row.program == OUR_PROGRAM:
             more.append("This is not an official HPL result.")
         yield Finding.about(

@@ -35,6 +35,7 @@ _PHRASES: dict[str, dict[Scalar, str]] = {
     "src": {"each": "each source"},
     "dst": {"each": "each destination"},
     "gpus": {"all": "all GPUs"},
+    "solver": {"shakedown": "own solver", "cusolver": "cuSOLVER", "scalapack": "ScaLAPACK"},
     "halo": {"mpi": "MPI halos", "nccl": "NCCL halos"},
 }
 _PATTERNS = {
@@ -175,7 +176,7 @@ def setting(name: str, value: Scalar) -> str:
     if name == "duration" and not isinstance(value, str):
         return f"{digits(value)} s"
     if value == "each":
-        return "each " + _PATTERNS.get(name, name).format("").strip()
+        return "each " + (_PATTERNS.get(name, name).format("").strip() or name)
     if name in _PATTERNS:
         return _PATTERNS[name].format(value)
     if isinstance(value, str | bool):

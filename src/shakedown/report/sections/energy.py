@@ -162,8 +162,11 @@ def _table(sets: list[list[Use]], context: Context) -> Table:
     caption += f", by the {uses[0].meter} meter." if len(meters) == 1 else "."
     if len({use.rows[0].benchmark for use in uses}) == 1:
         caption = f"{program_name([use.rows[0] for use in uses])}: {caption}"
-    if any(use.peak and use.energy and use.rows[0].program == OUR_PROGRAM for use in uses):
-        caption += " Of Shakedown's own benchmarks, the energy is that of one step."
+    measured = [use.rows[0] for use in uses if use.peak and use.energy]
+    stepwise = ["Shakedown's own benchmarks"] * any(row.program == OUR_PROGRAM for row in measured)
+    stepwise += ["training"] * any(row.benchmark == "training" for row in measured)
+    if stepwise:
+        caption += f" Of {listing(stepwise)}, the energy is that of one step."
     if blind := dict.fromkeys(use.meter for use in uses if misses_the_work(use.rows[0])):
         caption += f" Where {listing(blind)} misses the device at work, only its power is given."
     return table(caption, records, [row for use in uses for row in use.rows], "Time")

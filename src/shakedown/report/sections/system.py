@@ -248,6 +248,8 @@ def _ceilings_table(evaluation: Evaluation) -> Table | None:
             continue
         row = alike[0][0]
         resources = dict.fromkeys(_RESOURCES[row.ceiling_kind or "network"] for row, _ in alike)
+        if "arithmetic" in resources:  # on a CPU, one ceiling bounds both
+            resources.pop("vector arithmetic", None)
         device = "" if "network" in resources else str(row.settings.get("device", "")).upper()
         systems = dict.fromkeys(context.name(row.configuration) for row, _ in alike)
         declared = ceiling.declared and "declared" not in ceiling.derivation

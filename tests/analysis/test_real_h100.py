@@ -1,0 +1,33 @@
+"""What the analysis makes of the measured runs in examples/h100."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from shakedown.analysis.evaluation import evaluate
+from shakedown.paths import PROJECT
+from shakedown.store.read import load_dataset
+
+
+@pytest.fixture(scope="module")
+def evaluation(tmp_path_factory):
+    copy = shutil.copy(PROJECT / "examples/h100/results.sqlite", tmp_path_factory.mktemp("h100"))
+    return evaluate(load_dataset(Path(copy)))
+
+
+def test_a_sound_gpu_falls_short_of_no_ceiling(evaluation):
+    assert [one.text for one in evaluation.findings if one.kind in ("shortfall", "suspect")] == []
+
+
+def test_a_time_beside_an_energy_is_that_of_the_same_work(evaluation):
+    timed = [use for alike in evaluation.energy for use in alike if use.elapsed]
+    assert timed
+    for use in timed:
+        assert use.elapsed.value * use.watts == pytest.approx(use.joules, rel=0.02)
+
+
+def test_a_variant_is_set_against_the_default(evaluation):
+    of_training = (one for one in evaluation.findings if one.benchmark == "training")
+    [eager] = [one for one in of_training if "energy_ratio" in one.data]
+    assert "the speed of the default case" in eager.text
