@@ -30,6 +30,11 @@ from shakedown.report.figures.bars import Bar, bar_figure
 from shakedown.report.sections.traces import TraceReader, power_traces
 
 _MOST_COMPARED = 2
+_LONGER_STEPS = {
+    "cg": "a set of iterations in CG",
+    "md": "20 time steps in MD's NVE liquid (100 in its NVT one)",
+    "wave": "a whole run in Wave",
+}
 _MOST_TOLD = 6
 _MOST_BARS = 12
 _MOST_ROWS = 24  # of one table for all the benchmarks and meters
@@ -166,7 +171,10 @@ def _table(sets: list[list[Use]], context: Context) -> Table:
     stepwise = ["Shakedown's own benchmarks"] * any(row.program == OUR_PROGRAM for row in measured)
     stepwise += ["training"] * any(row.benchmark == "training" for row in measured)
     if stepwise:
-        caption += f" Of {listing(stepwise)}, the energy is that of one step."
+        present = {row.benchmark for row in measured}
+        longer = listing(words for name, words in _LONGER_STEPS.items() if name in present)
+        caption += f" Of {listing(stepwise)}, the energy is that of one step"
+        caption += f"; a step is {longer}." if longer else "."
     if blind := dict.fromkeys(use.meter for use in uses if misses_the_work(use.rows[0])):
         caption += f" Where {listing(blind)} misses the device at work, only its power is given."
     return table(caption, records, [row for use in uses for row in use.rows], "Time")
