@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shakedown.analysis.context import Context
@@ -101,7 +101,8 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
     if not metered:
         return []
     # A meter's figures may stand in a case of their own, beside the case that they describe.
-    elapsed = {_work(row): row for row in usable if _times_the_work(row)}
+    timed = (row for row in usable if row.unit == "s" and row.metric not in _NOT_THE_WORK)
+    durations = grouped(timed, _work)
     rates = {_work(row): row for row in headlines if row.better == "higher"}
     uses = []
     for rows in grouped(metered, lambda row: (row.run, row.case_id)).values():
@@ -110,8 +111,8 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
         peak, efficiency = by_metric.pop("peak_power", None), by_metric.get("work_per_watt")
         by_unit = {row.unit: row for row in by_metric.values() if row.unit in ENERGY_UNITS}
         if by_unit:
-            power, energy = by_unit.get("W"), by_unit.get("J")
-            uses.append(Use(power, energy, elapsed.get(work), rates.get(work), peak, efficiency))
+            use = Use(by_unit.get("W"), by_unit.get("J"), None, rates.get(work), peak, efficiency)
+            uses.append(replace(use, elapsed=_time_of(use, durations.get(work, []))))
     medians = [
         sorted(alike, key=lambda use: value_of(use.rows[0]))[len(alike) // 2]
         for alike in grouped(uses, lambda use: _apart_from(use, {*PEERS, "core"})).values()
@@ -222,9 +223,12 @@ def _stands_out(saving: float, use: Use, ranked: list[Use], context: Context) ->
     return (use is ranked[0] or use is ranked[-1]) and abs(math.log(saving)) > 5 * context.margin
 
 
-def _times_the_work(row: Result) -> bool:
-    """Not cg's time, which is that of all its sets, while its energy is that of one."""
-    return row.unit == "s" and row.metric not in _NOT_THE_WORK and row.benchmark != "cg"
+def _time_of(use: Use, durations: list[Result]) -> Result | None:
+    """Our meters give the energy of one step, which a time of many steps or copies does not fit."""
+    if use.peak and use.power and use.energy:
+        step = value_of(use.energy) / value_of(use.power)
+        durations = [row for row in durations if abs(value_of(row) / step - 1) <= _LARGEST_MISMATCH]
+    return durations[-1] if durations else None
 
 
 def _work(row: Result) -> object:
