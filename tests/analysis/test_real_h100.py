@@ -31,3 +31,12 @@ def test_a_variant_is_set_against_the_default(evaluation):
     of_training = (one for one in evaluation.findings if one.benchmark == "training")
     [eager] = [one for one in of_training if "energy_ratio" in one.data]
     assert "the speed of the default case" in eager.text
+
+
+def test_cusolver_is_given_no_block_size(evaluation):
+    sizes = {
+        solve.row.params.get("solver", "shakedown"): solve.block_size
+        for solve in evaluation.solves
+        if solve.row.settings["n"] == 92160
+    }
+    assert sizes == {"shakedown": 2048, "cusolver": None}

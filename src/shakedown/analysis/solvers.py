@@ -42,6 +42,11 @@ class Solve:
         return value_of(self.row) / self.rpeak.value if self.rpeak else None
 
     @property
+    def block_size(self) -> float | None:
+        """cuSOLVER chooses its own, and does not say which."""
+        return None if self.row.settings.get("solver") == "cusolver" else number(self.row, "nb")
+
+    @property
     def is_emulated(self) -> bool:
         return self.row.settings.get("emulation") == "on"
 

@@ -41,7 +41,7 @@ def _table(solves: list[Solve], evaluation: Evaluation) -> Table:
         {
             "Case": name + "".join(f" [{flag}]" for flag in solve.row.flags),
             "N": digits(number(solve.row, "n") or 0, 9) * ("n" in solve.row.settings),
-            "NB": str(solve.row.settings.get("nb", "")),
+            "NB": f"{solve.block_size:.0f}" if solve.block_size else "",
             "P×Q": "×".join(str(solve.row.settings[s]) for s in GRID if s in solve.row.settings),
             "Rmax": unbroken(figure_of(solve.row)),
             "95% interval": interval_of(solve.row),
