@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from shakedown.analysis.context import Context
@@ -90,7 +90,7 @@ class Use:
     def mismatch(self) -> float | None:
         if not (self.power and self.energy and self.elapsed) or self.peak:  # ours is for one step
             return None
-        return abs(value_of(self.power) * value_of(self.elapsed) / value_of(self.energy) - 1)
+        return _mismatch(self.power, self.elapsed, self.energy)
 
 
 def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
@@ -111,8 +111,9 @@ def energy_uses(headlines: list[Result], context: Context) -> list[list[Use]]:
         peak, efficiency = by_metric.pop("peak_power", None), by_metric.get("work_per_watt")
         by_unit = {row.unit: row for row in by_metric.values() if row.unit in ENERGY_UNITS}
         if by_unit:
-            use = Use(by_unit.get("W"), by_unit.get("J"), None, rates.get(work), peak, efficiency)
-            uses.append(replace(use, elapsed=_time_of(use, durations.get(work, []))))
+            power, energy = by_unit.get("W"), by_unit.get("J")
+            elapsed = _time_among(durations.get(work, []), power, energy, peak)
+            uses.append(Use(power, energy, elapsed, rates.get(work), peak, efficiency))
     medians = [
         sorted(alike, key=lambda use: value_of(use.rows[0]))[len(alike) // 2]
         for alike in grouped(uses, lambda use: _apart_from(use, {*PEERS, "core"})).values()
@@ -223,11 +224,16 @@ def _stands_out(saving: float, use: Use, ranked: list[Use], context: Context) ->
     return (use is ranked[0] or use is ranked[-1]) and abs(math.log(saving)) > 5 * context.margin
 
 
-def _time_of(use: Use, durations: list[Result]) -> Result | None:
+def _mismatch(power: Result, elapsed: Result, energy: Result) -> float:
+    return abs(value_of(power) * value_of(elapsed) / value_of(energy) - 1)
+
+
+def _time_among(
+    durations: list[Result], power: Result | None, energy: Result | None, peak: Result | None
+) -> Result | None:
     """Our meters give the energy of one step, which a time of many steps or copies does not fit."""
-    if use.peak and use.power and use.energy:
-        step = value_of(use.energy) / value_of(use.power)
-        durations = [row for row in durations if abs(value_of(row) / step - 1) <= _LARGEST_MISMATCH]
+    if peak and power and energy:
+        durations = [row for row in durations if _mismatch(power, row, energy) <= _LARGEST_MISMATCH]
     return durations[-1] if durations else None
 
 
