@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from shakedown.cli.main import main
-from support.slurm import cluster_obstacle, two_nodes
+from support.slurm import cluster_obstacle, slurm_site
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -32,14 +32,23 @@ def shakedown(capsys):
 def cluster(tmp_path_factory):
     if obstacle := cluster_obstacle():
         pytest.skip(obstacle)
-    with two_nodes(tmp_path_factory.getbasetemp()) as started:
+    with slurm_site(tmp_path_factory.getbasetemp()) as started:
+        yield started
+
+
+@pytest.fixture
+def four_nodes(tmp_path):
+    """A larger site, for this test alone."""
+    if obstacle := cluster_obstacle():
+        pytest.skip(obstacle)
+    with slurm_site(tmp_path, nodes=4) as started:
         yield started
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "cluster" in item.fixturenames:
+        if {"cluster", "four_nodes"} & set(item.fixturenames):
             item.add_marker("site")
 
 

@@ -5,18 +5,23 @@
 # networks and /tmp, and share the checkout, the cache and the current folder. They have no route
 # out, so `shakedown fetch` comes first. tests/site has their configuration.
 #   SITE_DEBIAN   trixie (the default, with Slurm 24.11) or sid (26.05)
+#   SITE_NODES    2 (the default) to 9, for n1 to n9; odd and even nodes have a leaf switch each
 # COMMAND finds in SITE_SHELL a program for outside use: SITE_SHELL USER HOST COMMAND...
 # It needs root, iproute2, acl and mmdebstrap; tests/run installs them on Debian and Ubuntu.
 set -euo pipefail
 
 project=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+count=${SITE_NODES:-2}
+[[ $count == [2-9] ]] || { echo "SITE_NODES is from 2 to 9, not '$count'" >&2; exit 2; }
 cache=$(readlink -m "${SHAKEDOWN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/shakedown}")
 debian=$("$project/tests/site/debian-root.sh" "${SITE_DEBIAN:-trixie}" "$cache/test-site")
 singularity=$("$project/bin/shakedown-prefix" singularity)
 state=$(mktemp -d /tmp/shakedown-slurm-XXXXXX)
 prefix=${state##*/}
 subnet=10.91.0
-declare -A address=([login]=$subnet.1 [n1]=$subnet.2 [n2]=$subnet.3)
+mapfile -t nodes < <(seq -f n%g "$count")
+declare -A address=([login]=$subnet.1)
+for node in "${nodes[@]}"; do address[$node]=$subnet.$((${node#n} + 1)); done
 export SITE_SHELL=$state/shell
 
 # Below this process's own cgroups, so that its limits hold for the hosts too.
@@ -50,7 +55,7 @@ connect_hosts() {
     done
     ip -n "$prefix-login" link add switch up type bridge
     ip -n "$prefix-login" address add "${address[login]}/24" dev switch
-    for node in n1 n2; do
+    for node in "${nodes[@]}"; do
         ip -n "$prefix-$node" link add eth0 type veth peer name "to-$node" netns "$prefix-login"
         ip -n "$prefix-login" link set "to-$node" master switch up
         ip -n "$prefix-$node" address add "${address[$node]}/24" dev eth0
@@ -110,7 +115,7 @@ boot() {
 
 await_nodes() {
     for _ in {1..200}; do
-        [[ $("$SITE_SHELL" root login sinfo -h -p wide -t idle -o %D) == 3 ]] && return
+        [[ $("$SITE_SHELL" root login sinfo -h -p wide -t idle -o %D) == $((count + 1)) ]] && return
         sleep 0.3
     done
     tail "$state"/*.log >&2
@@ -120,12 +125,14 @@ await_nodes() {
 
 chmod 755 "$state"
 cp "$project"/tests/site/* "$state"
+sed -i "s/@nodes@/n[1-$count]/; s/@even@/$(seq -s, -f n%g 2 2 "$count")/; s/@odd@/$(seq -s, -f n%g 1 2 "$count")/" \
+    "$state"/*.conf
 echo "$cache" >"$state/cache"
 echo "$singularity" >"$state/singularity"
 list_shared_folders >"$state/shared"
 connect_hosts
 write_shell
-for host in login n1 n2; do boot "$host"; done
-for host in login n1 n2; do "$SITE_SHELL" root "$host" /site/start-services.sh >&2; done
+for host in login "${nodes[@]}"; do boot "$host"; done
+for host in login "${nodes[@]}"; do "$SITE_SHELL" root "$host" /site/start-services.sh >&2; done
 await_nodes
 "$SITE_SHELL" tester login "$@"

@@ -16,7 +16,7 @@ from support.runs import (
     started,
     the,
 )
-from support.slurm import cluster_obstacle, two_nodes
+from support.slurm import cluster_obstacle, slurm_site
 
 pytestmark = pytest.mark.slow
 
@@ -197,7 +197,7 @@ def test_without_slurms_pmix_plugin_mpirun_starts_the_ranks(cluster, tmp_path):
 def test_slurm_26_orders_ranks_by_switch_and_each_still_gets_its_own_place(tmp_path):
     if obstacle := cluster_obstacle():
         pytest.skip(obstacle)
-    with two_nodes(tmp_path, "sid") as cluster:
+    with slurm_site(tmp_path, "sid") as cluster:
         assert cluster.ask("sinfo", "--version").split()[1] >= "26.05"
         # MPICH, since Debian builds this Slurm without PMIx.
         words = command(tmp_path, EACH, BOTH, PAIRS, site="mpi: {default: mpich}")

@@ -17,6 +17,7 @@ from support.runs import SHAKEDOWN, Finished, run, wait_until
 @dataclass(frozen=True)
 class SlurmCluster:
     shell: str
+    nodes: tuple = ("n1", "n2")
 
     def login(self, command):
         """The command, as the ordinary user runs it on the login node."""
@@ -65,11 +66,49 @@ class SlurmCluster:
             self._await_idle(node)
 
     @contextmanager
+    def throttled(self, node, rate="100mbit"):
+        """Its link carries no more than this in either direction, whatever speed it reports."""
+        ends = {node: "eth0", "login": f"to-{node}"}
+        bucket = ["root", "tbf", "rate", rate, "burst", "64k", "latency", "100ms"]
+        for host, port in ends.items():
+            self.administer("tc", "qdisc", "add", "dev", port, *bucket, host=host)
+        try:
+            yield
+        finally:
+            for host, port in ends.items():
+                self.administer("tc", "qdisc", "delete", "dev", port, "root", host=host)
+
+    @contextmanager
+    def crashing(self, node, program="*"):
+        """Launches of our benchmarks, or of this one, die there of SIGSEGV. Builds go on."""
+        engine = "/usr/local/bin/singularity"
+        crash = f'case "$*" in */{program}" --seed "*) kill -SEGV $$ ;; esac'
+        self.administer("sed", "-i", f"1a {crash}", engine, host=node)
+        try:
+            yield
+        finally:
+            self.administer("sed", "-i", "2d", engine, host=node)
+
+    @contextmanager
+    def full_scratch(self, node, folder="/scratch"):
+        """The folder is a disk of its own, on which root has left no room."""
+        disk = Path(self.shell).parent / f"{node}-scratch.img"
+        subprocess.run(["mkfs.ext4", "-q", "-m", "0", disk, "16M"], check=True)
+        self.administer("mount", "-o", "loop", f"/site/{disk.name}", folder, host=node)
+        fill = 'chmod 1777 "$0"; dd if=/dev/zero of="$0/filler" bs=1k 2>/dev/null; sync -f "$0"'
+        self.administer("sh", "-c", fill, folder, host=node)
+        try:
+            yield
+        finally:
+            self.administer("umount", "--lazy", folder, host=node)
+            disk.unlink()
+
+    @contextmanager
     def with_one_gpu(self, node):
         """As an administrator keeps a node in service that has lost one of its two."""
-        other = "n1" if node == "n2" else "n2"
-        smaller = f"s/n.1-2./{node}/; s/mock:2/mock:1/; s/.0-1./0/"
-        split = f"/^NodeName=n.1-2./{{h; {smaller}; x; s/n.1-2./{other}/; G}}"
+        others = ",".join(other for other in self.nodes if other != node)
+        smaller = f"s/n.1-[2-9]./{node}/; s/mock:2/mock:1/; s/.0-1./0/"
+        split = f"/^NodeName=n.1-/{{h; {smaller}; x; s/n.1-[2-9]./{others}/; G}}"
         self._reconfigure(f"sed -i.whole '{split}' slurm.conf gres.conf", node)
         try:
             yield
@@ -77,7 +116,7 @@ class SlurmCluster:
             self._reconfigure("for f in *.whole; do mv $f ${f%.whole}; done", node)
 
     def _reconfigure(self, change, node):
-        for host in ("login", "n1", "n2"):
+        for host in ("login", *self.nodes):
             self.administer("sh", "-c", f"cd /etc/slurm && {change}", host=host)
         self.administer("scontrol", "reconfigure")
         self._await_idle(node)
@@ -110,8 +149,8 @@ def cluster_obstacle():
 
 
 @contextmanager
-def two_nodes(shared, debian="trixie"):
-    """Real Slurm on two nodes, n1 and n2, which share this folder with the login node."""
+def slurm_site(shared, debian="trixie", nodes=2):
+    """Real Slurm on the nodes n1, n2 and so on, which share this folder with the login node."""
     # The site has no route out, so whatever its runs need is fetched here.
     run([SHAKEDOWN, "environment", "nextflow", "--", "-version"], "/").expect(0)
     for name in ("cpu", "cpu-mpich"):
@@ -120,11 +159,11 @@ def two_nodes(shared, debian="trixie"):
     with subprocess.Popen(
         command,
         cwd=shared,
-        env=os.environ | {"SITE_DEBIAN": debian},
+        env=os.environ | {"SITE_DEBIAN": debian, "SITE_NODES": str(nodes)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
     ) as site:
         shell = site.stdout.readline().strip()
         assert shell, "the site did not start"
-        yield SlurmCluster(shell)
+        yield SlurmCluster(shell, tuple(f"n{n + 1}" for n in range(nodes)))
