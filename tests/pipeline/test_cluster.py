@@ -216,3 +216,43 @@ def test_ranks_run_within_each_node_at_once(cluster, tmp_path, site, options):
     records = launch_records(tmp_path / "results").values()
     observed = sorted([rank["host"] for rank in record["observed"]] for record in records)
     assert observed == [["n1", "n1"], ["n2", "n2"]]
+
+
+OWN_LAUNCHER = """
+title: A program that starts its own ranks
+method: It counts its ranks that are on the node which its hostfile names.
+devices: [cpu]
+parallel: mpi
+params: {start: {kind: text}}
+metrics: {here: {unit: steps/s}}
+program:
+  command: [sh, -c, "{start} -n {ranks} hostname | grep -cxf {hostfile}"]
+  starts_ranks: true
+  success: '\\d'
+  patterns: {here: '^(\\d+)'}
+"""
+
+
+@pytest.mark.long
+def test_each_node_is_a_job_of_its_own_whatever_another_suffers(cluster, tmp_path):
+    study = """
+    repeats: 1
+    experiments:
+      - {benchmark: own, params: {nodes: each, ranks: 2, start: [srun, mpirun --oversubscribe]}}
+      - benchmark: mpi
+        params: {device: cpu, nodes: each, operation: allreduce, bytes: 8}
+        profile: true
+    """
+    prepare(tmp_path, study, "benchmarks: own")
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/benchmark.yaml").write_text(OWN_LAUNCHER)
+    command = cluster.login(["env", "-u", "OPAL_PREFIX", *WITH_SITE, "-profile", "slurm"])
+    with cluster.crashing("n1"):  # where the preflight is tried first
+        run(command, tmp_path).expect(1)
+
+    rows = rows_in(tmp_path / "results")
+    own = having(rows, benchmark="own")
+    assert sorted((row["host"], row["value"]) for row in own) == 2 * [("n1", 2)] + 2 * [("n2", 2)]
+    assert the(rows, benchmark="mpi", metric="latency", status="failed")["host"] == "n1"
+    assert the(rows, benchmark="mpi", status="ok")["host"] == "n2"
+    assert {row["host"] for row in having(rows, benchmark="mpi-profile", status="ok")} == {"n2"}

@@ -43,7 +43,7 @@ experiments:
   - benchmark: hpl
     params: {device: gpu, gpus: 4, memory_share: 0.8}
     variants: [default, no-nvshmem]
-  - {benchmark: hpl, params: {device: gpu, gpus: 2, n: 4100}, variants: [inside]}
+  - {benchmark: hpl, params: {device: gpu, nodes: each, gpus: 2, n: 4100}, variants: [inside]}
   - {benchmark: hpl, params: {device: gpu, gpu_set: 1, n: 4096}, variants: [archive]}
   - {benchmark: hpcg, params: {gpus: 4, duration: 3}, energy: true}
 """
@@ -131,11 +131,12 @@ def test_when_the_small_run_fails_the_fallback_is_offered_and_works(ran):
     assert [rank["host"] for rank in record["observed"]] == ["n1", "n1", "n2", "n2"]
 
 
-def test_the_images_own_mpirun_starts_the_ranks_of_one_node(ran):
-    row = the(ran.rows, variant="inside", metric="rate")
-    assert (row["status"], row["resolved"]["n"]) == ("ok", 4096)
-    record, _ = record_of(ran, "mock.sif mpirun")
-    assert len(record["observed"]) == 2
+def test_the_images_own_mpirun_starts_the_ranks_of_each_node(ran):
+    for host in ("n1", "n2"):
+        row = the(ran.rows, variant="inside", metric="rate", host=host)
+        assert (row["status"], row["resolved"]["n"]) == ("ok", 4096)
+        record, _ = record_of(ran, "mock.sif mpirun", f"GPU-{host}-0")
+        assert [rank["host"] for rank in record["observed"]] == [host, host]
 
 
 def test_hpcg_runs_on_both_nodes_and_the_image_is_not_taken_for_a_cpu_build(ran):

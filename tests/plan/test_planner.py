@@ -51,7 +51,6 @@ def test_a_case_is_the_same_on_every_machine_and_its_size_is_not(tmp_path):
         ("nccl", "gpus: 1", "at least 2 GPUs"),
         ("nccl", "gpus: 32", "needs 4 nodes"),
         ("nccl", "nodes: each, gpus: 16", "16 GPUs on a node, which has 8"),
-        ("lammps", "nodes: each", "cannot run on each node at once"),
     ],
 )
 def test_what_cannot_run_is_skipped_with_its_reason(tmp_path, benchmark, params, reason):

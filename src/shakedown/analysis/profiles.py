@@ -33,7 +33,8 @@ class Profile:
 
 def profiles_of(results: list[Result]) -> list[Profile]:
     usable = (row for row in results if row.kind == "profile" and row.value is not None)
-    return [_profile(rows) for rows in grouped(usable, identity_of).values()]
+    launches = grouped(usable, lambda row: (identity_of(row), row.host))
+    return [_profile(rows) for rows in launches.values()]
 
 
 def _profile(rows: list[Result]) -> Profile:

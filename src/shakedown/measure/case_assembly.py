@@ -241,7 +241,7 @@ def _profile_cases(group: Group, kept: _Kept, host: str | None) -> list[Case]:
     def case(own: Params, metric: str, launch: Launch) -> Case:
         params = {"of": group.benchmark} | group.shared_params | own
         metrics = {metric: PROFILE_METRICS[metric]}
-        name, resolved = case_id(PROFILE, params), {"ranks": group.layout.ranks}
+        name = case_id(PROFILE, params, host if group.layout.each_node else None)
         return Case(
             name,
             PROFILE,
@@ -249,7 +249,7 @@ def _profile_cases(group: Group, kept: _Kept, host: str | None) -> list[Case]:
             params,
             metrics,
             [launch],
-            {**resolved},
+            {"ranks": group.layout.ranks},
             host,
             build=group.build,
         )

@@ -14,6 +14,7 @@ from shakedown.core.files import digest_of
 from shakedown.machine import Machine
 from shakedown.measure.external_log import Trailer, timed_trailer, trailer_line
 from shakedown.measure.external_wrapper import EnvironmentWrapper
+from shakedown.measure.mpi_start import as_own_job
 from shakedown.measure.nccl_files import nccl_binds
 from shakedown.measure.processes import ProcessResult
 from shakedown.measure.rank_script import Invocation, Setting, library_folders
@@ -35,6 +36,7 @@ _ALONE = 'unset "${!SLURM_@}" "${!PMI@}" LD_PRELOAD'
 class _Part:
     """What one copy does on one node."""
 
+    place: list[int]
     node: int
     copy: int
     folder: str
@@ -91,7 +93,7 @@ class Workspace:
                     own = slots[node][copy * each : (copy + 1) * each]
                     case = OutsideCase(group, variant, nodes[node], own, seed, *paths)
                     recipe = recipe_of(self._benchmark, case)
-                    self._parts.append(_Part(node, copy, f"{place[0]}-{copy}", case, recipe))
+                    self._parts.append(_Part(place, node, copy, f"{place[0]}-{copy}", case, recipe))
 
     def prepare(self, staging: Path) -> None:
         """Fill the working folders. `staging` keeps what took steps to make, for later launches."""
@@ -118,7 +120,7 @@ class Workspace:
         )
         preloaded = [library for library in wanted if wanted[library] and self._has_ranks]
         for part in self._parts:
-            variables = self._variables(part.recipe)
+            variables = self._own_job(part) | self._variables(part.recipe)
             if preloaded:
                 variables["SHAKEDOWN_RANK_INFO"] = (
                     f"{self._wrapper.work}/{part.folder}/{_RANK_INFO}"
@@ -136,6 +138,14 @@ class Workspace:
             )
             for here, place in zip(ran, self._places, strict=True)
         ]
+
+    def _own_job(self, part: _Part) -> dict[str, str]:
+        """What keeps a program's own mpirun or srun off the job's other nodes."""
+        names, cluster = self._runner.nodes.names, self._runner.attempt.header.cluster
+        if self._has_ranks or cluster.kind != "slurm" or len(part.place) == len(names):
+            return {}
+        hostfile = f"{self._wrapper.work}/{part.folder}/{HOSTFILE}"
+        return as_own_job([names[node] for node in part.place], hostfile)
 
     def _variables(self, recipe: Recipe) -> dict[str, str]:
         """The variables to set within the container, so that they replace an image's own."""
@@ -184,11 +194,14 @@ class Workspace:
         return self._runner.alone(self._group, self._parts[0].node, script)
 
     def _on_all_ranks(self, command: list[str]) -> ProcessResult:
-        """Run the command on all ranks of the first copy."""
+        """Run the command on all ranks of the first copy at the first place."""
         layout = self._group.layout
         one = replace(layout, copies=1, ranks_per_node=layout.ranks_per_node // layout.copies)
-        slots = {part.node: part.case.slots for part in self._parts if part.copy == 0}
-        invocation = self._invocation(dict.fromkeys(range(layout.ranks), command))
+        first = self._parts[0].folder
+        slots = {part.node: part.case.slots for part in self._parts if part.folder == first}
+        count = one.ranks_per_node
+        ranks = (node * count + rank for node in slots for rank in range(count))
+        invocation = self._invocation(dict.fromkeys(ranks, command))
         [ran] = self._runner.run(replace(self._group, layout=one), invocation, slots, self._scratch)
         return ran.results[0]
 

@@ -37,6 +37,29 @@ def on_host(host: str, command: list[str], site: Site) -> list[str]:
     return [*site.remote_shell, host, shlex.join(command)]
 
 
+def on_node(node: str, command: list[str], cluster: Cluster, site: Site) -> list[str]:
+    """The command as one process on a node of the job, with no sign of Slurm."""
+    if cluster.kind == "hosts":
+        return on_host(node, command, site)
+    step = ["--nodes=1", "--ntasks=1", "--ntasks-per-node=1", f"--nodelist={node}", "--mpi=none"]
+    # Or an image's mpirun would look for srun, which the image lacks.
+    alone = ["bash", "-c", 'unset "${!SLURM_@}"; exec "$@"', "alone", *command]
+    return [*_SRUN, *step, *alone] if cluster.kind == "slurm" else alone
+
+
+def as_own_job(nodes: list[str], hostfile: str) -> dict[str, str]:
+    """Slurm's variables as in a job of just these nodes, for a program with its own launcher."""
+    counts = ("JOB_NUM_NODES", "NNODES", "STEP_NUM_NODES", "NTASKS", "NPROCS", "STEP_NUM_TASKS")
+    values = {
+        **dict.fromkeys(counts, str(len(nodes))),
+        **dict.fromkeys(["JOB_NODELIST", "NODELIST", "STEP_NODELIST"], ",".join(nodes)),
+        **dict.fromkeys(["TASKS_PER_NODE", "STEP_TASKS_PER_NODE"], f"1(x{len(nodes)})"),
+        **dict.fromkeys(["PROCID", "NODEID"], "0"),
+        "HOSTFILE": hostfile,  # the only one by which srun chooses nodes
+    }
+    return {f"SLURM_{name}": value for name, value in values.items()}
+
+
 def agent_commands(
     cluster: Cluster, site: Site, nodes: list[str], agent: list[str]
 ) -> list[list[str]]:
@@ -138,10 +161,8 @@ def mpi_start(
     environment = with_modules(modules, base)
     launcher = launcher_of(toolchain, cluster, site)
     if launcher == "mpirun" and program.own_mpirun and group.layout.nodes == 1:
-        # Or it would look for srun, which the image lacks.
-        alone = {name: v for name, v in environment.items() if not name.startswith("SLURM_")}
         is_hydra = "Open" not in program.own_mpirun
-        return MpiStart(launcher, "mpirun", is_hydra, None, alone, in_image=True)
+        return MpiStart(launcher, "mpirun", is_hydra, None, environment, in_image=True)
     # For a container too: the prefix has the same MPI, and its mpirun can reach the other nodes.
     mpirun = f"{program.prefix}/bin/mpirun" if program.prefix else "mpirun"
     is_hydra = stack == "mpich"

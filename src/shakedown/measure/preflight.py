@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from shakedown.config.study import DEFAULT_VARIANT
 from shakedown.core.messages import say
-from shakedown.measure.launch import Launcher
+from shakedown.measure.launch import Launched, Launcher
 from shakedown.measure.records import Outcome
 from shakedown.plan.types import Group, Layout
 
 _TIME_LIMIT = 120
 _SMALL_RUN_LIMIT = 600
+_SECOND_TRIES = 4
 # What the output or the verdict says, and the likely fix. The first that matches is given.
 _FIXES = [
     (
@@ -69,7 +70,7 @@ def preflight(launcher: Launcher, groups: list[Group], job: str) -> dict[str, Ou
         else:
             continue
         if key not in verdicts:
-            verdicts[key] = _try(launcher, trial, f"preflight-{job}-{len(verdicts) + 1}")
+            verdicts[key] = _verdict(launcher, trial, f"preflight-{job}-{len(verdicts) + 1}")
         if verdict := verdicts[key]:
             blocked[group.id] = verdict
     return blocked
@@ -95,9 +96,24 @@ def _two_ranks_of(group: Group, variant: str) -> Group:
     )
 
 
-def _try(launcher: Launcher, trial: Group, name: str) -> Outcome | None:
-    nodes = list(range(trial.layout.nodes))
-    [launched] = launcher.launch(trial, 1, [nodes])
+def _verdict(launcher: Launcher, trial: Group, name: str) -> Outcome | None:
+    """The first nodes' failure, unless other nodes pass: one bad node must not stop them all."""
+    nodes, size = list(range(len(launcher.machines))), trial.layout.nodes
+    places = [nodes[at : at + size] for at in range(0, len(nodes) - size + 1, size)]
+    first, others = places[0], places[1:][-_SECOND_TRIES:]
+    [launched] = launcher.launch(trial, 1, [first])
+    failure = _failure(launcher, trial, first, launched, name)
+    if not failure or failure.status == "skipped" or not others:
+        return failure
+    for nodes, launched in zip(others, launcher.launch(trial, 1, others), strict=True):
+        if all(outcome.status == "ok" for outcome in launched.record.outcomes):
+            return _failure(launcher, trial, nodes, launched, f"{name}-again")
+    return failure
+
+
+def _failure(
+    launcher: Launcher, trial: Group, nodes: list[int], launched: Launched, name: str
+) -> Outcome | None:
     log = launcher.attempt.save_log(
         name, "\n".join([launched.record.command, *launched.logs.values()])
     )

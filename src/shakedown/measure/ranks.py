@@ -1,5 +1,6 @@
 """Runs an invocation's ranks on a job's nodes, through their launcher or their agents."""
 
+import resource
 import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from shakedown.machine import Machine
 from shakedown.measure.agent_client import Nodes
 from shakedown.measure.inherited import rank_preamble
 from shakedown.measure.journal import Attempt
-from shakedown.measure.mpi_start import MpiStart, mpi_start, on_host
+from shakedown.measure.mpi_start import MpiStart, mpi_start, on_node
 from shakedown.measure.processes import OWNER, ProcessResult, run_together
 from shakedown.measure.rank_script import Invocation
 from shakedown.plan.placement import Slot
@@ -16,7 +17,7 @@ from shakedown.plan.types import Group
 from shakedown.software.containers import engine_environment
 from shakedown.software.image_layout import WORK_INSIDE
 
-_MOST_LAUNCHERS = 128  # at once: each holds open files, of which a process may have only 1,024
+_SPARE_FILES = 256
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ def rank_prefixes(
             of_copy = invocation.for_node(own[first : first + each], rails, machines[node])
             prefixes.update(enumerate(of_copy, node * len(own) + first))
     return prefixes
+
+
+def _most_launchers() -> int:
+    """How many can run at once, since we hold two files open for each."""
+    return max(1, (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _SPARE_FILES) // 2)
 
 
 @dataclass
@@ -78,6 +84,7 @@ class Runner:
     def run(
         self, group: Group, invocation: Invocation, slots: dict[int, list[Slot]], scratch: Path
     ) -> list[Ran]:
+        """Run at every place at once. `slots` has the nodes of one place after another."""
         layout, header = group.layout, self.attempt.header
         rails = header.setup.study.variants[group.variant].rails
         prefixes = rank_prefixes(invocation, slots, self.machines, layout.copies, rails)
@@ -95,13 +102,14 @@ class Runner:
                 )
                 for first, results in zip(firsts, answers, strict=True)
             ]
-        places = [[node] for node in slots] if layout.each_node else [list(slots)]
         owned = self.start_of(group).environment | {OWNER: invocation.variables[OWNER]}
         ran = []
-        for at in range(0, len(places), _MOST_LAUNCHERS):
+        nodes, most = list(slots), _most_launchers()
+        places = [nodes[at : at + layout.nodes] for at in range(0, len(nodes), layout.nodes)]
+        for at in range(0, len(places), most):
             starts = [
                 self._launchers(group, invocation, place, prefixes, scratch)
-                for place in places[at : at + _MOST_LAUNCHERS]
+                for place in places[at : at + most]
             ]
             commands = [command for own, _ in starts for command in own]
             results = iter(run_together(commands, owned, group.time_limit))
@@ -119,10 +127,12 @@ class Runner:
         """The command of each copy on these nodes, and their record without its results."""
         layout, header = group.layout, self.attempt.header
         start, names = self.start_of(group), [self.nodes.names[node] for node in place]
-        script = scratch / "rank.sh"
-        if layout.each_node:
-            count, script = layout.ranks_per_node, scratch / f"rank-{place[0]}.sh"
-            prefixes = {rank: prefixes[place[0] * count + rank] for rank in range(count)}
+        script, count = scratch / f"rank-{place[0]}.sh", layout.ranks_per_node
+        # Slots are numbered through the job, and this place's ranks from zero.
+        numbers = dict(enumerate(node * count + rank for node in place for rank in range(count)))
+        prefixes = {rank: prefixes[slot] for rank, slot in numbers.items()}
+        if isinstance(own := invocation.command, dict):
+            invocation = replace(invocation, command={r: own[slot] for r, slot in numbers.items()})
         # Within an image, its own settings are the right ones.
         preamble = self.preamble(group, in_image=start.in_image)
         sruns_nodes = [] if start.launcher == "mpirun" else names
@@ -133,7 +143,9 @@ class Runner:
         offsets = range(0, len(prefixes), layout.ranks)
         # Through env, so that a launcher that is missing fails this launch alone.
         commands = [["env", *launcher, "bash", seen_as, str(offset)] for offset in offsets]
-        if start.in_image and header.cluster.kind == "hosts":
-            commands = [on_host(names[0], command, header.setup.site) for command in commands]
+        if start.in_image:
+            commands = [
+                on_node(names[0], own, header.cluster, header.setup.site) for own in commands
+            ]
         first = f"{shlex.join(launcher)} {invocation.command_line(0, prefixes[0])}"
         return commands, Ran(first, [], script.read_text(), invocation.library_folders)

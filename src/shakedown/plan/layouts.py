@@ -39,8 +39,6 @@ def layout_of(
             f"even oversubscribed, a node takes at most {_MAX_OVERSUBSCRIBED} ranks"
         )
     has_ranks = benchmark.has_ranks
-    if has_ranks and benchmark.program and point.get("nodes") == "each":
-        raise UnsuitableError("an external program's ranks cannot run on each node at once")
     layout = Layout(
         nodes=nodes,
         each_node=point.get("nodes") == "each" and cluster.kind != "local",
