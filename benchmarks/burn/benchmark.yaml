@@ -8,6 +8,8 @@ method: >
   it stays within 2 °C of its final value. Throttling is thermal or hardware slowdown; running at
   the power limit is normal.
 devices: [gpu]
+heavy: true
+endurance: true
 params:
   precision: {help: fp16 draws the most power, words: [fp16, fp64], default: fp16}
 metrics:

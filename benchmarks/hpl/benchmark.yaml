@@ -7,6 +7,7 @@ method: >
   NVIDIA's HPL emulates fp64 with narrower arithmetic, which is not a native fp64 result.
 devices: [cpu, gpu]
 parallel: mpi
+heavy: true
 repeats: {smoke: 1, standard: 3}
 params:
   n:

@@ -8,6 +8,7 @@ method: >
   and the scaled residual, from a regenerated matrix, must be within 16.
 devices: [cpu, gpu]
 parallel: mpi
+heavy: true
 params:
   precision: {help: of the whole solve, words: [fp64], default: fp64, implied: fp64}
   n:

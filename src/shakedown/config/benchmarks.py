@@ -74,6 +74,8 @@ class Benchmark:
     parallel: Literal["none", "gpus", "mpi", "nccl"] = "none"
     min_ranks: Count = 1  # or GPUs
     feeds_gpu: bool = False  # so a GPU's rank needs its whole share of the nearby cores
+    heavy: bool = False  # it draws a node's full power, so the nodes start one after another
+    endurance: bool = False  # it loads all GPUs at once for `seconds` in all, with no warm-up
     params: dict[str, Parameter] = field(default_factory=dict)
     seconds: Seconds = 0.5  # of sampling, for each metric of each case
     repeats: Count | None = None

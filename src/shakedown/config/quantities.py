@@ -58,6 +58,14 @@ def parse_seconds(written: object) -> float:
     return seconds
 
 
+def seconds_or_zero(written: object) -> float:
+    """A time, or 0 for one that is written as zero or `off`."""
+    is_zero = re.fullmatch(
+        r"0+(?:[.,:]0+)*\s*[a-z]*|off|no|none|false", str(written).lower().strip()
+    )
+    return 0.0 if is_zero else parse_seconds(written)
+
+
 def slurm_seconds(text: str) -> float | None:
     """The seconds in MM:SS, HH:MM:SS, D-HH, D-HH:MM or D-HH:MM:SS; None for any other text."""
     clock = re.fullmatch(r"(\d{1,9})-(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?", text)
@@ -82,3 +90,4 @@ def _positive(written: object) -> int:
 
 Count = Annotated[int, Parsed(_positive, minimum=1)]
 Seconds = Annotated[float, Parsed(parse_seconds, exclusiveMinimum=0)]
+SecondsOrZero = Annotated[float, Parsed(seconds_or_zero, minimum=0)]

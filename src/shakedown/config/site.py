@@ -15,7 +15,7 @@ from shakedown.config.cluster_settings import (
     words,
 )
 from shakedown.config.programs import Supplied, command_words
-from shakedown.config.quantities import Seconds
+from shakedown.config.quantities import Seconds, SecondsOrZero
 from shakedown.config.variants import VariableNames, Variables
 from shakedown.config.yaml_files import read_yaml
 from shakedown.core.decoding import Parsed, from_data, normal_key
@@ -58,11 +58,12 @@ class ContainerSettings:
 
 @dataclass(frozen=True)
 class PowerSettings:
-    """How to read a node's wall power."""
+    """How to read a node's wall power, and how to spare the supply."""
 
     ipmi: list[str] = field(default_factory=lambda: ["ipmitool", "dcmi", "power", "reading"])
     command: list[str] = field(default_factory=list)  # run on the node; prints its watts
     interval: Seconds = 1.0  # between two readings of either
+    stagger: SecondsOrZero | None = None  # between two nodes' starts of a heavy load
 
 
 @dataclass(frozen=True)

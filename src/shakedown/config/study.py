@@ -29,6 +29,7 @@ class Experiment:
     variants: list[str] = field(default_factory=list)
     repeats: Count | None = None
     seconds: Seconds | None = None
+    duration: Seconds | None = None  # of all its cases and launches together
     time_limit: Seconds | None = None
     oversubscribe: bool = False  # more ranks than cores or GPUs run flagged, and are not skipped
     energy: bool = False  # sample long enough for the meters, and say which are missing
@@ -108,6 +109,12 @@ def _checked(
             raise SchemaError(
                 f"{key}.variants", f"unknown variant '{variant}'; {suggest(variant, variants)}"
             )
+    if experiment.duration and experiment.seconds:
+        raise SchemaError(f"{key}.duration", "give either this or `seconds`, not both")
+    if experiment.duration and benchmarks[name].is_read_from_log:
+        raise SchemaError(f"{key}.duration", f"{name} runs for as long as its problem takes")
+    if benchmarks[name].endurance and experiment.seconds:
+        experiment = replace(experiment, duration=experiment.seconds, seconds=None)
     sweeps = _sweeps(experiment.params, benchmarks[name], f"{key}.params")
     chosen = list(dict.fromkeys(experiment.variants)) or [DEFAULT_VARIANT]
     return replace(experiment, benchmark=name, params=sweeps, variants=chosen)

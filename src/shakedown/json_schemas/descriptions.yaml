@@ -27,7 +27,8 @@ Experiment:
     and every combination is run.
   variants: The ways to run each case, launched in turn in one allocation.
   repeats: Launches of each case, if not the study's.
-  seconds: Of sampling, for each metric.
+  seconds: Of sampling, for each metric. For burn, the same as duration.
+  duration: The time for the whole machine, which all the experiment's cases and launches share.
   time_limit: Of one launch, if not the study's.
   oversubscribe: Run with more ranks than cores or GPUs, flagged, instead of skipping.
   energy: Sample for long enough for the power meters, and list those that are missing.
@@ -194,6 +195,7 @@ PowerSettings:
   ipmi: The command that reads the node's power by IPMI, as a list of words.
   command: A command, as a list of words, that runs on the node and prints its watts.
   interval: The time between two readings of either.
+  stagger: The time between two nodes' starts of a heavy load, or 0. By default 0.5 s, or less so that all start within 30 s.
 
 Inventory:
   nodes: Such as gpu[01-32]. By default every node. Where entries overlap, the later holds.

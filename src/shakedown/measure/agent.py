@@ -11,6 +11,7 @@ import queue
 import signal
 import sys
 import threading
+import time
 from typing import Any
 
 from shakedown.config.site import Site
@@ -78,17 +79,21 @@ class Agent:
         self._sampler = Sampler(uuids, processes, self._meters, owner if follow else None)
         self._watch.start_launch(uuids)
 
-    def launch(self, script: str, copies: int, time_limit: float) -> list[ProcessResult]:
+    def launch(
+        self, script: str, copies: int, time_limit: float, delays: dict[str, float] | None = None
+    ) -> list[ProcessResult]:
+        """Run the copies, after this node's delay if the starts are staggered."""
+        time.sleep((delays or {}).get(str(self._node), 0))
         commands = [["bash", script, str(self._node * copies + copy)] for copy in range(copies)]
         return run_together(commands, engine_environment() | {OWNER: self._owner or ""}, time_limit)
 
-    def finish(self) -> Telemetry | None:
+    def finish(self, most_readings: int | None = None) -> Telemetry | None:
         readings = self._sampler.finish() if self._sampler else None
         if readings:
             self._watch.end_launch(readings)
         self._end_launch()
         self.unlock()
-        return readings
+        return readings.thinned(most_readings) if readings and most_readings else readings
 
     def _end_launch(self) -> None:
         if self._owner:

@@ -61,6 +61,7 @@ class Nodes:
         """Have these nodes' agents do the same thing at once, and return their answers."""
         self._send(action, list(nodes), arguments)
         deadline = time.monotonic() + _ANSWER_SECONDS + arguments.get("time_limit", 0)
+        deadline += max(arguments.get("delays", {}).values(), default=0)
         answers: dict[int, Any] = {}
         for _ in nodes:
             try:

@@ -25,6 +25,7 @@ def definition_of(group: Group, setup: Setup) -> str:
     # More repeats or a longer time limit add to the launches that are done, and void none.
     measured = asdict(replace(group, repeats=0, time_limit=0.0, launch_seconds=0.0))
     del measured["any_nodes"]  # which bears only on the job's request
+    del measured["stagger"], measured["timings"]  # which change no node's work
     variant = asdict(setup.study.variants[group.variant])
     site = setup.site
     mpi = asdict(site.mpi) if group.toolchain.mpi else None

@@ -75,6 +75,7 @@ def cases_of(
             unlaunched_status="failed" if ended else "skipped",
             unlaunched_reason=ended or _NOT_YET,
             build=group.build if assignment else None,
+            is_one_test=bool(group.timings),
         )
         if assignment and assignment.reason:
             case = replace(

@@ -87,10 +87,17 @@ def placed_groups(attempts: list[Attempt]) -> Iterator[tuple[Group, list[Placed]
             for assignment in job.assignments:
                 by_group[assignment.group].append((job, assignment))
         for name, own in by_group.items():
-            key = name, definitions[name]
-            placed[key] = _updated(placed.get(key, []), own, groups[name], attempt.run)
+            key, group = (name, definitions[name]), groups[name]
+            once = _once_each(own) if group.timings else own
+            placed[key] = _updated(placed.get(key, []), once, group, attempt.run)
     for group in attempts[-1].plan.groups:
         yield group, placed.get((group.id, definitions[group.id]), [])
+
+
+def _once_each(placed: list[Placed]) -> list[Placed]:
+    """The placements of a group that several jobs shared. One that was launched is preferred."""
+    ordered = sorted(placed, key=lambda each: bool(each[1].fingerprint))
+    return list({tuple(each.hosts): (job, each) for job, each in ordered}.values())
 
 
 def _updated(

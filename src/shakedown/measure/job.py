@@ -50,7 +50,7 @@ def _work_through(job: Job, launcher: Launcher, counters: CounterLog) -> None:
     for assignment in assignments:
         if assignment.fingerprint:
             live[assignment.group].append(assignment)
-    launches, kept = list(launch_order(groups)), 0
+    launches, kept = [(g, r) for g, r in launch_order(groups) if job.makes(g, r)], 0
     prefix = f"job {job.name}: " if len(attempt.plan.jobs) > 1 else ""
     for number, (group, repeat) in enumerate(launches, 1):
         here = live[group.id]

@@ -31,10 +31,13 @@ from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.measure.records import LaunchRecord
 from shakedown.measure.telemetry import Telemetry
 from shakedown.plan.communication import between_nodes_only, with_cma
+from shakedown.plan.durations import as_launched
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.placement import Slot, contention_flags, place_together
 from shakedown.plan.sizing import UnsuitableError
 from shakedown.plan.types import Group
+
+_MOST_READINGS = 300  # of a sensor in a launch of a set time; an hour has 36,000
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ class Launcher:
         self.nodes.lock_all(nodes)
         # In the run's folder, because every node must be able to read it.
         with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
-            start = self._start(group, repeat, places, slots, setting, Path(folder))
+            start = self._start(
+                as_launched(group, len(places)), repeat, places, slots, setting, Path(folder)
+            )
             self.nodes.ask(
                 "start_sampling", nodes, owner=owner, gpus=gpus, processes=each, follow=follow
             )
@@ -79,7 +84,9 @@ class Launcher:
             # Before the scratch folder goes and makes room: a file in it may have been cut.
             if full := lack_of_room(self.attempt.folder):
                 raise full
-        readings = from_data(list[Telemetry], self.nodes.ask("finish", nodes), "an agent")
+        most = _MOST_READINGS if group.timings else None
+        answers = self.nodes.ask("finish", nodes, most_readings=most)
+        readings = from_data(list[Telemetry], answers, "an agent")
         telemetry = dict(zip(nodes, readings, strict=True))
 
         launched = []

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,13 +30,28 @@ class ProcessResult:
     arrivals: list[list[float]] = field(default_factory=list)
 
 
+@dataclass
+class _Started:
+    process: subprocess.Popen[bytes]
+    out: IO[bytes]
+    err: IO[bytes]
+    arrivals: list[list[float]]
+    status: int | None = None
+
+
 def run_together(
-    commands: list[list[str]], env: Mapping[str, str], time_limit: float
+    commands: list[list[str]],
+    env: Mapping[str, str],
+    time_limit: float,
+    delays: Sequence[float] = (),
 ) -> list[ProcessResult]:
-    deadline = time.monotonic() + time_limit
+    """The commands' results. `delays` rise, and the time limit counts from the last."""
+    begun, delays = time.monotonic(), delays or [0] * len(commands)
     with ExitStack() as cleanup:
-        started = []
-        for command in commands:
+        started: list[_Started] = []
+        for command, delay in zip(commands, delays, strict=True):
+            while (early := begun + delay - time.monotonic()) > 0:
+                _look(started, min(early, _POLL_SECONDS))
             out, err = (cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(2))
             process = subprocess.Popen(
                 command,
@@ -47,19 +62,20 @@ def run_together(
                 start_new_session=True,
             )
             cleanup.callback(stop, process)
-            started.append((process, out, err))
-        arrivals = _follow([(process, out) for process, out, _ in started], deadline)
-        statuses = [process.returncode for process, _, _ in started]
-        for process, _, _ in started:
-            stop(process)
+            started.append(_Started(process, out, err, [[time.time(), 0]]))
+        deadline = begun + max(delays, default=0) + time_limit
+        while any(each.status is None for each in started) and time.monotonic() < deadline:
+            _look(started, _POLL_SECONDS)
+        for each in started:
+            stop(each.process)
         if full := lack_of_room(Path(tempfile.gettempdir())):
             # A program can end well although its output was cut.
             return [
                 ProcessResult(1, "", f"error: its output is lost: {explain(full)}") for _ in started
             ]
         return [
-            ProcessResult(status, _content(out), _content(err), seen)
-            for status, (_, out, err), seen in zip(statuses, started, arrivals, strict=True)
+            ProcessResult(each.status, _content(each.out), _content(each.err), each.arrivals)
+            for each in started
         ]
 
 
@@ -72,21 +88,14 @@ def lack_of_room(folder: Path) -> OSError | None:
     return None
 
 
-def _follow(
-    started: list[tuple[subprocess.Popen[bytes], IO[bytes]]], deadline: float
-) -> list[list[list[float]]]:
-    """When each process's output grew, watched until all have ended or the deadline has come."""
-    arrivals = [[[time.time(), 0]] for _ in started]
-    running = dict(enumerate(started))
-    while running and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
-        for number, (process, out) in list(running.items()):
-            ended, size = process.poll() is not None, os.fstat(out.fileno()).st_size
-            if ended or size > arrivals[number][-1][1]:
-                arrivals[number].append([time.time(), size])
-            if ended:
-                del running[number]
-    return arrivals
+def _look(started: list[_Started], after: float) -> None:
+    """Wait, and then note whose output has grown and who has ended."""
+    time.sleep(after)
+    for each in started:
+        if each.status is None:
+            each.status, size = each.process.poll(), os.fstat(each.out.fileno()).st_size
+            if each.status is not None or size > each.arrivals[-1][1]:
+                each.arrivals.append([time.time(), size])
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:

@@ -91,7 +91,8 @@ class Runner:
         script, folders = scratch / "rank.sh", invocation.library_folders
         if not invocation.has_ranks:
             script.write_text(invocation.script(prefixes, self.preamble(group)))
-            arguments = {"script": str(script), "copies": layout.copies}
+            delays = {str(node): n * group.stagger for n, node in enumerate(slots) if group.stagger}
+            arguments = {"script": str(script), "copies": layout.copies, "delays": delays}
             answers = self.nodes.ask("launch", slots, time_limit=group.time_limit, **arguments)
             firsts = (node * layout.copies for node in slots)
             return [
@@ -112,7 +113,8 @@ class Runner:
                 for place in places[at : at + most]
             ]
             commands = [command for own, _ in starts for command in own]
-            results = iter(run_together(commands, owned, group.time_limit))
+            waits = [n * group.stagger for n, (own, _) in enumerate(starts) for _ in own]
+            results = iter(run_together(commands, owned, group.time_limit, waits))
             ran += [replace(one, results=[next(results) for _ in own]) for own, one in starts]
         return ran
 

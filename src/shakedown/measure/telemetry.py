@@ -1,10 +1,11 @@
 """Watches one node during one launch."""
 
+import math
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -33,6 +34,15 @@ class Telemetry:
             each for each in self.traces if (each.source, each.quantity) == (source, quantity)
         )
         return next(wanted, None)
+
+    def thinned(self, most: int) -> "Telemetry":
+        """The same with at most so many readings of each sensor, evenly spaced."""
+
+        def some(series: list[float]) -> list[float]:
+            return series[:: math.ceil(len(series) / most) or 1]
+
+        traces = [replace(t, seconds=some(t.seconds), values=some(t.values)) for t in self.traces]
+        return replace(self, traces=traces, moments={f: some(m) for f, m in self.moments.items()})
 
 
 class Sampler:

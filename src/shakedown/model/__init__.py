@@ -226,6 +226,7 @@ class Case:
     unlaunched_status: Status = "skipped"
     unlaunched_reason: str | None = None
     build: str | None = None  # a key of RunInfo.builds
+    is_one_test: bool = False  # its launches are pieces of a set time, so their errors add up
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,21 @@ class Expansion:
         sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
         for values in itertools.product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
+            if benchmark.endurance:
+                swept = self._on_all_gpus_at_once(swept)
             for concrete in concrete_points(swept, benchmark, self._machine, self._cluster):
                 try:
                     yield from expanded(benchmark.folder, concrete, self._machine)
                 except UnsuitableError as why:
                     yield Skipped(benchmark.name, concrete, str(why))
+
+    def _on_all_gpus_at_once(self, point: Params) -> Params:
+        """The point with a copy on every GPU, where it would take each in turn."""
+        chosen = self._setup.selection.only.gpus + self._setup.selection.skip.gpus
+        is_placed = point.get("gpu", "each") != "each" or point.keys() & {"copies", "numa", "core"}
+        if chosen or is_placed or point["device"] != "gpu" or len(self._machine.gpus) < 2:
+            return point
+        return {name: value for name, value in point.items() if name != "gpu"} | {"copies": "all"}
 
     def cases(self, experiment: Experiment, points: list[Point]) -> Iterator[Runnable | Skipped]:
         benchmark = self._setup.benchmarks[experiment.benchmark]

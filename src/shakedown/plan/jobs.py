@@ -3,8 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shakedown.machine.cluster import Cluster
+from shakedown.plan.durations import TIMED_FACTOR, usable_seconds
 from shakedown.plan.types import Group, Job
 
 # Expected times are rough, and a job that runs out loses its place in the queue.
@@ -15,24 +17,53 @@ PROFILE_REPEAT = 0
 
 def jobs_for(groups: list[Group], cluster: Cluster) -> list[Job]:
     """A job for each kind of allocation, or more where one would not fit the time limit."""
-    by_allocation = defaultdict(list)
+    by_allocation, long = defaultdict(list), []
     for block in blocks_of(groups):
-        by_allocation[_allocation(block[0], cluster)].append(block)
+        if is_too_long(block, cluster):
+            long.append(block)
+        else:
+            by_allocation[_allocation(block[0], cluster)].append(block)
     jobs: list[Job] = []
     for (nodes, fewest), blocks in sorted(by_allocation.items()):
         batches: list[list[Group]] = [[]]
         filled = 0.0
         for block in blocks:
-            seconds = _allowance(expected_seconds(block), _launches(block), nodes)
+            seconds = _allowance(_job("", block, nodes, fewest))
             if batches[-1] and filled + seconds > (cluster.time_limit or math.inf):
                 batches.append([])
                 filled = 0
             batches[-1] += block
             filled += seconds
         for batch in batches:
-            names, seconds = [group.id for group in batch], expected_seconds(batch)
-            jobs.append(Job(str(len(jobs) + 1), nodes, names, seconds, _launches(batch), fewest))
+            jobs.append(_job(str(len(jobs) + 1), batch, nodes, fewest))
+    for block in long:
+        jobs += jobs_of_long_block(block, cluster, len(jobs) + 1)
     return jobs
+
+
+def _job(name: str, groups: list[Group], nodes: int, fewest: int) -> Job:
+    names, seconds = [group.id for group in groups], expected_seconds(groups)
+    timed = expected_seconds([group for group in groups if group.timings])
+    return Job(name, nodes, names, seconds, _launches(groups), fewest, timed_seconds=timed)
+
+
+def is_too_long(block: list[Group], cluster: Cluster) -> bool:
+    """Whether it lasts a set time that one job cannot hold."""
+    return bool(block[0].timings) and expected_seconds(block) > usable_seconds(cluster)
+
+
+def jobs_of_long_block(block: list[Group], cluster: Cluster, first_name: int) -> Iterator[Job]:
+    """Jobs that each make some of its repeats, all on the same nodes."""
+    nodes, fewest = _allocation(block[0], cluster)
+    hosts = cluster.nodes[:nodes] if nodes < len(cluster.nodes) else []
+    each = max(1, int(usable_seconds(cluster) / sum(group.launch_seconds for group in block)))
+    every = range(1, block[0].repeats + 1)
+    for name, first in enumerate(every[::each], first_name):
+        own = [*every[first - 1 :][:each]]
+        part = [replace(g, repeats=len(own), profile=g.profile and first == 1) for g in block]
+        own += [PROFILE_REPEAT] if first == 1 else []
+        job = _job(str(name), part, nodes, nodes if hosts else fewest)
+        yield replace(job, hosts=hosts, repeats=dict.fromkeys(job.groups, own))
 
 
 def _allocation(group: Group, cluster: Cluster) -> tuple[int, int]:
@@ -52,14 +83,15 @@ def _launches(groups: list[Group]) -> int:
     return sum(group.repeats + group.profile for group in groups)
 
 
-def _allowance(expected: float, launches: int, nodes: int) -> float:
+def _allowance(job: Job) -> float:
     # Containers start from a shared file system, and MPI and NCCL connect all the ranks.
-    start_seconds = 5 + 4 * math.log2(nodes)
-    return _SAFETY_FACTOR * expected + launches * start_seconds
+    start_seconds = 5 + 4 * math.log2(job.nodes)
+    estimated = _SAFETY_FACTOR * (job.expected_seconds - job.timed_seconds)
+    return estimated + TIMED_FACTOR * job.timed_seconds + job.launches * start_seconds
 
 
 def seconds_to_request(job: Job) -> float:
-    return _allowance(job.expected_seconds, job.launches, job.nodes) + _SPARE_SECONDS
+    return _allowance(job) + _SPARE_SECONDS
 
 
 def blocks_of(groups: list[Group]) -> list[list[Group]]:

@@ -1,7 +1,7 @@
 """Turns a study into the groups to launch, the cases to skip, and the jobs."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
 
@@ -14,6 +14,7 @@ from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
 from shakedown.model import case_id
 from shakedown.plan.compute_ports import with_compute_ports
+from shakedown.plan.durations import default_time_limit, lasting, pieces_of, staggered
 from shakedown.plan.expansion import Expansion, Runnable
 from shakedown.plan.jobs import blocks_of, expected_seconds, jobs_for
 from shakedown.plan.types import Group, Plan, Skipped
@@ -35,8 +36,10 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
         raise InputError("--only and --skip leave nothing to measure")
     skipped = [case for case in cases if isinstance(case, Skipped)]
     groups = []
-    for block in blocks_of(_groups([case for case in cases if isinstance(case, Runnable)], setup)):
-        seconds = expected_seconds(block)
+    runnables = [case for case in cases if isinstance(case, Runnable)]
+    for block in blocks_of(_groups(runnables, setup, cluster)):
+        # Launches of a set time can be spread over several jobs.
+        seconds = expected_seconds(block) / (block[0].repeats if block[0].timings else 1)
         if cluster.time_limit and seconds > cluster.time_limit:
             limit = duration(cluster.time_limit)
             reason = f"its launches take about {duration(seconds)}, and a job may take {limit}"
@@ -79,7 +82,7 @@ def _check_count(cases: int, setup: Setup) -> None:
         raise InputError(f"{setup.study.file}: more than the limit of {MAX_CASES:,} cases")
 
 
-def _groups(runnables: list[Runnable], setup: Setup) -> list[Group]:
+def _groups(runnables: list[Runnable], setup: Setup, cluster: Cluster) -> list[Group]:
     members = defaultdict(list)
     for runnable in runnables:
         benchmark = setup.benchmarks[runnable.experiment.benchmark]
@@ -88,10 +91,17 @@ def _groups(runnables: list[Runnable], setup: Setup) -> list[Group]:
         rules = replace(runnable.experiment, params={}, variants=[], repeats=None, time_limit=None)
         block = digest_of([repr(rules), fixed, runnable.layout.each_node])
         members[block, runnable.variant].append(runnable)
-    return [_group(block, launch, setup) for (block, _), launch in members.items()]
+    cases = Counter(id(each.experiment) for each in runnables)
+    return [
+        _group(block, launch, len(launch) / cases[id(launch[0].experiment)], setup, cluster)
+        for (block, _), launch in members.items()
+    ]
 
 
-def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
+def _group(
+    block: str, launch: list[Runnable], share: float, setup: Setup, cluster: Cluster
+) -> Group:
+    """The group of these cases, which are that share of their experiment's."""
     first, study, size = launch[0], setup.study, setup.options.size
     experiment = first.experiment
     benchmark = setup.benchmarks[experiment.benchmark]
@@ -102,13 +112,16 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
     expected = _START_SECONDS[first.toolchain.device] + (
         _MPI_START_SECONDS if benchmark.has_ranks else 0
     )
+    # Warm-up, set-up and checking take a third as long again, and a few steps more.
+    factor = 1 if benchmark.endurance else 4 / 3
+    is_timed = bool(experiment.duration or benchmark.endurance)
     for needs in (each.needs for each in launch):
-        # Warm-up, set-up and checking take a third as long again, and a few steps more.
-        timing = max(4 / 3 * seconds, min_samples * needs.step_seconds) + 4 * needs.step_seconds
+        least = 0 if is_timed else min_samples * needs.step_seconds
+        timing = max(factor * seconds, least) + 4 * needs.step_seconds
         if benchmark.is_read_from_log:  # its one step is the whole run
             timing = 4 / 3 * (needs.step_seconds or seconds)
         expected += needs.timings * timing
-    return Group(
+    group = Group(
         id=f"{benchmark.name}-{digest_of([block, first.variant])}",
         block=block,
         benchmark=benchmark.name,
@@ -120,12 +133,22 @@ def _group(block: str, launch: list[Runnable], setup: Setup) -> Group:
         seconds=seconds,
         min_samples=min_samples,
         launch_seconds=expected,
-        time_limit=experiment.time_limit or study.time_limit or math.ceil(120 + 10 * expected),
+        time_limit=0,
         energy=experiment.energy,
         profile=experiment.profile and _can_be_profiled(benchmark, first),
         trial=first.needs.trial,
         any_nodes=all(each.needs.any_nodes for each in launch),
+        timings=factor * sum(each.needs.timings for each in launch) if is_timed else 0,
     )
+    if is_timed:
+        whole = share * experiment.duration if experiment.duration else seconds * group.repeats
+        # The study's repeats are for intervals, and would only chop up a set time.
+        asked = (experiment.repeats or benchmark.repeats or 1) if experiment.duration else 0
+        pieces = pieces_of(whole, cluster, len(experiment.variants))
+        repeats = max(asked or group.repeats, pieces)
+        group = lasting(replace(group, repeats=repeats), whole / repeats)
+    limit = experiment.time_limit or study.time_limit or default_time_limit(group)
+    return staggered(replace(group, time_limit=limit), benchmark, setup.site, cluster)
 
 
 def _can_be_profiled(benchmark: Benchmark, case: Runnable) -> bool:

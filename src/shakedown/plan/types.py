@@ -79,6 +79,8 @@ class Group:
     energy: bool = False
     trial: Trial | None = None
     any_nodes: bool = False  # it measures links, so it can do without some of its nodes
+    stagger: float = 0.0  # seconds between one node's start and the next's
+    timings: float = 0.0  # if it lasts a set time: a launch's work, as a multiple of `seconds`
 
     @property
     def build(self) -> str:
@@ -111,6 +113,12 @@ class Job:
     launches: int = 0
     fewest_nodes: int | None = None  # that it can start with, if others are drained or busy
     hosts: list[str] = field(default_factory=list)  # if it needs these very nodes
+    timed_seconds: float = 0.0  # the part of the expected time that is set, and not estimated
+    repeats: dict[str, list[int]] = field(default_factory=dict)  # of groups that span several jobs
+
+    def makes(self, group: Group, repeat: int) -> bool:
+        """Whether this launch of one of its groups falls to it, and not to another job."""
+        return repeat in self.repeats.get(group.id, [repeat])
 
     @property
     def is_per_node(self) -> bool:

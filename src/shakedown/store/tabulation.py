@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from pydantic_core import to_jsonable_python
 
-from shakedown.core.estimates import estimate
-from shakedown.model import Case, Evidence, Launch, Run, Status
+from shakedown.core.estimates import Estimate, estimate
+from shakedown.model import SHARED_METRICS, Case, Evidence, Launch, Run, Status
 from shakedown.store.batches import Batch
 
 _CASES_A_BATCH = 1000
@@ -23,6 +23,21 @@ def case_outcome(case: Case) -> tuple[Status, str | None]:
             if launch.status == status:
                 return launch.status, launch.reason
     return "ok", None
+
+
+def _figure(case: Case, name: str, medians: list[float]) -> Estimate:
+    """The metric's value. A mean would hide the errors or the peak of one piece of a long test."""
+    if case.is_one_test:
+        quantity = (
+            case.metrics[name].quantity or SHARED_METRICS.get(name, case.metrics[name]).quantity
+        )
+        if quantity in ("errors", "ecc_errors"):
+            return Estimate(sum(medians))
+        if quantity in ("peak_temperature", "peak_power"):
+            return Estimate(max(medians))
+        if quantity == "throttled_share":
+            return Estimate(statistics.fmean(medians))
+    return estimate(medians)
 
 
 class Tabulation:
@@ -92,7 +107,7 @@ class Tabulation:
         for name, metric in case.metrics.items():
             medians = [own[name] for own in by_launch if name in own] if status == "ok" else []
             if medians or status != "ok":
-                figure = estimate(medians) if medians else None
+                figure = _figure(case, name, medians) if medians else None
                 values = (figure.value, figure.low, figure.high) if figure else (None,) * 3
                 kind = metric.unit, metric.better, metric.ceiling
                 self._add("figures", self._case_row, name, *kind, *values, len(medians))
