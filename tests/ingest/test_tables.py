@@ -254,3 +254,20 @@ def test_the_view_gives_an_unknown_direction_as_unknown(cli, db, tree, is_old):
     with closing(sqlite3.connect(db)) as connection:
         found = connection.execute("SELECT metric, better FROM results WHERE benchmark = 'mine'")
         assert dict(found) == {"wobble": "unknown", "elapsed": "lower", "rate": "higher"}
+
+
+@pytest.mark.parametrize("column", ["host", "node", "gpu", "repeat"])
+@pytest.mark.parametrize(
+    ("label", "value"),
+    [("Average", 15), ("MEAN:", 15), ("Std. dev.", 5), ("Total (all nodes)", 30), ("Max", 20)],
+)
+def test_a_row_that_summarises_the_others_is_left_out_and_named(column, label, value):
+    table = f"{HEADER},{column}\nc,app,rate,10,GF,1\nc,app,rate,20,GF,2\n"
+    [part] = parse_file(f"{table}c,app,rate,{value},GF,{label}\n".encode())
+    assert [(part.system, part.outcome.measurements)] == read(table)
+    assert f"left out: line 4 ('{label}')" in part.outcome.notes[0]
+
+
+def test_a_host_may_be_called_max():
+    [(_, rows)] = read(f"{HEADER},host\nc,app,rate,10,GF,moritz\nc,app,rate,20,GF,max\n")
+    assert [row.host for row in rows] == ["moritz", "max"]

@@ -20,6 +20,7 @@ from shakedown.model import Better, Params, Scalar, Status
 from shakedown.parsers.outcome import Figure, Measurement, Outcome, Problem, figure
 from shakedown.parsers.tables.cells import Cell, Row, Table
 from shakedown.parsers.tables.numbers import decimal_mark
+from shakedown.parsers.tables.summary_rows import without_summary_rows
 
 _NOT_PARAMETERS = {"system", "benchmark", "metric", "value", "unit", "repeat"}
 _NOT_PARAMETERS |= {"program", "host", "better", "status"}
@@ -47,9 +48,10 @@ def parse_table(table: Table, decimal: DecimalMark | None = None) -> dict[str | 
     """By system; None is for rows that name none. One bad row refuses the whole table."""
     if not table.rows:
         raise InputError("the table has a header but no rows")
+    table, left_out = without_summary_rows(table)
     texts = {row.where: _number_part(row.cells.get("value", "")) for row in table.rows}
     decimal, notes = (decimal, []) if decimal else decimal_mark(table, texts)
-    notes += _doubt_about_the_end(table)
+    notes += left_out + _doubt_about_the_end(table)
     spelling = _Spellings()
     places: dict[tuple[object, ...], str] = {}
     by_system: dict[str | None, list[Measurement]] = defaultdict(list)
