@@ -20,8 +20,8 @@ def made_up_log(rate, date=""):
 def folder(tmp_path):
     folder = tmp_path / "my box"
     folder.mkdir()
-    (folder / "a.log").write_text(made_up_log(16, "Job started 2024-06-01T12:00:00"))
-    (folder / "b.log").write_text(made_up_log(4, "Job started 2023-06-01T12:00:00"))
+    (folder / "run1.log").write_text(made_up_log(16, "Job started 2024-06-01T12:00:00"))
+    (folder / "run2.log").write_text(made_up_log(4, "Job started 2023-06-01T12:00:00"))
     return folder
 
 
@@ -35,7 +35,7 @@ def test_logs_are_runs_and_the_logs_own_date_makes_the_latest(cli, folder, db):
     (latest,) = rates(dataset.latest())
     assert (len(rates(dataset)), latest.value, latest.system) == (2, 16, "my box")
     (kept,) = load_evidence(db, [latest.evidence[0].sha256]).values()
-    assert kept == (folder / "a.log").read_bytes()
+    assert kept == (folder / "run1.log").read_bytes()
 
 
 def test_logs_can_be_launches_of_one_run(cli, folder, db):
@@ -51,13 +51,16 @@ def test_logs_can_be_launches_of_one_run(cli, folder, db):
 
 def test_logs_can_be_nodes_of_one_run(cli, folder, db):
     cli("import", folder, "--each", "node")
-    assert {row.host: row.value for row in rates(load_dataset(db).latest())} == {"a": 16, "b": 4}
+    assert {row.host: row.value for row in rates(load_dataset(db).latest())} == {
+        "run1": 16,
+        "run2": 4,
+    }
 
 
 def test_importing_again_adds_nothing_whatever_the_name(cli, folder, db, tmp_path):
-    cli("import", folder, folder / "a.log")
+    cli("import", folder, folder / "run1.log")
     before = db.read_bytes()
-    (tmp_path / "copy.gz").write_bytes(gzip.compress((folder / "a.log").read_bytes()))
+    (tmp_path / "copy.gz").write_bytes(gzip.compress((folder / "run1.log").read_bytes()))
     assert "0 imported, 3 already there" in cli("import", folder, tmp_path / "copy.gz").out
     assert db.read_bytes() == before
 
@@ -88,9 +91,9 @@ def test_nothing_to_import_is_bad_input_and_makes_no_database(cli, folder, db):
 def test_an_exclusion_survives_import_and_merge(cli, folder, db, tmp_path):
     cli("import", folder)
     cli("import", folder, db=tmp_path / "other")
-    cli("exclude", "--reason", "busy node", "--file", "a.log", "--dry-run")
+    cli("exclude", "--reason", "busy node", "--file", "run1.log", "--dry-run")
     assert load_dataset(db).exclusions == []
-    cli("exclude", "--reason", "busy node", "--file", "a.log")
+    cli("exclude", "--reason", "busy node", "--file", "run1.log")
     cli("import", folder)
     cli("merge", tmp_path / "other")
     cli("merge", db, db=tmp_path / "other")
@@ -139,7 +142,7 @@ def test_an_export_imports_again(cli, folder, db, tmp_path, form):
     ],
 )
 def test_an_export_edited_in_a_spreadsheet(cli, folder, tmp_path, column, cell, status, said):
-    cli("import", folder / "a.log")
+    cli("import", folder / "run1.log")
     rows = list(csv.DictReader(io.StringIO(cli("export").out)))
     rows = [row | {"started": "2026-03-03T23:30:00+00:00", column: cell} for row in rows]
     with (tmp_path / "edited").open("w") as stream:
@@ -156,7 +159,7 @@ def test_an_export_edited_in_a_spreadsheet(cli, folder, tmp_path, column, cell, 
 
 def test_an_export_holds_no_formula_and_can_be_narrowed_to_a_run(cli, folder, db):
     for system in ("=1+1", "@x", "+x"):
-        cli("import", folder / "a.log", "--system", system)
+        cli("import", folder / "run1.log", "--system", system)
     rows = list(csv.DictReader(io.StringIO(cli("export").out)))
     assert {row["system"] for row in rows} == {"'=1+1", "'@x", "'+x"}
     assert len(json.loads(cli("export", "--format", "json", "--run", rows[0]["run"]).out)) == 2

@@ -213,7 +213,7 @@ def test_a_pair_that_crashes_fails_at_every_size(cli, tree, db, rows):
     ],
 )
 def test_only_dates_on_one_clock_say_which_log_is_the_later(cli, tree, db, dates, kept):
-    logs = tree({"x/a.out": stream(1, date=dates[0]), "x/b.out": stream(2, date=dates[1])})
+    logs = tree({"x/run1.out": stream(1, date=dates[0]), "x/run2.out": stream(2, date=dates[1])})
     said = cli("import", logs).out
     assert sorted(row.value for row in current(db, "triad")) == kept
     assert ("Superseded" if len(kept) == 1 else "keeps them apart") in said
@@ -411,17 +411,28 @@ def test_a_node_without_a_result_fails_in_a_parallel_shells_log(cli, db, tree, l
         ("n01_0", "n01_1", ["n01", "n01"]),
         ("n01/gpu0", "n01/gpu1", ["n01", "n01"]),
         ("kestrel7-20240105-1000", "kestrel8-20240106-1000", ["kestrel7", "kestrel8"]),
-        ("slurm-98", "slurm-104", [""]),
+        ("a", "b", ["", ""]),
+        ("slurm-98", "slurm-104", ["", ""]),
+        ("stream.20417", "stream.20418", ["", ""]),
+        ("n01-slurm-98", "n01-slurm-104", ["n01"]),
+        ("stream-run1", "stream-run2", [""]),
+        ("stream-20240105", "stream-20240106", [""]),
         ("2024-01-05/n01", "2024-01-06/n01-rerun", ["n01"]),
     ],
 )
-def test_dates_make_a_history_only_of_files_named_as_runs(cli, db, tree, first, second, hosts):
+@pytest.mark.parametrize("at_once", [True, False])
+def test_dates_make_a_history_only_of_files_named_as_runs(
+    cli, db, tree, tmp_path, first, second, hosts, at_once
+):
     logs = {
         f"c/{name}.out": stream(value, date=f"Fri Jan {day} 10:00:00 UTC 2024")
         for name, value, day in ((first, 1500, 5), (second, 3000, 6))
     }
-    cli("import", tree(logs))
-    assert triads(db) == list(zip(hosts, [1500, 3000][-len(hosts) :], strict=True))
+    folder = tree(logs)
+    for path in [folder] if at_once else [tmp_path / name for name in logs]:
+        cli("import", path, "--system", "c")
+    assert sorted(value for _, value in triads(db)) == [1500, 3000][-len(hosts) :]
+    assert not at_once or [host for host, _ in triads(db)] == hosts
 
 
 def test_documents_are_counted_and_an_unread_table_is_named(cli, tree):

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from pathlib import PurePosixPath
 
 from shakedown.core.wording import listing
-from shakedown.ingest.path_names import is_about_run, without_runs
+from shakedown.ingest.path_names import is_about_run, telling_words
 from shakedown.ingest.pieces import Clock, Piece
 from shakedown.ingest.stored import Stored
 
@@ -87,15 +86,15 @@ def _mark_files(cases: dict[Piece, set[int]]) -> Iterator[str]:
 
 
 def _order_after_stored(cases: dict[Piece, set[int]], stored: Stored) -> Iterator[str]:
-    apart, by_import, by_time = [], [], []
+    apart, unlike, by_import, by_time = [], [], [], []
     for piece in cases if stored.cases else []:
-        if not piece.place.marks:  # a file that was kept apart is superseded by its namesake
-            piece.place.marks["file"] = piece.source.names[-1]
-            if (own := piece.cases()).isdisjoint(stored.cases):
-                piece.place.marks.clear()
-            else:
-                cases[piece] = own
+        cases[piece] = _as_its_namesake(piece, stored) or cases[piece]
         rows = [stored.cases[case] for case in cases[piece] if case in stored.cases]
+        paths = set(map(stored.path_of, rows)) - {""}
+        if _may_be_of_another_node(piece, paths):
+            piece.place.marks["file"] = piece.place.path
+            unlike.append(piece)
+            continue
         runs = [stored.runs[name] for name in {row.run for row in rows}]
         dates = [(run.started, run.reading.get("clock", piece.clock)) for run in runs]
         unsure = [date for date in dates if not _are_ordered(date, (piece.started, piece.clock))]
@@ -114,6 +113,11 @@ def _order_after_stored(cases: dict[Piece, set[int]], stored: Stored) -> Iterato
         else:
             piece.place.marks["file"] = piece.source.names[-1]
             apart.append(piece)
+    if unlike:
+        yield (
+            f"{_named(unlike)} and stored results have the same cases, and their names do not show "
+            f"one history, so the parameter `file` keeps them apart; {_APART}"
+        )
     if by_time:
         yield f"for want of dates, modification times order {_named(by_time)} and stored results"
     if by_import:
@@ -128,6 +132,23 @@ def _order_after_stored(cases: dict[Piece, set[int]], stored: Stored) -> Iterato
         )
 
 
+def _as_its_namesake(piece: Piece, stored: Stored) -> set[int]:
+    """Its cases, marked as those of a stored file of its name that was kept apart, if any."""
+    for mark in [] if piece.place.marks else [piece.place.path, piece.source.names[-1]]:
+        piece.place.marks["file"] = mark
+        if not (own := piece.cases()).isdisjoint(stored.cases):
+            return own
+        piece.place.marks.clear()
+    return set()
+
+
+def _may_be_of_another_node(piece: Piece, stored_paths: set[str]) -> bool:
+    """Whether a log is named unlike the stored ones that have its cases."""
+    if piece.options.each or not piece.part.is_log:
+        return False
+    return len({_name_of(piece, path) for path in (piece.place.path, *stored_paths)}) > 1
+
+
 def _is_history(rivals: Iterable[Piece]) -> bool:
     dates = sorted((piece.started, piece.clock) for piece in rivals)
     return all(_are_ordered(*pair) for pair in pairwise(dates))
@@ -135,13 +156,12 @@ def _is_history(rivals: Iterable[Piece]) -> bool:
 
 def _are_named_alike(rivals: Iterable[Piece]) -> bool:
     """Whether their paths differ only as runs do, and not as nodes or devices may."""
-    names = set()
-    for piece in rivals:
-        *folders, name = piece.source.names[piece.source.root + 1 :]
-        path = "/".join([*folders, PurePosixPath(name).stem])
-        is_host_known = any(one.host or one.platform.hosts for one in piece.kinds)
-        names.add(without_runs(path, is_host_known=is_host_known))
-    return len(names) == 1
+    paths = {one: "/".join(one.source.names[one.source.root + 1 :]) for one in rivals}
+    return len({_name_of(piece, path) for piece, path in paths.items()}) == 1
+
+
+def _name_of(piece: Piece, path: str) -> frozenset[str]:
+    return telling_words(path, [host for one in piece.kinds for host in piece.hosts_of(one)])
 
 
 def _are_ordered(one: Date, other: Date) -> bool:

@@ -28,12 +28,14 @@ _ABOUT_A_RUN = re.compile(
 )
 _RUN_STAMP = re.compile(
     r"(?i)(?<![a-z])(?:(?:re-?)?(?:runs?|try)|rep|repeat|iter|iteration|trial|attempt|launch|pass"
-    r"|round|job|day|week|month|nightly|slurm|old(?:er)?|new(?:er)?|before|after|first|second"
+    r"|round|day|week|month|nightly|old(?:er)?|new(?:er)?|before|after|first|second"
     r"|earl(?:y|ier)|late[rs]?t?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?![a-z])[-_ ]?\d*"
-    r"|\d{4,}(?:[-_.:T]\d\d+)*|^[a-z]$"
+    r"|(?<!\d)20\d\d[-_.]?[01]\d(?:[-_.]?[0-3]\d)?(?:[-_.:T]\d\d+)*(?!\d)"
 )
+_JOB_STAMP = re.compile(r"(?i)(?<![a-z])(?:job|slurm)(?![a-z])[-_ ]?\d*|\d{4,}(?:[-_.:T]\d\d+)*")
 _LAST_STAMP = re.compile(r"(?<=\d)-(?:20\d\d-\d\d-\d\d|\d{5,})[-\d]*\Z")
 _DEVICE = re.compile(r"(?i)(?:gpu|dev(?:ice)?|numa|socket|mlx\d|nic|nvme)[-_]?\d+")
+_INDEX = re.compile(r"(?<= [-_.])\d\d?\Z")  # after a node's name, as in n01_3
 _PART_OF_A_SYSTEM = re.compile(
     r"(?i)(?:rack|row|pod|su|leaf|switch|chassis)[-_ ]?(?:[a-z]?\d+|[a-z])"
 )
@@ -126,7 +128,8 @@ def sure_nodes(parts: Iterable[str]) -> list[str]:
 
 def wrap_sure_nodes(names: Collection[str]) -> bool:
     """Whether they are alike but for a sure node and a date or job, as in stream-n07-4711."""
-    rests = {_RUN_STAMP.sub("#", _SURELY_A_NODE.sub("*", name)) for name in names}
+    unnamed = (_SURELY_A_NODE.sub("*", name) for name in names)
+    rests = {_JOB_STAMP.sub("#", _RUN_STAMP.sub("#", name)) for name in unnamed}
     return len(rests) == 1 and {"*", "#"} <= set(min(rests))
 
 
@@ -145,7 +148,9 @@ def without_stamp(name: str) -> str:
 
 
 def may_be_node(name: str) -> bool:
-    is_other = is_about_run(name) or _ABOUT_A_SET_UP.fullmatch(name)
+    stamp = _RUN_STAMP.search(name)
+    numbers_runs = stamp and re.fullmatch(r"\D+-", name[: stamp.start()] + name[stamp.end() :])
+    is_other = is_about_run(name) or numbers_runs or _ABOUT_A_SET_UP.fullmatch(name)
     return bool(_PERHAPS_A_NODE.fullmatch(name)) and not is_other
 
 
@@ -158,6 +163,14 @@ def is_about_run(name: str) -> bool:
     return bool(_ABOUT_A_RUN.fullmatch(name))
 
 
-def without_runs(path: str, *, is_host_known: bool) -> tuple[str, ...]:
-    """A path's words that may tell one node from another or, on a known node, one device."""
-    return tuple((_DEVICE if is_host_known else _WORDS).findall(_RUN_STAMP.sub(" ", path)))
+def telling_words(path: str, hosts: Sequence[str]) -> frozenset[str]:
+    """A path's words that may tell one node from another or, on known `hosts`, one device.
+
+    A job's number is one, since each job may have had another node.
+    """
+    path = _RUN_STAMP.sub(" ", re.sub(r"\.[A-Za-z]+\Z", "", path))
+    if not hosts:
+        return frozenset(_WORDS.findall(path))
+    for host in hosts:
+        path = path.replace(host, " ")
+    return frozenset([*_DEVICE.findall(path), *_INDEX.findall(_JOB_STAMP.sub(" ", path))])

@@ -153,7 +153,9 @@ def _read(source: Source) -> Iterator[tuple[Source, bytes]]:
 
 
 def _is_tar(start: bytes) -> bool:
-    return start[257:263] in (b"ustar\0", b"ustar ")
+    with suppress(tarfile.HeaderError):
+        return bool(tarfile.TarInfo.frombuf(start[: tarfile.BLOCKSIZE], "utf-8", "replace"))
+    return False
 
 
 def _rest(stream: IO[bytes], most: int) -> bytes:
