@@ -11,6 +11,7 @@ include { PLAN      } from './modules/plan'
 include { IMAGES    } from './modules/images'
 include { BUILD     } from './modules/build'
 include { MEASURE; MEASURE as MEASURE_LATER } from './modules/measure'
+include { LAYERS    } from './modules/layers'
 include { AGGREGATE } from './modules/aggregate'
 include { REPORT    } from './modules/report'
 
@@ -39,9 +40,10 @@ workflow {
     MEASURE(BUILD.out.run, plan.flatMap { planned -> planned.jobs })
     // A node that was busy when the others were measured gets a job of its own.
     MEASURE_LATER(BUILD.out.run, MEASURE.out.later.flatMap { file -> readJson(file) })
+    LAYERS(BUILD.out.run, plan.flatMap { planned -> planned.in_turn })
 
     // These follow however the jobs ended.
-    AGGREGATE(run, MEASURE.out.done.mix(MEASURE_LATER.out.done).toList())
+    AGGREGATE(run, MEASURE.out.done.mix(MEASURE_LATER.out.done, LAYERS.out.done).toList())
     REPORT(AGGREGATE.out.run)
 
     VALIDATE.out.run.subscribe { _run -> progress.begun = true }

@@ -14,6 +14,6 @@ process PLAN {
 
     stub:
     """
-    echo '{"images": ["stub"], "jobs": [{"name": "stub", "request": ""}]}' >plan.json
+    echo '{"images": ["stub"], "jobs": [{"name": "stub", "request": ""}], "in_turn": []}' >plan.json
     """
 }

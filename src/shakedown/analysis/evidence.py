@@ -1,5 +1,6 @@
 """Whether a speed is evidence about the machine, for every verdict."""
 
+from shakedown.model import SUSPECTED
 from shakedown.model.dataset import Dataset, Result
 
 # Something else had the hardware, so the speed shows neither that it is good nor that it is bad.
@@ -69,6 +70,8 @@ def launches_disagree(row: Result, dataset: Dataset) -> bool:
     values = row.launch_values
     # An application's first launch may read cold files; a kernel at its limit has no such excuse.
     apart = 1.5 if row.ceiling_kind else 2
+    if SUSPECTED in row.flags:  # or its later launches would average a passing fault away
+        apart = 1.05
     if len(values) < 2 or max(values) <= apart * min(values):
         return False
     return can_show_fault(row, dataset) and not (has_small_messages(row) or row.has("below_peak"))

@@ -69,7 +69,7 @@ def counted_launches(run: RunFolder) -> Iterator[CountedLaunch]:
     attempts = planned_attempts(run)
     for group, placed in placed_groups(attempts) if attempts else []:
         for job, assignment in placed:
-            for repeat in (*range(1, group.repeats + 1), PROFILE_REPEAT):
+            for repeat in (*range(1, group.most_launches + 1), PROFILE_REPEAT):
                 if tries := run.tries(assignment, repeat):
                     first = job.machines[assignment.nodes[0]]
                     yield CountedLaunch(tries[-1], group, first, attempts[-1].header.setup)

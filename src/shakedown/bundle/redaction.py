@@ -193,6 +193,8 @@ class _Redaction:
             new = data | {"groups": with_values(data["groups"], self._withheld)}
         elif within == "programs.json" or within.startswith("job-"):
             new = json.loads(self._renamed(json.dumps(self._in_words(data, {"reason", "problem"}))))
+            if within.startswith("job-") and new.get("groups"):
+                new["groups"] = with_values(new["groups"], self._withheld)
         return text if new == data else json.dumps(new, indent=1) + "\n"
 
     def _record(self, data: dict[str, Any], text: str) -> str:

@@ -59,6 +59,7 @@ _PLACEMENT = {
     "nccl": _RANKS,
 }
 _SINGLE_ROLES: tuple[Role, ...] = ("message_size", "pattern", "source", "destination")
+_DEVICE_HELP = "what runs it; auto is the GPUs where there are any"
 _RESERVED = {"device", "variant", "size", *_ANY}.union(*_PLACEMENT.values())
 
 
@@ -160,7 +161,7 @@ class Benchmark:
     @property
     def parameters(self) -> dict[str, Parameter]:
         """All that a study may set: the shared ones, then the benchmark's own."""
-        device = Parameter("what runs it", "word", list(self.devices), list(self.devices))
+        device = Parameter(_DEVICE_HELP, "word", [*self.devices, "auto"], list(self.devices))
         return {"device": device} | _ANY | _PLACEMENT[self.parallel] | self.params
 
     @property

@@ -1,5 +1,6 @@
 """A study says what to run and what its report holds. It is portable between sites."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from shakedown.core.paths import PROJECT
 
 STUDIES = PROJECT / "params" / "studies"
 DEFAULT_VARIANT = "default"
+INVENTORY = "inventory"  # the first layer of any study that has them
 NOT_BY_SIZE = ("report", "variants")
 
 
@@ -34,6 +36,8 @@ class Experiment:
     oversubscribe: bool = False  # more ranks than cores or GPUs run flagged, and are not skipped
     energy: bool = False  # sample long enough for the meters, and say which are missing
     profile: bool = False  # an extra launch, under the MPI profiler
+    layer: str | None = None
+    max_repeats: Count | None = None  # of a suspect, or of a result that is close to its limit
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,12 @@ class Study:
     @property
     def folder(self) -> Path:
         return Path(self.file).parent
+
+    @property
+    def layers(self) -> list[str]:
+        """The layers in their order, or none."""
+        named = [experiment.layer for experiment in self.experiments if experiment.layer]
+        return list(dict.fromkeys([INVENTORY, *named])) if named else []
 
 
 def study_names() -> list[str]:
@@ -78,6 +88,7 @@ def checked_study(study: Study, benchmarks: Mapping[str, Benchmark]) -> Study:
             _checked(experiment, f"experiments[{number}]", benchmarks, variants)
             for number, experiment in enumerate(study.experiments, 1)
         ]
+        _check_layers(experiments)
     used = {name: variants[name] for experiment in experiments for name in experiment.variants}
     used[DEFAULT_VARIANT] = variants[DEFAULT_VARIANT]  # for the preflight
     return replace(study, experiments=experiments, variants=used)
@@ -117,7 +128,20 @@ def _checked(
         experiment = replace(experiment, duration=experiment.seconds, seconds=None)
     sweeps = _sweeps(experiment.params, benchmarks[name], f"{key}.params")
     chosen = list(dict.fromkeys(experiment.variants)) or [DEFAULT_VARIANT]
-    return replace(experiment, benchmark=name, params=sweeps, variants=chosen)
+    layer = experiment.layer and experiment.layer.strip().lower()
+    return replace(experiment, benchmark=name, params=sweeps, variants=chosen, layer=layer)
+
+
+def _check_layers(experiments: list[Experiment]) -> None:
+    has_layers = any(experiment.layer for experiment in experiments)
+    for number, experiment in enumerate(experiments, 1):
+        key = f"experiments[{number}]"
+        if has_layers and not experiment.layer:
+            raise SchemaError(key, "it names no layer, and other experiments do")
+        if has_layers and not re.fullmatch(r"\w[\w-]{0,39}", experiment.layer or ""):
+            raise SchemaError(f"{key}.layer", "expected one word, such as node")
+        if experiment.max_repeats and not has_layers:
+            raise SchemaError(f"{key}.max_repeats", "only a study with layers measures again")
 
 
 def _sweeps(written: Mapping[str, object], benchmark: Benchmark, key: str) -> dict[str, Any]:

@@ -22,6 +22,14 @@ def t_quantile(confidence: float, degrees_of_freedom: float) -> float:
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
 
 
+def stage_confidence(stages: int) -> float:
+    """The level at which the intervals of all stages hold together with 95% confidence.
+
+    They are repeated confidence intervals, so any rule may decide whether the next stage runs.
+    """
+    return 1 - 0.05 / stages
+
+
 def estimate(launch_values: Sequence[float], confidence: float = 0.95) -> Estimate:
     """The geometric mean, with Student's t interval on the logarithms.
 

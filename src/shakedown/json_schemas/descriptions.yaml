@@ -33,6 +33,8 @@ Experiment:
   oversubscribe: Run with more ranks than cores or GPUs, flagged, instead of skipping.
   energy: Sample for long enough for the power meters, and list those that are missing.
   profile: Add a launch under the MPI profiler.
+  layer: A word. Layers run in the order of their first mention, each without the nodes that failed an earlier one.
+  max_repeats: In a layer, the launches of a suspect or of a result close to its limit. By default three times the repeats.
 
 Variant:
   container: Whether to run in the container. By default, as --runtime has it.

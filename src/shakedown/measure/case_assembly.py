@@ -12,8 +12,10 @@ from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
 from shakedown.measure.mpi_profile import PROFILE_METRICS, profile_values
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome, brief_record
 from shakedown.model import (
+    EXTRA_LAUNCH,
     OUR_PROGRAM,
     PROFILE,
+    SUSPECTED,
     Case,
     Evidence,
     Launch,
@@ -46,7 +48,19 @@ def cases_of(
     attempt: Attempt, group: Group, assignment: Assignment | None, ended: str | None
 ) -> Iterator[Case]:
     """The group's cases here. `ended` says why launches are missing, if none will come."""
-    repeats = range(1, group.repeats + 1)
+    suspects = set(assignment.suspects if assignment else ())
+    for case in _cases(attempt, group, assignment, ended):
+        if assignment and assignment.is_extra:  # it must not stand for the case on other nodes
+            name = case_id(case.benchmark, case.params, f"among {','.join(assignment.hosts)}")
+            yield replace(case, id=name, flags=[*case.flags, EXTRA_LAUNCH])
+        else:
+            yield replace(case, flags=[*case.flags, SUSPECTED]) if case.id in suspects else case
+
+
+def _cases(
+    attempt: Attempt, group: Group, assignment: Assignment | None, ended: str | None
+) -> Iterator[Case]:
+    repeats = range(1, group.most_launches + 1)
     files = attempt.run.files_by_repeat(assignment) if assignment else {}
     done = [files[repeat] for repeat in repeats if repeat in files]
     kept = [_kept(group, tries, drawn=tries is done[0]) for tries in done]
@@ -57,7 +71,7 @@ def cases_of(
         outcomes = [each.record.outcomes[position] for each in kept]
         all_ok = outcomes and all(outcome.status == "ok" for outcome in outcomes)
         resolved = planned.resolved | (assignment.resolved if assignment else {}) | _notes(outcomes)
-        is_short = all_ok and len(outcomes) < group.repeats
+        is_short = all_ok and len(outcomes) not in (group.repeats, group.most_launches)
         program = str(resolved.pop("program", benchmark.program_name))
         if assignment and group.layout.nodes > 1:
             resolved["hosts"] = ",".join(assignment.hosts)
@@ -76,6 +90,7 @@ def cases_of(
             unlaunched_reason=ended or _NOT_YET,
             build=group.build if assignment else None,
             is_one_test=bool(group.timings),
+            stages=2 if group.most_launches > group.repeats else 1,
         )
         if assignment and assignment.reason:
             case = replace(

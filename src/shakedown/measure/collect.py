@@ -1,7 +1,6 @@
 """Turns a run's folder, finished or not, into the run that the store takes."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 
@@ -10,7 +9,7 @@ from shakedown.measure.case_assembly import cases_of
 from shakedown.measure.counter_log import with_readings
 from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.mpi_profile import PROFILE_INFO
-from shakedown.measure.records import Assignment, JobRecord
+from shakedown.measure.records import Assignment, JobRecord, Placed, in_force
 from shakedown.measure.roll import failed_tries, roll_of
 from shakedown.measure.withholding import without_tags
 from shakedown.model import PROFILE, Case, Evidence, Run, RunInfo, case_id
@@ -18,17 +17,18 @@ from shakedown.plan.types import Group
 
 AUTHOR_FILES = "author-files"
 
-Placed = tuple[JobRecord, Assignment]
-
 
 def planned_attempts(run: RunFolder) -> list[Attempt]:
     return [attempt for attempt in run.attempts() if attempt.has("plan.json")]
 
 
-def collect_run(run: RunFolder, *, finished: bool) -> Run:
+def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | None = None) -> Run:
+    """The whole run or, for a look at a layer, only the cases of these groups."""
     attempts = planned_attempts(run)
     attempt, placed = attempts[-1], list(placed_groups(attempts))
     used = list({id(job): job for _, own in placed for job, _ in own}.values())
+    if groups is not None:
+        used += sorted(attempt.job_records(), key=lambda job: job.turn)
     machines = {machine.host: machine for job in used for machine in job.machines}
     info = replace(
         _info(attempts, used, finished=finished),
@@ -37,11 +37,12 @@ def collect_run(run: RunFolder, *, finished: bool) -> Run:
     )
     # Only the jobs' names: each record describes all its nodes again, which fills the memory.
     named = [(group, [(job.name, each) for job, each in own]) for group, own in placed]
+    named = [(group, own) for group, own in named if groups is None or group.id in groups]
     return Run(
         info,
         _JournalCases(attempt, named, finished),
         with_readings(machines, attempts) or [attempt.plan.machine],
-        _author_files(attempt) + _attempts_files(attempts),
+        author_files(attempt) + _attempts_files(attempts) if groups is None else [],
     )
 
 
@@ -77,21 +78,24 @@ class _JournalCases:
 def placed_groups(attempts: list[Attempt]) -> Iterator[tuple[Group, list[Placed]]]:
     """Where each group ran last. Launches from before a change of machine or binary drop out."""
     placed: dict[tuple[str, str], list[Placed]] = {}
-    definitions = {}
+    definitions, groups = {}, {}
     for attempt in attempts:
         # Not the digests on record, which another version of Shakedown may have made otherwise.
-        setup, groups = attempt.header.setup, {group.id: group for group in attempt.plan.groups}
+        setup, records = attempt.header.setup, attempt.job_records()
+        groups = attempt.groups_of(records)
         definitions = {name: definition_of(group, setup) for name, group in groups.items()}
-        by_group = defaultdict(list)
-        for job in attempt.job_records():
-            for assignment in job.assignments:
-                by_group[assignment.group].append((job, assignment))
-        for name, own in by_group.items():
-            key, group = (name, definitions[name]), groups[name]
-            once = _once_each(own) if group.timings else own
-            placed[key] = _updated(placed.get(key, []), once, group, attempt.run)
-    for group in attempts[-1].plan.groups:
-        yield group, placed.get((group.id, definitions[group.id]), [])
+        for name, own in in_force(records, groups.values()).items():
+            key = name, definitions[name]
+            if own:
+                once = _once_each(own) if groups[name].timings else own
+                placed[key] = _updated(placed.get(key, []), once, groups[name], attempt.run)
+    planned = {group.id for group in attempts[-1].plan.groups}
+    for name, group in groups.items():
+        own = placed.get((name, definitions[name]), [])
+        if name in planned:
+            yield group, own
+        elif launched := [one for one in own if attempts[-1].run.tries(one[1], 1)]:
+            yield group, launched  # nothing is owed of a group that the plan lacks
 
 
 def _once_each(placed: list[Placed]) -> list[Placed]:
@@ -147,7 +151,7 @@ def _default_system(attempt: Attempt) -> str:
     return attempt.header.cluster.name or attempt.plan.machine.host
 
 
-def _author_files(attempt: Attempt) -> list[Evidence]:
+def author_files(attempt: Attempt) -> list[Evidence]:
     names = attempt.header.setup.study.report.files
     return [
         Evidence(name, (attempt.folder / AUTHOR_FILES / str(number)).read_bytes())

@@ -1,4 +1,4 @@
-"""A run's folder under raw/. Nothing in it is ever overwritten.
+"""A run's folder under raw/. No launch in it is ever overwritten.
 
 raw/RUN/attempt-N/                            one a start or resume: source, plan, jobs, counters
 raw/RUN/launches/GROUP/FINGERPRINT/R-T.json   the record of repeat R, try T, beside its output
@@ -24,7 +24,7 @@ from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
 from shakedown.measure.vault import Vault
 from shakedown.measure.withholding import is_marker, values_in
 from shakedown.model import Evidence
-from shakedown.plan.types import Job, Plan
+from shakedown.plan.types import Group, Job, Plan
 from shakedown.software.containers import Engine
 
 DATABASE = "results.sqlite"  # beside raw/
@@ -123,6 +123,11 @@ class Attempt:
     def programs(self) -> dict[str, Program]:
         return read_json(dict[str, Program], self.folder / "programs.json")
 
+    def own_name(self, node: str) -> str:
+        """The results' name for a node that no job probed: the cluster's, with any domain."""
+        short, dot, domain = self.plan.machine.host.partition(".")
+        return node + dot + domain if short in self.header.cluster.nodes else node
+
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
 
@@ -145,6 +150,11 @@ class Attempt:
 
     def job_records(self) -> list[JobRecord]:
         return [read_json(JobRecord, path) for path in sorted(self.folder.glob("job-*.json"))]
+
+    def groups_of(self, records: list[JobRecord]) -> dict[str, Group]:
+        """By id, the plan's groups and those that these jobs added."""
+        added = (group for record in records for group in record.groups)
+        return {group.id: group for group in (*self.plan.groups, *added)}
 
     def note_problem(self, subject: str, problem: str) -> None:
         write_atomically(self.folder / f"{subject}.problem", problem)
@@ -184,8 +194,8 @@ class RunFolder:
     def files_by_repeat(self, assignment: Assignment) -> dict[int, list[list[Evidence]]]:
         """Each launch's tries, oldest first: standard output, the other logs, and the record."""
         # Plain strings, because with a cluster's files pathlib takes longer than the reading.
-        place = f"{self.folder.parent.name}/{self.id}/{_launches(assignment)}"
-        folder, names = f"{self.folder}/{_launches(assignment)}", set[str]()
+        place = f"{self.folder.parent.name}/{self.id}/{launches_of(assignment)}"
+        folder, names = f"{self.folder}/{launches_of(assignment)}", set[str]()
         with suppress(FileNotFoundError):
             names.update(path.name for path in os.scandir(folder))
         found: dict[int, list[list[Evidence]]] = {}
@@ -205,7 +215,7 @@ class RunFolder:
         write_atomically(path, record.as_json())
 
     def _record(self, assignment: Assignment, repeat: int, number: int) -> Path:
-        return self.folder / _launches(assignment) / f"{repeat}-{number}.json"
+        return self.folder / launches_of(assignment) / f"{repeat}-{number}.json"
 
 
 def runs_in(outdir: Path) -> list[RunFolder]:
@@ -224,8 +234,14 @@ def committed_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def _launches(assignment: Assignment) -> str:
+def launches_of(assignment: Assignment) -> str:
+    """The folder of its launches, within the run's."""
     return f"launches/{assignment.group}/{assignment.fingerprint}"
+
+
+def launches_behind(file: str) -> str:
+    """That folder, from the name under which one of its files is stored."""
+    return "/".join(file.split("/")[-4:-1])
 
 
 def _read(path: str) -> bytes:

@@ -49,8 +49,10 @@ _FIXES = [
 ]
 
 
-def preflight(launcher: Launcher, groups: list[Group], job: str) -> dict[str, Outcome]:
-    """The groups that must not be launched, each with the reason."""
+def preflight(
+    launcher: Launcher, groups: list[Group], nodes: list[int], job: str
+) -> dict[str, Outcome]:
+    """The groups that must not be launched on these nodes, each with the reason."""
     verdicts: dict[tuple[object, ...], Outcome | None] = {}
     blocked = {}
     setup = launcher.attempt.header.setup
@@ -70,7 +72,7 @@ def preflight(launcher: Launcher, groups: list[Group], job: str) -> dict[str, Ou
         else:
             continue
         if key not in verdicts:
-            verdicts[key] = _verdict(launcher, trial, f"preflight-{job}-{len(verdicts) + 1}")
+            verdicts[key] = _verdict(launcher, trial, nodes, f"preflight-{job}-{len(verdicts) + 1}")
         if verdict := verdicts[key]:
             blocked[group.id] = verdict
     return blocked
@@ -96,18 +98,18 @@ def _two_ranks_of(group: Group, variant: str) -> Group:
     )
 
 
-def _verdict(launcher: Launcher, trial: Group, name: str) -> Outcome | None:
+def _verdict(launcher: Launcher, trial: Group, nodes: list[int], name: str) -> Outcome | None:
     """The first nodes' failure, unless other nodes pass: one bad node must not stop them all."""
-    nodes, size = list(range(len(launcher.machines))), trial.layout.nodes
+    size = trial.layout.nodes
     places = [nodes[at : at + size] for at in range(0, len(nodes) - size + 1, size)]
     first, others = places[0], places[1:][-_SECOND_TRIES:]
     [launched] = launcher.launch(trial, 1, [first])
     failure = _failure(launcher, trial, first, launched, name)
     if not failure or failure.status == "skipped" or not others:
         return failure
-    for nodes, launched in zip(others, launcher.launch(trial, 1, others), strict=True):
+    for place, launched in zip(others, launcher.launch(trial, 1, others), strict=True):
         if all(outcome.status == "ok" for outcome in launched.record.outcomes):
-            return _failure(launcher, trial, nodes, launched, f"{name}-again")
+            return _failure(launcher, trial, place, launched, f"{name}-again")
     return failure
 
 

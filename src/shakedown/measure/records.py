@@ -1,6 +1,8 @@
 """What a job writes down: where each group runs, and what each launch found."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -11,6 +13,7 @@ from shakedown.measure.protocol import PairSeries
 from shakedown.measure.telemetry import Telemetry
 from shakedown.model import BuildInfo, Evidence, Params, Status
 from shakedown.plan.placement import Slot
+from shakedown.plan.types import Group
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Assignment:
     reason: str | None = None
     resolved: Params = field(default_factory=dict)  # where these nodes give other than the plan's
     flags: list[str] = field(default_factory=list)
+    suspects: list[str] = field(default_factory=list)  # the cases that were measured again as such
+    is_extra: bool = False  # beyond the plan: one of the sets of nodes that a search compares
+
+    def slot(self, *, each_node: bool) -> tuple[str, ...]:
+        """What it shares with the assignments that it replaces."""
+        return self.group, *(self.hosts if each_node or self.is_extra else ())
 
     @property
     def is_missed(self) -> bool:
@@ -40,6 +49,36 @@ class JobRecord:
     builds: dict[str, BuildInfo]
     assignments: list[Assignment]
     name: str | None = None  # of the job
+    # The rest is for layers. A job has another turn when it has lost a node.
+    turn: int = 0  # from 1, through the attempt
+    given: list[str] = field(default_factory=list)  # the cluster's names for `machines`
+    aside: dict[str, str] = field(default_factory=dict)  # by such a name, what the node "was"
+    done: list[str] = field(default_factory=list)  # the attempt's groups, reviewed and over
+    groups: list[Group] = field(default_factory=list)  # those that the plan lacks
+
+    @property
+    def label(self) -> str:
+        """Its part of its files' names."""
+        return f"{self.name}-turn-{self.turn}" if self.turn else str(self.name)
+
+
+Placed = tuple[JobRecord, Assignment]
+
+
+def in_force(records: list[JobRecord], groups: Iterable[Group]) -> dict[str, list[Placed]]:
+    """By group, an attempt's assignments that no later turn has replaced."""
+    each_node = {group.id: group.layout.each_node for group in groups}
+    by_slot: dict[tuple[str, ...], list[Placed]] = defaultdict(list)
+    for job in sorted(records, key=lambda record: record.turn):
+        for each in (each for each in job.assignments if each.group in each_node):
+            own = by_slot[each.slot(each_node=each_node[each.group])]
+            if own and own[0][0].turn < job.turn:
+                own.clear()
+            own.append((job, each))
+    placed: dict[str, list[Placed]] = {name: [] for name in each_node}
+    for (name, *_), own in by_slot.items():
+        placed[name] += own
+    return placed
 
 
 @dataclass(frozen=True)
@@ -71,6 +110,7 @@ class LaunchRecord:
     library_folders: list[str] | None = None  # in a container, where libraries may come from
     contention: list[str] = field(default_factory=list)  # flags, of all that ran at the same time
     copy_starts: dict[str, list[int]] = field(default_factory=dict)  # lines of each log
+    attempt: str = ""  # that made it
     # These two follow from the above and the logs.
     observed: list[dict[str, Any]] = field(default_factory=list)  # each rank's own account
     outcomes: list[Outcome] = field(default_factory=list)  # in the order of the group's cases

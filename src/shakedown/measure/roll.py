@@ -17,10 +17,11 @@ def roll_of(attempts: list[Attempt]) -> list[Member]:
     """The nodes as the last attempt found them, with the names that they give themselves."""
     own_names: dict[str, str] = {}
     for attempt in attempts:
-        for job in attempt.job_records() if any(attempt.folder.glob("given-*")) else []:
-            if job.machines and attempt.has(name := f"given-{job.name}.json"):
+        for job in attempt.job_records():
+            given = job.given
+            if not given and attempt.has(name := f"given-{job.name}.json"):
                 given = read_json(dict[str, list[str]], attempt.folder / name)["nodes"]
-                own_names |= zip(given, (node.host for node in job.machines), strict=False)
+            own_names |= zip(given, (node.host for node in job.machines), strict=False)
     members = attempts[-1].header.cluster.members
     lost = _lost_nodes(attempts) if members else {}
     return [
@@ -44,13 +45,14 @@ def failed_tries(attempts: list[Attempt], counted: list[Assignment]) -> Iterator
     """The launches that failed and were then done again, there or on other nodes."""
     current, seen = {(each.group, each.fingerprint) for each in counted}, set()
     for attempt in attempts if len(attempts) > 1 else []:
-        groups = {group.id: group for group in attempt.plan.groups}
-        for job, assignment in ((j, a) for j in attempt.job_records() for a in j.assignments):
+        records = attempt.job_records()
+        groups = attempt.groups_of(records)
+        for job, assignment in ((j, a) for j in records for a in j.assignments):
             key, group = (assignment.group, assignment.fingerprint), groups[assignment.group]
             if not assignment.fingerprint or key in seen:
                 continue
             seen.add(key)
-            for repeat in range(1, group.repeats + 1):
+            for repeat in range(1, group.most_launches + 1):
                 for path in attempt.run.tries(assignment, repeat)[: -1 if key in current else None]:
                     record = read_json(LaunchRecord, path)
                     for case, outcome in zip(group.cases, record.outcomes, strict=False):

@@ -227,6 +227,7 @@ class Case:
     unlaunched_reason: str | None = None
     build: str | None = None  # a key of RunInfo.builds
     is_one_test: bool = False  # its launches are pieces of a set time, so their errors add up
+    stages: int = 1  # after each of which its launches could have ended
 
 
 @dataclass(frozen=True)
@@ -358,6 +359,7 @@ class Run:
     evidence: list[Evidence] = field(default_factory=list)  # beyond that of its launches
 
 
+SUSPECTED, FEWER_NODES, EXTRA_LAUNCH = "suspected", "fewer-nodes", "extra-launch"
 # What each flag on a result means, in words that a report can use.
 FLAGS = {
     "foreign-gpu-process": "another process was using the GPU",
@@ -377,6 +379,9 @@ FLAGS = {
     "ran-alone": "each process ran alone, so nothing was communicated",
     "missed-own-limit": "the run missed the bandwidth limit or the reference that was set for it",
     "retried": "an earlier attempt at a launch failed",
+    SUSPECTED: "its first launches looked faulty, so it was measured again",
+    FEWER_NODES: "it ran in place of a case on the whole machine, without some of the nodes",
+    EXTRA_LAUNCH: "it was launched on some nodes only, to find the one at fault",
 }
 # A result with one of these says nothing about scaling.
 CONTENDED_FLAGS = frozenset({"shared-device", "oversubscribed"})

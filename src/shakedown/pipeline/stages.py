@@ -50,8 +50,15 @@ def plan(attempt: Attempt, _: str) -> object:
     cases = sum(len(group.cases) for group in made.groups)
     expected = duration(sum(job.expected_seconds for job in made.jobs))
     say(f"Run {attempt.run.id}: {cases} cases in about {expected}, {len(made.skipped)} skipped")
-    jobs = [job_for_nextflow(attempt, job) for job in made.jobs]
-    return {"images": list(_installable(attempt, made)), "jobs": jobs}
+    return {
+        "images": list(_installable(attempt, made)),
+        "jobs": [job_for_nextflow(attempt, job) for job in made.jobs if not job.layers],
+        "in_turn": [
+            {**job_for_nextflow(attempt, job), "is_last": job is made.jobs[-1]}
+            for job in made.jobs
+            if job.layers
+        ],
+    }
 
 
 def _installable(attempt: Attempt, made: Plan) -> dict[str, Toolchain]:
@@ -98,10 +105,15 @@ def measure(attempt: Attempt, name: str) -> object:
     try:
         cluster, site = attempt.header.cluster, attempt.header.setup.site
         names = job_nodes(cluster)
-        later = follow_up(attempt, job, names)
-        agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
-        with Nodes(names, agents) as nodes:
-            measure_job(attempt, job, nodes)
+        later = [] if job.layers else follow_up(attempt, job, names)
+        if job.layers:
+            from shakedown.pipeline.layers import measure_layers  # SciPy, for its reviews
+
+            measure_layers(attempt, job, names)
+        else:
+            agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
+            with Nodes(names, agents) as nodes:
+                measure_job(attempt, job, nodes)
         attempt.save(f"ended-{name}.json", True)
     except SystemExit:
         _note_early_end(attempt, name, "was interrupted")

@@ -54,6 +54,9 @@ class Expansion:
         sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
         for values in itertools.product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
+            if swept["device"] == "auto":
+                best = "gpu" if self._machine.gpus else "cpu"
+                swept["device"] = best if best in benchmark.devices else benchmark.devices[0]
             if benchmark.endurance:
                 swept = self._on_all_gpus_at_once(swept)
             for concrete in concrete_points(swept, benchmark, self._machine, self._cluster):

@@ -83,15 +83,18 @@ def _launches(groups: list[Group]) -> int:
     return sum(group.repeats + group.profile for group in groups)
 
 
+def start_seconds(nodes: int) -> float:
+    """The time for containers to start from a shared file system, and for all ranks to connect."""
+    return 5 + 4 * math.log2(nodes)
+
+
 def _allowance(job: Job) -> float:
-    # Containers start from a shared file system, and MPI and NCCL connect all the ranks.
-    start_seconds = 5 + 4 * math.log2(job.nodes)
     estimated = _SAFETY_FACTOR * (job.expected_seconds - job.timed_seconds)
-    return estimated + TIMED_FACTOR * job.timed_seconds + job.launches * start_seconds
+    return estimated + TIMED_FACTOR * job.timed_seconds + job.launches * start_seconds(job.nodes)
 
 
 def seconds_to_request(job: Job) -> float:
-    return _allowance(job) + _SPARE_SECONDS
+    return (job.allowed_seconds or _allowance(job)) + _SPARE_SECONDS
 
 
 def blocks_of(groups: list[Group]) -> list[list[Group]]:

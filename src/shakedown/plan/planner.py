@@ -17,6 +17,7 @@ from shakedown.plan.compute_ports import with_compute_ports
 from shakedown.plan.durations import default_time_limit, lasting, pieces_of, staggered
 from shakedown.plan.expansion import Expansion, Runnable
 from shakedown.plan.jobs import blocks_of, expected_seconds, jobs_for
+from shakedown.plan.layers import jobs_in_turn
 from shakedown.plan.types import Group, Plan, Skipped
 
 MAX_CASES = 100_000
@@ -48,9 +49,11 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
             ]
         else:
             groups += block
-    if sum(group.repeats for group in groups) > MAX_LAUNCHES:
+    if sum(group.most_launches for group in groups) > MAX_LAUNCHES:
         raise InputError(f"{setup.study.file}: more than the limit of {MAX_LAUNCHES:,} launches")
-    return Plan(machine, groups, skipped, jobs_for(groups, cluster))
+    if layers := setup.study.layers:
+        groups.sort(key=lambda group: layers.index(group.layer))
+    return Plan(machine, groups, skipped, (jobs_in_turn if layers else jobs_for)(groups, cluster))
 
 
 def _distinct_cases(setup: Setup, expansion: Expansion) -> list[Runnable | Skipped]:
@@ -89,6 +92,7 @@ def _groups(runnables: list[Runnable], setup: Setup, cluster: Cluster) -> list[G
         varying = {"variant"} | {name for name, p in benchmark.params.items() if p.together}
         fixed = {name: v for name, v in runnable.params.items() if name not in varying}
         rules = replace(runnable.experiment, params={}, variants=[], repeats=None, time_limit=None)
+        rules = replace(rules, max_repeats=None)
         block = digest_of([repr(rules), fixed, runnable.layout.each_node])
         members[block, runnable.variant].append(runnable)
     cases = Counter(id(each.experiment) for each in runnables)
@@ -121,6 +125,8 @@ def _group(
         if benchmark.is_read_from_log:  # its one step is the whole run
             timing = 4 / 3 * (needs.step_seconds or seconds)
         expected += needs.timings * timing
+    repeats = experiment.repeats or benchmark.repeats or study.repeats or _REPEATS[size]
+    is_staged = experiment.layer and not is_timed  # a set time is not prolonged unasked
     group = Group(
         id=f"{benchmark.name}-{digest_of([block, first.variant])}",
         block=block,
@@ -129,7 +135,7 @@ def _group(
         toolchain=first.toolchain,
         layout=first.layout,
         cases=[each.case for each in launch],
-        repeats=experiment.repeats or benchmark.repeats or study.repeats or _REPEATS[size],
+        repeats=repeats,
         seconds=seconds,
         min_samples=min_samples,
         launch_seconds=expected,
@@ -139,6 +145,8 @@ def _group(
         trial=first.needs.trial,
         any_nodes=all(each.needs.any_nodes for each in launch),
         timings=factor * sum(each.needs.timings for each in launch) if is_timed else 0,
+        layer=experiment.layer or "",
+        max_repeats=experiment.max_repeats or (3 * repeats if is_staged else 0),
     )
     if is_timed:
         whole = share * experiment.duration if experiment.duration else seconds * group.repeats

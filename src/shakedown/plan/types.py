@@ -81,6 +81,12 @@ class Group:
     any_nodes: bool = False  # it measures links, so it can do without some of its nodes
     stagger: float = 0.0  # seconds between one node's start and the next's
     timings: float = 0.0  # if it lasts a set time: a launch's work, as a multiple of `seconds`
+    layer: str = ""
+    max_repeats: int = 0  # with its second stage, if that is more than `repeats`
+
+    @property
+    def most_launches(self) -> int:
+        return max(self.repeats, self.max_repeats)
 
     @property
     def build(self) -> str:
@@ -113,6 +119,8 @@ class Job:
     launches: int = 0
     fewest_nodes: int | None = None  # that it can start with, if others are drained or busy
     hosts: list[str] = field(default_factory=list)  # if it needs these very nodes
+    layers: list[str] = field(default_factory=list)  # with any, jobs run one after another
+    allowed_seconds: float | None = None  # to ask for, if not by the usual rule
     timed_seconds: float = 0.0  # the part of the expected time that is set, and not estimated
     repeats: dict[str, list[int]] = field(default_factory=dict)  # of groups that span several jobs
 
@@ -123,7 +131,7 @@ class Job:
     @property
     def is_per_node(self) -> bool:
         """Whether its cases run on each node by itself, so that a node can be measured later."""
-        return self.fewest_nodes == 1 and self.nodes > 1
+        return self.fewest_nodes == 1 and self.nodes > 1 and not self.layers
 
 
 @dataclass(frozen=True)

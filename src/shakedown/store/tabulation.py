@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic_core import to_jsonable_python
 
-from shakedown.core.estimates import Estimate, estimate
+from shakedown.core.estimates import Estimate, estimate, stage_confidence
 from shakedown.model import SHARED_METRICS, Case, Evidence, Launch, Run, Status
 from shakedown.store.batches import Batch
 
@@ -37,7 +37,7 @@ def _figure(case: Case, name: str, medians: list[float]) -> Estimate:
             return Estimate(max(medians))
         if quantity == "throttled_share":
             return Estimate(statistics.fmean(medians))
-    return estimate(medians)
+    return estimate(medians, stage_confidence(case.stages))
 
 
 class Tabulation:

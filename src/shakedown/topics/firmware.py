@@ -40,6 +40,7 @@ class MixedBaseboard(Symptom):
     """GPUs that missed an update, which those of one board take together."""
 
     kind: str = "mixed-vbios"
+    spoils_others = False
     is_cause = True
     versions: dict[Component, tuple[str | None, str | None]]  # its own, and its board's
 

@@ -22,6 +22,7 @@ class Symptom(Finding):
     components: list[Component]  # each is faulty, and none of them is merely a suspect
     # A counter or a setting says what is wrong; a slow result says only that something is.
     is_cause: ClassVar[bool] = False
+    spoils_others: ClassVar[bool] = True  # so later layers go on without its node
 
 
 @dataclass(frozen=True, kw_only=True)

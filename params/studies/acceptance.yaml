@@ -1,0 +1,45 @@
+# docs/acceptance-week.md explains the layers. The first, inventory, needs no experiment.
+question: Should we accept this delivery?
+repeats: {smoke: 2, standard: 3, full: 5}
+
+experiments:
+  # Every node at once. Each GPU works alone, and then all together.
+  - {layer: node, benchmark: stream, params: {nodes: each}}
+  - {layer: node, benchmark: gemm, params: {device: cpu, nodes: each, precision: fp64}}
+  - layer: node
+    benchmark: gemm
+    params: {device: gpu, nodes: each, precision: [fp64, fp32, tf32, fp16, bf16, fp8, int8]}
+  - layer: node
+    benchmark: transfer
+    params: {nodes: each, direction: [h2d, d2h], memory: pinned, bytes: {smoke: 64MiB, standard: 256MiB}}
+  - {layer: node, benchmark: p2p, params: {nodes: each, direction: uni, peer_access: "on"}}
+  - layer: node
+    benchmark: nccl
+    params: {nodes: each, gpus: all, operation: all_reduce, bytes: {smoke: 4MiB, standard: 4GiB}}
+  - {layer: node, benchmark: linpack, params: {device: auto, nodes: each}}
+  - layer: node
+    benchmark: burn
+    params: {nodes: each}
+    seconds: {smoke: 3, standard: 1min, full: 10min}
+    max_repeats: 2
+
+  # Every port.
+  - layer: ports
+    benchmark: mpi
+    params: {device: cpu, nodes: all, pairs: all, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+
+  # The whole machine.
+  - layer: collectives
+    benchmark: mpi
+    params: {device: cpu, nodes: all, operation: [allreduce, alltoall], bytes: [8, 64KiB]}
+  - layer: collectives
+    benchmark: nccl
+    params:
+      nodes: all
+      gpus: all
+      operation: [all_reduce, all_gather, reduce_scatter, alltoall]
+      bytes: {smoke: 4MiB, standard: 4GiB}
+  - layer: collectives
+    benchmark: linpack
+    params: {device: auto, nodes: all}
+    max_repeats: {smoke: 4, standard: 6, full: 8}

@@ -1,0 +1,123 @@
+"""Works through a study's layers in one allocation, and goes on without the nodes that fail one.
+
+A job also takes up what the jobs before it left undone, so the layers keep their order however
+one of them ended.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from shakedown.config.study import INVENTORY
+from shakedown.core.messages import say
+from shakedown.core.wording import counted
+from shakedown.measure.agent_client import Nodes
+from shakedown.measure.job import Allocation, allocation_of
+from shakedown.measure.journal import Attempt, launches_of
+from shakedown.measure.mpi_start import agent_commands
+from shakedown.measure.records import Assignment, JobRecord
+from shakedown.measure.remaining_nodes import place_layer
+from shakedown.pipeline.review import Review, review_of
+from shakedown.pipeline.task_commands import stage_command
+from shakedown.plan.types import Group, Job
+
+
+def measure_layers(attempt: Attempt, job: Job, names: list[str]) -> None:
+    """Measure a job of a study with layers, on the nodes that it was given."""
+    cluster, site = attempt.header.cluster, attempt.header.setup.site
+    earlier = sorted(attempt.job_records(), key=lambda record: record.turn)
+    record = _next_turn(attempt, job, names, earlier)
+    agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
+    with Nodes(names, agents) as nodes, allocation_of(attempt, job, nodes, record) as allocation:
+        work_through_layers(allocation, earlier)
+
+
+def _next_turn(attempt: Attempt, job: Job, names: list[str], earlier: list[JobRecord]) -> JobRecord:
+    """A node that is missing now, or has missed a layer, stays out of all that follow."""
+    last = earlier[-1] if earlier else JobRecord([], {}, [])
+    wanted = last.given or job.hosts or attempt.header.cluster.nodes
+    missing = [name for name in wanted if name not in names][: max(0, job.nodes - len(names))]
+    why = attempt.problem(f"nodes-{job.name}") or "Slurm gave it no more"
+    aside = dict.fromkeys(missing, f"not available ({why})")
+    if last.done:
+        late = (name for name in names if name not in last.given)
+        aside |= dict.fromkeys(late, "not there for the earlier layers")
+    return JobRecord([], {}, [], job.name, last.turn + 1, names, aside | last.aside, last.done)
+
+
+def work_through_layers(allocation: Allocation, earlier: list[JobRecord]) -> None:
+    plan, job, layers = allocation.attempt.plan, allocation.job, defaultdict(list)
+    jobs = plan.jobs[: [each.name for each in plan.jobs].index(job.name) + 1]
+    due = {name for each in jobs for name in each.groups} - set(allocation.record.done)
+    for group in (group for group in plan.groups if group.id in due):
+        layers[group.layer].append(group)
+    allocation.save()
+    if layers and not allocation.record.done and INVENTORY not in layers:
+        _take_inventory(allocation, next(iter(layers.values())))
+    for layer, groups in layers.items():
+        say(f"Layer {layer}, on {counted(len(allocation.active), 'node')}")
+        _measure_layer(allocation, layer, groups, earlier)
+        ended = (group.id for group in groups if job.makes(group, group.repeats))
+        allocation.save(done=[*allocation.record.done, *ended])
+
+
+def _take_inventory(allocation: Allocation, following: list[Group]) -> None:
+    say(f"Layer {INVENTORY}, on {counted(len(allocation.active), 'node')}")
+    review = review_of(allocation, INVENTORY, [])
+    review.tell()
+    # Alone, a faulty node spoils nothing and may show more faults. The next review sees it again.
+    if any(group.layout.nodes > 1 for group in following):
+        allocation.set_aside(review.spoilers)
+
+
+def _measure_layer(
+    allocation: Allocation, layer: str, due: list[Group], earlier: list[JobRecord]
+) -> None:
+    while due and (active := allocation.active):
+        groups, assignments = place_layer(allocation, due, earlier)
+        allocation.work_through(groups, assignments, f"{layer} ")
+        if allocation.active != active:
+            continue
+        review = review_of(allocation, layer, [*due, *groups])
+        if _measure_again(allocation, groups, assignments, review):
+            review = review_of(allocation, layer, [*due, *groups])
+        review = _after_layer(allocation, groups, review)
+        review.tell()
+        allocation.set_aside(review.spoilers)
+        # What those nodes made fail is tried without them.
+        due = [g for g in due if g.layout.nodes > 1] if allocation.active != active else []
+
+
+def _after_layer(allocation: Allocation, groups: list[Group], review: Review) -> Review:
+    """The review to act on, after any further launches that narrow a fault down."""
+    return review
+
+
+def _measure_again(
+    allocation: Allocation, groups: list[Group], assignments: list[Assignment], review: Review
+) -> bool:
+    """The second stage, and whether there was one. Its launches add to the first stage's."""
+    ended = (group for group in groups if allocation.job.makes(group, group.repeats))
+    capped = {group.id for group in ended if group.max_repeats > group.repeats}
+    chosen = defaultdict(list)
+    for each in allocation.in_service(assignments):
+        if each.group in capped and (place := launches_of(each)) in review.in_doubt:
+            suspects = sorted({*each.suspects, *review.in_doubt[place]})
+            chosen[each.group].append(replace(each, suspects=suspects))
+    if not chosen:
+        return False
+    again = [group for group in groups if group.id in chosen]
+    marked = {launches_of(each): each for own in chosen.values() for each in own}
+    recorded = allocation.record.assignments
+    allocation.save(assignments=[marked.get(launches_of(each), each) for each in recorded])
+    for number, group in enumerate(again, 1):
+        label, by_failure = f"{group.layer} again {number}/{len(again)}", defaultdict(list)
+        for each in allocation.in_service(chosen[group.id]):
+            by_failure[allocation.failed_repeat(group, each)].append(each)
+        live = by_failure.pop(None, [])
+        for failed, own in by_failure.items():  # the failure stands, whatever this one gives
+            allocation.launch(group, (failed or 0) + 1, allocation.in_service(own), label)
+        for repeat in range(group.repeats + 1, group.max_repeats + 1):
+            live = allocation.in_service(live)
+            records = allocation.launch(group, repeat, live, label)
+            live = [each for each, made in zip(live, records, strict=True) if made.has_figures]
+    return True
