@@ -4,7 +4,8 @@ method: >
   cudaMemcpyPeerAsync copies random data between every pair of GPUs, with peer access on and off;
   without it the driver stages the data through the host. One-way copies are pushed by their source.
   Two-way copies run at once and count both directions. Latency is the time of an 8-byte copy,
-  measured on the GPU over 64 that were queued in advance. Every word that arrives is checked.
+  measured on the GPU over 64 that were queued in advance. With the engine sm, a kernel on the
+  source writes the data instead. Every word that arrives is checked.
 devices: [gpu]
 parallel: gpus
 min_ranks: 2
@@ -27,6 +28,13 @@ params:
     sides: {on: a direct copy, off: a copy through the host}
     label: peer access {}
     traits: {through_host: [off]}
+  engine:
+    help: "what copies: the GPU's copy engines, or a kernel on its multiprocessors"
+    words: [ce, sm]
+    implied: ce
+    together: true
+    labels: {ce: by copy engines, sm: by a kernel}
+    traits: {below_peak: [sm]}
   bytes:
     help: the size of one copy
     kind: bytes

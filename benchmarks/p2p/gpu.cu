@@ -1,5 +1,6 @@
 #include "shakedown/case.hpp"
 #include "shakedown/gpu_loops.cuh"
+#include "shakedown/kernel_copy.cuh"
 #include "shakedown/peer_access.hpp"
 #include "shakedown/random.hpp"
 
@@ -18,9 +19,11 @@ struct End {
     Stream stream;
     std::uint64_t seed;
     DeviceArray<std::uint64_t> sent, received;
+    bool by_kernel;
+    KernelCopy kernel_copy;
 
-    End(int gpu, std::uint64_t seed, std::size_t words)
-        : stream(gpu), seed(seed), sent(words), received(words) {}
+    End(int gpu, std::uint64_t seed, std::size_t words, bool by_kernel)
+        : stream(gpu), seed(seed), sent(words), received(words), by_kernel(by_kernel) {}
 
     void fill() {
         stream.select();
@@ -32,6 +35,7 @@ struct End {
 
     void send(const End& to, std::size_t words) const {
         stream.select();
+        if (by_kernel) return kernel_copy(to.received.data(), sent.data(), 8 * words, stream);
         CUDA_CHECK(cudaMemcpyPeerAsync(to.received.data(), to.stream.gpu(), sent.data(),
                                        stream.gpu(), 8 * words, stream));
     }
@@ -88,7 +92,8 @@ void benchmark(Case& run) {
     }
 
     const std::size_t words = (run.integer("bytes") + 7) / 8;
-    End source(from, run.seed(0), words), destination(to, run.seed(1), words);
+    const bool by_kernel = run.has("engine") && run.text("engine") == "sm";
+    End source(from, run.seed(0), words, by_kernel), destination(to, run.seed(1), words, by_kernel);
     source.fill();
     destination.fill();
     if (!both_ways) measure_latency(run, source, destination);

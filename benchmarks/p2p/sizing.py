@@ -17,6 +17,8 @@ def device_names(params: Params, machine: Machine) -> list[int]:
 
 def expand(params: Params, machine: Machine) -> list[Params]:
     params = {"gpus": "all", **params}
+    if (params.get("engine"), params["peer_access"]) == ("sm", "off"):
+        return []  # a kernel reaches another GPU only as its peer
     if (given_count(params, "gpus") or 0) > max(len(machine.gpus), _MAX_SHARING):
         raise UnsuitableError(
             f"it needs {params['gpus']} GPUs on a node, which has {len(machine.gpus)}"

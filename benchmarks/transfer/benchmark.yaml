@@ -4,7 +4,7 @@ method: >
   within the device (d2d), back to back, timed on the host until the GPU is idle. Host buffers are
   pinned or pageable, and are first touched on the cores that run the copy. A copy within the
   device counts the bytes read and the bytes written, and walks through four times the L2 cache.
-  Every byte that arrives is checked.
+  With the engine sm, a kernel copies instead. Every byte that arrives is checked.
 devices: [gpu]
 params:
   direction:
@@ -21,6 +21,13 @@ params:
     together: true
     label: "{}"
     traits: {below_peak: [pageable]}
+  engine:
+    help: "what copies: the GPU's copy engines, or a kernel on its multiprocessors"
+    words: [ce, sm]
+    implied: ce
+    together: true
+    labels: {ce: by copy engines, sm: by a kernel}
+    traits: {below_peak: [sm]}
   bytes:
     help: the size of one copy
     kind: bytes

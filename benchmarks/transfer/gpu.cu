@@ -4,6 +4,7 @@
 #include "shakedown/case.hpp"
 #include "shakedown/gpu_loops.cuh"
 #include "shakedown/host.hpp"
+#include "shakedown/kernel_copy.cuh"
 #include "shakedown/random.hpp"
 
 using namespace shakedown;
@@ -68,21 +69,27 @@ void benchmark(Case& run) {
     const std::string& direction = run.text("direction");
     const bool on_device = direction == "d2d";
     const std::size_t bytes = run.integer("bytes");
+    const bool by_kernel = run.has("engine") && run.text("engine") == "sm";
     // Copies within the GPU walk through a pool, or the L2 cache would serve the small ones.
     const std::size_t pool_bytes = on_device ? 4ul * gpu_attribute(cudaDevAttrL2CacheSize) : 0;
     const std::size_t slots = pool_bytes / bytes + 1;
+    if (by_kernel && slots > 1 && bytes % 16) {
+        throw Unsupported("within the device, a kernel copies multiples of 16 bytes");
+    }
 
     Buffer source(direction == "h2d" ? run.text("memory") : "device", slots * bytes);
     Buffer destination(direction == "d2h" ? run.text("memory") : "device", slots * bytes);
     source.fill(run.seed(0), 0);
     destination.fill(run.seed(0), 0xff);
 
+    const KernelCopy kernel_copy;
     std::size_t copies = 0;
     SynchronizedClock clock;  // pageable copies are staged by the host, which events would miss
     const Timings timings = run.time(clock, [&] {
         const std::size_t offset = copies++ % slots * bytes;
-        CUDA_CHECK(cudaMemcpyAsync(destination.data() + offset, source.data() + offset, bytes,
-                                   cudaMemcpyDefault));
+        Byte *to = destination.data() + offset, *from = source.data() + offset;
+        if (by_kernel) return kernel_copy(to, from, bytes);
+        CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault));
     });
     run.report_giga_rate("bandwidth", (on_device ? 2.0 : 1.0) * bytes, timings);
     run.verify("copied bytes",

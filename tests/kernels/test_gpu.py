@@ -81,6 +81,19 @@ def test_the_kernels_of_one_gpu(programs):
     assert_right(run(programs["idle"], [{"context": each} for each in ("none", "created", "none")]))
 
 
+def test_copies_by_a_kernel(programs, sanitizer):
+    sizes = [5, 100_003, 2**25 + 4099]
+    copies = [
+        {"direction": direction, "memory": "pinned", "bytes": size, "engine": "sm"}
+        for direction, own in (("h2d", sizes), ("d2h", sizes), ("d2d", [100_000]))
+        for size in own
+    ]
+    assert_right(run(programs["transfer"], copies, under=sanitizer))
+    pair = {"src_position": 0, "dst_position": 1, "peer_access": "on", "engine": "sm"}
+    copies = [pair | {"direction": each, "bytes": sizes[-1]} for each in ("uni", "bi")]
+    assert_right(run(programs["p2p"], copies, **logical(2)))
+
+
 def test_oblong_products_in_every_layout(programs):
     shape = {"m": 300, "n": 517, "k": 1001, "precision": "fp64", "tile": "128x128"}
     layouts = ["NN", "TN", "NT", "TT"]
