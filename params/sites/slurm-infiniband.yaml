@@ -26,6 +26,19 @@ slurm:
 # inventory:
 #   - {nodes: "gpu[001-064]", gpus: 8, ports: 8, port_gbit: 400}
 
+# What `storage` loads: each node's own disk, and a shared file system only if it is named here.
+# storage:
+#   local: /raid/scratch # by default Slurm's TmpFS, $TMPDIR or /tmp
+#   shared: /lustre/acceptance
+#   max_bytes: 2TiB # in one folder at one time; by default 512GiB
+
+# The study `acceptance` runs these too.
+# programs:
+#   dcgm: {path: dcgmi}
+#   ior: {path: ior, modules: [ior]}
+# checks: # each fails a node by its exit status
+#   home: mountpoint /home
+
 # Loaded wherever Shakedown probes, builds or measures.
 # modules: [apptainer]
 

@@ -22,6 +22,8 @@ experiments:
     params: {nodes: each}
     seconds: {smoke: 3, standard: 1min, full: 10min}
     max_repeats: 2
+  - {layer: node, benchmark: dcgm, if_supplied: true, max_repeats: 1}
+  - {layer: node, benchmark: check, if_supplied: true, max_repeats: 1}
 
   # Every port.
   - layer: ports
@@ -43,3 +45,8 @@ experiments:
     benchmark: linpack
     params: {device: auto, nodes: all}
     max_repeats: {smoke: 4, standard: 6, full: 8}
+
+  # Each node's own disk, and the shared folder if the site names one.
+  - {layer: storage, benchmark: storage, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}
+  - {layer: storage, benchmark: ior, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}
+  - {layer: storage, benchmark: mdtest, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}

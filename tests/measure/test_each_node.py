@@ -80,7 +80,7 @@ def test_an_external_programs_ranks_have_a_folder_for_each_place(tmp_path, start
         header=SimpleNamespace(cluster=partition(4), setup=setup),
         programs={group.build: Program(None, folder=str(tmp_path))},
         probed=SimpleNamespace(engine=None),
-        vault=SimpleNamespace(revealed=dict),
+        vault=SimpleNamespace(revealed=dict, with_checks=lambda site: site),
     )
     machines = [server(host=host) for host in "abcd"]
     starts = {(group.build, group.layout.nodes > 1): start}

@@ -13,7 +13,8 @@ ComponentKind = Literal["node", "cpu", "memory", "gpu", "gpu-links", "port", "ne
 
 @dataclass(frozen=True)
 class Component:
-    """A part of one node or, for `network`, the path between some nodes.
+    """A part of one node or, for `network`, the path between some nodes. `storage` is a node's
+    scratch disk or, with no host, a shared file system.
 
     `ids` are the GPUs' indices, the ports' names or the GPUs at the ends of a link. With none,
     it stands for all such parts of the node, or for one that the evidence cannot name.
@@ -38,6 +39,9 @@ def component_of(row: Result) -> Component:
     """The smallest component that a result depends on."""
     system, settings = row.configuration, row.settings
     hosts = tuple(sorted(nodes_used(row), key=in_order))
+    if row.has("disk"):  # a shared file system is no part of the nodes that load it
+        is_shared = row.has("shared_disk") or len(hosts) > 1 or not row.is_on_one_node
+        return Component(system, () if is_shared else hosts, "storage")
     if RANK_GPUS in settings and joins_gpus(row):
         return links_of(row, row.ends)
     if len(hosts) > 1 or settings.get("nodes", 1) != 1:

@@ -186,7 +186,8 @@ def headlines(results: Iterable[Result]) -> list[Result]:
         by_metric = {row.metric: row for row in rows if not row.is_power}
         known = [by_metric[name] for name in rows[0].definition.headlines if name in by_metric]
         chosen += known[:1] if known and rows[0].kind != "link" else by_metric.values()
-    return [row for row in chosen if not row.metric_info.informational]
+    speeds = (row for row in chosen if row.quantity != "failed_checks")
+    return [row for row in speeds if not row.metric_info.informational]
 
 
 def median_devices(results: Iterable[Result]) -> list[Result]:

@@ -281,6 +281,8 @@ def _component(row: Result, parts: _Place, system: str) -> Component:
     hosts = tuple(sorted({host for host, _ in parts if host}, key=in_order))
     gpus: tuple[Scalar, ...] = tuple(sorted(gpu for _, gpu in parts if gpu is not None))
     whole = component_of(row)
+    if whole.kind == "storage":
+        return Component(system, hosts if whole.hosts else (), "storage")
     if len(gpus) == 1:
         return Component(system, hosts, "gpu", gpus)
     if whole.kind == "network":

@@ -34,6 +34,7 @@ _GAP_IN_DEVIATIONS = 4
 # that its silicon can hold at the power limit, while its memory's clock is fixed.
 _SCATTER = {"memory": 0.01, "transfer": 0.015, "peer": 0.015, "network": 0.015, "bus": 0.02}
 _OTHER_SCATTER, _SMALL_MESSAGE_SCATTER = 0.02, 0.05
+_DISK_SCATTER = 0.08  # an SSD's speed follows its wear, and how full and how warm it is
 _SCATTER_WEIGHT = 8  # it counts as much as this many devices' own
 # The lead by which fewer than half of the devices show the rest to be slow.
 _GROUP_LEAD, _LONE_LEAD = 1.08, 1.25
@@ -91,6 +92,8 @@ def laggards_among(rows: Sequence[Result], margin: float, *, like_paths: bool) -
 
 
 def _usual_scatter(row: Result) -> float:
+    if row.has("disk"):
+        return _DISK_SCATTER
     if has_small_messages(row):
         return _SMALL_MESSAGE_SCATTER
     on_cpu = row.params.get("device") == "cpu" and row.ceiling_kind == "memory"

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
@@ -41,11 +41,14 @@ def external_program(
     folder = _snapshot(benchmark, pmpi_shim)
     named = site.datasets.get(benchmark.name, {})
     datasets = {name: dataset_state(Path(path)) for name, path in named.items()}
+    inputs: list[object] = [folder.name, datasets]
+    inputs += [asdict(site.storage)] if benchmark.loads_scratch else []
+    inputs += [asdict(site)["checks"]] if benchmark.runs_site_checks else []
     program = Program(
         BuildInfo(benchmark.name, toolchain.device, toolchain.runtime),
         path=(supplied and supplied.path) or external.executable,
         folder=str(folder),
-        inputs=digest_of([folder.name, datasets]),
+        inputs=digest_of(inputs),
     )
     if supplied and supplied.in_container:
         engine = engine or find_engine(site.container.program)
@@ -79,7 +82,8 @@ def _snapshot(benchmark: Benchmark, pmpi_shim: Path | None) -> Path:
 
 
 def _from_lock(program: Program, benchmark: Benchmark, shell: Shell, lock: str) -> Program:
-    version = locked_versions(lock).get(benchmark.name)
+    versions = locked_versions(lock)
+    version = versions.get(benchmark.name) or versions.get(benchmark.program_name)
     software = {benchmark.program_name: version} if version else {}
     return shell.with_runtime(replace(program, info=replace(program.info, software=software)))
 

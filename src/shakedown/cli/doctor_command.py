@@ -18,9 +18,11 @@ from shakedown.core.commands import output_if_any
 from shakedown.core.decoding import check_pydantic
 from shakedown.core.errors import ShakedownError
 from shakedown.core.paths import PROJECT, cache_dir
-from shakedown.core.wording import size
+from shakedown.core.wording import size, with_detail
 from shakedown.machine import Machine
+from shakedown.measure.scratch_disks import ScratchDisks
 from shakedown.plan.placement import no_gpu_reason
+from shakedown.plan.scratch import Load
 from shakedown.probe.node import probe_machine
 from shakedown.probe.resource_limits import probe_limits
 from shakedown.software.engine_trial import find_engine
@@ -90,11 +92,14 @@ def _compute_node(options: Options, site: Site) -> Iterator[Line]:
     yield from _hardware(machine)
     yield from _limits(machine)
     yield from _cache(machine, downloads=options.runtime != "host")
+    yield from _scratch(site)
     yield from _program("taskset", "it is in util-linux")
     if options.runtime == "host":
         for name in ["cmake", os.environ.get("CXX", "c++"), *(["nvcc"] if machine.gpus else [])]:
             yield from _program(name, "--runtime host uses the site's own")
         yield from _cmake_version()
+        if "storage" not in site.programs:
+            yield from _program("fio", "the storage benchmark needs it", "note")
     else:
         yield from _bundled_software(machine, options, site)
 
@@ -157,6 +162,23 @@ def _cache(machine: Machine, *, downloads: bool) -> Iterator[Line]:
         yield "note", "cache", f"{cache_dir()} has {free:.0f} GB free, and may need {wanted}"
     else:
         yield "ok", "cache", f"{cache_dir()}, {free:.0f} GB free"
+
+
+def _scratch(site: Site) -> Iterator[Line]:
+    """The folders that `storage` would load, tried as a launch tries them."""
+    disks = ScratchDisks(site.storage)
+    for named, shared in ((site.storage.local, False), (site.storage.shared, True)):
+        if named or not shared:
+            claim = disks.claim(Load(2**24, 1), [], 60, shared=shared)
+            disks.release()
+            subject, facts = "shared" if shared else "scratch", claim.facts
+            if claim.state == "ready":
+                device = with_detail(str(facts["file_system"]), str(facts.get("block_device", "")))
+                yield "ok", subject, f"{facts['scratch_folder']}, on {device}"
+            elif named or claim.state in ("full", "broken"):
+                yield "problem", subject, claim.reason
+            else:
+                yield "note", subject, f"{claim.reason}; name a disk's folder as storage.local"
 
 
 def _program(name: str, advice: str, verdict: str = "problem") -> Iterator[Line]:

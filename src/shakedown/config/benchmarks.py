@@ -55,6 +55,7 @@ _PLACEMENT = {
         "core": Parameter("drive the GPU from this core", "index", ["each", "groups"]),
     },
     "gpus": _EACH_NODE | _SEVERAL_GPUS,
+    "nodes": {"nodes": Parameter("nodes, with a process each", "count", ["all", "sweep", "each"])},
     "mpi": _RANKS,
     "nccl": _RANKS,
 }
@@ -71,8 +72,9 @@ class Benchmark:
     metrics: dict[str, Metric]
     headline: str = ""  # the first metric, unless named
     sweep: str | None = None
-    # One process and at most one GPU; one process on several GPUs; or ranks, and what carries data.
-    parallel: Literal["none", "gpus", "mpi", "nccl"] = "none"
+    # One process and at most one GPU; one process on several GPUs; one on each of several nodes,
+    # which load a scratch folder together; or ranks, and what carries data.
+    parallel: Literal["none", "gpus", "nodes", "mpi", "nccl"] = "none"
     min_ranks: Count = 1  # or GPUs
     feeds_gpu: bool = False  # so a GPU's rank needs its whole share of the nearby cores
     heavy: bool = False  # it draws a node's full power, so the nodes start one after another
@@ -116,6 +118,11 @@ class Benchmark:
                 parameter.check_meaning()
             except ValueError as error:
                 raise ValueError(f"params.{name}.{error}") from None
+            for metric in {one for own in parameter.metrics.values() for one in own}:
+                if metric not in self.metrics:
+                    raise ValueError(f"params.{name}.metrics: no metric '{metric}'")
+        if self.parallel == "nodes" and not self.loads_scratch:
+            raise ValueError("parallel: `nodes` is for a program with `scratch_files`")
         roles = Counter(parameter.role for parameter in self.params.values())
         for role in _SINGLE_ROLES:
             if roles[role] > 1:
@@ -138,6 +145,21 @@ class Benchmark:
     @property
     def is_read_from_log(self) -> bool:
         return self.program is not None and self.program.format != HARNESS_FORMAT
+
+    @property
+    def loads_scratch(self) -> bool:
+        return bool(self.program and self.program.scratch_files)
+
+    @property
+    def runs_site_checks(self) -> bool:
+        return bool(self.program and self.program.passes_or_fails and "check" in self.params)
+
+    def metrics_of(self, case: Params) -> dict[str, Metric]:
+        """The metrics that a case gives."""
+        for name, parameter in self.params.items():
+            if own := parameter.metrics.get(str(case.get(name))):
+                return {metric: self.metrics[metric] for metric in own}
+        return self.metrics
 
     @property
     def program_name(self) -> str:

@@ -88,7 +88,7 @@ benchmarks:
   storage:
     title: Storage
     params:
-      operation: {label: "{}", traits: {own_panel: []}}
+      operation: {label: "{}", traits: {own_panel: [], disk: []}}
       block: {label: "blocks of {} B"}
       depth: {label: "queue depth {}"}
       volume: {label: "{} in all"}

@@ -23,6 +23,7 @@ class Parameter(ParameterInfo):
     words: list[str] = field(default_factory=list)  # its choices, or what may replace a number
     default: Any = None  # one value or a sweep; None: absent unless the study gives it
     together: bool = False  # one launch measures all its values
+    metrics: dict[str, list[str]] = field(default_factory=dict)  # by value, if it gives only some
 
     @property
     def info(self) -> ParameterInfo:
@@ -48,6 +49,7 @@ class Parameter(ParameterInfo):
             "implied": [self.implied],
             "sides": list(self.sides),
             "labels": list(self.labels),
+            "metrics": list(self.metrics),
             "traits": [value for values in self.traits.values() for value in values],
         }
         for key, values in mentioned.items():

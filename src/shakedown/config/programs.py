@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from shakedown.config.cluster_settings import Bind, Launcher, Name
+from shakedown.config.quantities import Seconds
 from shakedown.config.variants import Variables
 from shakedown.core.decoding import Parsed
 from shakedown.core.errors import suggest
@@ -16,7 +17,7 @@ Device = Literal["cpu", "gpu"]
 HARNESS_FORMAT = "shakedown"  # the program prints the harness's own lines
 # What a command may name in braces, beside the benchmark's parameters.
 PLACEHOLDERS = (
-    *("program", "folder", "input", "hostfile", "seed"),
+    *("program", "folder", "input", "hostfile", "seed", "disk"),
     *("nodes", "ranks", "ranks_per_node", "threads", "gpus", "gpus_per_node"),
 )
 _PACKED = (".tar", ".tar.xz", ".tar.gz", ".tgz")
@@ -78,6 +79,7 @@ class Outside:
     executable: str = ""  # what {program} means, unless the site gives a path
     supplied: bool = False  # it is skipped unless the site file says where it is
     locks: list[Lock] = field(default_factory=list)
+    on_path: bool = False  # --runtime host takes the executable from PATH, in place of a lock
     published: Published | None = None
     script: Name | None = None  # NAME.sh starts the vendor's build, in its image or archive
     starts_ranks: bool = False  # it is started once, and starts its own ranks from {hostfile}
@@ -86,6 +88,10 @@ class Outside:
     outputs: list[_Output] = field(default_factory=list)  # to read too
     format: str | None = None  # an import format; else `success` and `patterns`
     echoes: list[str] = field(default_factory=list)  # what its log must give as it was planned
+    # Which of a log's results is the case's: by the log's parameter, ours that it must equal.
+    selects: dict[str, str] = field(default_factory=dict)
+    passes_or_fails: bool = False  # its one metric counts failed tests, or is 1 if it exits badly
+    scratch_files: list[_Output] = field(default_factory=list)  # the names that it makes in {disk}
     success: _Pattern | None = None
     failure: _Pattern | None = None  # marks a wrong answer
     patterns: dict[str, _Pattern] = field(default_factory=dict)  # by metric; group 1 is its value
@@ -94,7 +100,7 @@ class Outside:
     def __post_init__(self) -> None:
         if self.format and (self.success or self.failure or self.patterns):
             raise ValueError("give a format, or success and patterns, but not both")
-        if not (self.format or (self.success and self.patterns)):
+        if not (self.format or self.passes_or_fails or (self.success and self.patterns)):
             raise ValueError("it needs `success` and `patterns`, or else a `format`")
         for metric, pattern in self.patterns.items():
             if not re.compile(pattern).groups:
@@ -105,6 +111,8 @@ class Outside:
             raise ValueError(f"patterns: no metric '{metric}'; {suggest(metric, metrics)}")
         for metric in set(metrics) - self.patterns.keys() if self.patterns else ():
             raise ValueError(f"patterns: there is none for the metric '{metric}'")
+        if self.scratch_files and "scratch" not in parameters:
+            raise ValueError("scratch_files: it needs the parameter `scratch`")
         known = [*PLACEHOLDERS, *parameters]
         for name in {name for word in self.command for name in _PLACEHOLDER.findall(word)}:
             if name not in known:
@@ -143,6 +151,19 @@ class Supplied:
     @property
     def in_container(self) -> bool:
         return bool(self.image or self.pull_from)
+
+
+@dataclass(frozen=True)
+class SiteCheck:
+    """A command of the site's that passes or fails on each node."""
+
+    command: str  # for bash
+    seconds: Seconds = 5.0  # expected, which sets its time limit
+    folder: str = ""  # in which it runs; by default the site file's
+
+    def __post_init__(self) -> None:
+        if not self.command.strip():
+            raise ValueError("command: it is empty, so the check could never fail")
 
 
 def builds_in(build: Supplied, program: Outside) -> list[Supplied]:

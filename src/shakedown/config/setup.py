@@ -8,7 +8,8 @@ from shakedown.config.options import Options, parse_labels
 from shakedown.config.programs import builds_in
 from shakedown.config.selection import Selection, parse_names
 from shakedown.config.site import Site, load_site
-from shakedown.config.study import Study, checked_study, load_study
+from shakedown.config.storage import SHARED
+from shakedown.config.study import Experiment, Study, checked_study, load_study
 from shakedown.core.errors import InputError, suggest
 
 
@@ -50,6 +51,8 @@ def load_setup(options: Options) -> Setup:
     known = load_benchmarks(benchmark_folders(options, site), options.size)
     site = _with_checked_programs(site, known, options.site)
     study = checked_study(load_study(options.study, options.size), known)
+    supplied = (_as_supplied(each, known[each.benchmark], site) for each in study.experiments)
+    study = replace(study, experiments=[each for each in supplied if each] or study.experiments)
     selection = Selection(
         parse_names(options.only, "--only", known), parse_names(options.skip, "--skip", known)
     )
@@ -64,6 +67,20 @@ def load_setup(options: Options) -> Setup:
     if not used:
         raise InputError("--only and --skip leave nothing to measure")
     return Setup(options, study, site, used, selection, site.labels | parse_labels(options.labels))
+
+
+def _as_supplied(experiment: Experiment, benchmark: Benchmark, site: Site) -> Experiment | None:
+    """An `if_supplied` experiment without what the site lacks, or None if that is all of it."""
+    if not (experiment.if_supplied and benchmark.program):
+        return experiment
+    if benchmark.program.supplied and benchmark.name not in site.programs:
+        return None
+    if benchmark.runs_site_checks and not site.checks:
+        return None
+    if not benchmark.loads_scratch or site.storage.shared:
+        return experiment
+    local = [word for word in experiment.params["scratch"] if word != SHARED]
+    return replace(experiment, params=experiment.params | {"scratch": local}) if local else None
 
 
 def _with_checked_programs(site: Site, known: dict[str, Benchmark], file: str | None) -> Site:

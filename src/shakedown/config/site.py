@@ -14,8 +14,9 @@ from shakedown.config.cluster_settings import (
     SlurmSettings,
     words,
 )
-from shakedown.config.programs import Supplied, command_words
+from shakedown.config.programs import SiteCheck, Supplied, command_words
 from shakedown.config.quantities import Seconds, SecondsOrZero
+from shakedown.config.storage import StorageSettings
 from shakedown.config.variants import VariableNames, Variables
 from shakedown.config.yaml_files import read_yaml
 from shakedown.core.decoding import Parsed, from_data, normal_key
@@ -48,6 +49,7 @@ def _peaks_in_our_units(declared: object) -> object:
 
 _Names = Annotated[list[Name], Parsed(words)]
 _Command = Annotated[list[str], Parsed(command_words)]
+_Check = Annotated[SiteCheck, Parsed(lambda own: {"command": own} if isinstance(own, str) else own)]
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Site:
     mpi: MpiSettings = field(default_factory=MpiSettings)
     programs: dict[str, list[Supplied]] = field(default_factory=dict)  # its builds, by benchmark
     datasets: dict[str, dict[Name, str]] = field(default_factory=dict)  # by benchmark, then name
+    checks: dict[Name, _Check] = field(default_factory=dict)
+    storage: StorageSettings = field(default_factory=StorageSettings)
     power: PowerSettings = field(default_factory=PowerSettings)
     declared: Annotated[Declared, Parsed(_peaks_in_our_units)] = field(default_factory=Declared)
     known_good: list[Part] = field(default_factory=list)
@@ -109,8 +113,14 @@ def _with_whole_paths(site: Site, folder: Path) -> Site:
         path = whole(build.path or "") if is_ours else build.path
         return replace(build, path=path, image=build.image and whole(build.image))
 
+    def on_node(name: str | None) -> str | None:
+        return whole(name) if name and not name.startswith("$") else name
+
+    local, shared = on_node(site.storage.local), on_node(site.storage.shared)
     return replace(
         site,
+        storage=replace(site.storage, local=local, shared=shared),
+        checks={name: replace(own, folder=whole(own.folder)) for name, own in site.checks.items()},
         benchmarks=[str(Path(whole(name)).resolve()) for name in site.benchmarks],
         programs={name.lower(): list(map(located, own)) for name, own in site.programs.items()},
         datasets={

@@ -38,6 +38,8 @@ class Experiment:
     profile: bool = False  # an extra launch, under the MPI profiler
     layer: str | None = None
     max_repeats: Count | None = None  # of a suspect, or of a result that is close to its limit
+    # What the site does not supply is left out, and not skipped. It changes no launch.
+    if_supplied: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)

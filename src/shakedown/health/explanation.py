@@ -76,7 +76,8 @@ class Explanation:
     def tally(self) -> str:
         """How many nodes are fine, as the end of a sentence."""
         health = self.health
-        total, fine, bad = len(health.nodes), len(health.fine_nodes), len(health.faulty_nodes)
+        total, fine = len(health.nodes), len(health.fine_nodes)
+        bad = len(health.faulty_nodes & health.nodes)
         noun = "node" if any(node.hosts for node in health.nodes) else "system"
         whole = f"the {counted(total, noun) if total > 1 else noun}"
         faults, doubted = counted(len(health.faults), "fault"), total - fine - bad
@@ -212,6 +213,8 @@ def _component_name(fault: Fault) -> str:
     if part.kind == "network":
         by_count = {0: "the network", 1: "its network connection", 2: "the link between them"}
         return by_count.get(len(part.hosts), "the network between them")
+    if part.kind == "storage":
+        return "its scratch disk" if part.hosts else "the file system"
     return _PARTS.get(part.kind, part.kind)
 
 

@@ -16,7 +16,7 @@ _DEPENDS_ON = {
     "network": {"port", "node"},
     "cpu": {"memory", "node"},
     "memory": {"cpu", "node"},
-    "node": {"gpu", "gpu-links", "port", "cpu", "memory", "storage"},
+    "node": {"gpu", "gpu-links", "port", "cpu", "memory"},
 }
 
 

@@ -142,7 +142,7 @@ def _placed(component: Component, context: Evaluation) -> Component:
     if len(machines) != 1:
         return component
     [machine] = machines
-    if not component.hosts and machine.host and component.kind != "network":
+    if not component.hosts and machine.host and component.kind not in ("network", "storage"):
         component = replace(component, hosts=(machine.host,))
     is_lone = len(machine.gpus) == 1 and component.hosts in ((), (machine.host,))
     if component.kind == "gpu" and is_lone and not component.ids:

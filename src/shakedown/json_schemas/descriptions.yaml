@@ -35,6 +35,7 @@ Experiment:
   profile: Add a launch under the MPI profiler.
   layer: A word. Layers run in the order of their first mention, each without the nodes that failed an earlier one.
   max_repeats: In a layer, the launches of a suspect or of a result close to its limit. By default three times the repeats.
+  if_supplied: Leave out, and do not list as skipped, what the site has no program, check or shared folder for.
 
 Variant:
   container: Whether to run in the container. By default, as --runtime has it.
@@ -94,6 +95,20 @@ Site:
   slurm: What to ask Slurm for, under -profile slurm.
   hosts: The nodes, where there is no Slurm. The first is probed for the plan, and compiles.
   remote_shell: How the hosts are reached, without a password. By default ssh -o BatchMode=yes.
+  storage: The folders that storage benchmarks load, and how much they may put there.
+  checks:
+    description: Commands that pass or fail on each node, by name.
+    type: [object, "null"]
+    additionalProperties:
+      anyOf:
+        - {type: [string, boolean], minLength: 1}
+        - type: object
+          required: [command]
+          additionalProperties: false
+          properties:
+            command: {type: [string, boolean], description: For bash. Any exit status but 0 fails the check.}
+            seconds: {type: [string, number], description: "Its expected time, which sets its time limit. By default 5 s."}
+            folder: {type: string, description: Where it runs. By default in this file's folder.}
   mpi: The MPI stacks, their launchers and the network interfaces.
   programs: The site's own builds of outside programs, by benchmark. The first that suits a case is used.
   datasets: Where each dataset is, by benchmark and then by name. Paths are relative to this file.
@@ -192,6 +207,14 @@ MpiSettings:
 StackSettings:
   launcher: How ranks are started under Slurm. `srun --mpi=list` shows what it has; mpirun needs none.
   modules: Environment modules, loaded to build and run with this stack.
+
+StorageSettings:
+  local: A folder on each node's own disk; $VARIABLES are the node's. By default Slurm's TmpFS, $TMPDIR or /tmp.
+  shared: A folder on a shared file system, for all nodes to load at once. None is loaded unless it is named.
+  max_bytes:
+    description: The most in one folder at one time, of all nodes together. By default 512GiB.
+    type: [string, integer, "null"]
+  max_files: The most files, likewise. By default 100,000.
 
 PowerSettings:
   ipmi: The command that reads the node's power by IPMI, as a list of words.

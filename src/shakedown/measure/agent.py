@@ -21,8 +21,10 @@ from shakedown.machine.readings import Reading
 from shakedown.measure.counter_watch import CounterWatch
 from shakedown.measure.meters import find_meters
 from shakedown.measure.nccl_files import with_nccl_files
-from shakedown.measure.processes import OWNER, ProcessResult, end_owned, run_together
+from shakedown.measure.processes import LAUNCHED, OWNER, ProcessResult, end_owned, run_together
+from shakedown.measure.scratch_disks import Claim, ScratchDisks
 from shakedown.measure.telemetry import Sampler, Telemetry
+from shakedown.plan.scratch import Load
 from shakedown.probe.node import probe_machine
 from shakedown.software.containers import engine_environment, load_uvm
 
@@ -37,6 +39,7 @@ class Agent:
         self._site = site
         self._meters = find_meters(site.power)
         self._lock = NodeLock()
+        self._disks = ScratchDisks(site.storage)
         self._owner: str | None = None
         self._sampler: Sampler | None = None
         self._machine: Machine | None = None
@@ -72,6 +75,15 @@ class Agent:
     def unlock(self) -> None:
         self._lock.release()
 
+    def claim(self, load: dict[str, Any], names: list[str], seconds: float, **how: Any) -> Claim:
+        return self._disks.claim(Load(**load), names, seconds, shared=how["shared"])
+
+    def join(self, path: str, **_: object) -> bool:
+        return self._disks.join(path)
+
+    def release(self, **_: object) -> None:
+        self._disks.release()
+
     def start_sampling(self, owner: str, gpus: list[int], processes: int, *, follow: bool) -> None:
         self._owner = owner
         fitted = self._machine.gpus if self._machine else []
@@ -85,7 +97,8 @@ class Agent:
         """Run the copies, after this node's delay if the starts are staggered."""
         time.sleep((delays or {}).get(str(self._node), 0))
         commands = [["bash", script, str(self._node * copies + copy)] for copy in range(copies)]
-        return run_together(commands, engine_environment() | {OWNER: self._owner or ""}, time_limit)
+        own = {OWNER: self._owner or "", LAUNCHED: str(round(1000 * time.time()))}
+        return run_together(commands, engine_environment() | own, time_limit)
 
     def finish(self, most_readings: int | None = None) -> Telemetry | None:
         readings = self._sampler.finish() if self._sampler else None
@@ -99,6 +112,7 @@ class Agent:
         if self._owner:
             end_owned(lambda owner: owner == self._owner)
         self._owner = None
+        self._disks.release()
 
     def _reply(self, answer: Any) -> None:
         text = json.dumps(answer, default=dataclasses.asdict)

@@ -80,7 +80,7 @@ def _cases(
             benchmark=group.benchmark,
             program=program,
             params=planned.params,
-            metrics=benchmark.metrics,
+            metrics=benchmark.metrics_of(planned.params),
             launches=[_launch(each, position) for each in kept],
             resolved=resolved,
             host=host,

@@ -1,15 +1,20 @@
 """Turns a run's folder, finished or not, into the run that the store takes."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from itertools import product
 
+from shakedown.core.decoding import read_json
+from shakedown.machine import Machine
+from shakedown.machine.readings import Diagnostic
 from shakedown.measure.assignments import definition_of
 from shakedown.measure.case_assembly import cases_of
 from shakedown.measure.counter_log import with_readings
 from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.mpi_profile import PROFILE_INFO
-from shakedown.measure.records import Assignment, JobRecord, Placed, in_force
+from shakedown.measure.records import Assignment, JobRecord, LaunchRecord, Placed, in_force
 from shakedown.measure.roll import failed_tries, roll_of
 from shakedown.measure.withholding import without_tags
 from shakedown.model import PROFILE, Case, Evidence, Run, RunInfo, case_id
@@ -30,6 +35,7 @@ def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | Non
     if groups is not None:
         used += sorted(attempt.job_records(), key=lambda job: job.turn)
     machines = {machine.host: machine for job in used for machine in job.machines}
+    machines = _with_diagnostics(machines, attempt, placed)
     info = replace(
         _info(attempts, used, finished=finished),
         roll=roll_of(attempts),
@@ -44,6 +50,21 @@ def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | Non
         with_readings(machines, attempts) or [attempt.plan.machine],
         author_files(attempt) + _attempts_files(attempts) if groups is None else [],
     )
+
+
+def _with_diagnostics(
+    machines: dict[str, Machine], attempt: Attempt, placed: list[tuple[Group, list[Placed]]]
+) -> dict[str, Machine]:
+    """The nodes with the verdicts of the diagnostics that ran there, as an import gives them."""
+    found = defaultdict[str, list[Diagnostic]](list)
+    for group, own in placed:
+        program = attempt.header.setup.benchmarks[group.benchmark].program
+        if program and program.passes_or_fails and program.format:
+            for (_, assignment), repeat in product(own, range(1, group.repeats + 1)):
+                for path in attempt.run.tries(assignment, repeat)[-1:]:
+                    [outcome] = read_json(LaunchRecord, path).outcomes
+                    found[assignment.hosts[0]] += outcome.diagnostics
+    return {host: replace(node, diagnostics=found[host]) for host, node in machines.items()}
 
 
 @dataclass(frozen=True)
@@ -66,7 +87,8 @@ class _JournalCases:
         for skipped in attempt.plan.skipped:
             benchmark = attempt.header.setup.benchmarks[skipped.benchmark]
             name = case_id(skipped.benchmark, skipped.params)
-            what = skipped.benchmark, benchmark.program_name, skipped.params, benchmark.metrics
+            metrics = benchmark.metrics_of(skipped.params)
+            what = skipped.benchmark, benchmark.program_name, skipped.params, metrics
             yield Case(name, *what, unlaunched_reason=skipped.reason)
 
     def _ending(self, job: str) -> str | None:

@@ -20,6 +20,7 @@ from shakedown.measure.processes import ProcessResult
 from shakedown.measure.rank_script import Invocation, Setting, library_folders
 from shakedown.measure.ranks import Ran, Runner
 from shakedown.measure.recipes import HOSTFILE, OutsideCase, Recipe, checks_of, recipe_of
+from shakedown.model import Params
 from shakedown.plan.datasets import dataset_path
 from shakedown.plan.placement import Slot, merged
 from shakedown.plan.sizing import UnsuitableError
@@ -33,7 +34,7 @@ _ALONE = 'unset "${!SLURM_@}" "${!PMI@}" LD_PRELOAD'
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     """What one copy does on one node."""
 
     place: list[int]
@@ -54,7 +55,7 @@ class Workspace:
         path = group.cases and dataset_path(group.cases[0].params, self._benchmark, setup.site)
         self._dataset = Path(path) if path else None
         self._has_ranks = bool(group.toolchain.mpi) and not self._external.starts_ranks
-        self._parts: list[_Part] = []
+        self._parts: list[Part] = []
 
     def lay_out(
         self, places: list[list[int]], slots: dict[int, list[Slot]], nodes: list[Machine], seed: int
@@ -86,14 +87,16 @@ class Workspace:
         )
         variant = self._runner.attempt.header.setup.study.variants[group.variant]
         variant = replace(variant, env=self._runner.attempt.vault.revealed(variant.env))
+        site = self._runner.attempt.vault.with_checks(self._site)
         each = group.layout.ranks // group.layout.nodes
         for place in places:
             for copy in range(group.layout.copies):
                 for node in place:
                     own = slots[node][copy * each : (copy + 1) * each]
-                    case = OutsideCase(group, variant, nodes[node], own, seed, *paths)
+                    case = OutsideCase(group, variant, nodes[node], own, seed, *paths, site, node)
+                    case = self._case_at(place, case)
                     recipe = recipe_of(self._benchmark, case)
-                    self._parts.append(_Part(place, node, copy, f"{place[0]}-{copy}", case, recipe))
+                    self._parts.append(Part(place, node, copy, f"{place[0]}-{copy}", case, recipe))
 
     def prepare(self, staging: Path) -> None:
         """Fill the working folders. `staging` keeps what took steps to make, for later launches."""
@@ -113,25 +116,9 @@ class Workspace:
             (self._scratch / name / HOSTFILE).write_text("".join(f"{s.host}\n" for s in slots))
 
     def run(self, *, profiled: bool) -> list[Ran]:
-        commands: dict[int, list[str]] = {}
-        slots, wanted = (
-            self._slots,
-            {PROFILER: profiled, PMPI_SHIM: self._benchmark.is_read_from_log},
+        ran = self._started(
+            [(part, part.recipe.command) for part in self._parts], profiled=profiled
         )
-        preloaded = [library for library in wanted if wanted[library] and self._has_ranks]
-        for part in self._parts:
-            variables = self._own_job(part) | self._variables(part.recipe)
-            if preloaded:
-                variables["SHAKEDOWN_RANK_INFO"] = (
-                    f"{self._wrapper.work}/{part.folder}/{_RANK_INFO}"
-                )
-            command = self._wrapper.wrap(part.folder, variables, part.recipe.command, preloaded)
-            count = len(part.case.slots) if self._has_ranks else 1
-            first = (part.node * self._group.layout.copies + part.copy) * count
-            commands |= dict.fromkeys(range(first, first + count), command)
-        if self._external.starts_ranks:
-            slots = {p[0]: merged(slots[p[0]], self._group.layout.copies) for p in self._places}
-        ran = self._runner.run(self._group, self._invocation(commands), slots, self._scratch)
         return [
             replace(
                 here, results=[self._completed(e, place[0], n) for n, e in enumerate(here.results)]
@@ -139,7 +126,34 @@ class Workspace:
             for here, place in zip(ran, self._places, strict=True)
         ]
 
-    def _own_job(self, part: _Part) -> dict[str, str]:
+    def _started(self, own: list[tuple[Part, list[str]]], *, profiled: bool) -> list[Ran]:
+        """Run these parts' commands at once."""
+        commands: dict[int, tuple[Part, list[str]]] = {}
+        slots = {part.node: self._slots[part.node] for part, _ in own}
+        wanted = {PROFILER: profiled, PMPI_SHIM: self._benchmark.is_read_from_log}
+        preloaded = [library for library in wanted if wanted[library] and self._has_ranks]
+        for part, words in own:
+            variables = self._own_job(part) | self._variables(part.recipe)
+            if preloaded:
+                variables["SHAKEDOWN_RANK_INFO"] = (
+                    f"{self._wrapper.work}/{part.folder}/{_RANK_INFO}"
+                )
+            command = self._wrapper.wrap(part.folder, variables, words, preloaded)
+            count = len(part.case.slots) if self._has_ranks else 1
+            first = (part.node * self._group.layout.copies + part.copy) * count
+            commands |= dict.fromkeys(range(first, first + count), (part, command))
+        if self._external.starts_ranks:
+            firsts = dict.fromkeys(part.place[0] for part, _ in own)
+            slots = {node: merged(slots[node], self._group.layout.copies) for node in firsts}
+        return self._runner.run(self._group, self._invocation(commands), slots, self._scratch)
+
+    def _case_at(self, place: list[int], case: OutsideCase) -> OutsideCase:
+        return case
+
+    def _container(self, part: Part) -> list[str]:
+        return self._wrapper.container()
+
+    def _own_job(self, part: Part) -> dict[str, str]:
         """What keeps a program's own mpirun or srun off the job's other nodes."""
         names, cluster = self._runner.nodes.names, self._runner.attempt.header.cluster
         if self._has_ranks or cluster.kind != "slurm" or len(part.place) == len(names):
@@ -154,14 +168,15 @@ class Workspace:
         own = self._runner.attempt.vault.revealed(supplied.env) if supplied else {}
         return late | own | recipe.variables
 
-    def _invocation(self, commands: dict[int, list[str]]) -> Invocation:
-        container, ours = self._wrapper.container(), self._group.toolchain.environment
+    def _invocation(self, by_rank: dict[int, tuple[Part, list[str]]]) -> Invocation:
+        commands = {rank: command for rank, (_, command) in by_rank.items()}
+        container, ours = self._container(self._parts[0]), self._group.toolchain.environment
         folders = library_folders(ours, self._site) if ours and container else None
         if self._has_ranks and self._runner.start_of(self._group).in_image:
             tuning = nccl_binds(self._parts[0].case.machine, self._setting.early)
             around = [*(f"{name}={value}" for name, value in tuning.items()), *container]
             return Invocation(self._setting.early, commands, folders, True, around=["env", *around])
-        contained = {rank: container + command for rank, command in commands.items()}
+        contained = {n: self._container(part) + command for n, (part, command) in by_rank.items()}
         return Invocation(self._setting.early, contained, folders, self._has_ranks)
 
     def _make(self, folder: Path, recipe: Recipe) -> None:
@@ -201,11 +216,13 @@ class Workspace:
         slots = {part.node: part.case.slots for part in self._parts if part.folder == first}
         count = one.ranks_per_node
         ranks = (node * count + rank for node in slots for rank in range(count))
-        invocation = self._invocation(dict.fromkeys(ranks, command))
+        invocation = self._invocation(dict.fromkeys(ranks, (self._parts[0], command)))
         [ran] = self._runner.run(replace(self._group, layout=one), invocation, slots, self._scratch)
         return ran.results[0]
 
-    def _completed(self, result: ProcessResult, node: int, copy: int) -> ProcessResult:
+    def _completed(
+        self, result: ProcessResult, node: int, copy: int, notes: Params | None = None
+    ) -> ProcessResult:
         """Standard output, followed by all else that the verdict needs."""
         part = next(part for part in self._parts if (part.node, part.copy) == (node, copy))
         folder, log = self._scratch / part.folder, result.stdout
@@ -214,6 +231,7 @@ class Workspace:
         trailer = timed_trailer(
             result, self._external.timed_until, or_exit=part.recipe.timed_until_exit
         )
+        trailer = replace(trailer, notes=notes or {})
         try:
             if result.status == 0:
                 trailer = replace(trailer, checks=checks_of(self._benchmark, part.case, log))

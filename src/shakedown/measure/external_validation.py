@@ -1,12 +1,13 @@
 """Decides whether an external program's figures count. A pure function of what its launch left."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.core.errors import InputError
 from shakedown.core.units import convert
-from shakedown.measure.external_log import Trailer, measurement_in, trailer_in
+from shakedown.measure.external_log import Trailer, measurement_in, trailer_in, without_our_lines
+from shakedown.measure.pass_or_fail import verdict_of
 from shakedown.measure.processes import ProcessResult
 from shakedown.measure.protocol import RankLine, parse_output
 from shakedown.measure.records import Outcome
@@ -26,23 +27,38 @@ from shakedown.parsers.outcome import Measurement, Problem
 def judge_external(
     result: ProcessResult, expected: Expectation, benchmark: Benchmark
 ) -> tuple[list[Outcome], list[RankLine]]:
-    def all_cases(status: Status, reason: str) -> list[Outcome]:
-        return [Outcome(status, reason)] * len(expected.group.cases)
+    def all_cases(status: Status, reason: str, notes: Params | None = None) -> list[Outcome]:
+        return [Outcome(status, reason, notes=notes or {})] * len(expected.group.cases)
 
     try:
         trailer, ranks = trailer_in(result.stdout), parse_output(result.stdout).ranks
     except (InputError, ValueError) as error:
         return all_cases("failed", f"its output is damaged: {error}"), []
     if trailer.problem and not trailer.began:
-        return all_cases(trailer.status, trailer.problem), []
+        return all_cases(trailer.status, trailer.problem, trailer.notes), []
     if not (benchmark.program and benchmark.is_read_from_log):
         return judge(result, expected)
-    found = measurement_in(result.stdout, result.stderr, benchmark.program, benchmark.metrics)
+    group, program = expected.group, benchmark.program
+    if program.passes_or_fails:
+        own = replace(result, stdout=without_our_lines(result.stdout))
+        return [verdict_of(own, benchmark.info.headline, program.format, group.time_limit)], ranks
+    case = group.cases[0].arguments
+    benchmark = _narrowed(benchmark, case)
+    found = measurement_in(result.stdout, result.stderr, program, benchmark.metrics, case)
     verdict = _judged(found, result, trailer, ranks, expected, benchmark)
     if isinstance(verdict, Measurement):
         return [_outcome(verdict, trailer, ranks, expected, benchmark)], ranks
     checks = [asdict(check) for check in trailer.checks]
-    return [Outcome(verdict.status, verdict.reason, checks=checks)], ranks
+    return [Outcome(verdict.status, verdict.reason, checks=checks, notes=trailer.notes)], ranks
+
+
+def _narrowed(benchmark: Benchmark, case: Params) -> Benchmark:
+    """The benchmark with the case's own metrics, of which the first is then its headline."""
+    own = benchmark.metrics_of(case)
+    if own == benchmark.metrics:
+        return benchmark
+    params = {name: replace(each, metrics={}) for name, each in benchmark.params.items()}
+    return replace(benchmark, metrics=own, headline="", params=params)
 
 
 def _judged(
@@ -129,13 +145,13 @@ def _outcome(
     region, headline = trailer.region(elapsed), benchmark.info.headline
     notes: Params = in_effect(ranks, expected.nics) if ranks else {}
     said = {"program": found.program, "version": found.version}
-    unobserved = not ranks and len(expected.slots) > 1
+    unobserved = benchmark.has_ranks and not ranks and len(expected.slots) > 1
     return Outcome(
         "ok",
         samples=samples,
         regions={headline: region} if region else {},
         step_seconds={headline: elapsed} if region and elapsed else {},
         checks=[asdict(check) for check in trailer.checks],
-        notes=notes | {name: text for name, text in said.items() if text},
+        notes=trailer.notes | notes | {name: text for name, text in said.items() if text},
         flags=[*found.flags, "unobserved"] if unobserved else found.flags,
     )

@@ -44,7 +44,7 @@ class EnvironmentWrapper:
         ours = self.toolchain.environment
         return ours and (prefix_inside(ours) if self.program.image else self.program.prefix)
 
-    def container(self) -> list[str]:
+    def container(self, more_binds: Sequence[str] = ()) -> list[str]:
         engine, supplied = self.program.engine or self.engine, self.toolchain.supplied
         if not (self.program.image and engine):
             return []
@@ -52,7 +52,7 @@ class EnvironmentWrapper:
         binds.append(bind(Path(self.program.folder or ""), PROGRAMS_INSIDE))
         if self.read_in_place:
             binds.append(bind(self.read_in_place, str(self.read_in_place)))
-        binds += [*self.site.container.binds, *(supplied.binds if supplied else [])]
+        binds += [*self.site.container.binds, *(supplied.binds if supplied else []), *more_binds]
         options = ["--nv"] if self.toolchain.device == "gpu" else []
         return engine.exec_command(Path(self.program.image), binds, options)
 

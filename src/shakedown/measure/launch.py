@@ -29,6 +29,7 @@ from shakedown.measure.rank_script import (
 from shakedown.measure.ranks import Ran, Runner
 from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.measure.records import LaunchRecord
+from shakedown.measure.scratch_launch import ScratchWorkspace
 from shakedown.measure.telemetry import Telemetry
 from shakedown.plan.communication import between_nodes_only, with_cma
 from shakedown.plan.durations import as_launched
@@ -159,7 +160,8 @@ class Launcher:
             )
             return lambda: self.runner.run(group, ours, slots, scratch)
 
-        workspace = Workspace(self.runner, scratch, group, setting)
+        kind = ScratchWorkspace if benchmark.loads_scratch else Workspace
+        workspace = kind(self.runner, scratch, group, setting)
         try:
             workspace.lay_out(places, slots, self.machines, seed)
             workspace.prepare(self.staging)

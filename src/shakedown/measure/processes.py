@@ -15,6 +15,7 @@ from shakedown.core.errors import explain
 
 # Every process of a run inherits this as RUN/ATTEMPT or RUN/ATTEMPT/LAUNCH, however it detaches.
 OWNER = "SHAKEDOWN_OWNER"
+LAUNCHED = "SHAKEDOWN_LAUNCHED"  # when an agent was asked to start it, in Unix milliseconds
 _MAX_OUTPUT_BYTES = 64_000_000
 _ROOM_BYTES = 65536
 _GRACE_SECONDS = 5

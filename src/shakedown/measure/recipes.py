@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from shakedown.build.dataset_files import dataset_folder
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.programs import filled
+from shakedown.config.site import Site
 from shakedown.config.variants import Variant
 from shakedown.core.errors import InputError
 from shakedown.core.hooks import UnsuitableError, call_hook
@@ -20,9 +21,10 @@ from shakedown.model import Params
 from shakedown.plan.placement import Slot
 from shakedown.plan.types import Group
 
-__all__ = ["Check", "OutsideCase", "Recipe", "checks_of", "recipe_of"]
+__all__ = ["DISK", "Check", "OutsideCase", "Recipe", "checks_of", "recipe_of"]
 
 HOSTFILE = "hostfile"  # in the working folder: a line for each rank
+DISK = "disk"  # there too, for a program with `scratch_files`: its folder on the scratch disk
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class OutsideCase:
     prefix: str | None  # where our lock is installed; None for a site's build
     input: str | None  # the site's dataset: its file, or its folder
     dataset: Path | None  # the same, as the adapter itself can read it
+    site: Site = field(default_factory=Site)
+    node: int = 0  # its position in the job
 
     @property
     def params(self) -> Params:
@@ -102,6 +106,9 @@ class Recipe:
     prepare_on_all_ranks: list[list[str]] = field(default_factory=list)  # after those
     variables: dict[str, str] = field(default_factory=dict)  # they replace the site's
     timed_until_exit: bool = False  # unless it prints what `timed_until` looks for
+    # With `scratch_files`: untimed commands, which end on all nodes before the next one starts.
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
 
 
 def recipe_of(benchmark: Benchmark, case: OutsideCase) -> Recipe:
@@ -131,6 +138,7 @@ def _placeholders(case: OutsideCase) -> dict[str, object]:
         "folder": case.folder,
         "input": case.input,
         "hostfile": HOSTFILE,
+        "disk": DISK,
         "seed": case.seed % 2**31,
         "device": case.group.toolchain.device,
         "nodes": nodes,

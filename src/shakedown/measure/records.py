@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from shakedown.core.decoding import from_json
 from shakedown.core.errors import InputError
 from shakedown.machine import Machine
+from shakedown.machine.readings import Diagnostic
 from shakedown.measure.protocol import PairSeries
 from shakedown.measure.telemetry import Telemetry
 from shakedown.model import BuildInfo, Evidence, Params, Status
@@ -95,6 +96,7 @@ class Outcome:
     checks: list[dict[str, Any]] = field(default_factory=list)
     notes: Params = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

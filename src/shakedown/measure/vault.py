@@ -42,7 +42,7 @@ class Vault:
             return recorded
         if recorded not in self._values:
             raise ShakedownError(
-                f"the value of {name or 'a power command'} is not in {self._file}; every node "
+                f"the value of {name or 'a command'} is not in {self._file}; every node "
                 "must see the same SHAKEDOWN_CACHE"
             )
         return self._values[recorded]
@@ -57,6 +57,14 @@ class Vault:
             for words in (site.power.ipmi, site.power.command)
         )
         return replace(site, power=replace(site.power, ipmi=ipmi, command=command))
+
+    def with_checks(self, site: Site) -> Site:
+        """The site with the real commands of its checks."""
+        checks = {
+            name: replace(check, command=self.value_of(ARGUMENT, check.command))
+            for name, check in site.checks.items()
+        }
+        return replace(site, checks=checks)
 
     @property
     def _file(self) -> Path:

@@ -19,7 +19,7 @@ from shakedown.core.decoding import normal_key
 from shakedown.measure.recorded_variables import TUNING
 
 WITHHELD = "(withheld)"
-ARGUMENT = ""  # in place of a variable's name, for a word of a power meter's command
+ARGUMENT = ""  # in place of a variable's name, for a site's check or a word of a meter's command
 _MARKER = re.compile(r"\(withheld(?: [0-9a-f]+)?\)")
 
 Change = Callable[[str, str], str]  # from a variable's name and value, to its new value
@@ -55,6 +55,8 @@ def with_values(data: Any, change: Change, key: str = "") -> Any:
         # A variant or a benchmark may be called env too, but what it holds is not text.
         if key == "env" and all(isinstance(value, str) for value in data.values()):
             return {name: change(name, value) for name, value in data.items()}
+        if key == "checks" and all(isinstance(v, dict) and "command" in v for v in data.values()):
+            return {n: v | {"command": change(ARGUMENT, v["command"])} for n, v in data.items()}
         if key in ("labels", "declared", "report", "params", "machine"):
             return data
         return {
@@ -97,8 +99,11 @@ def used_site(setup: Setup) -> Site:
         site = replace(site, hosts=unset.hosts)
     else:
         site = replace(site, slurm=unset.slurm)
+    used = setup.benchmarks.values()
     return replace(
         site,
+        checks=site.checks if any(each.runs_site_checks for each in used) else {},
+        storage=site.storage if any(each.loads_scratch for each in used) else unset.storage,
         remote_shell=site.remote_shell if site.hosts else unset.remote_shell,
         programs={name: own for name, own in site.programs.items() if name in setup.benchmarks},
         datasets={name: own for name, own in site.datasets.items() if name in setup.benchmarks},

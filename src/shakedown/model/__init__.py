@@ -64,6 +64,8 @@ Trait = Literal[
     "cuda_context",
     "implies_device",
     "own_panel",
+    "disk",
+    "shared_disk",
 ]
 ParameterQuantity = Literal[
     "steps",
@@ -85,6 +87,7 @@ MetricQuantity = Literal[
     "first_minute_rate",
     "sustained_rate",
     "errors",
+    "failed_checks",
     "ecc_errors",
     "peak_temperature",
     "settling_time",

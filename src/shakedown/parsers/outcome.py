@@ -56,6 +56,7 @@ class Measurement:
     repeat: int | None = None  # None: the next launch that lacks these metrics
     platform: Platform = Platform()
     unfinished: Problem | None = None  # of an excerpt: its problem, if it were a whole log
+    seconds: float | None = None  # over which its rates were taken, where the log says
 
 
 @dataclass(frozen=True)

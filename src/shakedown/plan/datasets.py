@@ -1,5 +1,6 @@
-"""An external program's `dataset`: a word for one that we generate, or a name in the site file."""
+"""Names from the site file in a sweep: its checks, and datasets other than those we generate."""
 
+from collections.abc import Collection
 from typing import Any
 
 from shakedown.config.benchmarks import Benchmark
@@ -11,11 +12,18 @@ _EACH = "each"  # of the site's
 
 
 def with_datasets(sweeps: dict[str, Any], benchmark: Benchmark, site: Site) -> dict[str, Any]:
-    supplied = site.datasets.get(benchmark.name)
-    if not (supplied and "dataset" in sweeps):
+    return _with_each(sweeps, "dataset", site.datasets.get(benchmark.name, {}))
+
+
+def with_checks(sweeps: dict[str, Any], benchmark: Benchmark, site: Site) -> dict[str, Any]:
+    return _with_each(sweeps, "check", site.checks) if benchmark.runs_site_checks else sweeps
+
+
+def _with_each(sweeps: dict[str, Any], parameter: str, supplied: Collection[str]) -> dict[str, Any]:
+    if not (supplied and parameter in sweeps):
         return sweeps
-    names = (name for word in sweeps["dataset"] for name in (supplied if word == _EACH else [word]))
-    return sweeps | {"dataset": list(dict.fromkeys(names))}
+    names = (name for word in sweeps[parameter] for name in (supplied if word == _EACH else [word]))
+    return sweeps | {parameter: list(dict.fromkeys(names))}
 
 
 def dataset_path(params: Params, benchmark: Benchmark, site: Site) -> str | None:

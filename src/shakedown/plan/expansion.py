@@ -17,9 +17,10 @@ from shakedown.plan.communication import (
     check_matters_in_one_node,
     communication_for,
 )
-from shakedown.plan.datasets import check_dataset, with_datasets
+from shakedown.plan.datasets import check_dataset, with_checks, with_datasets
 from shakedown.plan.layouts import in_one_process, layout_of
 from shakedown.plan.placement import gpu_at, last_caches, place
+from shakedown.plan.scratch import within_caps
 from shakedown.plan.sizing import Needs, Target, UnsuitableError, expanded, needs_of
 from shakedown.plan.sweeps import concrete_points
 from shakedown.plan.toolchains import toolchain_for
@@ -52,6 +53,7 @@ class Expansion:
     def points(self, experiment: Experiment) -> Iterator[Point]:
         benchmark = self._setup.benchmarks[experiment.benchmark]
         sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
+        sweeps = with_checks(sweeps, benchmark, self._setup.site)
         for values in itertools.product(*sweeps.values()):
             swept = dict(zip(sweeps, values, strict=True))
             if swept["device"] == "auto":
@@ -96,16 +98,18 @@ class Expansion:
             )
             used = [gpu for gpu in machine.gpus if any(gpu.index in own for own in layout.gpus)]
             toolchain = toolchain_for(point, benchmark, variant, setup, layout, machine)
-            if layout.ranks > 1 and not toolchain.mpi:
+            if layout.ranks > layout.nodes and not toolchain.mpi:
                 layout = in_one_process(layout)
             check_dataset(point, benchmark, setup.site)
-            target = replace(self._target(layout), supplied=toolchain.supplied)
+            target = replace(self._target(layout), supplied=toolchain.supplied, site=setup.site)
             parallel = benchmark.parallel_in(point)
             with suppress(FabricDownError):  # of the probed node; the job judges its own nodes
                 communication_for(variant, parallel, toolchain, layout, machine, setup.site.mpi)
             if layout.nodes == 1 and not self._starts_a_curve(experiment, benchmark):
                 check_matters_in_one_node(variant)
             needs = _checked_needs(benchmark, point, target)
+            if benchmark.loads_scratch:
+                needs = within_caps(needs, point, layout, setup.site.storage)
         except UnsuitableError as why:
             kept = setup.selection.keeps_case_on(used)
             return Skipped(benchmark.name, params, str(why)) if kept else None

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shakedown.config.programs import Supplied
+from shakedown.config.site import Site
 from shakedown.config.sizes import Size
 from shakedown.core.hooks import UnsuitableError as UnsuitableError
 from shakedown.core.hooks import call_hook
@@ -53,6 +54,7 @@ class Target:
     ranks: int
     nodes: int
     supplied: Supplied | None = None  # the site's build of an external program
+    site: Site = field(default_factory=Site)
 
     def gpu_flops(self, precision: str) -> float:
         """The peak of its GPU's vector units, for expected times. In fp64, GPUs differ 100-fold."""
@@ -100,6 +102,14 @@ def expanded(folder: str, params: Params, machine: Machine) -> list[Params]:
 def needs_of(folder: str, params: Params, target: Target) -> Needs:
     needs = call_hook(Path(folder) / "sizing.py", "needs", params, target, about=params)
     return needs or Needs()
+
+
+def io_seconds(target: Target, volume: int, files: int) -> float:
+    """Roughly how long each node takes for these bytes and files, within the site's caps."""
+    caps, nodes = target.site.storage, target.nodes
+    # A modest disk, or a file system that is five times as fast when many nodes share it.
+    whole = min(volume * nodes, 2 * caps.max_bytes) / 2e9 + min(files * nodes, caps.max_files) / 2e3
+    return 1 + whole / min(nodes, 5) + (5 if nodes > 1 else 0)
 
 
 def without_generated(params: Params, generated: str, *names: str) -> Params:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from shakedown.config.benchmarks import Benchmark
+from shakedown.config.storage import SHARED
 from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
 from shakedown.model import Params, Scalar
@@ -48,6 +49,10 @@ def _with_defaults(point: Params, benchmark: Benchmark) -> Params:
         own.pop("gpu", None)
     elif benchmark.parallel == "none":
         defaults |= {"gpu": "each"} if device == "gpu" else {"threads": "all"}
+    if benchmark.loads_scratch:
+        defaults["nodes"] = "all" if point["scratch"] == SHARED else "each"
+    elif benchmark.program and benchmark.program.passes_or_fails:
+        defaults["nodes"] = "each"
     return defaults | own
 
 

@@ -69,7 +69,7 @@ def _for_outside(
 ) -> Toolchain:
     """The site's first build that suits, or else one of our locks, or else what is on PATH."""
     site_mpi: Stack | None = "site" if benchmark.has_ranks else None
-    ranks = layout.ranks
+    ranks = layout.ranks if benchmark.has_ranks else 1
     fits_one_process = ranks == 1 or (program.drives_all_gpus and layout.gpus and layout.nodes == 1)
     builds = setup.site.programs.get(benchmark.name, [])
     for build in sorted(builds, key=lambda build: not has_driver_for(build, machine)):
@@ -83,7 +83,7 @@ def _for_outside(
         _check_has_code_for_the_gpus(lock, benchmark, layout, machine)
         stack = lock.mpi if benchmark.has_ranks else None
         return Toolchain(_runtime(variant, setup), device, lock.name, stack)
-    is_any_command = not (program.supplied or program.locks)
+    is_any_command = not (program.supplied or program.locks) or (program.on_path and not ours)
     asks_more = variant.container or variant.build or variant.mpi not in (None, "site")
     if is_any_command and not asks_more:
         return Toolchain("host", device, None, site_mpi)

@@ -70,6 +70,11 @@ _DIAGNOSES = {
         "Take it out of service, and run the vendor's diagnostics, such as dcgmi diag -r 3.",
     ),
 }
+_OF_STORAGE = Diagnosis(
+    "A drive, its controller or the file system is failing.",
+    "Read the launch's log, the kernel's log and the drives' SMART data, on the servers too if the "
+    "file system is shared. Keep data off it until the cause is found.",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -269,7 +274,7 @@ def _describe_restored(finding: Restored, context: Evaluation) -> Text:
 
 @diagnose.register
 def _diagnose(symptom: MissingPart | FailedPart, context: Evaluation) -> Diagnosis:
-    return _DIAGNOSES[symptom.kind]
+    return _OF_STORAGE if symptom.components[0].kind == "storage" else _DIAGNOSES[symptom.kind]
 
 
 def checks(context: Evaluation) -> Iterator[Check]:

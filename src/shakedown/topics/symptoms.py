@@ -89,6 +89,10 @@ _USUAL = {
         "a missing or slow memory module, or a BIOS setting",
         "Compare dmidecode -t memory and the BIOS settings with a good node's.",
     ),
+    "storage": (
+        "a worn or hot drive, a degraded RAID, its PCIe link, or a folder on the system disk",
+        "Compare findmnt, /proc/mdstat and nvme smart-log with a good node's, and run fstrim.",
+    ),
     "node": (
         "cooling, a power profile or another BIOS setting",
         "Compare its clocks under load and its BIOS settings with a good node's.",

@@ -173,11 +173,12 @@ def _cases(
         own = next((job.problem for job in clones if job.problem), problem)
         shared = {"job": name or None, "threads": threads if clones[0].rates else None}
         shared["disk"] = disk if len(by_name) == 1 else None
+        runtime = max((rates.runtime for job in clones for rates in job.rates.values()), default=0)
         for params, values in _directions(clones):
             one = measurement(
                 "storage", "fio", shared | params, values, own, version=version, excerpt=not version
             )
-            found.append(replace(one, host=host))
+            found.append(replace(one, host=host, seconds=runtime / 1000 or None))
     return found
 
 
@@ -200,7 +201,17 @@ def _directions(
             "latency": (waited / sum(operations) if any(operations) else None, "us"),
             "latency_p99": (own[0].tail if len(own) == 1 else None, "us"),
         }
-        yield _params(options, direction), values
+        if _creates_files(options):
+            yield _params(options, direction) | {"operation": "create"}, {"rate": values["iops"]}
+        else:
+            yield _params(options, direction), values
+
+
+def _creates_files(options: _Options) -> bool:
+    """Whether each of its operations makes a file: an empty one, or one of a single block."""
+    is_one_block = "filesize" in options and options["filesize"] == options.get("bs")
+    makes_on_open = options.get("create_on_open") == "1" and options.get("rw") == "write"
+    return options.get("ioengine") == "filecreate" or (is_one_block and makes_on_open)
 
 
 def _params(options: _Options, direction: str | None) -> dict[str, Scalar | None]:
