@@ -40,10 +40,19 @@ params:
     labels: {host: host buffers, device: GPU buffers, staged: staged GPU buffers}
     traits: {gpu_buffer: [device, staged], below_peak: [staged], implies_device: []}
   pairs:
-    help: measure every pair of nodes, in rounds of disjoint pairs
-    words: [all]
+    help: >-
+      rounds of disjoint pairs of nodes: all the pairs; each port with a few partners, or once;
+      or one half of the nodes with the other, on all ports at once
+    words: [all, few, once, bisection]
     label: "{} pairs"
-    traits: {all_pairs: [all]}
+    labels: {few: each port, once: each port once, bisection: bisection}
+    traits: {all_pairs: [], few_pairs: [few], one_pair: [once], bisection: [bisection]}
+  rail:
+    help: use only this compute port of each node, counted in the order of their PCI addresses
+    kind: index
+    words: [each]
+    label: rail {}
+    traits: {rail: []}
 metrics:
   latency: {unit: us, better: lower}
   bandwidth: {unit: GB/s, ceiling: network, reference: network}

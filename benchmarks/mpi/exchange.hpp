@@ -34,10 +34,12 @@ public:
           in_(make_buffer(run, bytes_)),
           expected_(message(run, peer, shakedown::world::rank(), bytes_)) {
         out_->write(message(run, shakedown::world::rank(), peer, bytes_));
-        poison(*in_, expected_);
+        forget_received();
     }
 
     bool leads() const { return leads_; }
+    void swap_ends() { leads_ = !leads_; }
+    void forget_received() { poison(*in_, expected_); }
     bool received_wrongly() { return in_->read() != expected_; }
 
     void ping_pong() {
@@ -48,9 +50,9 @@ public:
     }
 
     // The leader sends a window of messages, and waits for a 4-byte acknowledgement.
-    void one_way() {
+    void one_way(int messages = window) {
         int acknowledgement = 0;
-        stream(leads_, !leads_);
+        stream(leads_, !leads_, messages);
         if (leads_) {
             MPI_Recv(&acknowledgement, 4, MPI_CHAR, peer_, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         } else {
@@ -58,7 +60,7 @@ public:
         }
     }
 
-    void both_ways() { stream(true, true); }
+    void both_ways() { stream(true, true, window); }
 
 private:
     void send() {
@@ -67,19 +69,19 @@ private:
     }
 
     // Like OSU, every message of a window uses the same buffer.
-    void stream(bool sends, bool receives) {
+    void stream(bool sends, bool receives, int messages) {
         std::array<MPI_Request, 2 * window> requests;
         int pending = 0;
         void *in = in_->data(), *out = out_->data();
-        for (int i = 0; receives && i < window; ++i) {
+        for (int i = 0; receives && i < messages; ++i) {
             MPI_Irecv(in, bytes_, MPI_CHAR, peer_, 0, MPI_COMM_WORLD, &requests[pending++]);
         }
-        for (int i = 0; sends && i < window; ++i) {
+        for (int i = 0; sends && i < messages; ++i) {
             out_->before_sending();
             MPI_Isend(out, bytes_, MPI_CHAR, peer_, 0, MPI_COMM_WORLD, &requests[pending++]);
         }
         MPI_Waitall(pending, requests.data(), MPI_STATUSES_IGNORE);
-        for (int i = 0; receives && i < window; ++i) in_->after_receiving();
+        for (int i = 0; receives && i < messages; ++i) in_->after_receiving();
     }
 
     int bytes_, peer_;
@@ -89,3 +91,4 @@ private:
 };
 
 void measure_all_pairs(shakedown::Case& run);
+void measure_rounds(shakedown::Case& run);

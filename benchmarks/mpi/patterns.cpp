@@ -123,7 +123,7 @@ void benchmark(Case& run) {
     const std::string& operation = run.text("operation");
     if (world::size() < 2) throw Unsupported("it needs at least two ranks");
     if (run.has("pairs")) {
-        measure_all_pairs(run);
+        run.text("pairs") == "all" ? measure_all_pairs(run) : measure_rounds(run);
     } else if (operation == "allreduce") {
         measure_allreduce(run);
     } else if (operation == "alltoall") {

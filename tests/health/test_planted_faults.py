@@ -1,9 +1,11 @@
 """The catalogue of planted faults: each must be named, on the right component, and nothing else."""
 
+import random
 from dataclasses import replace
 
 import pytest
 
+from health.fabrics import Fabric
 from health.fleets import Fleet, named, scaled
 from shakedown.health.outputs import as_data, as_text
 from shakedown.machine import Declared, PcieLink
@@ -86,6 +88,23 @@ def pcie(count):
 def nbody(gpus, rate):
     row = speed("nbody", rate, gpus=gpus, precision="fp32")
     return replace(row, launch_values=[0.99 * rate, 1.01 * rate, rate], n=3)
+
+
+def bad_gpu(fleet, host, gpu):
+    """Its link has four lanes, which slows its port's messages from GPU memory too."""
+    return link(fleet, host, gpu, width=4).slow_port(0.28, host, gpu, "device")
+
+
+def three_in_the_fabric(count, leaf, **wiring):
+    def plant():
+        fleet = Fabric(count, leaf=leaf, **wiring).slow_port(0.5, "n7", 2)
+        return bad_gpu(fleet.slow_switch(0.4, "leaf2"), f"n{count}", 5)
+
+    return plant, ["n7 port mlx5_2", f"{nodes(leaf + 1, 2 * leaf)} switch leaf2", f"n{count} gpu 5"]
+
+
+def between(*ends):
+    return lambda src, dst, rail, _: {src, dst} == set(ends) and rail == 0
 
 
 # What is planted: how, and the faults that must be named.
@@ -257,7 +276,91 @@ FAULTS = {
         ["n1 gpu-links"],
     ),
     "direct copies slower than staged": (lambda: staged(pcie(2), "n2"), ["n2 gpu-links"]),
+    # Ports and switches
+    "one port of 256": (lambda: Fabric(32).slow_port(0.85, "n7", 2), ["n7 port mlx5_2"]),
+    "a port that only sends slowly": (
+        lambda: Fabric(5).slow_port(0.5, "n5", 7, ends=slice(1)),
+        ["n5 port mlx5_7"],
+    ),
+    "a port of three nodes": (lambda: Fabric(3).slow_port(0.5, "n2", 0), ["n2 port mlx5_0"]),
+    "a port of two nodes": (lambda: Fabric(2).slow_port(0.8, "n2", 4), ["n1 n2 network"]),
+    "a port that had one partner": (
+        lambda: Fabric(8, pairs="once").slow_port(0.5, "n3", 4),
+        ["n3 n4 network"],
+    ),
+    "two neighbours' ports, with no topology": (
+        lambda: Fabric(16, is_known=False).slow_port(0.5, "n4 n5", 1),
+        each(4, 5, "port mlx5_1"),
+    ),
+    "a port in an oversubscribed fabric": (
+        lambda: Fabric(32, taper=2, collisions=0.3).slow_port(0.7, "n9", 3),
+        ["n9 port mlx5_3"],
+    ),
+    "a port that is down, among tested ones": (
+        lambda: Fabric(5).change("n4", with_port(5, active=False)),
+        ["n4 port mlx5_5"],
+    ),
+    "a port at half rate, among tested ones": (
+        lambda: Fabric(8).change("n1", with_port(0, speed_gbit=200)).slow_port(0.5, "n1", 0),
+        ["n1 port mlx5_0"],
+    ),
+    "all the ports of a node": (
+        lambda: Fabric(8).slow_port(0.5, "n6"),
+        [" ".join(["n6 port", *(f"mlx5_{rail}" for rail in range(8))])],
+    ),
+    "one GPU's way to its port": (
+        lambda: Fabric(8).slow_port(0.4, "n3", 6, "device"),
+        ["n3 gpu 6"],
+    ),
+    "a node without GPUDirect": (
+        lambda: Fabric(8).slow_port(0.4, "n3", None, "device"),
+        ["n3 gpu"],
+    ),
+    "no GPUDirect anywhere": (
+        lambda: Fabric(4).slow_port(0.3, nodes(1, 4), None, "device"),
+        [f"{nodes(1, 4)} network"],
+    ),
+    "a leaf switch, which slows a job": (
+        lambda: job(Fabric(32), 90).slow_switch(0.5, "leaf3"),
+        [f"{nodes(17, 24)} switch leaf3"],
+    ),
+    "one rail's leaf switch": (
+        lambda: Fabric(32, taper=2).slow_switch(0.5, "leaf1", 6),
+        [f"{nodes(1, 8)} switch leaf1 6"],
+    ),
+    "a leaf's uplinks": (
+        lambda: Fabric(32).slow_switch(0.5, "leaf2", uplinks=True),
+        [f"{nodes(9, 16)} uplinks leaf2"],
+    ),
+    "one rail's uplinks, in an oversubscribed fabric": (
+        lambda: Fabric(32, taper=2).slow_switch(0.25, "leaf4", 1, uplinks=True),
+        [f"{nodes(25, 32)} uplinks leaf4 1"],
+    ),
+    "one rail's uplinks, of two leaves": (
+        lambda: Fabric(16).slow_switch(0.5, "leaf1", 3, uplinks=True),
+        [f"{nodes(1, 16)} uplinks leaf[1-2] 3"],
+    ),
+    "a pod's uplinks": (
+        lambda: Fabric(32, leaf=4, pod=2).slow_switch(0.5, "pod2", uplinks=True),
+        [f"{nodes(9, 16)} uplinks pod2"],
+    ),
+    "a rail on every node": (
+        lambda: Fabric(8, is_known=False).slow_port(0.8, nodes(1, 8), 5),
+        [f"{nodes(1, 8)} rail 5"],
+    ),
+    "every port at half speed": (
+        lambda: Fabric(6).slow_port(0.5, nodes(1, 6)),
+        [f"{nodes(1, 6)} network"],
+    ),
+    "one path within a switch": (
+        lambda: Fabric(8).cap(0.5, between("n2", "n3")),
+        ["n2 n3 network"],
+    ),
     # Several at once
+    "a port, a switch and a GPU in 32 nodes": three_in_the_fabric(32, 8),
+    "a port, a switch and a GPU in 512 nodes": three_in_the_fabric(
+        512, 32, pod=4, taper=2, collisions=0.2
+    ),
     "a slow node with one failing GPU": (
         lambda: Fleet(8).slow(0.7, "n2", None, ON_GPU).change("n2", with_values, 1, remap_failed=1),
         ["n2 gpu", "n2 gpu 1"],
@@ -271,7 +374,15 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", FAULTS)
+def cases(names):
+    is_long = "GPU in 512 nodes", "512 nodes whose"
+    return [
+        pytest.param(name, marks=[pytest.mark.long] if any(w in name for w in is_long) else [])
+        for name in names
+    ]
+
+
+@pytest.mark.parametrize("name", cases(FAULTS))
 def test_the_fault_is_named_and_nothing_else(name):
     plant, expected = FAULTS[name]
     health = plant().health()
@@ -303,6 +414,10 @@ NO_FAULTS = {
     "a virtual machine that hides NVLink": (hidden_nvlink, "healthy"),
     "an application's Xid": (lambda: Fleet(2).change("n1", with_rises, 0, xid_31=1), "healthy"),
     "a declared power cap": (lambda: declared_cap(Fleet(2)), "healthy"),
+    "32 nodes whose ports were tested": (lambda: Fabric(32), "healthy"),
+    "512 nodes whose flows collide": (lambda: Fabric(512, leaf=32, collisions=0.4), "healthy"),
+    "4:1 oversubscription": (lambda: Fabric(33, taper=4), "healthy"),
+    "oversubscription and no topology": (lambda: Fabric(17, taper=3, is_known=False), "healthy"),
     "a part with design facts alone": (lambda: pcie(2), "unknown"),
     "a drained node": (lambda: Fleet(4).leave_out(drained("n3")), "unknown"),
     "another process on a GPU": (
@@ -320,7 +435,7 @@ NO_FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", NO_FAULTS)
+@pytest.mark.parametrize("name", cases(NO_FAULTS))
 def test_what_is_no_fault_is_not_called_one(name):
     plant, verdict = NO_FAULTS[name]
     health = plant().health()
@@ -331,7 +446,13 @@ def healthy_fleets(count):
     kinds = [(parts.H100, 8, 18), (parts.A100, 8, 12), (parts.B200, 8, 18), (parts.L40S, 4, 0)]
     sizes = [1, 1, 2, 3, 4, 8, 16]
     for seed in range(count):
-        yield Fleet(sizes[seed % len(sizes)], *kinds[seed % len(kinds)], seed=seed)
+        size, (card, gpus, nvlinks) = sizes[seed % len(sizes)], kinds[seed % len(kinds)]
+        if size == 1 or seed % 3:
+            yield Fleet(size, card, gpus, nvlinks, seed)
+        else:
+            draw = random.Random(seed).choice
+            wiring = {"leaf": draw([2, 3, 4]), "taper": draw([1, 2]), "collisions": draw([0, 0.3])}
+            yield Fabric(size, card, gpus, nvlinks, seed, is_known=draw([True, False]), **wiring)
 
 
 @pytest.mark.slow

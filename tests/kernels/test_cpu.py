@@ -119,6 +119,17 @@ def test_all_pairs_measures_each_pair_once(programs, ranks):
     assert min(sample for pair in pairs for sample in pair.samples) > 0
 
 
+def test_rounds_send_both_ways_between_the_seats_that_they_are_given(programs):
+    # Seats run against the ranks, and seat 2 meets only seat 1.
+    plans = 'plans=("2 -1 1" "1 0 2" "0 1 -1"); SHAKEDOWN_PAIRING=${plans[$OMPI_COMM_WORLD_RANK]}'
+    case = {"operation": "bandwidth", "bytes": 1000, "pairs": "few"}
+    printed = run(programs["mpi"], [case], 3, under=["bash", "-c", f'{plans} exec "$@"', "-"])
+    assert_right(printed)
+    pairs = printed.cases[0].pairs
+    assert sorted((pair.src, pair.dst) for pair in pairs) == [(0, 1), (1, 0), (1, 2), (2, 1)]
+    assert min(sample for pair in pairs for sample in pair.samples) > 0
+
+
 def test_the_profile_sees_the_timed_calls_and_their_sizes(programs):
     program = programs["mpi"]
     preload = f"LD_PRELOAD={Path(program.path).with_name(PROFILER)}"

@@ -325,7 +325,8 @@ def _peer_ceiling(result: Result, machine: Machine) -> Ceiling | None:
 def _network_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     settings = result.settings
     crosses = (_count(result, "nodes") or 1) > 1 or len({param(result, end) for end in ENDS}) > 1
-    item = rdma_ports(machine, every=False) if crosses and not asks_for_tcp(result) else None
+    every = result.has("bisection")
+    item = rdma_ports(machine, every=every) if crosses and not asks_for_tcp(result) else None
     if item and (rails := _rails(str(settings.get("transport", "")), machine)) > 1:
         port = replace(item, caveat="")
         item = port.times(rails, f"{rails} rails")

@@ -2,13 +2,17 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from shakedown.analysis.dimensions import gpus_in, in_order, joins_gpus, nodes_used
 from shakedown.model import RANK_GPUS, Scalar
 from shakedown.model.dataset import Result
 
-ComponentKind = Literal["node", "cpu", "memory", "gpu", "gpu-links", "port", "network", "storage"]
+FabricKind = Literal["switch", "uplinks", "rail"]
+ComponentKind = Literal[
+    "node", "cpu", "memory", "gpu", "gpu-links", "port", "network", "storage", FabricKind
+]
+OF_THE_FABRIC = get_args(FabricKind)
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Component:
 
     `ids` are the GPUs' indices, the ports' names or the GPUs at the ends of a link. With none,
     it stands for all such parts of the node, or for one that the evidence cannot name.
+    A part of the fabric has the nodes on it. A switch's `ids` are its name, then its faulty rails.
     """
 
     system: str  # a configuration

@@ -65,6 +65,11 @@ def has_small_messages(row: Result) -> bool:
     return row.unit == "us" or any(isinstance(n, int | float) and n < LARGE_MESSAGE for n in sizes)
 
 
+def is_sampled_link(row: Result) -> bool:
+    """Whether it is one of the few links by which ports or the bisection were tested."""
+    return row.kind == "link" and (row.has("rail") or row.has("bisection"))
+
+
 def launches_disagree(row: Result, dataset: Dataset) -> bool:
     """Whether its launches are so far apart that their mean describes none of them."""
     values = row.launch_values
@@ -73,6 +78,8 @@ def launches_disagree(row: Result, dataset: Dataset) -> bool:
     if SUSPECTED in row.flags:  # or its later launches would average a passing fault away
         apart = 1.05
     if len(values) < 2 or max(values) <= apart * min(values):
+        return False
+    if is_sampled_link(row):  # each launch's flows may be routed otherwise
         return False
     return can_show_fault(row, dataset) and not (has_small_messages(row) or row.has("below_peak"))
 

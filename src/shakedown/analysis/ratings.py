@@ -17,6 +17,7 @@ from shakedown.analysis.dimensions import (
     speed,
 )
 from shakedown.analysis.evidence import can_show_fault
+from shakedown.analysis.fabric_faults import Fabric, fabrics
 from shakedown.analysis.known_good import (
     Hardware,
     Limit,
@@ -71,6 +72,8 @@ def ratings(context: Analysis) -> list[Rating]:
     for matrix in context.matrices:
         if matrix.links[0].metric_info.reference or matrix.links[0].benchmark in named:
             found += _links(matrix, context)
+    for fabric in fabrics(context).values():
+        found += (one for one in _ports(fabric, context) if is_evidence(one.row, context))
     return [one for one in found if not (one.is_slow and _ran_far_away(one.row, context))]
 
 
@@ -136,6 +139,20 @@ def _component(row: Result, on: Hardware) -> Component:
     if component.kind == "gpu" and on.gpu and row.gpu_uuid and on.gpu.uuid == row.gpu_uuid:
         return replace(component, ids=(on.gpu.index,))
     return component
+
+
+def _ports(fabric: Fabric, context: Analysis) -> Iterator[Rating]:
+    for fault in (fault for fault in fabric.faults if fault.limit):
+        yield Rating(
+            fault.links[0], hardware_of(fault.links[0], context), fault.component, fault.limit
+        )
+    for case in fabric.cases:
+        passed = (one for one in case.values() if one.limit and not one.is_below_limit)
+        for limit, own in grouped(passed, lambda one: one.limit).items():
+            row = min((one.best for one in own), key=speed)
+            hosts = sorted({host for one in own for host in one.best.nodes}, key=in_order)
+            whole = Component(row.configuration, tuple(hosts), "network")
+            yield Rating(row, hardware_of(row, context), whole, limit)
 
 
 def _links(matrix: LinkMatrix, context: Analysis) -> Iterator[Rating]:

@@ -12,7 +12,7 @@ from shakedown.analysis.comparisons import (
 )
 from shakedown.analysis.context import Context
 from shakedown.analysis.dimensions import T, headlines, median_devices, with_direction
-from shakedown.analysis.evidence import launches_disagree, ran_alone
+from shakedown.analysis.evidence import is_sampled_link, launches_disagree, ran_alone
 from shakedown.analysis.link_matrices import (
     LinkMatrix,
     across_nodes,
@@ -63,7 +63,8 @@ class Analysis(Context):
 
     @cached_property
     def matrices(self) -> list[LinkMatrix]:
-        return link_matrices(self.headlines, self)
+        """All but the tests of ports, whose few links make no matrix."""
+        return link_matrices([row for row in self.headlines if not is_sampled_link(row)], self)
 
     @cached_property
     def links(self) -> list[LinkMatrix]:

@@ -84,7 +84,7 @@ PLACES = [
 ]
 # The keys of our own files whose values are such names.
 KEYS = {
-    **dict.fromkeys(["host", "hosts", "nodes", "excluded"], "host"),
+    **dict.fromkeys(["host", "hosts", "nodes", "excluded", "switches"], "host"),
     **dict.fromkeys(["account", "reservation"], "account"),
     **dict.fromkeys(["partition", "qos"], "queue"),
     **dict.fromkeys(["fingerprint", "definition"], "digest"),  # a guess could be tested on them

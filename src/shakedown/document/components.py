@@ -1,9 +1,9 @@
 """Components in words."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from shakedown.analysis.components import Component, ComponentKind
+from shakedown.analysis.components import OF_THE_FABRIC, Component, ComponentKind
 from shakedown.analysis.dimensions import grouped, in_order
 from shakedown.core.wording import counted, listing, plural
 from shakedown.model import Scalar
@@ -25,8 +25,10 @@ def component_names(components: Iterable[Component], system: str | None = None) 
     """A phrase such as "GPUs 0–3 of n01 and GPU 5 of n02". `system` names a nameless node."""
     paths, nodes_with = [], defaultdict(list)
     places = grouped(dict.fromkeys(components), lambda part: (part.system, part.hosts, part.kind))
-    for (own_system, hosts, _), own in places.items():
-        if len(hosts) > 1:
+    for (own_system, hosts, kind), own in places.items():
+        if kind in OF_THE_FABRIC:
+            paths += [fabric_name(kind, part.ids) for part in own]
+        elif len(hosts) > 1:
             paths.append(f"the network between {node_names(hosts)}")
         else:
             nodes_with[_on_a_node(own)].append(hosts[0] if hosts else system or own_system)
@@ -54,6 +56,15 @@ def part_name(kind: ComponentKind, ids: Collection[Scalar]) -> str:
     if len(ids) == 1:
         return f"the links of {numbered('GPU', ids)}"
     return f"the {'link' if len(ids) == 2 else 'links'} between {numbered('GPU', ids)}"
+
+
+def fabric_name(kind: ComponentKind, ids: Sequence[Scalar]) -> str:
+    """A part of the fabric, such as "the uplinks of switch leaf3 on rail 2"."""
+    if kind == "rail":
+        return numbered("rail", ids)
+    name, *rails = ids
+    switch = f"switch {name}" + (f" on {numbered('rail', rails)}" if rails else "")
+    return switch if kind == "switch" else f"the uplinks of {switch}"
 
 
 def _on_a_node(parts: list[Component]) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from shakedown.analysis.components import Component, component_of, hosts_of
+from shakedown.analysis.components import OF_THE_FABRIC, Component, component_of, hosts_of
 from shakedown.analysis.dimensions import grouped, in_order
 from shakedown.analysis.known_good import hardware_of
 from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import capital, counted, joined, listing, with_detail
-from shakedown.document.components import MOST_NODES_LISTED, part_name
+from shakedown.document.components import MOST_NODES_LISTED, fabric_name, part_name
 from shakedown.document.results import name_of, void_text
 from shakedown.health.faults import Fault
 from shakedown.health.verdict import Health, Void, nodes_of
@@ -59,6 +59,7 @@ class Checked:
     basis: str
     outcome: str
     nodes: int
+    ports: int
 
 
 class Explanation:
@@ -152,9 +153,10 @@ class Explanation:
 
     def checked(self) -> list[Checked]:
         alike = grouped(self.health.checks, lambda one: (one.name, one.basis, one.outcome))
+        parts = {key: {one for c in own for one in c.components} for key, own in alike.items()}
         return [
-            Checked(*key, len(nodes_of([one for check in own for one in check.components])))
-            for key, own in alike.items()
+            Checked(*key, len(nodes_of([*own])), sum(len(p.ids) for p in own if p.kind == "port"))
+            for key, own in parts.items()
         ]
 
     def place(self, system: str, hosts: list[str]) -> str:
@@ -204,6 +206,8 @@ class Explanation:
 
 def _component_name(fault: Fault) -> str:
     part = fault.component
+    if part.kind in OF_THE_FABRIC:
+        return fabric_name(part.kind, part.ids)
     if part.kind == "gpu" and not part.ids:
         return f"all {fault.of_all} GPUs" if fault.of_all else "its GPUs"
     if part.kind == "gpu" and len(part.ids) > 1:

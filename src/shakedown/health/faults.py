@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from shakedown.analysis.components import Component
+from shakedown.analysis.components import OF_THE_FABRIC, Component
 from shakedown.analysis.dimensions import grouped, in_order
 from shakedown.model import Scalar
 from shakedown.topics.symptoms import Symptom
@@ -114,16 +114,27 @@ def _are_all(parts: set[Component], present: set[Scalar]) -> bool:
 def _assign_effects(faults: Faults) -> None:
     """Gives the symptoms of a component to the faults that explain them, the widest first."""
     on_node = grouped((one for one in faults if len(one.hosts) < 2), lambda c: (c.system, c.hosts))
+    fabric = [one for one in faults if one.kind in OF_THE_FABRIC]
     for slow in sorted(faults, key=lambda one: (-len(one.hosts), -(len(one.ids) or 10**6))):
+        if slow.kind in OF_THE_FABRIC:  # its nodes' own faults were left out of its evidence
+            continue
         nodes = [(slow.system, slow.hosts[at : at + 1]) for at in range(len(slow.hosts) or 1)]
         near: Iterable[Component] = (one for node in nodes for one in on_node.get(node, ()))
         if slow.kind == "network" and not slow.hosts:  # the results name no nodes
             near = (one for one in faults if one.system == slow.system)
         others = (faults[one] for one in near if one != slow and one in faults)
-        if explaining := [fault for fault in others if _explains(fault, faults[slow])]:
+        explaining = [fault for fault in others if _explains(fault, faults[slow])]
+        if explaining := explaining + [faults[one] for one in fabric if _carries(one, slow)]:
             explained = faults.pop(slow)
             for fault in explaining:
                 fault.effects += explained.symptoms + explained.effects
+
+
+def _carries(part: Component, slow: Component) -> bool:
+    """Whether this part of the fabric is on the way of the slow traffic."""
+    own, hosts = set(part.hosts), set(slow.hosts)
+    is_on_it = (slow.system, slow.kind) == (part.system, "network") and bool(own & hosts)
+    return is_on_it and (part.kind != "uplinks" or len(hosts) > 2 or not hosts <= own)
 
 
 def _explains(fault: Fault, other: Fault) -> bool:

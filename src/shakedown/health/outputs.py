@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 
 from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.ports import tested_ports
 from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import listing
 from shakedown.document.blocks import Block, Bullets, Command, Text, line
@@ -157,6 +158,8 @@ def _lists(words: Explanation, *, brief: bool) -> Iterator[tuple[str, list[str]]
         for key, heading in _HEADINGS.items()
         if key in checks and not brief
     ]
+    if not brief and (ports := tested_ports(words.context.dataset.results)):
+        checked.append(f"Ports measured one by one: {len(ports):,}.")
     lists = {
         "Not tested": by_reason(words.not_tested()),
         "Not judged": by_reason(words.not_judged()),

@@ -118,6 +118,7 @@ class Nic:
     subnet: str | None = None  # InfiniBand's subnet prefix, and the LID of the subnet's manager
     switch_gpus: list[str] = field(default_factory=list)  # on its PCIe switch, by PCI address
     compute: bool | None = None  # a run took this RDMA port for part of the compute fabric
+    rail: int | None = None  # and paired it with the other nodes' ports of this number
 
 
 _GPU_LABELS = ("serial", "default_power_limit_w", "uplink")  # they follow from its UUID and slot

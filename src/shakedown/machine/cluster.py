@@ -20,6 +20,7 @@ class Member:
     gpu_type: str | None = None
     cpus: int | None = None
     memory_bytes: int | None = None
+    switches: list[str] = field(default_factory=list)  # above it, its leaf first
     declared_gpus: int | None = None
     declared_ports: int | None = None
     declared_port_gbit: float | None = None

@@ -26,6 +26,14 @@ def active_compute_ports(machine: Machine) -> list[Nic]:
     return [nic for nic in compute_ports(machine) if nic.active]
 
 
+def rails_of(machine: Machine) -> dict[int, Nic]:
+    """The compute ports by rail: as a run marked them, or else in the order of their slots."""
+    ports = compute_ports(machine)
+    marked = {nic.rail: nic for nic in ports if nic.rail is not None}
+    ports.sort(key=lambda nic: (nic.pci_address or "", len(nic.name), nic.name))
+    return dict(sorted(marked.items()) or enumerate(ports))
+
+
 def ports_by_wiring(machine: Machine) -> list[Nic]:
     """The ports beside the GPUs, unless another network has more bandwidth than they have."""
     networks = defaultdict(list)

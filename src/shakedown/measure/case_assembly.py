@@ -25,6 +25,7 @@ from shakedown.model import (
     case_id,
 )
 from shakedown.plan.jobs import PROFILE_REPEAT
+from shakedown.plan.pairing import are_neighbours
 from shakedown.plan.types import Group
 
 _DRAWN = ("power", "temperature", "sm_clock")
@@ -96,7 +97,7 @@ def _cases(
             case = replace(
                 case, unlaunched_status=assignment.status, unlaunched_reason=assignment.reason
             )
-            if assignment.is_missed and group.any_nodes:
+            if assignment.is_missed and group.any_nodes and not group.layout.pairing:
                 case = _link_maker(case)(assignment.hosts[0], assignment.hosts[1], [])
             yield case
         elif all_ok and outcomes[0].pairs:
@@ -222,7 +223,10 @@ def _pair_cases(
     for position, (outcome, record) in enumerate(zip(outcomes, records, strict=True)):
         hosts = [slot.host for slot in record.planned]
         for pair in outcome.pairs:
-            by_link[hosts[pair.src], hosts[pair.dst], pair.metric][position] = pair.samples
+            series = by_link[hosts[pair.src], hosts[pair.dst], pair.metric]
+            other_rails = series[position] or [0.0] * len(pair.samples)
+            series[position] = [a + b for a, b in zip(other_rails, pair.samples, strict=True)]
+    ends = _port_facts(outcomes[0], records[0])
     link_case = _link_maker(whole)
     for number, ((source, target, metric), series) in enumerate(by_link.items()):
         shared = full if number < _MAX_LINKS_IN_FULL else brief
@@ -231,7 +235,26 @@ def _pair_cases(
             for position, samples in enumerate(series)
             if samples is not None
         ]
-        yield link_case(source, target, launches)
+        case = link_case(source, target, launches)
+        own = ends.get((source, target))
+        yield replace(case, resolved=case.resolved | own) if own else case
+
+
+def _port_facts(outcome: Outcome, record: LaunchRecord) -> dict[tuple[str, str], Params]:
+    """In a test with one port a node, the ports and GPUs that each link really joined."""
+    slots, used = record.planned, outcome.transports
+    if len(used) != len({slot.host for slot in slots}):
+        return {}
+    facts = {}
+    for pair in outcome.pairs:
+        one, other = slots[pair.src], slots[pair.dst]
+        own: Params = {"transport": ", ".join(sorted({used[pair.src], used[pair.dst]}))}
+        own["partner"] = "near" if are_neighbours(one, other, len(slots)) else "far"
+        for end, rank in (("src", pair.src), ("dst", pair.dst)):
+            own[f"{end}_port"] = used[rank].partition(":")[2]
+            own |= {f"{end}_gpu": uuid for uuid in slots[rank].gpus}
+        facts[one.host, other.host] = own
+    return facts
 
 
 def _link_maker(whole: Case) -> Callable[[str, str, list[Launch]], Case]:

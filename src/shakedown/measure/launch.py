@@ -34,6 +34,7 @@ from shakedown.measure.telemetry import Telemetry
 from shakedown.plan.communication import between_nodes_only, with_cma
 from shakedown.plan.durations import as_launched
 from shakedown.plan.jobs import PROFILE_REPEAT
+from shakedown.plan.pairing import paired
 from shakedown.plan.placement import Slot, contention_flags, place_together
 from shakedown.plan.sizing import UnsuitableError
 from shakedown.plan.types import Group
@@ -63,6 +64,11 @@ class Launcher:
         nodes = [node for place_ in places for node in place_]
         machines = [self.machines[node] for node in nodes]
         slots = dict(zip(nodes, place_together(group.layout, machines), strict=True))
+        if pairing := group.layout.pairing:
+            switches = {one.host: one.switches for one in self.attempt.header.cluster.members}
+            above = {node: switches.get(self.nodes.names[node], []) for node in nodes}
+            for place_ in places:
+                slots |= paired(pairing, {node: slots[node] for node in place_}, above)
         contention = contention_flags([slot for own in slots.values() for slot in own])
         owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
         setting = self._setting(group, machines, owner)

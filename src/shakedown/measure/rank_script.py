@@ -48,6 +48,8 @@ class Invocation:
                 # NCCL refuses two ranks on one GPU, unless they seem to be on different hosts.
                 variables["NCCL_HOSTID"] = f"{slot.host}-{rank}"
             variables |= port_variables(machine, slot.ports if self.has_ranks else [], rails)
+            if slot.partners:
+                variables["SHAKEDOWN_PAIRING"] = " ".join(map(str, [slot.seat, *slot.partners]))
             variables |= tuning
             own = {name: value for name, value in variables.items() if name not in self.variables}
             cpus = ",".join(map(str, slot.cpus))

@@ -93,6 +93,7 @@ class Outcome:
     step_seconds: dict[str, float] = field(default_factory=dict)
     copies: list[dict[str, list[float]]] = field(default_factory=list)  # each one's samples
     pairs: list[PairSeries] = field(default_factory=list)
+    transports: list[str] = field(default_factory=list)  # by rank, in a test of ports
     checks: list[dict[str, Any]] = field(default_factory=list)
     notes: Params = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)

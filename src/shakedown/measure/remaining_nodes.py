@@ -108,12 +108,16 @@ class _Absence:
         return [each for host in hosts for each in self._missed(group, [[host]], [host])]
 
     def of_links(self, group: Group) -> list[Assignment]:
+        if (
+            group.layout.pairing
+        ):  # it chooses its links among those there, and `health` counts ports
+            return []
         pairs = combinations(self._all.values(), 2)
         links = [list(pair) for pair in pairs if not self.hosts.keys().isdisjoint(pair)]
         return self._missed(group, links, list(self.hosts))
 
     def of_whole(self, group: Group) -> list[Assignment]:
-        if group.any_nodes:
+        if group.any_nodes and not group.layout.pairing:
             return self.of_links(group)
         return self._missed(group, [list(self._all.values())], list(self.hosts))
 

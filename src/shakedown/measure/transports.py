@@ -8,6 +8,7 @@ from shakedown.machine import Nic
 from shakedown.measure.protocol import RankLine
 from shakedown.model import Params, Status
 from shakedown.plan.communication import Communication
+from shakedown.plan.placement import Slot
 
 # NCCL's names for the same things. HPC-X's plugin is IBext_v8, or NCCL RDMA Plugin v9.
 _NCCL = {
@@ -34,6 +35,16 @@ def mislabelling(
     direct = any("GDRDMA" in rank.communication.get("nccl_transport", "") for rank in ranks)
     if "nccl" in ranks[0].communication and variant.gpudirect not in (None, direct):
         return "skipped", f"NCCL {'used' if direct else 'could not use'} GPUDirect RDMA here"
+    return None
+
+
+def off_its_port(ranks: list[RankLine], slots: list[Slot]) -> str | None:
+    """Why a test of ports proves nothing about one of them: its counters did not move."""
+    for rank, slot in zip(ranks, slots, strict=True):
+        used = rank.communication.get("transport", "none")
+        # TCP beside an active port is judged as for any case, and is recorded by its interface.
+        if slot.ports and used != f"rdma:{slot.ports[0]}" and not used.startswith("tcp:"):
+            return f"on {slot.host}, the data went over {used} and not over {slot.ports[0]}"
     return None
 
 

@@ -15,7 +15,7 @@ from shakedown.measure.processes import ProcessResult
 from shakedown.measure.protocol import CaseLine, Check, HarnessOutput, RankLine, parse_output
 from shakedown.measure.records import Outcome
 from shakedown.measure.telemetry import INTERVAL, Telemetry
-from shakedown.measure.transports import in_effect, mislabelling
+from shakedown.measure.transports import in_effect, mislabelling, off_its_port
 from shakedown.model import Metric, Status
 from shakedown.plan.communication import Communication
 from shakedown.plan.placement import Slot
@@ -75,9 +75,14 @@ def judge(result: ProcessResult, expected: Expectation) -> tuple[list[Outcome], 
         return all_cases("invalid", problem), printed.ranks
     if verdict := mislabelling(printed.ranks, expected.variant, expected.communication):
         return all_cases(*verdict), printed.ranks
+    layout = expected.group.layout
+    if layout.rails and (problem := off_its_port(printed.ranks, expected.slots)):
+        return all_cases("invalid", problem), printed.ranks
     shared = in_effect(printed.ranks, expected.nics)
     lines = (replace(line, notes=shared | line.notes) for line in printed.cases)
-    return [_outcome(line, expected.metrics) for line in lines], printed.ranks
+    used = [rank.communication.get("transport", "") for rank in printed.ranks if layout.pairing]
+    outcomes = [replace(_outcome(line, expected.metrics), transports=used) for line in lines]
+    return outcomes, printed.ranks
 
 
 def with_flags(outcome: Outcome, flags: list[str], telemetry: list[Telemetry]) -> Outcome:

@@ -73,6 +73,10 @@ def communication_for(
         interface = _interface(variant, layout, machine, site)
         variables |= _over_tcp(interface, toolchain)
         transport = f"tcp:{interface}"
+    if layout.rails and layout.gpus and variant.transport != "tcp":
+        # Where NVLink joins nodes, it would carry the data in the port's place.
+        excluded = variables.get("UCX_TLS")
+        variables["UCX_TLS"] = f"{excluded},cuda_ipc" if excluded else "^cuda_ipc"
     variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
     forbids_tcp = needs_fabric and bool(active_compute_ports(machine)) and not site.allow_tcp
     return Communication(variables, transport, forbids_tcp, defaults)
@@ -143,6 +147,10 @@ def _check_applies(variant: Variant, parallel: str, toolchain: Toolchain) -> Non
 def _check_hardware(variant: Variant, layout: Layout, machine: Machine) -> None:
     if variant.transport == "shm" and layout.nodes > 1:
         raise UnsuitableError("shared memory does not reach another node")
+    if layout.rails and variant.rails:
+        raise UnsuitableError("the variant sets 'rails', and the case keeps each rank to one port")
+    if variant.transport == "tcp" and any(layout.rails):
+        raise UnsuitableError("TCP takes one interface, which counts as rail 0")
     if asked := variant.given(*_OVER_RDMA):
         ports = len(active_compute_ports(machine))
         if not ports:

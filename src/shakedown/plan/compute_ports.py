@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from shakedown.config.site import Site
 from shakedown.machine import Gpu, Machine, Nic
-from shakedown.machine.fabric import PORT_VARIABLES, active_compute_ports, ports_by_wiring, ucx_name
+from shakedown.machine.fabric import (
+    PORT_VARIABLES,
+    active_compute_ports,
+    ports_by_wiring,
+    rails_of,
+    ucx_name,
+)
 
 # nvidia-smi's names for a path between devices, shortest first.
 PATHS = ["PIX", "PXB", "PHB", "NODE", "SYS"]
@@ -17,7 +23,7 @@ def with_compute_ports(machines: list[Machine], site: Site) -> list[Machine]:
     marked = [_marked(machine, site) for machine in machines]
     # Where the site's variables differ from node to node, so may the ports.
     alike = all(each.port_variables == marked[0].port_variables for each in marked)
-    return _agreed(marked) if alike and not site.mpi.ports else marked
+    return _with_rails(_agreed(marked) if alike and not site.mpi.ports else marked)
 
 
 def _marked(machine: Machine, site: Site) -> Machine:
@@ -28,7 +34,9 @@ def _marked(machine: Machine, site: Site) -> Machine:
     else:
         variables = machine.port_variables | from_site
         chosen = _by_variables(machine, variables)
-    nics = [replace(nic, compute=nic in chosen) if nic.rdma else nic for nic in machine.nics]
+    nics = [
+        replace(nic, compute=nic in chosen, rail=None) if nic.rdma else nic for nic in machine.nics
+    ]
     return replace(machine, nics=nics, port_variables=variables)
 
 
@@ -68,12 +76,28 @@ def _by_nccl_ib_hca(machine: Machine, value: str) -> list[Nic]:
     return ports_by_wiring(replace(machine, nics=allowed))
 
 
+def _slot(nic: Nic) -> tuple[str | None, ...]:
+    # Not by name where there is an address: a lost adapter renumbers those after it.
+    return nic.model, nic.pci_address or nic.name, ucx_name(nic.name).split(":")[1]
+
+
+def _with_rails(machines: list[Machine]) -> list[Machine]:
+    """The nodes with their compute ports numbered. One that has lost an adapter keeps the gap."""
+    ports = [list(rails_of(machine).values()) for machine in machines]
+    layouts = Counter(tuple(map(_slot, own)) for own in ports)
+    usual = max(layouts, key=lambda slots: (len(slots), layouts[slots]), default=())
+
+    def numbered(machine: Machine, own: list[Nic]) -> Machine:
+        is_part = all(_slot(nic) in usual for nic in own)
+        rails = {nic.name: usual.index(_slot(nic)) if is_part else n for n, nic in enumerate(own)}
+        nics = [replace(nic, rail=rails.get(nic.name)) if nic.rdma else nic for nic in machine.nics]
+        return replace(machine, nics=nics)
+
+    return list(map(numbered, machines, ports))
+
+
 def _agreed(machines: list[Machine]) -> list[Machine]:
     """The nodes with their ports marked by vote, as a dead or slow port may mislead one node."""
-
-    def slot(nic: Nic) -> tuple[str | None, ...]:
-        # Not by name where there is an address: a lost adapter renumbers those after it.
-        return nic.model, nic.pci_address or nic.name, ucx_name(nic.name).split(":")[1]
 
     def bandwidth(machine: Machine) -> float:
         return sum(nic.speed_gbit or 0 for nic in machine.nics if nic.rdma and nic.active)
@@ -81,10 +105,10 @@ def _agreed(machines: list[Machine]) -> list[Machine]:
     votes: dict[tuple[str | None, ...], Counter[bool | None]] = {}
     for machine in sorted(machines, key=bandwidth, reverse=True):  # a tie goes to the first
         for nic in (each for each in machine.nics if each.rdma):
-            votes.setdefault(slot(nic), Counter())[nic.compute] += 1
+            votes.setdefault(_slot(nic), Counter())[nic.compute] += 1
 
     def overruled(nic: Nic) -> Nic:
-        return replace(nic, compute=votes[slot(nic)].most_common(1)[0][0]) if nic.rdma else nic
+        return replace(nic, compute=votes[_slot(nic)].most_common(1)[0][0]) if nic.rdma else nic
 
     return [replace(machine, nics=list(map(overruled, machine.nics))) for machine in machines]
 
@@ -96,6 +120,19 @@ def nearest_ports(machine: Machine, gpu: Gpu | None, numa: int, turn: int) -> li
     distances = [_distance(machine, gpu, numa, nic) for nic in ranked]
     tied = distances.count(distances[0]) if ranked else 1
     return ranked[turn % tied : tied] + ranked[: turn % tied] + ranked[tied:]
+
+
+def nearest_gpu(machine: Machine, rail: int) -> Gpu:
+    """The GPU nearest to the rail's port. Rails take turns among equally near ones."""
+    port = rails_of(machine).get(rail)
+    far = [_distance(machine, gpu, gpu.numa or 0, port) if port else 0 for gpu in machine.gpus]
+    nearest = [gpu for gpu, own in zip(machine.gpus, far, strict=True) if own == min(far)]
+    return nearest[rail % len(nearest)]
+
+
+def is_beside(machine: Machine, gpu: Gpu, port: Nic) -> bool:
+    """Whether the two share a PCIe switch, so that GPUDirect RDMA passes no processor."""
+    return _distance(machine, gpu, gpu.numa or 0, port) <= PATHS.index("PXB")
 
 
 def port_variables(machine: Machine, ports: list[str], rails: int | None) -> dict[str, str]:

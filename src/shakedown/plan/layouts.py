@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import replace
+from typing import get_args
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
+from shakedown.machine.fabric import rails_of
 from shakedown.model import Params
+from shakedown.plan.compute_ports import nearest_gpu
 from shakedown.plan.placement import no_gpu_reason
 from shakedown.plan.sizing import UnsuitableError, given_count
-from shakedown.plan.types import Layout
+from shakedown.plan.types import Layout, Pairing
 
 _MAX_OVERSUBSCRIBED = 1024
 
@@ -50,12 +53,33 @@ def layout_of(
         core=given_count(point, "core"),
         socket=str(point["socket"]) if "socket" in point else None,
     )
+    traits = (trait for trait in get_args(Pairing) if benchmark.info.has_trait(point, trait))
+    pairing, named = next(traits, None), benchmark.info.tagged("rail")
+    if (rails := [int(point[name]) for name in named if name in point]) or pairing:
+        return _on_rails(replace(layout, rails=rails, pairing=pairing), machine, on_gpu=on_gpu)
     if not on_gpu:
         return layout
     indices = _gpu_indices(point, machine, per_node * copies)
     each = 1 if has_ranks else per_node
     gpus = [indices[start : start + each] for start in range(0, len(indices), each)]
     return replace(layout, gpus=gpus, threads=None, feeds_gpu=benchmark.feeds_gpu)
+
+
+def _on_rails(layout: Layout, machine: Machine, *, on_gpu: bool) -> Layout:
+    """The layout with a rank on the port that it names, or else on every port."""
+    if layout.nodes < 2:
+        raise UnsuitableError("a test of ports needs at least two nodes")
+    if layout.ranks_per_node > 1 or layout.socket:
+        raise UnsuitableError("a test of ports places its own ranks; give it only `nodes`")
+    ports = rails_of(machine)
+    present = list(ports) or [0]  # without RDMA, the network is one rail
+    rails = layout.rails or present
+    if rails[0] not in present:
+        raise UnsuitableError(f"there is no rail {rails[0]}; the last is {present[-1]}")
+    if len({ports[rail].subnet for rail in rails if rail in ports} - {None}) > 1:
+        raise UnsuitableError("the rails are separate subnets, which one MPI job cannot span")
+    gpus = [[nearest_gpu(machine, rail).index] for rail in rails] if on_gpu else []
+    return replace(layout, rails=rails, ranks_per_node=len(rails), gpus=gpus, threads=1)
 
 
 def in_one_process(layout: Layout) -> Layout:

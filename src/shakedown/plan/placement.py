@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from shakedown.machine import Cache, Core, Gpu, Machine, Nic
-from shakedown.machine.fabric import active_compute_ports
-from shakedown.plan.compute_ports import nearest_ports
+from shakedown.machine.fabric import active_compute_ports, rails_of
+from shakedown.plan.compute_ports import nearest_gpu, nearest_ports
 from shakedown.plan.sizing import UnsuitableError
 from shakedown.plan.types import Layout
 
@@ -27,6 +27,8 @@ class Slot:
     gpus: list[str]  # UUIDs
     ports: list[str] = field(default_factory=list)  # RDMA ports, nearest first
     boot_id: str | None = None
+    seat: int = 0  # in a pairing
+    partners: list[int] = field(default_factory=list)  # their seats, by round
 
 
 def place_together(layout: Layout, machines: list[Machine]) -> list[list[Slot]]:
@@ -54,6 +56,8 @@ def _shares_cores(machine: Machine, other: Machine) -> bool:
 
 def place(layout: Layout, machine: Machine) -> list[Slot]:
     """One slot for each local rank."""
+    if layout.rails:
+        return _beside_ports(layout, machine, _candidate_cores(layout, machine))
     slots = _slots(layout, machine, _candidate_cores(layout, machine))
     if layout.socket and layout.nodes > 1 and slots[0].ports:
         # One adapter for both, or the far ranks would just use the one that is near to them.
@@ -73,6 +77,31 @@ def _slots(layout: Layout, machine: Machine, cores: list[Core]) -> list[Slot]:
         useful = len(share) if layout.feeds_gpu else min(len(share), _MAX_CORES_FOR_A_GPU)
         slots.append(_slot(machine, share, layout.threads or useful, own, rank))
     return slots
+
+
+def _beside_ports(layout: Layout, machine: Machine, cores: list[Core]) -> list[Slot]:
+    """A slot on each rail's port, with the cores and the GPU that are nearest to it here."""
+    ports = list(map(rails_of(machine).get, layout.rails))
+    pools = [[core for core in cores if port and core.numa == port.numa] or cores for port in ports]
+    slots = []
+    for rank, (rail, port, pool) in enumerate(zip(layout.rails, ports, pools, strict=True)):
+        share = _split(pool, pools.count(pool))[pools[:rank].count(pool)]
+        gpus = [gpu_at(machine, nearest_gpu(machine, rail).index)] if layout.gpus else []
+        slot = _slot(machine, share, layout.threads, gpus, rank)
+        slots.append(replace(slot, ports=[port.name] if port and port.active else []))
+    return slots
+
+
+def on_the_rails(layout: Layout, machines: list[Machine]) -> list[int]:
+    """The positions of the nodes that can take part: one dead port must not cost the others."""
+    rails = [{n for n, port in rails_of(machine).items() if port.active} for machine in machines]
+    ports = set(layout.rails) if any(rails) else set()
+    gpus = {index for own in layout.gpus for index in own}
+    return [
+        position
+        for position, machine in enumerate(machines)
+        if ports <= rails[position] and gpus <= {gpu.index for gpu in machine.gpus if not gpu.mig}
+    ]
 
 
 def contention_flags(slots: list[Slot]) -> list[str]:

@@ -1,6 +1,7 @@
 """The plan, as the later stages read it."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Literal
 
 from shakedown.config.cluster_settings import Stack
 from shakedown.config.programs import Device, Supplied
@@ -9,6 +10,8 @@ from shakedown.core.files import digest_of
 from shakedown.machine import Machine
 from shakedown.model import Params
 from shakedown.plan.sizing import Trial
+
+Pairing = Literal["few_pairs", "one_pair", "bisection"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Layout:
     core: int | None = None
     socket: str | None = None
     feeds_gpu: bool = False
+    rails: list[int] = field(default_factory=list)  # the one that each local rank is kept to
+    pairing: Pairing | None = None  # its ranks are told their partners
 
     @property
     def ranks(self) -> int:

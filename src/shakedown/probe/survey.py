@@ -7,6 +7,7 @@ from shakedown.config.setup import Setup
 from shakedown.core.errors import InputError
 from shakedown.machine.cluster import Cluster, Member
 from shakedown.probe.slurm import survey_slurm
+from shakedown.probe.slurm_topology import switches_by_node
 
 
 def survey_cluster(setup: Setup) -> Cluster:
@@ -24,7 +25,10 @@ def survey_cluster(setup: Setup) -> Cluster:
 
 def _surveyed(setup: Setup, declared: list[str]) -> Cluster:
     if setup.options.scheduler == "slurm":
-        return survey_slurm(setup.site.slurm, setup.selection, declared=declared)
+        cluster = survey_slurm(setup.site.slurm, setup.selection, declared=declared)
+        switches = switches_by_node(cluster.members[0].partition or "")
+        members = [replace(one, switches=switches.get(one.host, [])) for one in cluster.members]
+        return replace(cluster, members=members)
     names = list(dict.fromkeys(setup.site.hosts)) or [socket.gethostname()]
     setup.selection.check_nodes(names)
     kept = [name for name in names if setup.selection.keeps_node(name)]

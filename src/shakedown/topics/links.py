@@ -1,70 +1,47 @@
 """What a matrix of GPU pairs or node pairs says: tiers, symmetry, slowest link and aggregate."""
 
 import statistics
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from shakedown.analysis.causes import Cause, causes_of
 from shakedown.analysis.ceilings import Ceiling, is_switched, nvlink_count, nvlinks
-from shakedown.analysis.components import component_of, links_of
 from shakedown.analysis.dimensions import (
     ENDS,
-    MESSAGE_SIZE,
     SOURCE,
     group_by_all_except,
     grouped,
-    in_order,
     joins_gpus,
-    key_without,
-    median_result,
     speed,
     value_of,
 )
-from shakedown.analysis.evidence import can_show_fault
-from shakedown.analysis.link_matrices import LinkMatrix, across_nodes
+from shakedown.analysis.link_matrices import LinkMatrix
 from shakedown.analysis.shared import Analysis
-from shakedown.analysis.slow_links import slow_ends, slow_links, splits_fabric
 from shakedown.core.wording import counted, percent, plural, times
 from shakedown.document.blocks import Block, Text, showing
 from shakedown.document.components import numbered, pair_names
-from shakedown.document.hardware import cause_names, explanation
-from shakedown.document.results import name_of, quantity, subject, value_text
-from shakedown.model import RANK_GPUS, Scalar
+from shakedown.document.results import quantity, subject, value_text
+from shakedown.model import Scalar
 from shakedown.model.dataset import Result
-from shakedown.topics.base import Check, Evaluation, Finding, Interest, Topic, describe
+from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
 from shakedown.topics.layout import link_figures
-from shakedown.topics.outliers import SlowDevice
-from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, diagnosis_of
+from shakedown.topics.link_faults import (
+    LinkFinding,
+    SlowEnd,
+    case_text,
+    matrix_faults,
+    of_a_cluster,
+    pair_of,
+    pairs_of,
+    where,
+)
 
 _COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class LinkFinding(Finding):
-    matrix: LinkMatrix
-    is_of_a_cluster: bool = False  # other nodes have this matrix too
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tiers(LinkFinding):
     kind: str = "link-tiers"
     priority = 240
-
-
-@dataclass(frozen=True, kw_only=True)
-class SlowEnd(SlowDevice, LinkFinding):
-    """A GPU or a node whose links are all slow."""
-
-    end: Scalar
-
-
-@dataclass(frozen=True, kw_only=True)
-class SlowLink(Symptom, LinkFinding):
-    """Links far below the others. Between groups of nodes that may be the design, and no fault."""
-
-    kind: str = "slow-link"
-    usual: float
-    causes: list[Cause]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,44 +87,20 @@ class SlowestLink(Finding):
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
-    """The faults of every node, and a description of the representative ones."""
+    """A description of the representative nodes' matrices."""
     described = set(map(id, context.links))
-    clusters = (nodes for nodes in across_nodes(context.matrices) if len(nodes) > 1)
-    in_cluster = {id(matrix) for nodes in clusters for matrix in nodes}
-    faults = {id(matrix): list(_faults(matrix, context)) for matrix in context.matrices}
-    alike = grouped((one for own in faults.values() for one in own), _fault_at_any_size)
-    worst = {id(max(own, key=_shortfall)) for own in alike.values()}
+    faults, in_cluster = matrix_faults(context), of_a_cluster(context)
     covered = set()
-    for matrix in context.matrices:
+    for matrix in (matrix for matrix in context.matrices if id(matrix) in described):
         first, is_of_a_cluster = matrix.links[0], id(matrix) in in_cluster
-        found: list[LinkFinding] = [one for one in faults[id(matrix)] if id(one) in worst]
-        if id(matrix) in described:
-            found.append(_tiers(matrix, has_faults=bool(faults[id(matrix)])))
-            found += [*_symmetry(matrix, context.margin), *_aggregate(matrix, context)]
-            place = first.configuration, first.params.get("size"), is_of_a_cluster and first.host
-            if matrix.of_gpus and place not in covered:
-                covered.add(place)
-                found += _coverage(matrix, context)
+        found = [_tiers(matrix, has_faults=bool(faults[id(matrix)]))]
+        found += [*_symmetry(matrix, context.margin), *_aggregate(matrix, context)]
+        place = first.configuration, first.params.get("size"), is_of_a_cluster and first.host
+        if matrix.of_gpus and place not in covered:
+            covered.add(place)
+            found += _coverage(matrix, context)
         yield from (replace(finding, is_of_a_cluster=is_of_a_cluster) for finding in found)
     yield from _slowest_links(context)
-
-
-def _fault_at_any_size(fault: SlowEnd | SlowLink) -> Hashable:
-    case = key_without(fault.rows[0], (*ENDS, MESSAGE_SIZE, "host"))
-    return case, frozenset(fault.components)
-
-
-def _shortfall(fault: SlowEnd | SlowLink) -> float:
-    return 1 - max(map(speed, fault.rows)) / max(map(speed, fault.matrix.links))
-
-
-def _pair(row: Result) -> tuple[Scalar, Scalar]:
-    one, other = sorted(row.ends, key=in_order)
-    return one, other
-
-
-def _pairs(rows: list[Result]) -> list[tuple[Scalar, Scalar]]:
-    return sorted(set(map(_pair, rows)), key=lambda pair: tuple(map(in_order, pair)))
 
 
 def _mean(rows: list[Result]) -> float:
@@ -162,54 +115,8 @@ def _tiers(matrix: LinkMatrix, *, has_faults: bool) -> LinkFinding:
     return Tiers(rows=matrix.links, severity="notable" if is_notable else "detail", matrix=matrix)
 
 
-def _faults(matrix: LinkMatrix, context: Analysis) -> Iterator[SlowEnd | SlowLink]:
-    """An end whose links are all slow; then links far below the others."""
-    lagging = slow_ends(matrix, context)
-    for one in lagging:
-        best = max(one.links, key=speed)
-        own = (
-            links_of(best, [one.end])
-            if matrix.of_gpus
-            else replace(component_of(best), hosts=(str(one.end),))
-        )
-        partners = {end for row in one.links for end in row.ends}
-        if len(partners) == 2 and partners <= {other.end for other in lagging}:
-            own = component_of(best)  # they were measured only with each other
-        node = min(own.hosts, default=None) if RANK_GPUS in best.resolved else best.host
-        yield SlowEnd(
-            rows=one.links,
-            components=[own],
-            matrix=matrix,
-            end=one.end,
-            device=(node, min(own.ids, default=one.end)) if matrix.of_gpus else (one.end, None),
-            laggard=one.laggard,
-            causes=causes_of(best, context),
-        )
-    bad = {one.end for one in lagging}
-    if slow := slow_links(matrix, bad, context):
-        keys = {row.key for row in slow}
-        others = [row for row in matrix.links if row.key not in keys and bad.isdisjoint(row.ends)]
-        is_split = not matrix.of_gpus and splits_fabric(slow, others)
-        yield SlowLink(
-            rows=slow,
-            components=[] if is_split else list(dict.fromkeys(map(component_of, slow))),
-            matrix=matrix,
-            usual=value_of(median_result(others)),
-            causes=causes_of(min(slow, key=speed), context),
-        )
-
-
-def checks(context: Evaluation) -> Iterator[Check]:
-    for matrix in context.matrices:
-        first = matrix.links[0]
-        if len(matrix.ends) > 2 and can_show_fault(first, context.dataset):
-            pair = component_of(first)
-            nodes = [replace(pair, hosts=(str(end),)) for end in matrix.ends]
-            yield Check(name_of(first), "peers", [links_of(first, ())] if matrix.of_gpus else nodes)
-
-
 def _symmetry(matrix: LinkMatrix, margin: float) -> Iterator[LinkFinding]:
-    pairs = grouped(matrix.links, _pair).values()
+    pairs = grouped(matrix.links, pair_of).values()
     if both := [sorted(rows, key=speed) for rows in pairs if len(rows) == 2]:
         slow, fast = max(both, key=lambda rows: speed(rows[1]) / speed(rows[0]))
         gap = speed(fast) / speed(slow) - 1
@@ -270,18 +177,9 @@ def _slowest_links(context: Analysis) -> Iterator[Finding]:
                 yield SlowestLink(rows=[row, best], severity="notable", ratio=ratio)
 
 
-def _where(finding: LinkFinding, context: Evaluation) -> str:
-    first = finding.matrix.links[0]
-    return context.on(first) + (f" in {first.host}" if finding.is_of_a_cluster else "")
-
-
-def _what(finding: LinkFinding, context: Evaluation) -> str:
-    return subject(finding.matrix.links[0], finding.matrix.omitted) + _where(finding, context)
-
-
 def _route(row: Result) -> str:
     if row.has("all_pairs"):
-        return "between {} and {}".format(*_pair(row))
+        return "between {} and {}".format(*pair_of(row))
     noun = "GPU " if joins_gpus(row) else ""
     return f"from {noun}{row.ends[0]} to {noun}{row.ends[1]}"
 
@@ -290,7 +188,7 @@ def _route(row: Result) -> str:
 def _describe_tiers(finding: Tiers, context: Evaluation) -> Text:
     matrix = finding.matrix
     slowest, unit = matrix.slowest, matrix.slowest.unit
-    tiers = [(_pairs(tier), _mean(tier)) for tier in matrix.tiers]
+    tiers = [(pairs_of(tier), _mean(tier)) for tier in matrix.tiers]
     pairs, mean = tiers[0]
     if len(tiers) > 1:
         claim = _tiers_text(tiers, unit)
@@ -310,7 +208,7 @@ def _describe_tiers(finding: Tiers, context: Evaluation) -> Text:
         "uniform": len(tiers) == 1,
         "slowest": {"value": slowest.value, "src": slowest.ends[0], "dst": slowest.ends[1]},
     }
-    opening = f"In {_what(finding, context)}"
+    opening = f"In {case_text(finding, context)}"
     return Text(claim, more if len(matrix.links) > 2 else "", opening=opening, data=data)
 
 
@@ -331,49 +229,6 @@ def _tiers_text(tiers: list[tuple[list[tuple[Scalar, Scalar]], float]], unit: st
 
 
 @describe.register
-def _describe_slow_end(finding: SlowEnd, context: Evaluation) -> Text:
-    best, laggard, of_gpus = max(finding.rows, key=speed), finding.laggard, finding.matrix.of_gpus
-    node, gpu = finding.device
-    name = f"GPU {gpu}" if of_gpus else f"node {node}"
-    whole = f"{name} of {node}" if of_gpus and node else name
-    name = f"rank {finding.end} ({whole})" if RANK_GPUS in best.resolved else name
-    return Text(
-        f"Every link of {name} is slow in {_what(finding, context)}: its best, {value_text(best)}, "
-        f"is {percent(laggard.shortfall)} short of its peers' best.",
-        explanation(finding.causes),
-        data={
-            "device": whole,
-            "shortfall": laggard.shortfall,
-            "z": laggard.z,
-            "causes": cause_names(finding.causes),
-        },
-    )
-
-
-@describe.register
-def _describe_slow_link(finding: SlowLink, context: Evaluation) -> Text:
-    worst, pairs = min(finding.rows, key=speed), _pairs(finding.rows)
-    which = f"connection {pair_names(pairs)} is"
-    if len(pairs) > 1:
-        which = f"{len(pairs):,} connections {pair_names(pairs)} are"
-    split = (
-        "They are the ones between groups of nodes: either the fabric is oversubscribed by design, "
-        "or an uplink is down. Check with iblinkinfo."
-    )
-    return Text(
-        f"The {which} out of line in {_what(finding, context)}: {value_text(worst)} at worst, "
-        f"where the others have {quantity(finding.usual, worst.unit)}.",
-        explanation(finding.causes) if finding.components else split,
-        data={"pairs": list(map(list, pairs)), "causes": cause_names(finding.causes)},
-    )
-
-
-@diagnose.register
-def _diagnose_slow_link(symptom: SlowLink, context: Evaluation) -> Diagnosis:
-    return diagnosis_of(symptom.causes, symptom.components[0], symptom.rows[0])
-
-
-@describe.register
 def _describe_symmetry(finding: Symmetry, context: Evaluation) -> Text:
     (slow, fast), gap = finding.rows, finding.gap
     claim = f"the two directions of every pair agree within {percent(max(gap, 0.001))}."
@@ -383,7 +238,7 @@ def _describe_symmetry(finding: Symmetry, context: Evaluation) -> Text:
             f"{value_text(slow)} {_route(slow)}, and {value_text(fast)} back."
         )
     data = {"symmetric": finding.symmetric, "gap": gap}
-    return Text(claim, opening=f"In {_what(finding, context)}", data=data)
+    return Text(claim, opening=f"In {case_text(finding, context)}", data=data)
 
 
 @describe.register
@@ -391,7 +246,7 @@ def _describe_aggregate(finding: Aggregate, context: Evaluation) -> Text:
     source, ceiling = finding.matrix.ends[0], finding.ceiling
     total = finding.totals[source]
     claim = (
-        f"The links from GPU {source}{_where(finding, context)}, each measured alone, add up to "
+        f"The links from GPU {source}{where(finding, context)}, each measured alone, add up to "
         f"{quantity(total, 'GB/s', 5)}"
     )
     if ceiling:
@@ -475,4 +330,4 @@ def _main_links(findings: list[Finding]) -> list[Finding]:
     ]
 
 
-TOPIC = Topic(40, analyze, link_blocks, checks=checks)
+TOPIC = Topic(40, analyze, link_blocks)
