@@ -3,6 +3,7 @@
 include { helpText } from './lib/help'
 include { followRun } from './lib/progress'
 include { readJson; writeRequest } from './lib/request'
+include { soakJob } from './lib/soak'
 
 include { TOOLS     } from './modules/tools'
 include { VALIDATE  } from './modules/validate'
@@ -12,6 +13,7 @@ include { IMAGES    } from './modules/images'
 include { BUILD     } from './modules/build'
 include { MEASURE; MEASURE as MEASURE_LATER } from './modules/measure'
 include { LAYERS    } from './modules/layers'
+include { SOAK      } from './modules/soak'
 include { AGGREGATE } from './modules/aggregate'
 include { REPORT    } from './modules/report'
 
@@ -43,7 +45,10 @@ workflow {
     LAYERS(BUILD.out.run, plan.flatMap { planned -> planned.in_turn })
 
     // These follow however the jobs ended.
-    AGGREGATE(run, MEASURE.out.done.mix(MEASURE_LATER.out.done, LAYERS.out.done).toList())
+    def measured = MEASURE.out.done.mix(MEASURE_LATER.out.done, LAYERS.out.done).toList()
+    def soaking = measured.map { _jobs -> 'done' }.combine(plan).combine(BUILD.out.run)
+    SOAK(soaking.flatMap { _done, planned, built -> planned.soak && soakJob(built, 1) ? [built] : [] })
+    AGGREGATE(run, measured.mix(SOAK.out.done).toList())
     REPORT(AGGREGATE.out.run)
 
     VALIDATE.out.run.subscribe { _run -> progress.begun = true }

@@ -50,3 +50,18 @@ experiments:
   - {layer: storage, benchmark: storage, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}
   - {layer: storage, benchmark: ior, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}
   - {layer: storage, benchmark: mdtest, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}
+
+  # The soak repeats a round of these for 24 hours at --size full, or for the time of --soak.
+  # Those that can run here share each round in proportion to their durations.
+  - {layer: soak, benchmark: burn, params: {nodes: each, precision: fp16}, duration: 5min}
+  - {layer: soak, benchmark: burn, params: {nodes: each, precision: fp64}, duration: 1min}
+  - {layer: soak, benchmark: gemm, params: {device: cpu, nodes: each}, duration: 1min}
+  - {layer: soak, benchmark: stream, params: {device: cpu, nodes: each}, duration: 30s}
+  - layer: soak
+    benchmark: nccl
+    params: {nodes: all, gpus: all, operation: [all_reduce, alltoall], bytes: {smoke: 4MiB, standard: 1GiB}}
+    duration: 2min
+  - layer: soak
+    benchmark: mpi
+    params: {device: cpu, nodes: all, operation: [allreduce, alltoall], bytes: 64KiB}
+    duration: 30s

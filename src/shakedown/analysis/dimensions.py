@@ -178,6 +178,9 @@ def depends_on_size(result: Result) -> bool:
     return result.unit in (*_WORK_UNITS, *_PER_STEP_UNITS, "us") if declared is None else declared
 
 
+_NO_SPEEDS = ("failed_checks", "errors", "counter_errors", "availability", "drift")
+
+
 def headlines(results: Iterable[Result]) -> list[Result]:
     """The speed that stands for each case. A link, or a case with no headline, gives them all."""
     chosen: list[Result] = []
@@ -186,7 +189,7 @@ def headlines(results: Iterable[Result]) -> list[Result]:
         by_metric = {row.metric: row for row in rows if not row.is_power}
         known = [by_metric[name] for name in rows[0].definition.headlines if name in by_metric]
         chosen += known[:1] if known and rows[0].kind != "link" else by_metric.values()
-    speeds = (row for row in chosen if row.quantity != "failed_checks")
+    speeds = (row for row in chosen if row.quantity not in _NO_SPEEDS)
     return [row for row in speeds if not row.metric_info.informational]
 
 

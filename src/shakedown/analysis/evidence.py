@@ -1,15 +1,8 @@
 """Whether a speed is evidence about the machine, for every verdict."""
 
-from shakedown.model import SUSPECTED
+from shakedown.model import DISTURBING_FLAGS, SUSPECTED, THROTTLING_FLAGS
 from shakedown.model.dataset import Dataset, Result
 
-# Something else had the hardware, so the speed shows neither that it is good nor that it is bad.
-DISTURBING_FLAGS = (
-    *("foreign-gpu-process", "busy-cores", "shared-device", "oversubscribed"),
-    *("confined", "off-plan"),
-)
-# The machine's own doing. Running at the power limit is normal, and has no flag.
-THROTTLING_FLAGS = ("thermal-throttle", "hardware-throttle")
 _PARTIAL_FLAGS = ("excerpt", "in-progress", "stopped-early", "ran-alone")
 LARGE_MESSAGE = 2**20  # below it, a rate shows latency and jitter more than the link
 

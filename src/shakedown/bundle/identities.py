@@ -144,7 +144,7 @@ class Identities:
                 if key == "cluster" and name == "name" and value and data["kind"] == "slurm":
                     self.add("cluster", value)
                 if key not in ("params", "resolved", "arguments", "shared_params", "labels"):
-                    self.find_in_data(value, name)
+                    self.find_in_data(value, "fingerprint" if key == "fingerprints" else name)
         elif isinstance(data, list):
             for item in data:
                 self.find_in_data(item, key)

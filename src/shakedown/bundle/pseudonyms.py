@@ -25,7 +25,18 @@ from shakedown.probe.slurm_nodes import without_reasons
 _WORD = r"[^\W_]"
 _CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
 _HOST_IN_PROSE = re.compile(r"(?:(?<=\bon )|(?<=\[)|(?<=\b(?:node|host)[ :=])|(?<=HOSTID=))(\w+)")
-_NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst"}
+_NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst", "passed", "down"}
+_WHY_ABSENT = {"down", "aside"}  # mappings from nodes to reasons, as are the next to other things
+_BY_NAME = {
+    *_WHY_ABSENT,
+    "gpu_links",
+    "fingerprints",
+    "machines",
+    "failed",
+    "speeds",
+    "flags",
+    "logs",
+}
 _PATH_OPTIONS = ("study", "site", "outdir", "benchmarks")
 _VERSIONS = re.compile(r"software|modules|kernel|vbios|.*version|.*driver")
 
@@ -97,7 +108,7 @@ class Pseudonyms:
             return self.cell(kind, str(data))
         if not isinstance(data, str) or is_marker(data):
             return data
-        if key in ("outage", "reason", "problem"):
+        if key in ("outage", "reason", "problem") or parent in _WHY_ABSENT:
             data = without_reasons(data)
         if parent == "options" and key in _PATH_OPTIONS and data not in study_names():
             return self._replaced_names(self._paths.stand_in(data))
@@ -106,7 +117,7 @@ class Pseudonyms:
         return self._value(data, versions=any(map(_VERSIONS.fullmatch, (key, parent))))
 
     def _key(self, name: str, parent: str) -> str:
-        if parent == "gpu_links":
+        if parent in _BY_NAME:
             return self.name(name)
         return name if _is_ordinary(name) else self._replaced_names(self._addresses.replaced(name))
 

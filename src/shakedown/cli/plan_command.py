@@ -58,12 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
     )
     print_text(f"Study {setup.study.name}, size {setup.options.size}, on {where}\n")
     _print_cases(plan)
+    _print_soak(plan)
     _print_skipped(plan)
     if cluster.kind == "slurm":
         _print_jobs(plan, setup, cluster)
     cases = sum(len(group.cases) for group in plan.groups)
     launches = sum(group.repeats for group in plan.groups)
-    expected = duration(sum(job.expected_seconds for job in plan.jobs))
+    expected = duration(sum(job.expected_seconds for job in plan.all_jobs))
     print(
         f"{counted(cases, 'case')} in {counted(launches, 'launch')}, {len(plan.skipped)} skipped."
     )
@@ -79,7 +80,7 @@ def _imagined(count: int, setup: Setup, machine: Machine) -> Cluster:
 
 def _print_jobs(plan: Plan, setup: Setup, cluster: Cluster) -> None:
     rows = []
-    for job in plan.jobs:
+    for job in plan.all_jobs:
         options = request_options(setup.site.slurm, cluster, job.nodes, seconds_to_request(job))
         rows.append([job.name, duration(job.expected_seconds), shlex.join(["sbatch", *options])])
     print_text(table(["job", "time", "request"], rows) + "\n")
@@ -98,6 +99,17 @@ def _print_cases(plan: Plan) -> None:
     ]
     if rows:
         print_text(table(["case", "here", "launches", "time"], rows) + "\n")
+
+
+def _print_soak(plan: Plan) -> None:
+    if soak := plan.soak:
+        rows = [
+            [describe(group.benchmark, group.shared_params), duration(group.launch_seconds)]
+            for group in soak.groups
+        ]
+        print_text(
+            table([f"in each round of a soak of {duration(soak.seconds)}", "time"], rows) + "\n"
+        )
 
 
 def _print_skipped(plan: Plan) -> None:

@@ -69,7 +69,7 @@ def _run_stage(attempt: Attempt, stage: str, argument: str) -> object:
         command = on_host(cluster.nodes[0], [*stage_command(attempt), stage, "here"], site)
         output_of(command, f"{stage} on {cluster.nodes[0]}")
         return None
-    if stage in ("probe", "build", "measure", "agent"):
+    if stage in ("probe", "build", "measure", "soak", "agent"):
         if cluster.kind == "slurm" and stage != "agent":
             leave_enclosing_job(cluster)
         os.environ.update(with_modules(site.modules, os.environ))

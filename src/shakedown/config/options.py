@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 from shakedown.config.cluster_settings import Name, matching
+from shakedown.config.quantities import SecondsOrZero
 from shakedown.config.site import Runtime
 from shakedown.config.sizes import Size
 from shakedown.core.decoding import Parsed, convert
@@ -63,6 +64,9 @@ class Options:
     labels: str | None = _option(None, "KEY=VALUE,…", "what sets this configuration apart")
     only: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to measure")
     skip: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to leave out")
+    soak: SecondsOrZero | None = _option(
+        None, "TIME", "how long the study's soak lasts, such as 8h, or off; 24h at --size full"
+    )
     benchmarks: str | None = _option(None, "DIR", "a folder of your own benchmarks")
 
     @property

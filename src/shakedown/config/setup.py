@@ -11,6 +11,9 @@ from shakedown.config.site import Site, load_site
 from shakedown.config.storage import SHARED
 from shakedown.config.study import Experiment, Study, checked_study, load_study
 from shakedown.core.errors import InputError, suggest
+from shakedown.model import SOAK
+
+_SOAK_SECONDS = {"full": 86400.0, "source": 86400.0}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,19 @@ class Setup:
     benchmarks: dict[str, Benchmark]  # those that the study uses and the selection keeps
     selection: Selection
     labels: dict[str, str]
+
+    @property
+    def soak_seconds(self) -> float:
+        stated = (self.options.soak, self.study.soak, _SOAK_SECONDS.get(self.options.size, 0))
+        return next(seconds for seconds in stated if seconds is not None)
+
+    def keeps(self, experiment: Experiment) -> bool:
+        """Whether it is to run. To --only, the soak's experiments are one benchmark, `soak`."""
+        selection, name = self.selection, experiment.benchmark
+        if experiment.layer != SOAK:
+            return selection.keeps_benchmark(name)
+        is_on = self.soak_seconds > 0 and selection.keeps_benchmark(SOAK)
+        return is_on and name not in selection.skip.benchmarks
 
 
 def benchmark_folders(options: Options, site: Site) -> list[Path]:
@@ -53,20 +69,30 @@ def load_setup(options: Options) -> Setup:
     study = checked_study(load_study(options.study, options.size), known)
     supplied = (_as_supplied(each, known[each.benchmark], site) for each in study.experiments)
     study = replace(study, experiments=[each for each in supplied if each] or study.experiments)
+    names = [*known, SOAK]
     selection = Selection(
-        parse_names(options.only, "--only", known), parse_names(options.skip, "--skip", known)
+        parse_names(options.only, "--only", names), parse_names(options.skip, "--skip", names)
     )
-    in_study = dict.fromkeys(experiment.benchmark for experiment in study.experiments)
+    in_study = dict.fromkeys(SOAK if e.layer == SOAK else e.benchmark for e in study.experiments)
+    if (options.soak or study.soak) and SOAK not in in_study:
+        raise InputError(
+            f"the study '{study.name}' has no experiment with `layer: soak` to soak with"
+        )
     for name in selection.only.benchmarks:
         if name not in in_study:
             raise InputError(
                 f"--only: the study '{study.name}' does not run {name}; "
                 f"it runs {', '.join(in_study)}"
             )
-    used = {name: known[name] for name in in_study if selection.keeps_benchmark(name)}
+    setup = Setup(options, study, site, {}, selection, site.labels | parse_labels(options.labels))
+    used = {
+        each.benchmark: known[each.benchmark] for each in filter(setup.keeps, study.experiments)
+    }
+    if not used and SOAK in in_study and selection.keeps_benchmark(SOAK) and not setup.soak_seconds:
+        raise InputError(f"the soak has no time at --size {options.size}; give one, as --soak 8h")
     if not used:
         raise InputError("--only and --skip leave nothing to measure")
-    return Setup(options, study, site, used, selection, site.labels | parse_labels(options.labels))
+    return replace(setup, benchmarks=used)
 
 
 def _as_supplied(experiment: Experiment, benchmark: Benchmark, site: Site) -> Experiment | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shakedown.config.benchmarks import Benchmark
-from shakedown.config.quantities import Count, Seconds
+from shakedown.config.quantities import Count, Seconds, SecondsOrZero
 from shakedown.config.report_options import ReportOptions
 from shakedown.config.sizes import Size, mapping_at_size
 from shakedown.config.variants import VariableNames, Variant, built_in_variants
@@ -15,10 +15,12 @@ from shakedown.config.yaml_files import read_yaml
 from shakedown.core.decoding import SchemaError, from_data, naming, normal_key
 from shakedown.core.errors import InputError, suggest
 from shakedown.core.paths import PROJECT
+from shakedown.model import SOAK
 
 STUDIES = PROJECT / "params" / "studies"
 DEFAULT_VARIANT = "default"
 INVENTORY = "inventory"  # the first layer of any study that has them
+_SHARE_OF_SOAK = 60  # seconds, of an experiment that states none
 NOT_BY_SIZE = ("report", "variants")
 
 
@@ -51,6 +53,7 @@ class Study:
     safe_env: VariableNames = field(default_factory=list)  # whose values may be recorded
     repeats: Count | None = None
     time_limit: Seconds | None = None
+    soak: SecondsOrZero | None = None  # the time of the layer of that name
     report: ReportOptions = field(default_factory=ReportOptions)
     file: str = ""
 
@@ -131,6 +134,9 @@ def _checked(
     sweeps = _sweeps(experiment.params, benchmarks[name], f"{key}.params")
     chosen = list(dict.fromkeys(experiment.variants)) or [DEFAULT_VARIANT]
     layer = experiment.layer and experiment.layer.strip().lower()
+    if layer == SOAK and not benchmarks[name].is_read_from_log:
+        share = experiment.duration or experiment.seconds or _SHARE_OF_SOAK
+        experiment = replace(experiment, duration=share, seconds=None)
     return replace(experiment, benchmark=name, params=sweeps, variants=chosen, layer=layer)
 
 

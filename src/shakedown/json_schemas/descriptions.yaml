@@ -7,6 +7,7 @@ Study:
   question: What the study asks, for its report.
   experiments: What to run, in this order.
   variants: New ways of running a case, by name.
+  soak: How long the experiments of the layer soak are repeated, or 0. By default 24 hours at the full size.
   safe_env: &safe_env
     description: >-
       Variables under `env` whose values may be recorded and shared. Of the others, apart from known

@@ -16,8 +16,10 @@ from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.mpi_profile import PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord, Placed, in_force
 from shakedown.measure.roll import failed_tries, roll_of
+from shakedown.measure.soak_cases import SOAK_INFO, soak_cases
+from shakedown.measure.soak_log import Tally, tally_of
 from shakedown.measure.withholding import without_tags
-from shakedown.model import PROFILE, Case, Evidence, Run, RunInfo, case_id
+from shakedown.model import PROFILE, SOAK, Case, Evidence, Run, RunInfo, case_id
 from shakedown.plan.types import Group
 
 AUTHOR_FILES = "author-files"
@@ -35,18 +37,24 @@ def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | Non
     if groups is not None:
         used += sorted(attempt.job_records(), key=lambda job: job.turn)
     machines = {machine.host: machine for job in used for machine in job.machines}
+    tally, soaked = Tally(), list[Case]()
+    if attempt.plan.soak and groups is None:
+        tally = tally_of(attempts)
+        soaked = list(soak_cases(attempts, tally, finished=finished))
+        machines |= {each.host: each for name, each in tally.machines.items() if name in tally.seen}
     machines = _with_diagnostics(machines, attempt, placed)
     info = replace(
         _info(attempts, used, finished=finished),
         roll=roll_of(attempts),
         failed_tries=list(failed_tries(attempts, [each for _, own in placed for _, each in own])),
     )
+    info = replace(info, builds=tally.builds | info.builds)
     # Only the jobs' names: each record describes all its nodes again, which fills the memory.
     named = [(group, [(job.name, each) for job, each in own]) for group, own in placed]
     named = [(group, own) for group, own in named if groups is None or group.id in groups]
     return Run(
         info,
-        _JournalCases(attempt, named, finished),
+        _JournalCases(attempt, named, finished, soaked),
         with_readings(machines, attempts) or [attempt.plan.machine],
         author_files(attempt) + _attempts_files(attempts) if groups is None else [],
     )
@@ -74,6 +82,7 @@ class _JournalCases:
     attempt: Attempt
     placed: list[tuple[Group, list[tuple[str | None, Assignment]]]]
     finished: bool
+    soaked: list[Case]
 
     def __iter__(self) -> Iterator[Case]:
         attempt = self.attempt
@@ -84,6 +93,7 @@ class _JournalCases:
                 yield from cases_of(attempt, group, assignment, ending(job or jobs[group.id]))
             if not own:
                 yield from cases_of(attempt, group, None, ending(jobs[group.id]))
+        yield from self.soaked
         for skipped in attempt.plan.skipped:
             benchmark = attempt.header.setup.benchmarks[skipped.benchmark]
             name = case_id(skipped.benchmark, skipped.params)
@@ -147,6 +157,8 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
     benchmarks = {name: benchmark.info for name, benchmark in setup.benchmarks.items()}
     if any(group.profile for group in attempt.plan.groups):
         benchmarks[PROFILE] = PROFILE_INFO
+    if attempt.plan.soak:
+        benchmarks[SOAK] = SOAK_INFO
     command = f"bin/shakedown run {options.as_arguments(without=('outdir', 'report'))}".strip()
     study = without_tags(asdict(setup.study))
     return RunInfo(

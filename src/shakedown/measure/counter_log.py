@@ -64,8 +64,7 @@ def with_readings(machines: dict[str, Machine], attempts: list[Attempt]) -> list
     """The nodes with every job's readings. One that a resumed run left stays if any rose."""
     by_host: dict[str, dict[object, Reading]] = defaultdict(dict)
     for attempt in attempts:
-        records = (read_json(CounterRecord, p) for p in attempt.folder.glob("counters-*.json"))
-        for record in sorted(records, key=lambda record: record.time):
+        for record in _records(attempt):
             for node in record.changes:
                 job = attempt.folder, record.job
                 by_host[node.host] |= {(job, one.part): one for one in node.readings}
@@ -80,6 +79,25 @@ def with_readings(machines: dict[str, Machine], attempts: list[Attempt]) -> list
         _described(machine, condensed(by_host[host].values()))
         for host, machine in (machines | earlier).items()
     ]
+
+
+def errors_counted(attempts: list[Attempt], jobs: str) -> dict[str, float]:
+    """By node, the rises of its counters in the jobs whose names start so, if any could be read."""
+    rises: dict[tuple[str, Attempt, str, object], dict[str, int]] = {}
+    for attempt in attempts:
+        for record in _records(attempt, jobs):
+            for node in record.changes:
+                readable = (one for one in node.readings if one.values)
+                rises |= {(node.host, attempt, record.job, r.part): r.rises for r in readable}
+    errors: dict[str, float] = defaultdict(float)
+    for (host, *_), own in rises.items():
+        errors[host] += sum(count for name, count in own.items() if name != "throttled_samples")
+    return dict(errors)
+
+
+def _records(attempt: Attempt, jobs: str = "") -> list[CounterRecord]:
+    records = (read_json(CounterRecord, p) for p in attempt.folder.glob(f"counters-{jobs}*.json"))
+    return sorted(records, key=lambda record: record.time)
 
 
 def _described(machine: Machine, readings: list[Reading]) -> Machine:

@@ -97,11 +97,16 @@ MetricQuantity = Literal[
     "settling_time",
     "throttled_share",
     "power_limit_share",
+    "soak_time",
+    "availability",
+    "drift",
+    "counter_errors",
 ]
 Tag = Role | Trait | ParameterQuantity
-OptionalTopic = Literal["top500", "hpcg_rules", "dimms", "idle"]
+OptionalTopic = Literal["top500", "hpcg_rules", "dimms", "idle", "soak"]
 OUR_PROGRAM = "shakedown"  # the `program` of a built-in benchmark's results
 PROFILE = "mpi-profile"  # the benchmark under which MPI profiles are stored
+SOAK = "soak"  # the layer of the soak's experiments, and the benchmark of its results
 PROFILE_PARAMS = frozenset({"of", "rank", "call", "message_bytes"})  # beside the profiled case's
 
 
@@ -390,5 +395,12 @@ FLAGS = {
     FEWER_NODES: "it ran in place of a case on the whole machine, without some of the nodes",
     EXTRA_LAUNCH: "it was launched on some nodes only, to find the one at fault",
 }
+# Something else had the hardware, so the speed shows neither that it is good nor that it is bad.
+DISTURBING_FLAGS = (
+    *("foreign-gpu-process", "busy-cores", "shared-device", "oversubscribed"),
+    *("confined", "off-plan"),
+)
+# The machine's own doing. Running at the power limit is normal, and has no flag.
+THROTTLING_FLAGS = ("thermal-throttle", "hardware-throttle")
 # A result with one of these says nothing about scaling.
 CONTENDED_FLAGS = frozenset({"shared-device", "oversubscribed"})

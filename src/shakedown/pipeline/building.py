@@ -23,7 +23,7 @@ def programs_of(attempt: Attempt) -> dict[str, Program]:
     programs: dict[str, Program] = {}
     machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
     for name, toolchain in attempt.plan.toolchains.items():
-        groups = {g.benchmark: g for g in attempt.plan.groups if g.toolchain.name == name}
+        groups = {g.benchmark: g for g in attempt.plan.all_groups if g.toolchain.name == name}
         ours = [each for each in groups if not setup.benchmarks[each].program]
         with between_launches():
             built = _compiled(attempt, ours, toolchain, machine) if ours else {}
@@ -71,7 +71,7 @@ def _found(attempt: Attempt, name: str, toolchain: Toolchain) -> Program:
     try:
         if problem := attempt.problem(toolchain.name):
             raise ShakedownError(problem)
-        if any(needs_pmpi_shim(g, setup) for g in attempt.plan.groups if g.benchmark == name):
+        if any(needs_pmpi_shim(g, setup) for g in attempt.plan.all_groups if g.benchmark == name):
             builder = pmpi_shim_toolchain(setup)
             pmpi_shim = build_pmpi_shim(builder, _shell(attempt, builder))
         benchmark = setup.benchmarks[name]

@@ -1,7 +1,7 @@
 """Each stage after VALIDATE. What one returns goes to Nextflow as JSON."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from shakedown.core.errors import ShakedownError, explain
 from shakedown.core.messages import say
@@ -20,6 +20,7 @@ from shakedown.pipeline.missed_nodes import follow_up, record_unstarted
 from shakedown.pipeline.orphans import remove_scratch
 from shakedown.pipeline.slurm_jobs import why_ended
 from shakedown.pipeline.snapshot import note_edits
+from shakedown.pipeline.soak import next_soak_job, soak_in
 from shakedown.pipeline.task_commands import job_comment, job_for_nextflow, stage_command
 from shakedown.pipeline.watchdog import watchdog
 from shakedown.plan.planner import make_plan
@@ -29,6 +30,8 @@ from shakedown.probe.node import probe_machine
 from shakedown.software.engine_trial import find_engine
 from shakedown.software.images import install_image, pull_image
 from shakedown.software.prefixes import install_prefix
+
+_MORE_TO_SOAK = 76
 
 
 def probe(attempt: Attempt, _: str) -> None:
@@ -48,10 +51,12 @@ def plan(attempt: Attempt, _: str) -> object:
     attempt.save("plan.json", made)
     _store(attempt, finished=False)
     cases = sum(len(group.cases) for group in made.groups)
-    expected = duration(sum(job.expected_seconds for job in made.jobs))
-    say(f"Run {attempt.run.id}: {cases} cases in about {expected}, {len(made.skipped)} skipped")
+    expected = duration(sum(job.expected_seconds for job in made.all_jobs))
+    what = f"{cases} cases" + (f" and a soak of {duration(made.soak.seconds)}" if made.soak else "")
+    say(f"Run {attempt.run.id}: {what} in about {expected}, {len(made.skipped)} skipped")
     return {
         "images": list(_installable(attempt, made)),
+        "soak": bool(made.soak),
         "jobs": [job_for_nextflow(attempt, job) for job in made.jobs if not job.layers],
         "in_turn": [
             {**job_for_nextflow(attempt, job), "is_last": job is made.jobs[-1]}
@@ -64,7 +69,7 @@ def plan(attempt: Attempt, _: str) -> object:
 def _installable(attempt: Attempt, made: Plan) -> dict[str, Toolchain]:
     setup = attempt.header.setup
     toolchains = made.toolchains
-    if any(needs_pmpi_shim(group, setup) for group in made.groups):
+    if any(needs_pmpi_shim(group, setup) for group in made.all_groups):
         toolchains.setdefault(pmpi_shim_toolchain(setup).name, pmpi_shim_toolchain(setup))
     return {
         name: each
@@ -80,7 +85,7 @@ def image(attempt: Attempt, name: str) -> None:
     try:
         with between_launches():
             if toolchain.supplied:
-                users = (g.benchmark for g in attempt.plan.groups if g.toolchain.name == name)
+                users = (g.benchmark for g in attempt.plan.all_groups if g.toolchain.name == name)
                 for external in {each: setup.benchmarks[each].program for each in users}.values():
                     if external and external.published:
                         pull_image(
@@ -102,7 +107,7 @@ def build(attempt: Attempt, _: str) -> None:
 
 def measure(attempt: Attempt, name: str) -> object:
     job = next(job for job in attempt.jobs() if job.name == name)
-    try:
+    with _ending_noted(attempt, name):
         cluster, site = attempt.header.cluster, attempt.header.setup.site
         names = job_nodes(cluster)
         later = [] if job.layers else follow_up(attempt, job, names)
@@ -114,6 +119,32 @@ def measure(attempt: Attempt, name: str) -> object:
             agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
             with Nodes(names, agents) as nodes:
                 measure_job(attempt, job, nodes)
+    return [job_for_nextflow(attempt, each) for each in later]
+
+
+def next_soak(attempt: Attempt, number: str) -> object:
+    job = next_soak_job(attempt, int(number))
+    return job and job_for_nextflow(attempt, job)
+
+
+def soak(attempt: Attempt, number: str) -> None:
+    """One job of the soak. Unless that is then over, it fails, so that Nextflow starts the next."""
+    job, cluster = next_soak_job(attempt, int(number)), attempt.header.cluster
+    assert job
+    try:
+        with _ending_noted(attempt, job.name):
+            if soak_in(attempt, job, job_nodes(cluster) if cluster.kind == "slurm" else job.hosts):
+                return
+    except ShakedownError as error:  # which ends this job, and not the run
+        say(f"Job {job.name} stopped: {explain(error)}")
+    raise SystemExit(_MORE_TO_SOAK)
+
+
+@contextmanager
+def _ending_noted(attempt: Attempt, name: str) -> Iterator[None]:
+    """Put on record how the job within ends."""
+    try:
+        yield
         attempt.save(f"ended-{name}.json", True)
     except SystemExit:
         _note_early_end(attempt, name, "was interrupted")
@@ -122,7 +153,6 @@ def measure(attempt: Attempt, name: str) -> object:
         with suppress(OSError):  # the disk may be full
             attempt.note_problem(f"job-{name}", f"its job stopped: {explain(error)}")
         raise
-    return [job_for_nextflow(attempt, each) for each in later]
 
 
 def _note_early_end(attempt: Attempt, job: str, failing_that: str) -> None:
@@ -169,5 +199,17 @@ def _store(attempt: Attempt, *, finished: bool) -> None:
 
 STAGES: dict[str, Callable[[Attempt, str], object]] = {
     stage.__name__: stage
-    for stage in (probe, plan, image, build, measure, agent, aggregate, report, watchdog)
+    for stage in (
+        probe,
+        plan,
+        image,
+        build,
+        measure,
+        next_soak,
+        soak,
+        agent,
+        aggregate,
+        report,
+        watchdog,
+    )
 }

@@ -144,7 +144,9 @@ class QueueWatch:
             outages=outages,
             busy=busy,
             user_has_running_jobs=bool(running - {os.environ.get("SLURM_JOB_ID")}),
-            has_results=any(self.attempt.run.folder.glob("launches/*")),
+            has_results=any(
+                any(self.attempt.run.folder.glob(p)) for p in ("launches/*", "*/soak-*")
+            ),
             max_wait=settings.max_wait or _DEFAULT_WAIT_SECONDS,
         )
 

@@ -3,8 +3,7 @@
 import math
 from dataclasses import replace
 
-from shakedown.config.benchmarks import Benchmark
-from shakedown.config.site import Site
+from shakedown.config.setup import Setup
 from shakedown.machine.cluster import Cluster
 from shakedown.plan.types import Group
 
@@ -40,13 +39,15 @@ def default_time_limit(group: Group) -> int:
     return math.ceil(120 + 1.5 * timed + 10 * (group.launch_seconds - timed))
 
 
-def staggered(group: Group, benchmark: Benchmark, site: Site, cluster: Cluster) -> Group:
-    """The group with its nodes' starts spread out, if it is a heavy load on each of them."""
+def completed(group: Group, setup: Setup, cluster: Cluster) -> Group:
+    """The group with a time limit, and staggered starts if it is a heavy load on each node."""
+    group = replace(group, time_limit=group.time_limit or default_time_limit(group))
+    benchmark = setup.benchmarks[group.benchmark]
     is_heavy = benchmark.heavy or (group.timings and group.seconds >= _HEAVY_SECONDS)
     gaps = cluster.most_nodes - 1
     if not (is_heavy and group.layout.each_node and gaps):
         return group
-    gap = site.power.stagger
+    gap = setup.site.power.stagger
     group = replace(group, stagger=min(_GAP_SECONDS, _LONGEST_RAMP / gaps) if gap is None else gap)
     return replace(group, launch_seconds=group.launch_seconds + added_seconds(group, gaps + 1))
 

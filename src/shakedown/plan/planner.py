@@ -7,18 +7,20 @@ from itertools import islice
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.setup import Setup
+from shakedown.config.study import Experiment
 from shakedown.core.errors import InputError
 from shakedown.core.files import digest_of
 from shakedown.core.wording import duration
 from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
-from shakedown.model import case_id
+from shakedown.model import SOAK, case_id
 from shakedown.plan.compute_ports import with_compute_ports
-from shakedown.plan.durations import default_time_limit, lasting, pieces_of, staggered
+from shakedown.plan.durations import completed, lasting, pieces_of
 from shakedown.plan.expansion import Expansion, Runnable
 from shakedown.plan.jobs import blocks_of, expected_seconds, jobs_for
 from shakedown.plan.layers import jobs_in_turn
-from shakedown.plan.types import Group, Plan, Skipped
+from shakedown.plan.soak import soak_of
+from shakedown.plan.types import Group, Plan, Skipped, Soak
 
 MAX_CASES = 100_000
 MAX_LAUNCHES = 1_000_000
@@ -32,8 +34,11 @@ _METERED_SECONDS = {"standard": 3}
 def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
     setup.selection.check_gpus(machine.gpus)
     [machine] = with_compute_ports([machine], setup.site)
-    cases = _distinct_cases(setup, Expansion(setup, machine, cluster))
-    if not cases:
+    kept = list(filter(setup.keeps, setup.study.experiments))
+    once = [experiment for experiment in kept if experiment.layer != SOAK]
+    cases = _distinct_cases(once, setup, Expansion(setup, machine, cluster))
+    soak = _soak([each for each in kept if each.layer == SOAK], setup, machine, cluster)
+    if not (cases or soak):
         raise InputError("--only and --skip leave nothing to measure")
     skipped = [case for case in cases if isinstance(case, Skipped)]
     groups = []
@@ -53,20 +58,32 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
         raise InputError(f"{setup.study.file}: more than the limit of {MAX_LAUNCHES:,} launches")
     if layers := setup.study.layers:
         groups.sort(key=lambda group: layers.index(group.layer))
-    return Plan(machine, groups, skipped, (jobs_in_turn if layers else jobs_for)(groups, cluster))
+    jobs = (jobs_in_turn if layers else jobs_for)(groups, cluster)
+    return Plan(machine, groups, skipped, jobs, soak)
 
 
-def _distinct_cases(setup: Setup, expansion: Expansion) -> list[Runnable | Skipped]:
+def _soak(mix: list[Experiment], setup: Setup, machine: Machine, cluster: Cluster) -> Soak | None:
+    """The soak, with those of its cases that can run here."""
+    cases = _distinct_cases(mix, setup, Expansion(setup, machine, cluster))
+    runnables = [case for case in cases if isinstance(case, Runnable)]
+    reasons = [f"{case.benchmark}: {case.reason}" for case in cases if isinstance(case, Skipped)]
+    if reasons and not runnables:
+        raise InputError(f"{setup.study.file}: nothing in the soak can run here ({reasons[0]})")
+    return soak_of(_groups(runnables, setup, cluster), setup, cluster) if runnables else None
+
+
+def _distinct_cases(
+    experiments: list[Experiment], setup: Setup, expansion: Expansion
+) -> list[Runnable | Skipped]:
     """The study's cases. The first mention counts, unless a later one runs on every node."""
     cases: dict[str, Runnable | Skipped] = {}
-    experiments = [each for each in setup.study.experiments if each.benchmark in setup.benchmarks]
     _check_count(sum(math.prod(map(len, each.params.values())) for each in experiments), setup)
     swept, count = [], 0
     for experiment in experiments:  # all are counted first, since placing a case is slow
         points = list(islice(expansion.points(experiment), MAX_CASES + 1))
         _check_count(count := count + len(points) * len(experiment.variants), setup)
         swept.append((experiment, points))
-    if not count:
+    if experiments and not count:
         raise InputError(f"{setup.study.file}: no combination of its parameters is a case")
     for experiment, points in swept:
         for case in expansion.cases(experiment, points):
@@ -155,8 +172,9 @@ def _group(
         pieces = pieces_of(whole, cluster, len(experiment.variants))
         repeats = max(asked or group.repeats, pieces)
         group = lasting(replace(group, repeats=repeats), whole / repeats)
-    limit = experiment.time_limit or study.time_limit or default_time_limit(group)
-    return staggered(replace(group, time_limit=limit), benchmark, setup.site, cluster)
+    group = replace(group, time_limit=experiment.time_limit or study.time_limit or 0)
+    # The soak has yet to give its groups their times.
+    return group if experiment.layer == SOAK else completed(group, setup, cluster)
 
 
 def _can_be_profiled(benchmark: Benchmark, case: Runnable) -> bool:

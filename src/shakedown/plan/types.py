@@ -140,16 +140,36 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Soak:
+    """A round of groups, which is repeated for a set time after all the other jobs."""
+
+    seconds: float
+    groups: list[Group]
+    jobs: list[Job]  # as expected, if no node fails
+    nodes: list[str]
+
+
+@dataclass(frozen=True)
 class Plan:
     machine: Machine  # the node that was probed
     groups: list[Group]
     skipped: list[Skipped]
     jobs: list[Job]
+    soak: Soak | None = None
+
+    @property
+    def all_groups(self) -> list[Group]:
+        """With the soak's, which need their programs too."""
+        return self.groups + (self.soak.groups if self.soak else [])
+
+    @property
+    def all_jobs(self) -> list[Job]:
+        return self.jobs + (self.soak.jobs if self.soak else [])
 
     @property
     def toolchains(self) -> dict[str, Toolchain]:
         """Where some of a toolchain's programs have ranks, the toolchain of those."""
-        ordered = sorted(self.groups, key=lambda group: group.toolchain.mpi is not None)
+        ordered = sorted(self.all_groups, key=lambda group: group.toolchain.mpi is not None)
         return {group.toolchain.name: group.toolchain for group in ordered}
 
 

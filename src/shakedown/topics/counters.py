@@ -14,7 +14,6 @@ from shakedown.analysis.counter_rules import (
     fails_hardware,
 )
 from shakedown.analysis.dimensions import cases_of, grouped
-from shakedown.analysis.evidence import THROTTLING_FLAGS
 from shakedown.analysis.part_records import PartRecord, latest_diagnostics, part_records
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import clipped, counted, listing
@@ -22,7 +21,7 @@ from shakedown.document.blocks import Text
 from shakedown.document.counters import words_of
 from shakedown.document.results import name_of
 from shakedown.machine.readings import Diagnostic
-from shakedown.model import FLAGS
+from shakedown.model import FLAGS, THROTTLING_FLAGS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, parts_text
