@@ -18,7 +18,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.long]
 NARROW = r"""
 case " $* " in
 *" --help "* | *" --benchmarks "*) ;;
-*" --study gpu-server "* | *" --study cluster "*) set -- "$@" --size smoke --only stream ;;
+*" --study gpu-server "* | *" --study cluster "* | *" --study acceptance "*)
+    set -- "$@" --size smoke --only stream ;;
 *) set -- "$@" --size smoke ;;
 esac
 """

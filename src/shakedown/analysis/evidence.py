@@ -1,5 +1,7 @@
 """Whether a speed is evidence about the machine, for every verdict."""
 
+import statistics
+
 from shakedown.model import DISTURBING_FLAGS, SUSPECTED, THROTTLING_FLAGS
 from shakedown.model.dataset import Dataset, Result
 
@@ -64,17 +66,35 @@ def is_sampled_link(row: Result) -> bool:
 
 
 def launches_disagree(row: Result, dataset: Dataset) -> bool:
+    """Whether it has no one value, or is a suspect whose trouble came and went."""
+    is_spell = SUSPECTED in row.flags and _has_stray(row.launch_values)
+    return has_no_one_value(row, dataset) or (is_spell and _should_be_steady(row, dataset))
+
+
+def has_no_one_value(row: Result, dataset: Dataset) -> bool:
     """Whether its launches are so far apart that their mean describes none of them."""
     values = row.launch_values
     # An application's first launch may read cold files; a kernel at its limit has no such excuse.
     apart = 1.5 if row.ceiling_kind else 2
-    if SUSPECTED in row.flags:  # or its later launches would average a passing fault away
-        apart = 1.05
     if len(values) < 2 or max(values) <= apart * min(values):
         return False
-    if is_sampled_link(row):  # each launch's flows may be routed otherwise
-        return False
+    # Each launch's flows over a sampled link may be routed otherwise.
+    return _should_be_steady(row, dataset) and not is_sampled_link(row)
+
+
+def _should_be_steady(row: Result, dataset: Dataset) -> bool:
     return can_show_fault(row, dataset) and not (has_small_messages(row) or row.has("below_peak"))
+
+
+def _has_stray(values: list[float]) -> bool:
+    """Whether one is over 5% from their median, and far beyond the others' scatter."""
+    if len(values) < 2:
+        return False
+    centre = statistics.median(values)
+    distances = [abs(value - centre) for value in values]
+    # Two values show no scatter of their own.
+    scatter = statistics.median(distances) if len(values) > 2 else 0
+    return max(distances) > max(0.05 * centre, 6 * scatter)
 
 
 def ran_alone(row: Result) -> bool:

@@ -12,7 +12,7 @@ from shakedown.analysis.comparisons import (
 )
 from shakedown.analysis.context import Context
 from shakedown.analysis.dimensions import T, headlines, median_devices, with_direction
-from shakedown.analysis.evidence import is_sampled_link, launches_disagree, ran_alone
+from shakedown.analysis.evidence import has_no_one_value, is_sampled_link, ran_alone
 from shakedown.analysis.link_matrices import (
     LinkMatrix,
     across_nodes,
@@ -37,7 +37,7 @@ class Analysis(Context):
     @cached_property
     def headlines(self) -> list[Result]:
         """The headlines that can be quoted as one figure."""
-        return [row for row in self.all_headlines if not launches_disagree(row, self.dataset)]
+        return [row for row in self.all_headlines if not has_no_one_value(row, self.dataset)]
 
     @cached_property
     def case_headlines(self) -> list[Result]:

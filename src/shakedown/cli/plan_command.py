@@ -23,6 +23,7 @@ from shakedown.machine.cluster import Cluster
 from shakedown.measure.journal import Probed
 from shakedown.pipeline.start import whole_setup
 from shakedown.plan.jobs import seconds_to_request
+from shakedown.plan.layers import layer_seconds
 from shakedown.plan.planner import make_plan
 from shakedown.plan.types import Plan, describe
 from shakedown.probe.node import probe_machine
@@ -60,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     _print_cases(plan)
     _print_soak(plan)
     _print_skipped(plan)
+    if setup.study.layers:
+        _print_layers(plan, cluster)
     if cluster.kind == "slurm":
         _print_jobs(plan, setup, cluster)
     cases = sum(len(group.cases) for group in plan.groups)
@@ -76,6 +79,16 @@ def _imagined(count: int, setup: Setup, machine: Machine) -> Cluster:
     slurm = setup.site.slurm
     gpus = 0 if slurm.gpu_request == "none" else slurm.gpus_per_node or len(machine.gpus)
     return Cluster("slurm", [], slurm.max_nodes or count, [], slurm.time_limit, gpus)
+
+
+def _print_layers(plan: Plan, cluster: Cluster) -> None:
+    rows = []
+    for layer, expected, longest in layer_seconds(plan.groups, cluster):
+        groups = [group for group in plan.groups if group.layer == layer]
+        names = ", ".join(dict.fromkeys(group.benchmark for group in groups))
+        rows.append([layer, names or "parts and counters", duration(expected), duration(longest)])
+    header = ["layer", "tests", "time with start-up", "if all is measured again"]
+    print_text(table(header, rows) + "\n")
 
 
 def _print_jobs(plan: Plan, setup: Setup, cluster: Cluster) -> None:

@@ -20,6 +20,7 @@ from shakedown.core.wording import (
 from shakedown.document.components import MOST_NODES_LISTED, component_names, numbered
 from shakedown.document.results import name_of
 from shakedown.machine import Gpu
+from shakedown.model import INTERMITTENT
 from shakedown.model.dataset import Retirement
 
 _BASES = {
@@ -118,11 +119,12 @@ def failure_text(failure: Failure, components: Sequence[Component] = ()) -> str:
     names = listing(dict.fromkeys(map(name_of, rows)), 4)
     where = _place(components or [failure.component])
     each = "each of " if len(components) > 1 else ""
+    is_unsteady = failure.state == "present" and all(INTERMITTENT in row.flags for row in rows)
     since = {
         "present": "",
         "intermittent": ", and later passed there",
         "past": ", before a later run passed or the part was replaced",
-    }[failure.state]
+    }["intermittent" if is_unsteady else failure.state]
     reasons = dict.fromkeys((row.reason or "no reason recorded").rstrip(".") for row in rows)
     said = "; ".join(clipped(reason, 200) for reason in list(reasons)[-2:])
     # One launch runs all of a sweep's message sizes.

@@ -21,6 +21,10 @@ _ANSWER_SECONDS = 180
 _GONE = object()
 
 
+class LostContactError(ShakedownError):
+    """An agent has ended, or does not answer."""
+
+
 class Nodes:
     """The agents of a job. `commands` start one on each of the nodes called `names`."""
 
@@ -84,11 +88,11 @@ class Nodes:
                 say("Waiting for other Shakedown work on the node to end")
             waited = True
 
-    def _loss(self, nodes: set[int]) -> ShakedownError:
+    def _loss(self, nodes: set[int]) -> LostContactError:
         names = [self.names[node] for node in sorted(nodes)]
         advice = f"; to go on without it, add --skip node:{names[0]}" if len(names) == 1 else ""
         lines = [f"lost contact with {', '.join(names)}{advice}", *self._remarks]
-        return ShakedownError("\n".join(lines))
+        return LostContactError("\n".join(lines))
 
     def _send(self, action: str, nodes: list[int], arguments: dict[str, Any]) -> None:
         line = json.dumps({"action": action, "nodes": nodes, "arguments": arguments}) + "\n"

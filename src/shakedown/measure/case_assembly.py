@@ -10,9 +10,10 @@ from shakedown.core.errors import InputError
 from shakedown.measure.journal import Attempt
 from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
 from shakedown.measure.mpi_profile import PROFILE_METRICS, profile_values
-from shakedown.measure.records import Assignment, LaunchRecord, Outcome, brief_record
+from shakedown.measure.records import Assignment, LaunchRecord, Outcome, brief_record, case_key
 from shakedown.model import (
     EXTRA_LAUNCH,
+    INTERMITTENT,
     OUR_PROGRAM,
     PROFILE,
     SUSPECTED,
@@ -54,8 +55,13 @@ def cases_of(
         if assignment and assignment.is_extra:  # it must not stand for the case on other nodes
             name = case_id(case.benchmark, case.params, f"among {','.join(assignment.hosts)}")
             yield replace(case, id=name, flags=[*case.flags, EXTRA_LAUNCH])
+        elif suspects and case_key(case.params) in suspects:
+            has_passed = case.launches[-1].status == "ok" if case.launches else False
+            is_mixed = has_passed and any(launch.status != "ok" for launch in case.launches)
+            flags = [SUSPECTED, INTERMITTENT] if is_mixed else [SUSPECTED]
+            yield replace(case, flags=[*case.flags, *flags])
         else:
-            yield replace(case, flags=[*case.flags, SUSPECTED]) if case.id in suspects else case
+            yield case
 
 
 def _cases(

@@ -18,7 +18,7 @@ from shakedown.measure.counter_log import CounterLog
 from shakedown.measure.journal import Attempt
 from shakedown.measure.launch import Launcher
 from shakedown.measure.preflight import preflight
-from shakedown.measure.progress import progress
+from shakedown.measure.progress import progress, tell_aside
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
 from shakedown.plan.compute_ports import with_compute_ports
 from shakedown.plan.jobs import launch_order
@@ -61,9 +61,9 @@ class Allocation:
 
     def set_aside(self, reasons: dict[int, str]) -> None:
         """Go on without these nodes. A reason completes "n07 was …"."""
-        for node, reason in reasons.items():
-            say(f"Going on without {self.names[node]}, which was {reason}")
-        self.save(aside=self.record.aside | {self.names[n]: why for n, why in reasons.items()})
+        if by_name := {self.names[node]: reason for node, reason in reasons.items()}:
+            tell_aside(by_name)
+            self.save(aside=self.record.aside | by_name)
 
     def assign(self, groups: list[Group], nodes: list[int]) -> list[Assignment]:
         """The groups on each of these nodes, or on the first ones. Nothing is recorded yet."""

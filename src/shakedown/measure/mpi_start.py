@@ -67,6 +67,7 @@ def agent_commands(
     if cluster.kind == "slurm":
         count = len(nodes)
         step = [f"--nodes={count}", f"--ntasks={count}", "--ntasks-per-node=1", "--mpi=none"]
+        step.append(f"--nodelist={','.join(nodes)}")
         return [[*_SRUN, *step, "--input=all", *agent, ",".join(nodes)]]
     if cluster.kind == "hosts":
         return [on_host(name, [*agent, str(n)], site) for n, name in enumerate(nodes)]

@@ -1,16 +1,33 @@
-"""The line that tells the user how a launch went."""
+"""The lines that tell the user how a launch went, and which nodes a job goes on without."""
 
 import statistics
 from collections import defaultdict
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.core.hostlists import abbreviated
-from shakedown.core.wording import digits
+from shakedown.core.messages import say
+from shakedown.core.wording import digits, listing
 from shakedown.measure.records import LaunchRecord
 from shakedown.plan.jobs import PROFILE_REPEAT
 from shakedown.plan.types import Group, describe
 
 _BAD = ("failed", "invalid")
+
+
+def aside_text(reasons: dict[str, str]) -> str:
+    """The nodes with what each was: "n2 and n3, which were lost during the job"."""
+    by_reason = defaultdict(list)
+    for name, reason in reasons.items():
+        by_reason[reason].append(name)
+    return "; ".join(
+        f"{listing(own)}, which {'was' if len(own) == 1 else 'were'} {reason}"
+        for reason, own in by_reason.items()
+    )
+
+
+def tell_aside(reasons: dict[str, str]) -> None:
+    if reasons:
+        say(f"Going on without {aside_text(reasons)}. Cases on the whole machine stay unmeasured.")
 
 
 def progress(benchmark: Benchmark, group: Group, repeat: int, records: list[LaunchRecord]) -> str:

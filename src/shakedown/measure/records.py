@@ -16,6 +16,8 @@ from shakedown.model import BuildInfo, Evidence, Params, Status
 from shakedown.plan.placement import Slot
 from shakedown.plan.types import Group
 
+LOST = "lost during the job"  # as a reason in `JobRecord.aside`
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -31,7 +33,9 @@ class Assignment:
     reason: str | None = None
     resolved: Params = field(default_factory=dict)  # where these nodes give other than the plan's
     flags: list[str] = field(default_factory=list)
-    suspects: list[str] = field(default_factory=list)  # the cases that were measured again as such
+    suspects: list[str] = field(
+        default_factory=list
+    )  # the `case_key` of each that was measured again
     is_extra: bool = False  # beyond the plan: one of the sets of nodes that a search compares
 
     def slot(self, *, each_node: bool) -> tuple[str, ...]:
@@ -42,6 +46,11 @@ class Assignment:
     def is_missed(self) -> bool:
         """Whether it stands for hosts that no job got."""
         return not self.nodes
+
+
+def case_key(params: Params) -> str:
+    """What tells a case from the others of its launch, in text whose hosts a bundle can rename."""
+    return " ".join(f"{name}={value}" for name, value in sorted(params.items()))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Puts a layer's groups on the nodes that remain, and records what the others miss."""
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations
 
-from shakedown.core.wording import listing
 from shakedown.measure.assignments import definition_of
 from shakedown.measure.job import Allocation
 from shakedown.measure.journal import Attempt
+from shakedown.measure.progress import aside_text
 from shakedown.measure.records import Assignment, JobRecord, in_force
 from shakedown.model import FEWER_NODES, case_id
 from shakedown.plan.resizing import resized
@@ -122,13 +121,7 @@ class _Absence:
         return self._missed(group, [list(self._all.values())], list(self.hosts))
 
     def _missed(self, group: Group, places: list[list[str]], absent: list[str]) -> list[Assignment]:
-        by_reason = defaultdict(list)
-        for host in absent:
-            by_reason[self.hosts[host]].append(host)
-        reason = "its job went on without " + "; ".join(
-            f"{listing(own)}, which {'was' if len(own) == 1 else 'were'} {why}"
-            for why, own in by_reason.items()
-        )
+        reason = f"its job went on without {aside_text({h: self.hosts[h] for h in absent})}"
         definition = definition_of(group, self._attempt.header.setup)
         missed = Assignment(group.id, definition, [], [], status="failed", reason=reason)
         return [replace(missed, hosts=hosts) for hosts in places]

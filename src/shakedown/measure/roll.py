@@ -9,7 +9,7 @@ from shakedown.core.decoding import read_json
 from shakedown.core.hostlists import expanded
 from shakedown.machine.cluster import Member
 from shakedown.measure.journal import Attempt
-from shakedown.measure.records import Assignment, LaunchRecord
+from shakedown.measure.records import LOST, Assignment, LaunchRecord
 from shakedown.model import FailedTry
 
 
@@ -36,7 +36,9 @@ def _lost_nodes(attempts: list[Attempt]) -> dict[str, list[str]]:
     for attempt in attempts:
         problems = "".join(attempt.problem(f"job-{job.name}") or "" for job in attempt.jobs())
         down = re.findall(r"lost a node \((\S+) is down\)", problems)
-        for host in dict.fromkeys(host for nodes in down for host in expanded(nodes)):
+        hosts = [host for nodes in down for host in expanded(nodes)]
+        aside = (item for job in attempt.job_records() for item in job.aside.items())
+        for host in dict.fromkeys([*hosts, *(host for host, why in aside if why == LOST)]):
             lost[host].append(attempt.header.started)
     return lost
 

@@ -372,6 +372,7 @@ class Run:
 
 
 SUSPECTED, FEWER_NODES, EXTRA_LAUNCH = "suspected", "fewer-nodes", "extra-launch"
+INTERMITTENT = "intermittent"
 # What each flag on a result means, in words that a report can use.
 FLAGS = {
     "foreign-gpu-process": "another process was using the GPU",
@@ -392,6 +393,7 @@ FLAGS = {
     "missed-own-limit": "the run missed the bandwidth limit or the reference that was set for it",
     "retried": "an earlier attempt at a launch failed",
     SUSPECTED: "its first launches looked faulty, so it was measured again",
+    INTERMITTENT: "a launch failed, and a later one passed",
     FEWER_NODES: "it ran in place of a case on the whole machine, without some of the nodes",
     EXTRA_LAUNCH: "it was launched on some nodes only, to find the one at fault",
 }

@@ -10,6 +10,7 @@ from shakedown.core.messages import message
 
 # The exit status that tells Nextflow to add no error report, since the user has the reason.
 EXPLAINED = 75
+WORTH_ANOTHER_JOB = 76  # likewise, and modules/layers.nf submits the job again
 _RESERVE_BYTES = 32768
 
 

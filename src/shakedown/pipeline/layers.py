@@ -5,46 +5,86 @@ one of them ended.
 """
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 
 from shakedown.config.study import INVENTORY
 from shakedown.core.messages import say
 from shakedown.core.wording import counted
-from shakedown.measure.agent_client import Nodes
+from shakedown.measure.agent_client import LostContactError, Nodes
 from shakedown.measure.job import Allocation, allocation_of
 from shakedown.measure.journal import Attempt, launches_of
 from shakedown.measure.mpi_start import agent_commands
-from shakedown.measure.records import Assignment, JobRecord
+from shakedown.measure.progress import tell_aside
+from shakedown.measure.records import LOST, Assignment, JobRecord
 from shakedown.measure.remaining_nodes import place_layer
 from shakedown.pipeline.review import Review, review_of
 from shakedown.pipeline.task_commands import stage_command
 from shakedown.plan.types import Group, Job
 
+_MOST_ASKED = 64  # nodes at once
+_MOST_UNEXPLAINED = 2  # losses of contact after which every node answers
+
 
 def measure_layers(attempt: Attempt, job: Job, names: list[str]) -> None:
-    """Measure a job of a study with layers, on the nodes that it was given."""
+    """Measure a job of a study with layers, on the nodes that it was given and does not lose."""
+    lost: list[str] = []
+    unexplained = 0
+    while True:
+        earlier = sorted(attempt.job_records(), key=lambda record: record.turn)
+        record = _next_turn(attempt, job, names, lost, earlier)
+        try:
+            with (
+                _agents(attempt, names) as nodes,
+                allocation_of(attempt, job, nodes, record) as held,
+            ):
+                return _work_through(held, earlier)
+        except LostContactError:
+            say("Lost contact with a node; asking each in turn")
+            with ThreadPoolExecutor(_MOST_ASKED) as pool:
+                answers = list(pool.map(partial(_answers, attempt), names))
+            unexplained += all(answers)
+            if not any(answers) or unexplained > _MOST_UNEXPLAINED:
+                raise
+            lost += (name for name, is_there in zip(names, answers, strict=True) if not is_there)
+            names = list(compress(names, answers))
+
+
+def _agents(attempt: Attempt, names: list[str]) -> Nodes:
     cluster, site = attempt.header.cluster, attempt.header.setup.site
-    earlier = sorted(attempt.job_records(), key=lambda record: record.turn)
-    record = _next_turn(attempt, job, names, earlier)
-    agents = agent_commands(cluster, site, names, [*stage_command(attempt), "agent"])
-    with Nodes(names, agents) as nodes, allocation_of(attempt, job, nodes, record) as allocation:
-        work_through_layers(allocation, earlier)
+    return Nodes(names, agent_commands(cluster, site, names, [*stage_command(attempt), "agent"]))
 
 
-def _next_turn(attempt: Attempt, job: Job, names: list[str], earlier: list[JobRecord]) -> JobRecord:
-    """A node that is missing now, or has missed a layer, stays out of all that follow."""
+def _answers(attempt: Attempt, name: str) -> bool:
+    try:
+        with _agents(attempt, [name]) as node:
+            node.ask("probe", [0])
+    except LostContactError:
+        return False
+    return True
+
+
+def _next_turn(
+    attempt: Attempt, job: Job, names: list[str], lost: list[str], earlier: list[JobRecord]
+) -> JobRecord:
+    """The record to start from. A node that is missing, or has missed a layer, stays out."""
     last = earlier[-1] if earlier else JobRecord([], {}, [])
-    wanted = last.given or job.hosts or attempt.header.cluster.nodes
-    missing = [name for name in wanted if name not in names][: max(0, job.nodes - len(names))]
+    held = {*names, *lost}
+    missing = [
+        name for name in last.given or job.hosts or attempt.header.cluster.nodes if name not in held
+    ]
+    missing = missing if earlier else missing[: max(0, job.nodes - len(held))]
     why = attempt.problem(f"nodes-{job.name}") or "Slurm gave it no more"
-    aside = dict.fromkeys(missing, f"not available ({why})")
-    if last.done:
-        late = (name for name in names if name not in last.given)
-        aside |= dict.fromkeys(late, "not there for the earlier layers")
+    aside = dict.fromkeys(missing, f"not available ({why})") | dict.fromkeys(lost, LOST)
+    late = (name for name in names if earlier and name not in last.given)
+    aside |= dict.fromkeys(late, "not there for the earlier layers")
+    tell_aside({name: why for name, why in aside.items() if name not in last.aside})
     return JobRecord([], {}, [], job.name, last.turn + 1, names, aside | last.aside, last.done)
 
 
-def work_through_layers(allocation: Allocation, earlier: list[JobRecord]) -> None:
+def _work_through(allocation: Allocation, earlier: list[JobRecord]) -> None:
     plan, job, layers = allocation.attempt.plan, allocation.job, defaultdict(list)
     jobs = plan.jobs[: [each.name for each in plan.jobs].index(job.name) + 1]
     due = {name for each in jobs for name in each.groups} - set(allocation.record.done)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from shakedown.acceptance.checks import GUARD_BAND
@@ -16,12 +16,14 @@ from shakedown.analysis.evidence import can_show_fault, is_error_count
 from shakedown.analysis.ratings import ratings
 from shakedown.config.catalogue import KNOWN_GOOD
 from shakedown.core.errors import InputError
+from shakedown.core.estimates import Estimate
 from shakedown.core.messages import say
 from shakedown.health.explanation import Explanation
 from shakedown.health.verdict import Health, assess
 from shakedown.measure.collect import author_files, collect_run
 from shakedown.measure.job import Allocation
 from shakedown.measure.journal import DATABASE, Attempt, launches_behind
+from shakedown.measure.records import case_key
 from shakedown.model.dataset import Dataset, Result
 from shakedown.plan.types import Group
 from shakedown.store.read import load_dataset, load_runs
@@ -29,6 +31,7 @@ from shakedown.store.write import store_runs
 from shakedown.topics.base import evaluate
 
 _MOST_TOLD = 10
+_say_once = cache(say)  # every review sees the faults in the inventory
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Review:
         close += [row for row in self.health.context.dataset.results if "incomplete" in row.flags]
         found = {launches_behind(row.evidence[0].name): set[str]() for row in close if row.evidence}
         for row in (row for row in suspects if row.evidence):
-            found.setdefault(launches_behind(row.evidence[0].name), set()).add(row.case_id)
+            found.setdefault(launches_behind(row.evidence[0].name), set()).add(case_key(row.params))
         return found
 
     @property
@@ -70,9 +73,9 @@ class Review:
         new = [f for f in self.health.faults if hosts.issuperset(f.component.hosts)]
         for fault in map(words.fault, new[:_MOST_TOLD]):
             place = words.place(fault.system, fault.hosts)
-            say(f"Fault in {place}, {fault.name}: {fault.evidence[0]}")
+            _say_once(f"Fault in {place}, {fault.name}: {fault.evidence[0]}")
         if len(new) > _MOST_TOLD:
-            say(f"And {len(new) - _MOST_TOLD:,} more faults")
+            _say_once(f"And {len(new) - _MOST_TOLD:,} more faults")
 
     def _suspects(self) -> Iterator[Result]:
         """The rows against the faulty parts, without the peers' that they are compared with."""
@@ -91,8 +94,7 @@ class Review:
                 ).results
                 for check in (check for result in results for check in result.checks):
                     if len(check.rows) == 1 and can_show_fault(check.row, dataset):
-                        near = check.estimate
-                        if _is_close(check.row, near.value, near.low, near.high, check.bound):
+                        if not is_error_count(check.row) and is_close(check.estimate, check.bound):
                             yield check.row, False
                         elif check.margin < 0:
                             yield check.row, True
@@ -125,12 +127,13 @@ def _is_of(row: Result, part: Component) -> bool:
 
 def _close_to_known_good(health: Health) -> Iterator[Result]:
     for one in ratings(health.context):
-        row = one.row
-        if one.limit and _is_close(row, row.value or 0, row.ci_low, row.ci_high, one.limit.value):
-            yield row
+        found = Estimate(one.row.value or 0, one.row.ci_low, one.row.ci_high)
+        if one.limit and is_close(found, one.limit.value):
+            yield one.row
 
 
-def _is_close(row: Result, value: float, low: float | None, high: float | None, to: float) -> bool:
-    if low is None or high is None:
-        low, high = value * (1 - GUARD_BAND), value * (1 + GUARD_BAND)
-    return low < to < high and not is_error_count(row)
+def is_close(found: Estimate, limit: float) -> bool:
+    """Whether the launches so far cannot tell on which side of the limit the value is."""
+    if found.low is None or found.high is None:
+        return abs(found.value - limit) < GUARD_BAND * abs(found.value)
+    return found.low < limit < found.high

@@ -36,6 +36,8 @@ def job_for_nextflow(attempt: Attempt, job: Job) -> dict[str, str]:
     request = slurm_request(attempt, job.name, job.nodes, seconds_to_request(job))
     if job.hosts:
         request += f" --nodelist={','.join(job.hosts)}"
+    if job.layers:  # it goes on without a node that fails
+        request += " --no-kill"
     return {"name": job.name, "request": request}
 
 

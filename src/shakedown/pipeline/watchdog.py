@@ -18,7 +18,7 @@ from shakedown.core.commands import output_if_any
 from shakedown.core.errors import ShakedownError
 from shakedown.core.messages import say
 from shakedown.measure.journal import Attempt
-from shakedown.pipeline.failures import EXPLAINED, tell_failure
+from shakedown.pipeline.failures import EXPLAINED, WORTH_ANOTHER_JOB, tell_failure
 from shakedown.pipeline.orphans import (
     cancel_jobs,
     nextflow_pid,
@@ -189,7 +189,8 @@ class QueueWatch:
             elif not self.attempt.problem(f"job-{_name(job)}"):
                 self.attempt.note_problem(f"job-{_name(job)}", f"its job {ending}")
             begun.touch()
-            stream.write(str(EXPLAINED))
+            is_cut_short = job.state in ("NODE_FAIL", "TIMEOUT") and _name(job) != PREPARING
+            stream.write(str(WORTH_ANOTHER_JOB if is_cut_short else EXPLAINED))
 
 
 def _silent_end(job: SlurmJob) -> str:

@@ -56,7 +56,10 @@ def jobs_in_turn(groups: list[Group], cluster: Cluster) -> list[Job]:
             jobs += (job for block in blocks for job in _pieces(block, cluster))
         else:
             jobs += (_job(batch, cluster) for batch in _batches(blocks, cluster))
-    return [replace(job, name=str(number)) for number, job in enumerate(jobs, 1)]
+    # Each job must have the nodes that passed the layers before it.
+    is_choice = len(jobs) > 1 and cluster.most_nodes < len(cluster.nodes)
+    hosts = cluster.nodes[: cluster.most_nodes] if is_choice else []
+    return [replace(job, name=str(number), hosts=hosts) for number, job in enumerate(jobs, 1)]
 
 
 def _batches(blocks: Iterable[list[Group]], cluster: Cluster) -> list[list[Group]]:
