@@ -57,6 +57,7 @@ def test_a_full_folder_is_named_once_and_explains_nothing_else():
     assert (fault.hosts, fault.name) == (["n3"], "its scratch disk")
     assert fault.evidence == ["The scratch folder of n3, /raid, on xfs, is full, with 0 B free."]
     assert "du -x" in fault.action
+    assert not health.not_tested
     assert named(fleet(full).slow(0.5, "n3", 1, "gemm").health()) == ["n3 gpu 1", "n3 storage"]
 
 

@@ -100,6 +100,8 @@ def test_acceptance_runs_what_the_site_has_and_skips_none_of_the_rest(tmp_path, 
     [
         ("storage: {max_bytes: 500}", "is its unit missing"),
         ("storage: {shared: ' '}", "expected a folder"),
+        ("storage: {max_bytes: }", "expected a size"),
+        ("checks: {a: [ -d /home ]}", "in quotes"),
         ("checks: {a: ' '}", "could never fail"),
     ],
 )

@@ -47,9 +47,15 @@ def _peaks_in_our_units(declared: object) -> object:
     }
 
 
+def _check_keys(written: object) -> object:
+    if isinstance(written, list):
+        raise ValueError("expected a command as one text; put one that starts with [ in quotes")
+    return {"command": written} if isinstance(written, str) else written
+
+
 _Names = Annotated[list[Name], Parsed(words)]
 _Command = Annotated[list[str], Parsed(command_words)]
-_Check = Annotated[SiteCheck, Parsed(lambda own: {"command": own} if isinstance(own, str) else own)]
+_Check = Annotated[SiteCheck, Parsed(_check_keys)]
 
 
 @dataclass(frozen=True)

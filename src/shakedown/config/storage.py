@@ -10,6 +10,8 @@ SHARED = "shared"  # the value of a case's `scratch` that is not `local`
 
 
 def _room(written: object) -> int:
+    if written is None:
+        raise ValueError("expected a size such as 2TiB")
     if (count := parse_bytes(written)) < 2**24:
         raise ValueError(f"expected at least 16MiB, found '{written}'; is its unit missing?")
     return count

@@ -21,6 +21,7 @@ from shakedown.document.rollcall import (
 )
 from shakedown.model.dataset import Retirement, UndoneExclusion
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
+from shakedown.topics.storage import has_unusable_scratch
 from shakedown.topics.symptoms import Diagnosis, Note, NotTested, Symptom, diagnose
 
 _DIAGNOSES = {
@@ -155,6 +156,8 @@ def analyze(context: Analysis) -> Iterator[Finding]:
                 kind=first.kind, system=system, rows=rows, components=parts, failure=first
             )
     for gap in call.gaps:
+        if gap.rows and all(map(has_unusable_scratch, gap.rows)):  # which is named as a fault
+            continue
         # Failed cases have a finding of their own, and a study need not use every node.
         is_minor = gap.is_expected or gap.rows or gap.kind == "no-result"
         yield Untested(

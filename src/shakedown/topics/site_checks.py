@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shakedown.analysis.components import Component, on_node
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.shared import Analysis
-from shakedown.core.wording import counted, listing
+from shakedown.core.wording import listing
 from shakedown.document.blocks import Text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
@@ -78,8 +78,7 @@ def _describe_failed(finding: FailedCheck, context: Evaluation) -> Text:
 @describe.register
 def _describe_passed(finding: PassedChecks, context: Evaluation) -> Text:
     data, nodes = _data(finding.rows), [*dict.fromkeys(map(_node, finding.rows))]
-    names = data["checks"]
-    claim = f"the site's {counted(len(names), 'check')} passed ({listing(names, 20)})."
+    claim = f"all the site's checks that ran passed ({listing(data['checks'], 20)})."
     return Text(claim, opening=f"On {parts_text(nodes, context)}", data=data)
 
 

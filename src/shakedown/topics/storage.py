@@ -68,6 +68,14 @@ def _folders(context: Analysis) -> dict[Component, list[Result]]:
     return {disk: [row for row in own if row.run == own[-1].run] for disk, own in by_disk.items()}
 
 
+def _kind(row: Result) -> str:
+    return f"scratch-{row.resolved.get('scratch_state')}"
+
+
+def has_unusable_scratch(row: Result) -> bool:
+    return _kind(row) in _DIAGNOSES
+
+
 def _place(row: Result) -> tuple[object, bool]:
     """What like nodes agree on. Names of devices and folders may differ by boot and by job."""
     return row.resolved.get("file_system"), row.resolved.get("mount_point") == "/"
@@ -76,9 +84,8 @@ def _place(row: Result) -> tuple[object, bool]:
 def analyze(context: Analysis) -> Iterator[Finding]:
     usable = []
     for disk, rows in _folders(context).items():
-        states = grouped(rows, lambda row: f"scratch-{row.resolved.get('scratch_state')}")
-        if kind := next((kind for kind in _DIAGNOSES if kind in states), None):
-            yield UnusableScratch(kind=kind, rows=states[kind], components=[disk])
+        if refused := list(filter(has_unusable_scratch, rows)):
+            yield UnusableScratch(kind=_kind(refused[0]), rows=refused, components=[disk])
         else:
             usable.append(rows[0])
     for rows in grouped(usable, lambda row: (row.configuration, row.has("shared_disk"))).values():
