@@ -14,11 +14,10 @@ from shakedown.cli.database_options import (
 from shakedown.cli.printing import print_json, print_text
 from shakedown.core.errors import InputError
 from shakedown.health.outputs import VENDOR_COLUMNS, as_data, as_text, faulty_hosts, vendor_rows
-from shakedown.health.verdict import assess
+from shakedown.health.verdict import health_of
 from shakedown.ingest.export_table import spreadsheet_safe
 from shakedown.report.inputs import analysis_options, kept_or, stored_inputs
 from shakedown.store.read import load_dataset
-from shakedown.topics.base import evaluate
 
 _EXIT_STATUS = {"healthy": 0, "faulty": 1, "unknown": 3}
 
@@ -41,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
             chosen_runs(load_dataset(database), arguments.run), arguments.system
         )
         options = kept_or(stored_inputs(database, dataset), database.parent).options
-    health = assess(evaluate(dataset.latest(strict=True), analysis_options(options)))
+    health = health_of(dataset, analysis_options(options))
     if arguments.format == "json":
         print_json(as_data(health))
     elif arguments.format == "csv":

@@ -27,14 +27,14 @@ from shakedown.config.yaml_files import read_settings
 from shakedown.core.errors import InputError
 from shakedown.core.messages import message
 from shakedown.core.wording import counted
-from shakedown.health.verdict import assess, nodes_of
+from shakedown.health.verdict import health_of, nodes_of
 from shakedown.ingest.known_good import entries_run
 from shakedown.measure.journal import DATABASE
 from shakedown.model import Evidence, spelling
 from shakedown.model.dataset import Result
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
-from shakedown.topics.base import Evaluation, evaluate
+from shakedown.topics.base import Evaluation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         db = arguments.db
         return _add(arguments.add, db / DATABASE if db.is_dir() else db)
     with database_of(arguments.db) as database:
-        health = assess(evaluate(chosen_runs(load_dataset(database), arguments.run).latest()))
+        health = health_of(chosen_runs(load_dataset(database), arguments.run))
     context, faulty = health.context, health.faulty_nodes
     cases = _cases(context)
     sound = [[row for row in rows if _is_off(row, faulty)] for rows in cases]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from shakedown.analysis.components import Component, ComponentKind, component_of, on_node
+from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import grouped, runs_behind
 from shakedown.analysis.evidence import disturbance, is_smoke_size, void_reason
 from shakedown.health.faults import Fault, faults_of
@@ -89,15 +90,24 @@ def nodes_of(components: list[Component]) -> set[Component]:
     return named | {Component(system, ()) for system, hosts in places if not hosts}
 
 
+def health_of(dataset: Dataset, options: AnalysisOptions | None = None) -> Health:
+    """The health of the systems, without the old results of a lost device."""
+    return _assess(evaluate(dataset.latest(strict=True), options))
+
+
+def assess(context: Evaluation) -> Health:
+    """As `health_of`, from a report's evaluation, which may have such results."""
+    strict = context.dataset.latest(strict=True)
+    if _result_keys(strict) != _result_keys(context.dataset):
+        context = evaluate(strict, context.options, context.read_traces)
+    return _assess(context)
+
+
 def _result_keys(dataset: Dataset) -> set[tuple[ResultKey, bool]]:
     return {(row.key, row.is_outdated) for row in dataset.results}
 
 
-def assess(context: Evaluation) -> Health:
-    """The health of the systems. Unlike a report, it ignores old results of a lost device."""
-    strict = context.dataset.latest(strict=True)
-    if _result_keys(strict) != _result_keys(context.dataset):
-        context = evaluate(strict, context.options, context.read_traces)
+def _assess(context: Evaluation) -> Health:
     tested = grouped(context.all_headlines, lambda row: _placed(component_of(row), context))
     failed = (row for row in context.dataset.results if row.status in ("failed", "invalid"))
     tried = {_placed(component_of(row), context) for row in failed if not row.excluded}
@@ -118,22 +128,26 @@ def assess(context: Evaluation) -> Health:
     with_hosts = {one.system for one in nodes if one.hosts}
     nodes = {one for one in nodes if one.hosts or one.system not in with_hosts}
     void = list(_void(tested, context))
-    # What a fault explains, or a void result raises, is no further doubt.
-    explained = {row.key[:2] for one in (*symptoms, *not_tested) for row in one.rows}
-    explained |= {row.key[:2] for row in context.dataset.results if disturbance(row)}
-    known = {id(one) for one in (*symptoms, *not_tested)}
-    doubts = [
+    doubts = _doubts(problems, [*symptoms, *not_tested], context.dataset)
+    absent = (one for gap in not_tested for one in gap.components)
+    accounted = {*absent, *(one for own in void for one in own.components)}
+    accounted |= {fault.component for fault in faults}
+    unjudged = list(_unjudged({one: gpus[one] for one in gpus if one in nodes}, checks, accounted))
+    return Health(context, faults, not_tested, void, unjudged, doubts, checks, nodes)
+
+
+def _doubts(problems: list[Finding], named: list[Finding], dataset: Dataset) -> list[Finding]:
+    """The problems that no fault or gap explains, and that no void result raises."""
+    explained = {row.key[:2] for one in named for row in one.rows}
+    explained |= {row.key[:2] for row in dataset.results if disturbance(row)}
+    known = set(map(id, named))
+    return [
         one
         for one in problems
         if one.casts_doubt
         and id(one) not in known
         and not (one.rows and all(row.key[:2] in explained for row in one.rows))
     ]
-    absent = (one for gap in not_tested for one in gap.components)
-    accounted = {*absent, *(one for own in void for one in own.components)}
-    accounted |= {fault.component for fault in faults}
-    unjudged = list(_unjudged({one: gpus[one] for one in gpus if one in nodes}, checks, accounted))
-    return Health(context, faults, not_tested, void, unjudged, doubts, checks, nodes)
 
 
 def _placed(component: Component, context: Evaluation) -> Component:

@@ -7,12 +7,11 @@ from shakedown.core.files import locked
 from shakedown.core.messages import say
 from shakedown.core.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.health.outputs import as_text
-from shakedown.health.verdict import assess
+from shakedown.health.verdict import health_of
 from shakedown.measure.journal import DATABASE, Attempt
 from shakedown.model.dataset import Dataset, configuration_name
 from shakedown.pipeline.summary import summary
 from shakedown.store.read import load_dataset
-from shakedown.topics.base import evaluate
 
 
 def conclude(attempt: Attempt) -> list[str]:
@@ -42,7 +41,7 @@ def _health(dataset: Dataset, run: str) -> str:
     """The verdict on the run's system, from all that the database knows of it."""
     info = dataset.runs[run]
     own = dataset.of_systems([configuration_name(info.system, info.labels)])
-    return "\n" + as_text(assess(evaluate(own.latest(strict=True))), brief=True)
+    return "\n" + as_text(health_of(own), brief=True)
 
 
 def _report(database: Path) -> list[Path]:

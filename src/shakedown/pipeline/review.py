@@ -19,7 +19,7 @@ from shakedown.core.errors import InputError
 from shakedown.core.estimates import Estimate
 from shakedown.core.messages import say
 from shakedown.health.explanation import Explanation
-from shakedown.health.verdict import Health, assess
+from shakedown.health.verdict import Health, health_of
 from shakedown.measure.collect import author_files, collect_run
 from shakedown.measure.job import Allocation
 from shakedown.measure.journal import DATABASE, Attempt, launches_behind
@@ -28,7 +28,6 @@ from shakedown.model.dataset import Dataset, Result
 from shakedown.plan.types import Group
 from shakedown.store.read import load_dataset, load_runs
 from shakedown.store.write import store_runs
-from shakedown.topics.base import evaluate
 
 _MOST_TOLD = 10
 _say_once = cache(say)  # every review sees the faults in the inventory
@@ -108,7 +107,7 @@ def review_of(allocation: Allocation, layer: str, groups: list[Group]) -> Review
         database = Path(folder, DATABASE)
         store_runs(database, [collect_run(attempt.run, finished=False, groups=names)])
         dataset = _with_known_good(load_dataset(database), attempt)
-    return Review(allocation, layer, assess(evaluate(dataset.latest(strict=True))))
+    return Review(allocation, layer, health_of(dataset))
 
 
 def _with_known_good(dataset: Dataset, attempt: Attempt) -> Dataset:

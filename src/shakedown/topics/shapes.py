@@ -321,17 +321,22 @@ _DIAGNOSES: dict[type[Shape], Diagnosis] = {
         "The device did no work: it has hung or dropped off its bus.",
         "Read the kernel log for Xid or link errors, restart the node, and test it again.",
     ),
-    Disagreement: Diagnosis(
-        "Something changed between launches: a link's speed, a clock, placement or the set-up.",
-        "Repeat the case while logging the link's state and the clocks. Import logs of different "
-        "set-ups under different labels.",
-        is_guess=True,
-    ),
     DirectSlower: Diagnosis(
         "Peer traffic is probably redirected through the root complex, by ACS or the IOMMU.",
         "Check ACSCtl in lspci -vv, and turn ACS off or set the IOMMU to pass-through.",
     ),
 }
+_UNSTEADY = Diagnosis(
+    "Something changed between launches: a link's speed, a clock, or other load on the host.",
+    "Repeat the case on an idle host, while logging the link's state and the clocks.",
+    is_guess=True,
+)
+_OTHER_SET_UP = Diagnosis(
+    "Something changed between launches: a link's speed, a clock, placement or the set-up.",
+    "Repeat the case while logging the link's state and the clocks. Import logs of different "
+    "set-ups under different labels.",
+    is_guess=True,
+)
 _CONGESTED = Diagnosis(
     "Sustained traffic is probably being lost and sent again, through link errors or congestion.",
     "Read the ports' error and pause counters at both ends while the largest size runs.",
@@ -341,6 +346,9 @@ _CONGESTED = Diagnosis(
 
 @diagnose.register
 def _diagnose_shape(symptom: Shape, context: Evaluation) -> Diagnosis:
+    if isinstance(symptom, Disagreement):
+        is_imported = context.dataset.runs[symptom.rows[0].run].origin == "imported"
+        return _OTHER_SET_UP if is_imported else _UNSTEADY
     if known := _DIAGNOSES.get(type(symptom)):
         return known
     component = symptom.components[0]
