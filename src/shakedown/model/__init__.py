@@ -341,6 +341,29 @@ class FailedTry:
 
 
 @dataclass(frozen=True)
+class SearchLaunch:
+    """A launch on some of a search's nodes. It is evidence, and no result."""
+
+    round: int
+    hosts: list[str]
+    failure: str | None = None  # its reason
+    speed: float | None = None  # only where a low one would be the machine's doing
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search for what spoils a case on the whole machine."""
+
+    hosts: list[str]
+    reason: str | None  # the case's failure, or SLOW; None if the nodes are merely compared
+    benchmark: str = ""
+    params: Params = field(default_factory=dict)
+    switches: dict[str, list[str]] = field(default_factory=dict)  # above each host, leaf first
+    least_speed: float | None = None  # the case's limit, which holds for its groups too
+    launches: list[SearchLaunch] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class RunInfo:
     id: str
     origin: Origin

@@ -1,0 +1,1 @@
+"""Finding the nodes or switches that spoil a launch on the whole machine."""
