@@ -26,7 +26,7 @@ def under(switches, switch):
     return {host for host, above in switches.items() if switch in above}
 
 
-def found(hosts, fails=None, speed=None, reason="it crashed", **facts):
+def found(hosts, fails=None, speed=None, symptom="failed", **facts):
     """The conclusion and the number of rounds, every one of which had equal, disjoint groups."""
 
     def launch(number, groups):
@@ -36,7 +36,7 @@ def found(hosts, fails=None, speed=None, reason="it crashed", **facts):
             failure = "it crashed" if fails and fails(set(group)) else None
             yield SearchLaunch(number, group, failure, speed and speed(set(group)))
 
-    search = searched(Search(hosts, reason, **facts), launch)
+    search = searched(Search(hosts, symptom, **facts), launch)
     assert next_round(search) == []
     rounds = search.launches[-1].round
     assert rounds <= most_rounds(len(hosts))
@@ -97,13 +97,13 @@ def test_a_slow_node_is_found_among_noisy_speeds(count):
         def speed(group, draw=draw, slow=slow):
             return draw.lognormvariate(0, 0.04) * (200 if slow in group else 370)
 
-        assert found(hosts, speed=speed, reason=None)[0].culprits == [slow]
+        assert found(hosts, speed=speed, symptom=None)[0].culprits == [slow]
 
 
 @pytest.mark.parametrize("count", SIZES)
 def test_equal_nodes_cost_few_rounds(count):
     draw = random.Random(count)
-    conclusion, rounds = found(machine(count), speed=lambda _: draw.uniform(90, 100), reason=None)
+    conclusion, rounds = found(machine(count), speed=lambda _: draw.uniform(90, 100), symptom=None)
     assert (conclusion.named, rounds) == ([], 3 if count < 8 else 1 + count % 2)
 
 

@@ -79,6 +79,18 @@ class SlurmCluster:
                 self.administer("tc", "qdisc", "delete", "dev", port, "root", host=host)
 
     @contextmanager
+    def firewalled(self, node):
+        """It sends nothing to or from the ports that Open MPI listens on. Slurm's stay open."""
+        rules = [[end, "1024-1100", "prohibit"] for end in ("sport", "dport")]
+        for rule in rules:
+            self.administer("ip", "rule", "add", *rule, host=node)
+        try:
+            yield
+        finally:
+            for rule in rules:
+                self.administer("ip", "rule", "delete", *rule, host=node)
+
+    @contextmanager
     def crashing(self, node, program="*"):
         """Launches of our benchmarks, or of this one, die there of SIGSEGV. Builds go on."""
         engine = "/usr/local/bin/singularity"

@@ -129,7 +129,7 @@ def _failed_events(dataset: Dataset, attendance: Attendance) -> Iterator[_Event]
         if row.run in runs and (row.status != "ok" or row.run in troubled or "retried" in row.flags)
     )
     for row in cases:
-        if _ran_and_failed(row):
+        if ran_and_failed(row):
             yield _event(row, dataset, attendance)
         if "retried" in row.flags and row.run not in troubled and not row.excluded:
             tried = replace(row, status="failed", reason="it crashed with no reason on record")
@@ -145,12 +145,12 @@ def _failed_events(dataset: Dataset, attendance: Attendance) -> Iterator[_Event]
                 where = replace(usable[0], host=each.hosts[0], gpu_uuid=each.gpu_uuid)
                 row = replace(where, params=each.params, resolved=resolved, kind="performance")
                 row = replace(row, status=each.status, reason=each.reason, value=None)
-                if _ran_and_failed(row):
+                if ran_and_failed(row):
                     event = _event(row, dataset, attendance)
                     yield replace(event, age=event.age - 0.5, date=each.started, build=each.build)
 
 
-def _ran_and_failed(row: Result) -> bool:
+def ran_and_failed(row: Result) -> bool:
     """Whether it crashed or gave a wrong answer. Any other invalid launch was misplaced."""
     reason = row.reason or ""
     if row.status == "invalid":

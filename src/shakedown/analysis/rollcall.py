@@ -16,6 +16,7 @@ from shakedown.analysis.inventory import (
     port_shortfalls,
 )
 from shakedown.analysis.omissions import Omission, omissions
+from shakedown.analysis.searches import traced
 from shakedown.machine.cluster import LeftOut
 from shakedown.model.attendance import Attendance, NodeHistory
 from shakedown.model.dataset import Dataset, Result, Retirement
@@ -59,12 +60,14 @@ def roll_call(dataset: Dataset) -> RollCall:
     """The roll call of a dataset from `Dataset.latest`, whose superseded results it reads too."""
     call = RollCall(retired=[each for each in dataset.retirements if not each.undone])
     by_system = grouped(dataset.of_kind("performance", "link", "copy"), lambda r: r.configuration)
+    searches = list(traced(dataset))
     for system, attendance in dataset.attendance.items():
         histories = sorted(attendance.nodes.values(), key=lambda node: in_order(node.host))
         nodes = _nodes(dataset, system, histories)
         short = [*gpu_shortfalls(system, histories), *port_shortfalls(system, histories)]
         short += host_shortfalls(system, histories)
         suspects = {h for each in short if not each.is_doubtful for h in each.components[0].hosts}
+        suspects |= {h for one in searches if one.system == system for h in one.conclusion.culprits}
         failed = failures(dataset, system, suspects)
         cases = list(_case_gaps(by_system.get(system, []), attendance, failed))
         named = [*(each.component for each in failed if each.state == "present")]

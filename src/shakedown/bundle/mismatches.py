@@ -52,8 +52,8 @@ def run_differences(
     stated, found = (_in_todays_form(path, run) for path in (database, derived))
     if is_earlier_import(run):
         found = as_read_then(stated, found, unread)
-    if "failed_tries" not in stated["runs", ()]["details"]:  # format 1 forgot them
-        found["runs", ()]["details"].pop("failed_tries")
+    for name in {"failed_tries", "searches"} - stated["runs", ()]["details"].keys():  # in format 1
+        found["runs", ()]["details"].pop(name)
     rows = found | stated
     for name in rows:
         table, key = name

@@ -146,8 +146,8 @@ class _Redaction:
         site = self._used(value["site"], self._last)
         settings = with_values({"site": site, "study": value["study"]}, self._withheld)
         builds = {self._renamed(name): build for name, build in value["builds"].items()}
-        if tries := value.get("failed_tries"):
-            value = value | {"failed_tries": self._in_words(tries, {"reason"})}
+        for name in filter(value.get, ("failed_tries", "searches")):
+            value = value | {name: self._in_words(value[name], {"reason"})}
         return value | without_tags(settings) | {"builds": builds}
 
     def _withheld(self, name: str, value: str) -> str:

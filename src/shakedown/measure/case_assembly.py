@@ -12,7 +12,6 @@ from shakedown.measure.meter_cases import is_long_enough_to_meter, meter_cases
 from shakedown.measure.mpi_profile import PROFILE_METRICS, profile_values
 from shakedown.measure.records import Assignment, LaunchRecord, Outcome, brief_record, case_key
 from shakedown.model import (
-    EXTRA_LAUNCH,
     INTERMITTENT,
     OUR_PROGRAM,
     PROFILE,
@@ -52,10 +51,7 @@ def cases_of(
     """The group's cases here. `ended` says why launches are missing, if none will come."""
     suspects = set(assignment.suspects if assignment else ())
     for case in _cases(attempt, group, assignment, ended):
-        if assignment and assignment.is_extra:  # it must not stand for the case on other nodes
-            name = case_id(case.benchmark, case.params, f"among {','.join(assignment.hosts)}")
-            yield replace(case, id=name, flags=[*case.flags, EXTRA_LAUNCH])
-        elif suspects and case_key(case.params) in suspects:
+        if suspects and case_key(case.params) in suspects:
             has_passed = case.launches[-1].status == "ok" if case.launches else False
             is_mixed = has_passed and any(launch.status != "ok" for launch in case.launches)
             flags = [SUSPECTED, INTERMITTENT] if is_mixed else [SUSPECTED]

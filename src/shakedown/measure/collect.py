@@ -16,6 +16,7 @@ from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.mpi_profile import PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord, Placed, in_force
 from shakedown.measure.roll import failed_tries, roll_of
+from shakedown.measure.searches import searches_of
 from shakedown.measure.soak_cases import SOAK_INFO, soak_cases
 from shakedown.measure.soak_log import Tally, tally_of
 from shakedown.measure.withholding import without_tags
@@ -43,20 +44,24 @@ def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | Non
         soaked = list(soak_cases(attempts, tally, finished=finished))
         machines |= {each.host: each for name, each in tally.machines.items() if name in tally.seen}
     machines = _with_diagnostics(machines, attempt, placed)
+    searches = list(searches_of(attempt, groups))
     info = replace(
         _info(attempts, used, finished=finished),
         roll=roll_of(attempts),
         failed_tries=list(failed_tries(attempts, [each for _, own in placed for _, each in own])),
+        searches=[search for search, _ in searches],
     )
     info = replace(info, builds=tally.builds | info.builds)
     # Only the jobs' names: each record describes all its nodes again, which fills the memory.
+    placed = [(group, own) for group, own in placed if not any(each.is_extra for _, each in own)]
     named = [(group, [(job.name, each) for job, each in own]) for group, own in placed]
     named = [(group, own) for group, own in named if groups is None or group.id in groups]
+    evidence = [file for _, files in searches for file in files]
     return Run(
         info,
         _JournalCases(attempt, named, finished, soaked),
         with_readings(machines, attempts) or [attempt.plan.machine],
-        author_files(attempt) + _attempts_files(attempts) if groups is None else [],
+        author_files(attempt) + _attempts_files(attempts) + evidence if groups is None else [],
     )
 
 

@@ -12,7 +12,7 @@ from shakedown.machine import Machine
 from shakedown.machine.readings import Diagnostic
 from shakedown.measure.protocol import PairSeries
 from shakedown.measure.telemetry import Telemetry
-from shakedown.model import BuildInfo, Evidence, Params, Status
+from shakedown.model import BuildInfo, Evidence, Params, Search, Status
 from shakedown.plan.placement import Slot
 from shakedown.plan.types import Group
 
@@ -65,6 +65,7 @@ class JobRecord:
     aside: dict[str, str] = field(default_factory=dict)  # by such a name, what the node "was"
     done: list[str] = field(default_factory=list)  # the attempt's groups, reviewed and over
     groups: list[Group] = field(default_factory=list)  # those that the plan lacks
+    searches: dict[str, Search] = field(default_factory=dict)  # by group, without their launches
 
     @property
     def label(self) -> str:

@@ -46,8 +46,7 @@ def place_layer(
             missed += absence.of_links(group) if len(active) < group.layout.nodes else []
             continue
         missed += [] if is_over else absence.of_whole(group)
-        if not is_over or any(allocation.failed_repeat(group, each) for each in gone):
-            runnable += _on_the_rest(group, len(active), attempt)
+        runnable += _on_the_rest(group, len(active), attempt)
     stand_ins = {group.id for group in runnable} - {group.id for group in groups}
     suspects = _earlier_suspects(attempt, [*earlier, allocation.record])
     assignments = [

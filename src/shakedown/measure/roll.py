@@ -51,7 +51,7 @@ def failed_tries(attempts: list[Attempt], counted: list[Assignment]) -> Iterator
         groups = attempt.groups_of(records)
         for job, assignment in ((j, a) for j in records for a in j.assignments):
             key, group = (assignment.group, assignment.fingerprint), groups[assignment.group]
-            if not assignment.fingerprint or key in seen:
+            if not assignment.fingerprint or assignment.is_extra or key in seen:
                 continue
             seen.add(key)
             for repeat in range(1, group.most_launches + 1):

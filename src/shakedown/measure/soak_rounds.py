@@ -3,9 +3,9 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from itertools import combinations, cycle, islice
+from itertools import cycle, islice
 
 from shakedown.core.files import digest_of
 from shakedown.core.messages import say
@@ -14,17 +14,19 @@ from shakedown.measure.assignments import assign, definition_of
 from shakedown.measure.launch import Launched, Launcher
 from shakedown.measure.records import LaunchRecord
 from shakedown.measure.soak_log import NO_NODE, SoakJob, SoakLaunch, Tally, commit
-from shakedown.model import DISTURBING_FLAGS, THROTTLING_FLAGS
+from shakedown.model import DISTURBING_FLAGS, THROTTLING_FLAGS, Search, SearchLaunch
 from shakedown.plan.durations import default_time_limit, lasting
 from shakedown.plan.resizing import resized
 from shakedown.plan.types import Group, Layout, Soak, describe
+from shakedown.search.conclusion import conclusion_of
+from shakedown.search.evidence import Evidence
+from shakedown.search.rounds import Round, searched
 
 # Any rank may be the first to abort or to be killed, but only its own node makes it crash.
 _OWN_CRASH = re.compile(r"it crashed with SIG(?:SEGV|BUS|ILL|FPE) \(rank \d+ on (\S+)\)")
 _TRIES = 3  # in a job, of a program that has never passed; and rounds in which nothing passes
 _REST_ROUNDS = 6  # after two hangs in a row, since each holds up all the other nodes
 _PROBE_SECONDS = 1
-_MOST_CULPRITS = 4  # more have a switch in common
 _MOST_LOGS = 50  # of a job's failures
 _LOG_CHARACTERS = 100_000
 
@@ -190,11 +192,18 @@ class Rounds:
         brief = lasting(group, _PROBE_SECONDS) if group.timings else group
         brief = replace(brief, time_limit=min(group.time_limit, default_time_limit(brief)))
 
-        def passes(some: list[int]) -> bool:
-            sized = self._sized(brief, len(some))
-            return bool(sized and not _failure(self._launcher.launch(sized, 1, [some])[0].record))
+        positions = {self.names[node]: node for node in nodes}
 
-        return culprits_among(nodes, passes)
+        def launch(number: int, sets: Round) -> Iterator[SearchLaunch]:
+            if sized := self._sized(brief, len(sets[0])):
+                places = [sorted(positions[name] for name in names) for names in sets]
+                made = self._launcher.launch(sized, number, places)
+                for names, launched in zip(sets, made, strict=True):
+                    yield SearchLaunch(number, names, _failure(launched.record))
+
+        switches = {each.host: each.switches for each in self._attempt.header.cluster.members}
+        search = searched(Search(list(positions), "failed", switches=switches), launch)
+        return sorted(positions[name] for name in conclusion_of(Evidence(search)).culprits)
 
     def _speeds(self, group: Group, record: LaunchRecord) -> list[float]:
         """The headline of each case and copy, higher for faster; none if the node was shared."""
@@ -227,21 +236,6 @@ class Rounds:
         for reason in [*launch.failed.values()][:1]:
             where = listing(name or "the whole machine" for name in launch.failed)
             say(f"[soak] {launch.member} failed on {where}: {clipped(reason, 200)}")
-
-
-def culprits_among(nodes: list[int], passes: Callable[[list[int]], bool]) -> list[int]:
-    """The few nodes with which a collective fails, where it passes with others in their place."""
-    half = len(nodes) // 2
-    trials = [nodes[:half], nodes[half:]] if half > 1 else [*map(list, combinations(nodes, 2))]
-    sound = [some for some in trials if some != nodes and passes(some)]
-    if len(sound) != 1:  # it fails now and then, between the halves, or everywhere
-        return []
-    found, open_ = list[int](), [[node for node in nodes if node not in sound[0]]]
-    while open_ and len(found) <= _MOST_CULPRITS:
-        if not passes(sorted(sound[0] + (some := open_.pop()))):
-            found += some if len(some) == 1 else []
-            open_ += [some[: len(some) // 2], some[len(some) // 2 :]] if len(some) > 1 else []
-    return [] if len(found) > _MOST_CULPRITS else sorted(found)
 
 
 def _member(group: Group) -> str:

@@ -346,7 +346,7 @@ class SearchLaunch:
 
     round: int
     hosts: list[str]
-    failure: str | None = None  # its reason
+    reason: str | None = None  # of its failure
     speed: float | None = None  # only where a low one would be the machine's doing
 
 
@@ -355,10 +355,11 @@ class Search:
     """A search for what spoils a case on the whole machine."""
 
     hosts: list[str]
-    reason: str | None  # the case's failure, or SLOW; None if the nodes are merely compared
+    symptom: Literal["failed", "slow"] | None  # None: its nodes are merely compared
     benchmark: str = ""
     params: Params = field(default_factory=dict)
     switches: dict[str, list[str]] = field(default_factory=dict)  # above each host, leaf first
+    metric: str | None = None  # whose values are the speeds; of a time, its inverse
     least_speed: float | None = None  # the case's limit, which holds for its groups too
     launches: list[SearchLaunch] = field(default_factory=list)
 
@@ -382,6 +383,7 @@ class RunInfo:
     builds: dict[str, BuildInfo] = field(default_factory=dict)
     roll: list[Member] = field(default_factory=list)  # the nodes that should have been there
     failed_tries: list[FailedTry] = field(default_factory=list)
+    searches: list[Search] = field(default_factory=list)
     # The options under which its files were imported, so that they can be read so again.
     reading: dict[str, Any] = field(default_factory=dict, compare=False)
 
@@ -394,7 +396,7 @@ class Run:
     evidence: list[Evidence] = field(default_factory=list)  # beyond that of its launches
 
 
-SUSPECTED, FEWER_NODES, EXTRA_LAUNCH = "suspected", "fewer-nodes", "extra-launch"
+SUSPECTED, FEWER_NODES = "suspected", "fewer-nodes"
 INTERMITTENT = "intermittent"
 # What each flag on a result means, in words that a report can use.
 FLAGS = {
@@ -418,7 +420,6 @@ FLAGS = {
     SUSPECTED: "its first launches looked faulty, so it was measured again",
     INTERMITTENT: "a launch failed, and a later one passed",
     FEWER_NODES: "it ran in place of a case on the whole machine, without some of the nodes",
-    EXTRA_LAUNCH: "it was launched on some nodes only, to find the one at fault",
 }
 # Something else had the hardware, so the speed shows neither that it is good nor that it is bad.
 DISTURBING_FLAGS = (

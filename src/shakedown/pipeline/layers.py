@@ -20,6 +20,7 @@ from shakedown.measure.mpi_start import agent_commands
 from shakedown.measure.progress import tell_aside
 from shakedown.measure.records import LOST, Assignment, JobRecord
 from shakedown.measure.remaining_nodes import place_layer
+from shakedown.pipeline.culprits import with_culprits
 from shakedown.pipeline.review import Review, review_of
 from shakedown.pipeline.task_commands import stage_command
 from shakedown.plan.types import Group, Job
@@ -120,16 +121,11 @@ def _measure_layer(
         review = review_of(allocation, layer, [*due, *groups])
         if _measure_again(allocation, groups, assignments, review):
             review = review_of(allocation, layer, [*due, *groups])
-        review = _after_layer(allocation, groups, review)
+        review = with_culprits(allocation, groups, review)
         review.tell()
         allocation.set_aside(review.spoilers)
         # What those nodes made fail is tried without them.
         due = [g for g in due if g.layout.nodes > 1] if allocation.active != active else []
-
-
-def _after_layer(allocation: Allocation, groups: list[Group], review: Review) -> Review:
-    """The review to act on, after any further launches that narrow a fault down."""
-    return review
 
 
 def _measure_again(

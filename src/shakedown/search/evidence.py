@@ -73,7 +73,7 @@ class Evidence:
     def bad(self) -> set[int]:
         """The launches that failed, or were slow."""
         floor = self.search.least_speed or 0
-        return {n for n, each in enumerate(self.launches) if each.failure} | {
+        return {n for n, each in enumerate(self.launches) if each.reason} | {
             n
             for n, usual in self.usual_speeds.items()
             if (self.launches[n].speed or 0) < max(floor, SLOW_SHARE * usual)

@@ -46,14 +46,14 @@ def next_round(search: Search) -> Round:
     done = len({evidence.launches[n].round for n in evidence.pairs})
     if len(evidence.pairs) == len(search.launches) and _wants_pairs(evidence, done):
         return _survey(evidence.hosts, done) if done < _SURVEY_ROUNDS else _pairs(evidence, done)
-    is_settled = evidence.implicated or evidence.pairs <= evidence.bad or not search.reason
+    is_settled = evidence.implicated or evidence.pairs <= evidence.bad or not search.symptom
     return [] if is_settled or len(search.hosts) < 3 else _larger_groups(evidence)
 
 
 def _wants_pairs(evidence: Evidence, done: int) -> bool:
-    if not (evidence.search.reason or evidence.bad):  # it only compares the nodes
+    if not (evidence.search.symptom or evidence.bad):  # it only compares the nodes
         is_small = 2 < len(evidence.hosts) < _FEWEST_TO_COMPARE
-        return done < _SURVEY_ROUNDS if is_small else not all(evidence.of_host.values())
+        return done < (_SURVEY_ROUNDS if is_small else 1 + len(evidence.hosts) % 2)
     if done < _SURVEY_ROUNDS:
         return True
     is_hopeless = evidence.pairs <= evidence.bad and done > _SURVEY_ROUNDS
