@@ -30,7 +30,9 @@ workflow {
 
     TOOLS(writeRequest(params, progress.folder))
     VALIDATE(TOOLS.out.request)
-    PROBE(VALIDATE.out.run.map { file -> readJson(file) })
+    // There is no run if --retest failed finds nothing to do.
+    def validated = VALIDATE.out.run.map { file -> readJson(file) }
+    PROBE(validated.filter { begun -> !begun.isEmpty() })
     PLAN(PROBE.out.run)
 
     def run = PLAN.out.run
@@ -51,7 +53,7 @@ workflow {
     AGGREGATE(run, measured.mix(SOAK.out.done).toList())
     REPORT(AGGREGATE.out.run)
 
-    VALIDATE.out.run.subscribe { _run -> progress.begun = true }
+    validated.subscribe { begun -> progress[begun.isEmpty() ? 'finished' : 'begun'] = true }
     REPORT.out.done.subscribe { _done -> progress.finished = true }
     if (workflow.stubRun) {
         REPORT.out.done.view { _done -> 'Every stage is connected. This was a stub run: nothing was built or measured.' }

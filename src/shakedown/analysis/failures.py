@@ -1,5 +1,6 @@
 """Which crashes, hangs and wrong answers are the hardware's doing, and of which part."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -14,7 +15,8 @@ from shakedown.model.attendance import Attendance, NodeHistory
 from shakedown.model.dataset import Dataset, Result
 
 FailureKind = Literal["wrong-answer", "hang", "crash"]
-# `intermittent` has passed since, and is still a fault. `past` is only history.
+# `intermittent` has passed since, and is still a fault. `past` is only history: a retest, unlike
+# any other run, is its user's word that the node was repaired.
 FailureState = Literal["present", "intermittent", "past"]
 _Part = tuple[str, int | None]  # a node, or one of its GPUs
 _Place = frozenset[_Part]
@@ -57,6 +59,7 @@ class _Event:
     date: str
     place: _Place
     build: BuildInfo | None
+    retested: frozenset[str]  # the nodes that its run was a retest of
 
 
 def failures(dataset: Dataset, system: str, suspects: set[str]) -> list[Failure]:
@@ -117,7 +120,8 @@ def _event(row: Result, dataset: Dataset, attendance: Attendance) -> _Event:
         gpus = same or gpus
     indices: list[int | None] = [*gpus] or [None]
     place = frozenset((host, gpu) for host in hosts for gpu in indices)
-    return _Event(row, dataset.ages[row.run], run.started, place, run.builds.get(row.build or ""))
+    build, retested = run.builds.get(row.build or ""), attendance.retested(run)
+    return _Event(row, dataset.ages[row.run], run.started, place, build, retested)
 
 
 def _failed_events(dataset: Dataset, attendance: Attendance) -> Iterator[_Event]:
@@ -175,6 +179,7 @@ def _blame(
 ) -> Iterator[tuple[_Event, _Place, FailureState]]:
     """Of one piece of work: the failures that are the hardware's, and the parts they point to."""
     passes = grouped(passed, lambda event: event.place)
+    in_retests = [event for event in passed if event.retested]
 
     def is_imported(event: _Event) -> bool:
         return dataset.runs[event.row.run].origin == "imported"
@@ -213,7 +218,9 @@ def _blame(
             # A job that fails where only smaller ones passed may fail because of its size.
             is_narrow = len(parts) < 3 or len(event.place) in sizes
             is_singled_out = bool(sound) and is_narrow and event.place != {("", None)}
-            if is_certain or is_singled_out or is_unsteady:
+            if _passed_a_retest(event, parts, in_retests):
+                yield event, parts, "past"
+            elif is_certain or is_singled_out or is_unsteady:
                 # After a fix to the program, or a repair that only its user knows of.
                 is_mended = is_imported(event) or (
                     not sound and all(other.build != event.build for other in later)
@@ -224,6 +231,13 @@ def _blame(
                     yield event, parts, "past" if is_mended else "intermittent"
             elif later:
                 yield event, parts, "past"
+
+
+def _passed_a_retest(event: _Event, parts: _Place, passed: list[_Event]) -> bool:
+    """Whether all the parts have since done the same work, in a retest of one of their nodes."""
+    hosts, age = {host for host, _ in parts}, math.ceil(event.age)
+    later = (each for each in passed if each.age > age and each.retested & hosts)
+    return parts <= {part for each in later for part in each.place}
 
 
 def _smallest(event: _Event, sound: set[_Part], shared: Counter[_Part]) -> _Place:

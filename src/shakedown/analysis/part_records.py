@@ -1,7 +1,9 @@
 """Each part's record over all the runs and imports of its system."""
 
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from shakedown.analysis.components import Component, on_node
 from shakedown.machine import Gpu, Machine
@@ -58,7 +60,33 @@ def part_records(dataset: Dataset) -> list[PartRecord]:
             record.readable |= reading.values.keys()
             if reading.rises:
                 record.rises.append((run, reading))
+    _forget_retested(by_place.values(), dataset)
     return list(by_place.values())
+
+
+def _forget_retested(records: Iterable[PartRecord], dataset: Dataset) -> None:
+    """Drops what was counted before a retest that put the node through the same benchmarks.
+
+    A new cable or memory module cannot be seen, and a state is judged as last read anyway.
+    """
+    retests = [run for run in dataset.runs.values() if run.retest and run.finished]
+    passed, tried = defaultdict(set), defaultdict(set)
+    for row in dataset.history if retests else []:
+        for host in row.nodes if row.status != "skipped" and row.kind == "performance" else []:
+            if row.is_on_one_node:
+                tried[row.run, host].add(row.benchmark)
+            if row.status == "ok":
+                passed[row.run, host].add(row.benchmark)
+    for record, retest in product(records, retests):
+        host, attendance = record.machine.host, dataset.attendance.get(record.component.system)
+        if attendance and attendance.name(host) in attendance.retested(retest):
+            record.rises = [
+                (run, reading)
+                for run, reading in record.rises
+                if dataset.ages[run] >= dataset.ages[retest.id]
+                or not passed[retest.id, host]
+                or not tried[run, host] <= passed[retest.id, host]
+            ]
 
 
 def latest_diagnostics(dataset: Dataset) -> list[tuple[Component, Diagnostic]]:

@@ -141,7 +141,9 @@ def _node_gaps(
     for node, history in zip(nodes, histories, strict=True):
         whole = [on_node(node.system, history.host)]
         left_out = history.member.left_out if history.member else None
-        is_asked = left_out == "not-chosen"
+        # Measuring some other node does not excuse one that an earlier run could not test.
+        is_asked = left_out == "not-chosen" and not history.is_wanted
+        left_out = None if left_out == "not-chosen" and not is_asked else left_out
         if history.is_gone:
             kind: GapKind = left_out if left_out and not is_asked else "gone"
             yield Gap(kind, whole, history.gone_because, is_expected=is_asked and history.seen < 0)
@@ -192,6 +194,7 @@ def _case_gaps(rows: list[Result], attendance: Attendance, failed: list[Failure]
     ]
     for (kind, reason), own in grouped(cases, _why).items():
         words = set(re.findall(r"[\w.-]*\w", reason))
+        words -= attendance.retested_since(own[-1].run)  # the case no longer waits for those
         parts = dict.fromkeys(part for row in own for part in _untested(row, words))
         yield Gap(kind, list(parts), reason, own, is_expected=kind in ("skipped", "excluded"))
 

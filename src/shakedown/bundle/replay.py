@@ -29,14 +29,15 @@ Needed = dict[str, list[tuple[str, str]]]  # by NAME or VARIANT:NAME, the places
 
 
 def attempt_to_replay(folder: Path, name: str | None) -> Attempt:
-    """The last of the named run, or of the latest measured one."""
+    """The last of the named run, or of the latest measured one that is no retest."""
     runs = load_dataset(folder / DATABASE).runs
     measured = [run for run, info in runs.items() if info.origin == "measured"]
     if not measured:
         raise InputError("the bundle holds no measured run, so there is nothing to replay")
     if name and name not in measured:
         raise InputError(f"--run: there is no measured run '{name}'; {suggest(name, measured)}")
-    run = run_folder(folder, runs[name or measured[-1]])
+    whole = [run for run in measured if not runs[run].retest] or measured
+    run = run_folder(folder, runs[name or whole[-1]])
     attempts = planned_attempts(run)
     if not (attempts and (attempts[-1].source.pipeline / "bin/shakedown").is_file()):
         raise InputError(f"the bundle does not hold the source of run {run.id}")

@@ -16,6 +16,7 @@ from shakedown.core.messages import message
 COMMANDS = {
     "run": "run a study and write its report",
     "plan": "list a study's cases on this machine, and the time they will take",
+    "status": "show how far a run has come, from another terminal",
     "list": "list the benchmarks and studies",
     "doctor": "check what this machine can run",
     "health": "say whether a machine is healthy, and name each fault",

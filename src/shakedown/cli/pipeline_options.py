@@ -42,13 +42,18 @@ def options_from(
     words: list[str], params: Mapping[str, object], *, allow_unknown: bool = False
 ) -> Options:
     """The Options that Nextflow's words, such as `-profile slurm,test`, and `params` come to."""
+    profiles = profile_params(profiles_in(words), allow_unknown=allow_unknown)
+    return read_options({**profiles, **params})
+
+
+def profiles_in(words: list[str]) -> str | None:
     places = [place for place, word in enumerate(words) if word == "-profile"]
     if len(places) > 1:
         raise InputError("-profile is given twice; write one list, such as -profile slurm,test")
     profiles = next(iter(words[places[0] + 1 :]), "") if places else None
     if profiles is not None and (not profiles or profiles.startswith("-")):
         raise InputError("-profile needs a value")
-    return read_options({**profile_params(profiles, allow_unknown=allow_unknown), **params})
+    return profiles
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, object]:

@@ -10,9 +10,11 @@ from shakedown.cli.pipeline_options import (
     OPTION_NAMES,
     add_pipeline_options,
     add_profile_option,
+    given_options,
     options_of,
 )
 from shakedown.cli.printing import print_text
+from shakedown.config.options import profile_params
 from shakedown.config.sbatch_options import request_options
 from shakedown.config.setup import Setup
 from shakedown.core.decoding import read_json
@@ -21,6 +23,8 @@ from shakedown.core.wording import counted, duration
 from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
 from shakedown.measure.journal import Probed
+from shakedown.pipeline.earlier_options import as_before
+from shakedown.pipeline.retesting import with_retest
 from shakedown.pipeline.start import whole_setup
 from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.layers import layer_seconds
@@ -31,7 +35,7 @@ from shakedown.probe.survey import survey_cluster
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_pipeline_options(parser, set(OPTION_NAMES) - {"outdir", "report"})
+    add_pipeline_options(parser, set(OPTION_NAMES) - {"report"})
     add_profile_option(parser)
     parser.add_argument(
         "--probe",
@@ -43,14 +47,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = options_of(arguments)
-    count = options.node_count
+    given = [*profile_params(arguments.profile), *given_options(arguments)]
+    options = as_before(options_of(arguments), given)
+    count = None if options.retest else options.node_count
     setup = whole_setup(replace(options, scheduler="slurm") if count else options)
     if arguments.probe:
         machine = read_json(Probed, arguments.probe).machine
     else:
         machine = probe_machine(setup.site.declared)
     cluster = _imagined(count, setup, machine) if count else survey_cluster(setup)
+    if options.retest:
+        setup, cluster = with_retest(setup, cluster, Path(options.outdir))
     plan = make_plan(setup, machine, cluster)
     where = (
         machine.host

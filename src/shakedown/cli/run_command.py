@@ -8,15 +8,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from shakedown.cli.pipeline_options import add_pipeline_options, given_options, options_from
+from shakedown.cli.pipeline_options import (
+    add_pipeline_options,
+    given_options,
+    options_from,
+    profiles_in,
+)
 from shakedown.cli.pipeline_options import set_aside as set_aside  # `dispatch` looks for it
-from shakedown.config.options import read_options
+from shakedown.config.options import profile_params, read_options
 from shakedown.config.setup import Setup
 from shakedown.config.yaml_files import read_yaml
 from shakedown.core.decoding import from_data
 from shakedown.core.errors import InputError
 from shakedown.core.files import write_atomically
 from shakedown.core.paths import PROJECT
+from shakedown.pipeline.earlier_options import as_before
 from shakedown.pipeline.start import check_outdir, session_to_resume, whole_setup
 from shakedown.software.nextflow import nextflow_launcher
 
@@ -46,6 +52,13 @@ def _with_session(words: list[str], setup: Setup, outdir: Path) -> list[str]:
     return [*words[:end], session, *words[end:]] if session else words
 
 
+def _with_profile(words: list[str], name: str) -> list[str]:
+    if "-profile" not in words:
+        return ["-profile", name, *words]
+    place = words.index("-profile") + 1
+    return [*words[:place], f"{words[place]},{name}", *words[place + 1 :]]
+
+
 def _has_own_config(words: list[str]) -> bool:
     """Whether Nextflow will read a config file of the user's, which may define profiles."""
     files = [Path(os.environ.get("NXF_CONFIG_FILE", "nextflow.config"))]
@@ -58,7 +71,12 @@ def run(arguments: argparse.Namespace) -> int:
     params = _read_params(arguments.params_file) if arguments.params_file else {}
     params |= given_options(arguments)
     words = arguments.passed_on
-    options = options_from(words, params, allow_unknown=_has_own_config(words))
+    asked = options_from(words, params, allow_unknown=_has_own_config(words))
+    options = as_before(asked, [*params, *profile_params(profiles_in(words), allow_unknown=True)])
+    if options.scheduler != asked.scheduler:
+        words = _with_profile(words, options.scheduler)
+    if options.runtime != asked.runtime:  # which says whether Nextflow installs our tools
+        params["runtime"] = options.runtime
     setup = whole_setup(options)
     outdir = Path(options.outdir).resolve()
     check_outdir(outdir)

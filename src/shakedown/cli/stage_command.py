@@ -16,13 +16,16 @@ from shakedown.config.options import profile_params, read_options
 from shakedown.config.setup import Setup
 from shakedown.core.commands import output_of
 from shakedown.core.decoding import from_data, write_json
-from shakedown.core.errors import ShakedownError
+from shakedown.core.errors import InputError, ShakedownError
+from shakedown.core.messages import say
 from shakedown.measure.inherited import leave_enclosing_job
 from shakedown.measure.journal import DATABASE, Attempt
 from shakedown.measure.mpi_start import on_host
 from shakedown.measure.processes import exit_on_signals
+from shakedown.pipeline.earlier_options import as_before
 from shakedown.pipeline.failures import EXPLAINED, keep_reserve, release_reserve, tell_failure
 from shakedown.pipeline.orphans import nextflow_pid, wait_for_nextflows_end
+from shakedown.pipeline.retesting import NothingToRetestError
 from shakedown.pipeline.stages import STAGES
 from shakedown.pipeline.start import begin_attempt, check_outdir, whole_setup
 from shakedown.pipeline.task_commands import PREPARING, slurm_request, stage_command
@@ -95,7 +98,10 @@ def _checked(request_file: Path) -> tuple[dict[str, Any], Setup, Path]:
     profile_params(request["profile"], allow_unknown=True)
     settings = from_data(list[Setting], request["config"], request_file)
     with chdir(request["launch_dir"]):
-        setup = with_config(whole_setup(read_options(request["params"])), settings)
+        options = read_options(request["params"])
+        setup = with_config(whole_setup(as_before(options, request["params"])), settings)
+        if setup.options.scheduler != options.scheduler:
+            raise InputError("--retest: these results are from Slurm's nodes; add -profile slurm")
         outdir = Path(setup.options.outdir).resolve()
     check_outdir(outdir)
     return request, setup, outdir
@@ -104,8 +110,13 @@ def _checked(request_file: Path) -> tuple[dict[str, Any], Setup, Path]:
 def _validate(request_file: Path) -> object:
     request, setup, outdir = _checked(request_file)
     keep_reserve()
-    with chdir(request["launch_dir"]):
-        attempt = begin_attempt(setup, outdir, request["session"], resume=request["resume"])
+    try:
+        with chdir(request["launch_dir"]):
+            attempt = begin_attempt(setup, outdir, request["session"], resume=request["resume"])
+    except NothingToRetestError as done:
+        say(str(done))
+        release_reserve()
+        return {}
     write_json(outdir / "pipeline_info" / f"{attempt.owner.replace('/', '-')}.json", request)
     if attempt.header.cluster.kind == "slurm":
         start_watchdog(attempt)

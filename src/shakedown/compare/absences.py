@@ -54,7 +54,7 @@ class Absences:
         )
         self._runs = runs = [datasets[1].runs[run] for run in {row.run for row in after}]
         # A retest of some nodes, or a cap on their number, does not mean to cover the rest.
-        self._is_partial = any(
+        self._is_partial = all(run.retest for run in runs) or any(
             "node" in (run.selection or "")
             or run.site.get("slurm", {}).get("max_nodes")
             or any(member.left_out == "not-chosen" for member in run.roll)

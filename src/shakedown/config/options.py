@@ -62,10 +62,15 @@ class Options:
     report: bool = _option(True, "true|false", "whether to render the report")
     system: str | None = _option(None, "NAME", "the machine's name in the results")
     labels: str | None = _option(None, "KEY=VALUE,…", "what sets this configuration apart")
-    only: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to measure")
+    only: str | None = _option(
+        None, "LIST", "benchmarks, node:NAME, node:idle, gpu:INDEX to measure"
+    )
     skip: str | None = _option(None, "LIST", "benchmarks, node:NAME and gpu:INDEX to leave out")
     soak: SecondsOrZero | None = _option(
         None, "TIME", "how long the study's soak lasts, such as 8h, or off; 24h at --size full"
+    )
+    retest: str | None = _option(
+        None, "NODES|failed", "measure these nodes again, and keep the folder's other results"
     )
     benchmarks: str | None = _option(None, "DIR", "a folder of your own benchmarks")
 

@@ -1,14 +1,16 @@
-"""--only and --skip: lists of benchmarks, `node:NAME` and `gpu:INDEX`."""
+"""--only and --skip: lists of benchmarks, `node:NAME`, `node:idle` and `gpu:INDEX`."""
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shakedown.core.errors import InputError, suggest
+from shakedown.core.hostlists import expanded
 from shakedown.machine import Gpu
 
 _GPU = re.compile(r"gpu\s*[:=]?\s*(\d+|GPU-[0-9a-f-]+)|(GPU-[0-9a-f-]+)", re.IGNORECASE)
-_NODE = re.compile(r"(?:node|host)\s*[:=]\s*(\S+)", re.IGNORECASE)
+_NODE = re.compile(r"(?:node|host)\s*[:=]\s*(\S.*)", re.IGNORECASE)
+IDLE = "node:idle"
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,11 @@ class Names:
     benchmarks: list[str] = field(default_factory=list)
     nodes: list[str] = field(default_factory=list)
     gpus: list[str] = field(default_factory=list)  # indices or UUIDs
+    idle: bool = False  # the nodes that have no job when the run begins
+
+    def as_text(self) -> str:
+        nodes, gpus = (f"node:{n}" for n in self.nodes), (f"gpu:{gpu}" for gpu in self.gpus)
+        return ",".join([*self.benchmarks, *nodes, *gpus, *([IDLE] if self.idle else [])])
 
     def names_any(self, gpus: Iterable[Gpu]) -> bool:
         return any(_is_named(gpu, name) for gpu in gpus for name in self.gpus)
@@ -51,21 +58,36 @@ class Selection:
                     raise InputError(f"{option}: there is no GPU '{name}'; found: {found}")
 
 
-def parse_names(text: str | None, option: str, benchmarks: Collection[str]) -> Names:
+def parse_names(text: str | None, option: str, benchmarks: Collection[str] | None) -> Names:
+    """The names in a list. With no `benchmarks`, any other word is taken for one."""
     names = Names()
-    for item in filter(None, (part.strip() for part in (text or "").split(","))):
-        if item.lower() in benchmarks:
+    items = re.findall(r"(?:[^,\[]|\[[^]]*]?)+", text or "")  # gpu[01,07] is one
+    for item in filter(None, map(str.strip, items)):
+        if item.lower() in (benchmarks or ()):
             names.benchmarks.append(item.lower())
         elif gpu := _GPU.fullmatch(item):
             names.gpus.append(gpu[1] or gpu[2])
-        elif node := _NODE.fullmatch(item):
-            names.nodes.append(node[1])
+        elif (node := _NODE.fullmatch(item)) and node[1].lower() == "idle":
+            if option != "--only":
+                raise InputError(f"{option}: {IDLE} goes with --only")
+            names = replace(names, idle=True)
+        elif node:
+            names.nodes.extend(node_list(node[1], option))
+        elif benchmarks is None:
+            names.benchmarks.append(item.lower())
         else:
             raise InputError(
                 f"{option}: unknown benchmark '{item}'; {suggest(item, benchmarks)} "
                 "(nodes and GPUs are written node:NAME and gpu:INDEX)"
             )
     return names
+
+
+def node_list(text: str, option: str) -> list[str]:
+    try:
+        return list(dict.fromkeys(expanded(text)))
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
 
 
 def _keeps(name: str, only: list[str], skip: list[str]) -> bool:

@@ -11,7 +11,7 @@ from shakedown.config.site import Site, load_site
 from shakedown.config.storage import SHARED
 from shakedown.config.study import Experiment, Study, checked_study, load_study
 from shakedown.core.errors import InputError, suggest
-from shakedown.model import SOAK
+from shakedown.model import SOAK, Retest
 
 _SOAK_SECONDS = {"full": 86400.0, "source": 86400.0}
 
@@ -24,6 +24,7 @@ class Setup:
     benchmarks: dict[str, Benchmark]  # those that the study uses and the selection keeps
     selection: Selection
     labels: dict[str, str]
+    retest: Retest | None = None  # what --retest came to, once the nodes were surveyed
 
     @property
     def soak_seconds(self) -> float:

@@ -35,6 +35,7 @@ _GAPS = {
     "not-chosen": "outside what the run was asked to cover",
     "reserved": "in a reservation, which slurm.reservation can name",
     "held": "held by the job that the run was started from",
+    "busy": "busy with another job when the run began",
     "fewer-gpus": "with fewer GPUs than the jobs ask for; choose such nodes with --nodes",
     "no-result": "no case gave a value there",
     "omitted": "like devices have one",

@@ -34,6 +34,7 @@ _EXAMPLES = {
     "labels": ["bios=1.4,cooling=liquid"],
     "only": ["stream,gpu:3"],
     "skip": ["burn,node:gpu017"],
+    "retest": ["gpu[07,12]", "failed"],
 }
 
 

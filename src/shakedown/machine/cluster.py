@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-LeftOut = Literal["not-chosen", "outage", "reserved", "held", "fewer-gpus", "unlisted"]
+LeftOut = Literal["not-chosen", "outage", "reserved", "held", "busy", "fewer-gpus", "unlisted"]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def definition_of(group: Group, setup: Setup) -> str:
     """A digest of all in the study and the site that changes what the group's launches do."""
     # More repeats or a longer time limit add to the launches that are done, and void none.
     measured = asdict(replace(group, repeats=0, time_limit=0.0, launch_seconds=0.0))
-    for name in ("any_nodes", "stagger", "timings", "layer", "max_repeats"):
+    for name in ("any_nodes", "on", "stagger", "timings", "layer", "max_repeats"):
         del measured[name]  # it changes no node's work
     variant = asdict(setup.study.variants[group.variant])
     site = setup.site

@@ -32,7 +32,7 @@ _DRAWN = ("power", "temperature", "sm_clock")
 _MAX_POINTS = 2000
 _MAX_TRACED_NODES = 4
 _MAX_LINKS_IN_FULL = 500
-_NOT_YET = "not measured yet: the run is still going, or was interrupted"
+NOT_YET = "not measured yet: the run is still going, or was interrupted"
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ def _cases(
     host = assignment.hosts[0] if assignment else None
     departures = assignment.flags if assignment else []
     benchmark = attempt.header.setup.benchmarks[group.benchmark]
+    is_pair = group.on and group.any_nodes and group.layout.nodes == 2  # one of a retest's links
     for position, planned in enumerate(group.cases):
         outcomes = [each.record.outcomes[position] for each in kept]
         all_ok = outcomes and all(outcome.status == "ok" for outcome in outcomes)
@@ -90,7 +91,7 @@ def _cases(
             gpu_uuid=assignment.gpu_uuid if assignment else None,
             flags=[*departures, "incomplete"] if is_short else departures,
             unlaunched_status="failed" if ended else "skipped",
-            unlaunched_reason=ended or _NOT_YET,
+            unlaunched_reason=ended or NOT_YET,
             build=group.build if assignment else None,
             is_one_test=bool(group.timings),
             stages=2 if group.most_launches > group.repeats else 1,
@@ -99,11 +100,13 @@ def _cases(
             case = replace(
                 case, unlaunched_status=assignment.status, unlaunched_reason=assignment.reason
             )
-            if assignment.is_missed and group.any_nodes and not group.layout.pairing:
+            if is_pair or (assignment.is_missed and group.any_nodes and not group.layout.pairing):
                 case = _link_maker(case)(assignment.hosts[0], assignment.hosts[1], [])
             yield case
         elif all_ok and outcomes[0].pairs:
             yield from _pair_cases(case, outcomes, [each.record for each in kept])
+        elif assignment and is_pair:
+            yield _link_maker(case)(assignment.hosts[0], assignment.hosts[1], case.launches)
         else:
             yield case
             if all_ok:

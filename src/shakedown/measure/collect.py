@@ -3,24 +3,25 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 from shakedown.core.decoding import read_json
 from shakedown.machine import Machine
 from shakedown.machine.readings import Diagnostic
 from shakedown.measure.assignments import definition_of
-from shakedown.measure.case_assembly import cases_of
+from shakedown.measure.case_assembly import NOT_YET, cases_of
 from shakedown.measure.counter_log import with_readings
 from shakedown.measure.journal import Attempt, RunFolder, committed_files
 from shakedown.measure.mpi_profile import PROFILE_INFO
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord, Placed, in_force
+from shakedown.measure.remaining_nodes import set_aside
 from shakedown.measure.roll import failed_tries, roll_of
 from shakedown.measure.searches import searches_of
 from shakedown.measure.soak_cases import SOAK_INFO, soak_cases
 from shakedown.measure.soak_log import Tally, tally_of
 from shakedown.measure.withholding import without_tags
-from shakedown.model import PROFILE, SOAK, Case, Evidence, Run, RunInfo, case_id
+from shakedown.model import PROFILE, SOAK, Case, Evidence, Run, RunInfo, Status, case_id
 from shakedown.plan.types import Group
 
 AUTHOR_FILES = "author-files"
@@ -59,7 +60,9 @@ def collect_run(run: RunFolder, *, finished: bool, groups: Collection[str] | Non
     evidence = [file for _, files in searches for file in files]
     return Run(
         info,
-        _JournalCases(attempt, named, finished, soaked),
+        _JournalCases(
+            attempt, named, finished, soaked, {one.host: one.probed_as for one in info.roll}
+        ),
         with_readings(machines, attempts) or [attempt.plan.machine],
         author_files(attempt) + _attempts_files(attempts) + evidence if groups is None else [],
     )
@@ -88,6 +91,7 @@ class _JournalCases:
     placed: list[tuple[Group, list[tuple[str | None, Assignment]]]]
     finished: bool
     soaked: list[Case]
+    own_names: dict[str, str | None]  # by the cluster's
 
     def __iter__(self) -> Iterator[Case]:
         attempt = self.attempt
@@ -96,7 +100,10 @@ class _JournalCases:
         for group, own in self.placed:
             for job, assignment in own:
                 yield from cases_of(attempt, group, assignment, ending(job or jobs[group.id]))
-            if not own:
+            if group.on:
+                for missed in self._missed(group, [a for _, a in own], ending(jobs[group.id])):
+                    yield from cases_of(attempt, group, missed, None)
+            elif not own:
                 yield from cases_of(attempt, group, None, ending(jobs[group.id]))
         yield from self.soaked
         for skipped in attempt.plan.skipped:
@@ -105,6 +112,23 @@ class _JournalCases:
             metrics = benchmark.metrics_of(skipped.params)
             what = skipped.benchmark, benchmark.program_name, skipped.params, metrics
             yield Case(name, *what, unlaunched_reason=skipped.reason)
+
+    def _missed(
+        self, group: Group, assigned: list[Assignment], ended: str | None
+    ) -> Iterator[Assignment]:
+        """The group's own sets of nodes that got no assignment. No other node is owed anything."""
+        reached = {frozenset(each.hosts) for each in assigned}
+        for names in group.on:
+            hosts = [self.own_names.get(name) or self.attempt.own_name(name) for name in names]
+            if frozenset(hosts) not in reached:
+                gone = (f"{n}, which was {self._aside[n]}" for n in names if n in self._aside)
+                reason = f"its job went on without {why}" if (why := "; ".join(gone)) else ended
+                status: Status = "failed" if reason else "skipped"
+                yield Assignment(group.id, "", [], hosts, status=status, reason=reason or NOT_YET)
+
+    @cached_property
+    def _aside(self) -> dict[str, str]:
+        return set_aside(self.attempt)
 
     def _ending(self, job: str) -> str | None:
         """Why launches of this job are missing, once no more will come."""
@@ -169,7 +193,7 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
     return RunInfo(
         id=attempt.run.id,
         origin=header.origin,
-        system=options.system or setup.site.system or _default_system(attempt),
+        system=system_of(attempt),
         started=attempts[0].header.started,
         labels=setup.labels,
         finished=finished,
@@ -181,13 +205,15 @@ def _info(attempts: list[Attempt], jobs: list[JobRecord], *, finished: bool) -> 
         study={name: value for name, value in study.items() if name != "file"},
         site=without_tags(asdict(setup.site)),
         benchmarks=benchmarks,
+        retest=setup.retest,
         builds={name: build for job in jobs for name, build in job.builds.items()},
     )
 
 
-def _default_system(attempt: Attempt) -> str:
-    """The cluster's name, which must not hang on which node was probed; or else the host's."""
-    return attempt.header.cluster.name or attempt.plan.machine.host
+def system_of(attempt: Attempt) -> str:
+    """By default the cluster's name, which must not hang on which node was probed."""
+    setup, cluster = attempt.header.setup, attempt.header.cluster
+    return setup.options.system or setup.site.system or cluster.name or attempt.plan.machine.host
 
 
 def author_files(attempt: Attempt) -> list[Evidence]:

@@ -21,7 +21,7 @@ from shakedown.measure.preflight import preflight
 from shakedown.measure.progress import progress, tell_aside
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
 from shakedown.plan.compute_ports import with_compute_ports
-from shakedown.plan.jobs import launch_order
+from shakedown.plan.jobs import blocks_of, launch_order
 from shakedown.plan.types import Group, Job
 
 _MOST_HANGS = 2  # of one node, for each of which all the others wait
@@ -66,7 +66,18 @@ class Allocation:
             self.save(aside=self.record.aside | by_name)
 
     def assign(self, groups: list[Group], nodes: list[int]) -> list[Assignment]:
-        """The groups on each of these nodes, or on the first ones. Nothing is recorded yet."""
+        """The groups on each of these nodes, or on the first ones, or on those that they name.
+
+        Nothing is recorded yet.
+        """
+        made = self._assigned([group for group in groups if not group.on], nodes)
+        positions = {self.names[node]: node for node in nodes}
+        for block in blocks_of([group for group in groups if group.on]):
+            for names in (names for names in block[0].on if positions.keys() >= set(names)):
+                made += self._assigned(block, [positions[name] for name in names])
+        return made
+
+    def _assigned(self, groups: list[Group], nodes: list[int]) -> list[Assignment]:
         attempt, machines = self.attempt, [self.machines[node] for node in nodes]
         made = assign(
             groups, machines, attempt.programs, attempt.header.setup, attempt.plan.machine
@@ -76,7 +87,7 @@ class Allocation:
     def put_on_record(self, groups: list[Group], assignments: list[Assignment]) -> None:
         """Record the groups' assignments, in place of those that they follow."""
         planned = {group.id for group in self.attempt.plan.groups}
-        per_node = {group.id for group in groups if group.layout.each_node}
+        per_node = {group.id for group in groups if group.layout.each_node or group.on}
         new = {each.slot(each_node=each.group in per_node) for each in assignments}
         old = self.record.assignments
         kept = [each for each in old if each.slot(each_node=each.group in per_node) not in new]

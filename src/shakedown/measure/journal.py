@@ -19,6 +19,7 @@ from shakedown.core.decoding import read_json, write_json
 from shakedown.core.files import write_atomically
 from shakedown.machine import Machine
 from shakedown.machine.cluster import Cluster
+from shakedown.measure.launch_index import note_launch
 from shakedown.measure.masking import Mask
 from shakedown.measure.records import Assignment, JobRecord, LaunchRecord
 from shakedown.measure.vault import Vault
@@ -210,6 +211,7 @@ class RunFolder:
         """Write a launch's files, the record last: a launch without one never happened."""
         number = len(self.tries(assignment, record.repeat)) + 1
         path = self._record(assignment, record.repeat, number)
+        note_launch(self.folder, launches_of(assignment), record)
         for suffix, content in logs.items():
             write_atomically(path.with_suffix(suffix), content)
         write_atomically(path, record.as_json())

@@ -25,9 +25,9 @@ _UNDER_SLURM: dict[Stack, Launcher] = {"openmpi": "pmix", "mpich": "pmi2", "site
 _SRUN = ["srun", "--overlap", "--export=ALL", "--cpu-bind=none", "--kill-on-bad-exit=1"]
 
 
-def job_nodes(cluster: Cluster) -> list[str]:
+def job_nodes(cluster: Cluster, named: list[str]) -> list[str]:
     if cluster.kind != "slurm":
-        return cluster.nodes
+        return named or cluster.nodes
     if "SLURM_JOB_NODELIST" not in os.environ:
         raise InputError("this is not a Slurm job; use -profile slurm, not --scheduler slurm")
     return host_names(os.environ["SLURM_JOB_NODELIST"])

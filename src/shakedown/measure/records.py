@@ -78,7 +78,7 @@ Placed = tuple[JobRecord, Assignment]
 
 def in_force(records: list[JobRecord], groups: Iterable[Group]) -> dict[str, list[Placed]]:
     """By group, an attempt's assignments that no later turn has replaced."""
-    each_node = {group.id: group.layout.each_node for group in groups}
+    each_node = {group.id: group.layout.each_node or bool(group.on) for group in groups}
     by_slot: dict[tuple[str, ...], list[Placed]] = defaultdict(list)
     for job in sorted(records, key=lambda record: record.turn):
         for each in (each for each in job.assignments if each.group in each_node):

@@ -32,6 +32,9 @@ def place_layer(
     absence = _Absence(allocation, earlier)
     runnable, missed = [], []
     for group in groups:
+        if group.on:  # those of its sets that get no assignment count as missed
+            runnable.append(group)
+            continue
         own = [each for _, each in before[group.id] if attempt.run.tries(each, 1)]
         if group.layout.each_node:
             runnable.append(group)

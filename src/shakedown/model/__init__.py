@@ -365,6 +365,30 @@ class Search:
 
 
 @dataclass(frozen=True)
+class FormerFault:
+    """A fault that `health` gave when a retest began."""
+
+    hosts: list[str]
+    part: str  # the kind of component
+    ids: list[Scalar]
+    symptoms: list[str]  # kinds of finding
+
+
+@dataclass(frozen=True)
+class Retest:
+    """What a run measures again. Nodes have the names that the cluster gives them."""
+
+    hosts: list[str]
+    avoided: list[str] = field(default_factory=list)  # the others that are faulty or untested
+    links: list[list[str]] = field(default_factory=list)  # pairs of nodes
+    link_tests: list[str] = field(default_factory=list)  # the cases that need only those pairs
+    # By id, the cases that belong to no one node: those to do again, with their last nodes.
+    again: dict[str, list[str]] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)  # and those that stand
+    faults: list[FormerFault] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class RunInfo:
     id: str
     origin: Origin
@@ -384,6 +408,7 @@ class RunInfo:
     roll: list[Member] = field(default_factory=list)  # the nodes that should have been there
     failed_tries: list[FailedTry] = field(default_factory=list)
     searches: list[Search] = field(default_factory=list)
+    retest: Retest | None = None
     # The options under which its files were imported, so that they can be read so again.
     reading: dict[str, Any] = field(default_factory=dict, compare=False)
 

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from shakedown.machine import Gpu, Machine
@@ -34,6 +35,7 @@ class NodeHistory:
     seen: int = -1  # the age of the last run that reached it
     gone: int = -1  # of the last that should have, and could not
     gone_because: str = ""
+    is_wanted: bool = False  # by some run, and --skip has not left it out since
     changed: dict[int, int] = field(default_factory=dict)  # when an index last lost its GPU
 
     @property
@@ -98,6 +100,11 @@ class Attendance:
             (name for own in sightings.values() for name in own),
             (member for run in runs.values() for member in run.roll),
         )
+        self._retested = {
+            run.id: frozenset(map(self.name, run.retest.hosts))
+            for run in runs.values()
+            if run.retest
+        }
         for age, run in runs.items():
             seen = {self.name(host): sighting for host, sighting in sightings[age].items()}
             own = rows.get(run.id, [])
@@ -118,6 +125,15 @@ class Attendance:
             return list(self.nodes.values()) if len(self.nodes) == 1 else []
         return [self.nodes[name] for name in map(self.name, names) if name in self.nodes]
 
+    def retested(self, run: RunInfo) -> frozenset[str]:
+        """The nodes that the run was a retest of."""
+        return self._retested.get(run.id, frozenset())
+
+    def retested_since(self, earlier: str) -> set[str]:
+        """The nodes of the retests after that run, as the cluster names them."""
+        later = takewhile(lambda run: run.id != earlier, reversed(self.runs.values()))
+        return {host for run in later if run.retest for host in run.retest.hosts}
+
     def _node(self, name: str) -> NodeHistory:
         host = self.name(name)
         return self.nodes.get(host) or self.nodes.setdefault(host, NodeHistory(host))
@@ -128,6 +144,7 @@ class Attendance:
         for host, node in self.nodes.items():
             if host not in roll and node.member and node.member.partition in partitions:
                 roll[host] = Member(node.member.host, "unlisted", node.member.partition)
+        skips = "node" in (run.selection or "").partition("--skip")[2]
         for host, member in roll.items():
             node = self._node(host)
             why = member.outage
@@ -139,12 +156,12 @@ class Attendance:
                 node.gone, node.gone_because = age, why
             elif node.is_gone:  # it is back, and its old results stay void
                 node.seen = node.gone
+            node.is_wanted = member.left_out != "not-chosen" or (node.is_wanted and not skips)
             node.member, node.most_gres = member, max(node.most_gres, member.gpus)
 
     def _note_absent(self, run: RunInfo, seen: dict[str, _Sighting], age: int) -> None:
         """Marks as gone the nodes that work on most others missed. Work on a few is a retest."""
-        slurm = run.site.get("slurm", {})
-        if "node" in (run.selection or "") or slurm.get("nodes") or slurm.get("max_nodes"):
+        if is_narrowed(run):
             return
         sources = {source for sighting in seen.values() for source in sighting.sources}
         if len(seen) < 2 or any(member.partition for member in run.roll):
@@ -175,6 +192,13 @@ class Attendance:
             node.sources |= sighting.sources
             if sighting.is_there:
                 node.seen = age
+
+
+def is_narrowed(run: RunInfo) -> bool:
+    """Whether the run was asked to measure only some of the nodes."""
+    slurm = run.site.get("slurm", {})
+    has_choice = "node" in (run.selection or "") or "host" in (run.selection or "")
+    return bool(run.retest or has_choice or slurm.get("nodes") or slurm.get("max_nodes"))
 
 
 def _sightings(rows: list[Result], machines: list[Machine]) -> dict[str, _Sighting]:

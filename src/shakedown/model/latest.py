@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from shakedown.machine import Machine
 from shakedown.model import METERS, PROFILE_PARAMS, UNEXPANDED, RunInfo, Status
 from shakedown.model.attendance import Names
+from shakedown.model.partial_runs import PartialRuns
 
 if TYPE_CHECKING:
     from shakedown.model.dataset import Dataset, Result, ResultKey, Retirement
@@ -32,8 +33,10 @@ def _latest(dataset: Dataset, *, strict: bool) -> Dataset:
         newest[identity] = max(rank, newest.get(identity, rank))
     current = [row for row in dataset.results if row.run == newest[identity_of(row)][-1]]
     kept = {row.key for row in _without_stale_readings(dataset, current)}
-    if strict:
-        kept = _without_unconfirmed(dataset, kept)
+    partial = PartialRuns(dataset)
+    kept -= partial.replaced() | partial.out_of_reach(current)
+    if strict or any(run.retest for run in dataset.runs.values()):
+        kept = _without_unconfirmed(dataset, kept, partial, strict=strict)
     crashes = _ImportedCrashes(dataset)
     kept -= crashes.mended
     results, superseded = [], []
@@ -114,22 +117,31 @@ def _without_node(dataset: Dataset, retirement: Retirement) -> Dataset:
     )
 
 
-def _without_unconfirmed(dataset: Dataset, kept: set[ResultKey]) -> set[ResultKey]:
-    """Puts a later run's skipped or failed case in the place of each value that it covers."""
+def _without_unconfirmed(
+    dataset: Dataset, kept: set[ResultKey], partial: PartialRuns, *, strict: bool
+) -> set[ResultKey]:
+    """Drops the missing cases that were made up for. If `strict`, later ones displace values."""
     sources, age = defaultdict(list), dataset.ages
     for row in dataset.history:
         sources[row.configuration, row.program].append(row)
     outdated, decisive = set(), set()
+    answers: dict[ResultKey, tuple[Result, list[Result]]] = {}
     for rows in sources.values():
         missing = MissingResults(row for row in rows if dataset.runs[row.run].origin != "imported")
         for row in rows:
             if row.key in kept and row.status == "ok":
                 covering = sorted(missing.covering(row), key=lambda other: age[other.run])
-                outdated |= {other.key for other in covering if age[other.run] < age[row.run]}
+                for other in (other for other in covering if age[other.run] < age[row.run]):
+                    answers.setdefault(other.key, (other, []))[1].append(row)
                 later = [o for o in covering if age[o.run] > age[row.run] and not o.excluded]
-                if later:
+                if later := [
+                    other for other in later if strict and partial.reaches(other.run, row)
+                ]:
                     outdated.add(row.key)
                     decisive.add(later[-1].key)
+    # A case without a value has a row for every metric, of which its later values have some.
+    made_up = {key[:2] for key, answer in answers.items() if partial.is_made_up(*answer)}
+    outdated |= {key for key in kept if key[:2] in made_up}
     return (kept - outdated) | decisive
 
 

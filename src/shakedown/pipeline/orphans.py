@@ -41,14 +41,21 @@ def nextflow_pid() -> int | None:
     return int(pid) if host == socket.gethostname() and Path("/proc", pid).exists() else None
 
 
+def process_mark(pid: object) -> str:
+    """A process's id with its start, which no later one shares; empty if it has ended."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return "" if fields[0] == "Z" else f"{pid}:{fields[19]}"
+    return ""
+
+
 def wait_for_nextflows_end(seconds: float = math.inf) -> bool:
     """Wait that long at most for the Nextflow on this node, and return whether it has ended."""
-    deadline, status = time.monotonic() + seconds, Path(f"/proc/{nextflow_pid()}/stat")
-    with suppress(OSError):
-        while status.read_text().rpartition(")")[2].split()[0] != "Z":
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(1)
+    deadline, pid = time.monotonic() + seconds, nextflow_pid()
+    while process_mark(pid):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(1)
     return True
 
 

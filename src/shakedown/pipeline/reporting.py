@@ -6,10 +6,12 @@ from shakedown.core.errors import ShakedownError, missing_module
 from shakedown.core.files import locked
 from shakedown.core.messages import say
 from shakedown.core.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
+from shakedown.health.explanation import Explanation
 from shakedown.health.outputs import as_text
 from shakedown.health.verdict import health_of
 from shakedown.measure.journal import DATABASE, Attempt
 from shakedown.model.dataset import Dataset, configuration_name
+from shakedown.pipeline.faults_so_far import note_faults
 from shakedown.pipeline.summary import summary
 from shakedown.store.read import load_dataset
 
@@ -27,7 +29,7 @@ def conclude(attempt: Attempt) -> list[str]:
         say(f"Database: {database}")
         for file in files:
             say(f"Report:   {file}")
-        say(_health(dataset, attempt.run.id))
+        say(_health(dataset, attempt))
     results = dataset.of_runs([attempt.run.id]).results
     if any(r.status in ("failed", "invalid") or "incomplete" in r.flags for r in results):
         raise ShakedownError(
@@ -37,11 +39,13 @@ def conclude(attempt: Attempt) -> list[str]:
     return [str(file) for file in files]
 
 
-def _health(dataset: Dataset, run: str) -> str:
+def _health(dataset: Dataset, attempt: Attempt) -> str:
     """The verdict on the run's system, from all that the database knows of it."""
-    info = dataset.runs[run]
+    info = dataset.runs[attempt.run.id]
     own = dataset.of_systems([configuration_name(info.system, info.labels)])
-    return "\n" + as_text(health_of(own), brief=True)
+    health = health_of(own)
+    note_faults(attempt, Explanation(health))
+    return "\n" + as_text(health, brief=True)
 
 
 def _report(database: Path) -> list[Path]:

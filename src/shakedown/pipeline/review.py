@@ -24,7 +24,8 @@ from shakedown.measure.collect import author_files, collect_run
 from shakedown.measure.job import Allocation
 from shakedown.measure.journal import DATABASE, Attempt, launches_behind
 from shakedown.measure.records import case_key
-from shakedown.model.dataset import Dataset, Result
+from shakedown.model.dataset import Dataset, Result, configuration_name
+from shakedown.pipeline.faults_so_far import note_faults
 from shakedown.plan.types import Group
 from shakedown.store.read import load_dataset, load_runs
 from shakedown.store.write import store_runs
@@ -69,6 +70,7 @@ class Review:
         """Say which faults this layer has shown."""
         words, active = Explanation(self.health), self.allocation.active
         hosts = {self.allocation.machines[node].host for node in active}
+        note_faults(self.allocation.attempt, words, self.layer)
         new = [f for f in self.health.faults if hosts.issuperset(f.component.hosts)]
         for fault in map(words.fault, new[:_MOST_TOLD]):
             place = words.place(fault.system, fault.hosts)
@@ -100,13 +102,18 @@ class Review:
 
 
 def review_of(allocation: Allocation, layer: str, groups: list[Group]) -> Review:
-    """The review of these groups' results in the journal. Earlier runs have no part in it."""
+    """The review of these groups' results in the journal.
+
+    Earlier runs have no part in it, except that a retest holds its nodes against the sound ones.
+    """
     allocation.counters.take()
     attempt, names = allocation.attempt, {group.id for group in groups}
     with tempfile.TemporaryDirectory(dir=allocation.launcher.staging) as folder:
         database = Path(folder, DATABASE)
         store_runs(database, [collect_run(attempt.run, finished=False, groups=names)])
         dataset = _with_known_good(load_dataset(database), attempt)
+    if retest := attempt.header.setup.retest:
+        dataset = _with_sound_nodes(dataset, attempt, {*retest.hosts, *retest.avoided})
     return Review(allocation, layer, health_of(dataset))
 
 
@@ -116,6 +123,30 @@ def _with_known_good(dataset: Dataset, attempt: Attempt) -> Dataset:
     runs = load_runs(database) if database.exists() else []
     known = {run.id: run for run in runs if run.site.get(KNOWN_GOOD) and run.id not in dataset.runs}
     return replace(dataset, runs=known | dataset.runs)
+
+
+def _with_sound_nodes(dataset: Dataset, attempt: Attempt, unsound: set[str]) -> Dataset:
+    """The dataset with the other nodes' earlier values of its benchmarks."""
+    run, benchmarks = dataset.runs[attempt.run.id], {row.benchmark for row in dataset.results}
+    system = configuration_name(run.system, run.labels)
+    stored = load_dataset(attempt.run.outdir / DATABASE).of_systems([system])
+    name = stored.attendance[system].name
+    unsound = set(map(name, unsound))
+    rows = [
+        row
+        for row in stored.latest().results
+        if row.status == "ok" and row.run != run.id and row.benchmark in benchmarks
+        if (row.is_on_one_node or row.kind == "link") and unsound.isdisjoint(map(name, row.nodes))
+    ]
+    used = {row.run for row in rows}
+    runs = {
+        each.id: replace(each, failed_tries=[]) for each in stored.runs.values() if each.id in used
+    }
+    machines = {
+        each: [node for node in stored.machines.get(each, []) if name(node.host) not in unsound]
+        for each in runs
+    }
+    return Dataset(runs | dataset.runs, rows + dataset.results, machines | dataset.machines)
 
 
 def _is_of(row: Result, part: Component) -> bool:

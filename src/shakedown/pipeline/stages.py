@@ -109,7 +109,7 @@ def measure(attempt: Attempt, name: str) -> object:
     job = next(job for job in attempt.jobs() if job.name == name)
     with _ending_noted(attempt, name):
         cluster, site = attempt.header.cluster, attempt.header.setup.site
-        names = job_nodes(cluster)
+        names = job_nodes(cluster, job.hosts)
         later = [] if job.layers else follow_up(attempt, job, names)
         if job.layers:
             from shakedown.pipeline.layers import measure_layers  # SciPy, for its reviews

@@ -29,7 +29,8 @@ from shakedown.measure.withholding import (
     values_in,
     with_values,
 )
-from shakedown.pipeline.orphans import end_orphans
+from shakedown.pipeline.orphans import end_orphans, nextflow_pid, process_mark
+from shakedown.pipeline.retesting import with_retest
 from shakedown.pipeline.snapshot import keep_source, starter
 from shakedown.probe.survey import survey_cluster
 from shakedown.report.author_files import author_files
@@ -49,11 +50,15 @@ def whole_setup(options: Options) -> Setup:
 
 
 def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> Attempt:
+    """The next attempt. Raises NothingToRetestError if --retest failed finds all in order."""
     check_libraries()
     check_outdir(outdir)
     cluster = survey_cluster(setup)
     now = datetime.now(UTC)
     run = _run_to_resume(setup, outdir, session) if resume else None
+    if setup.options.retest:
+        begun = run.attempts()[0].header.setup.retest if run else None
+        setup, cluster = with_retest(setup, cluster, outdir, begun)
     if run is None:
         if (count := setup.options.node_count or 0) > len(cluster.nodes):
             raise InputError(f"--nodes {count}: the partition has {len(cluster.nodes)} to offer")
@@ -63,7 +68,7 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
         write_atomically(attempt.folder / AUTHOR_FILES / str(number), file.content)
     setup, withhold = recorded_setup(setup, run)
     keep_source(attempt, setup, withhold)
-    attempt.save("starter.json", starter())
+    attempt.save("starter.json", starter() | {"process": process_mark(nextflow_pid())})
     revision = source_revision(attempt.source.pipeline)
     header = Header(now.isoformat(), session, __version__, revision, setup, cluster)
     attempt.save("header.json", header)

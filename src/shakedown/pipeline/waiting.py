@@ -44,7 +44,7 @@ class Decision:
 
 def decide(queued: SlurmJob, job: Job, seen: Situation) -> Decision | None:
     """What to do about the job, or None if it should go on waiting."""
-    wanted, asked = job.hosts or seen.nodes, _node_count(queued, job)
+    wanted, asked = job.hosts or seen.nodes, node_count(queued, job)
     up = [name for name in wanted if name not in seen.outages]
     free = [name for name in up if name not in seen.busy]
     fewest = job.fewest_nodes or asked
@@ -74,7 +74,7 @@ def waits_for_nodes(queued: SlurmJob, job: Job, seen: Situation) -> bool:
     """Whether particular busy nodes keep it out. Otherwise it is only waiting for its turn."""
     up = [name for name in job.hosts or seen.nodes if name not in seen.outages]
     busy = [name for name in up if name in seen.busy]
-    needs_all = _node_count(queued, job) >= len(up)
+    needs_all = node_count(queued, job) >= len(up)
     return needs_all and bool(busy) and (bool(job.hosts) or len(busy) < len(up))
 
 
@@ -82,7 +82,7 @@ def is_stalled(pending: list[tuple[SlurmJob, Job]], seen: Situation) -> bool:
     """Whether only particular busy nodes hold these jobs up. One that fits may be behind them."""
     free = sum(name not in seen.outages and name not in seen.busy for name in seen.nodes)
     return all(
-        waits_for_nodes(queued, job, seen) or _node_count(queued, job) <= free
+        waits_for_nodes(queued, job, seen) or node_count(queued, job) <= free
         for queued, job in pending
     )
 
@@ -100,7 +100,7 @@ def status_of(queued: SlurmJob, job: Job, seen: Situation) -> str:
     return "; ".join(parts)
 
 
-def _node_count(queued: SlurmJob, job: Job) -> int:
+def node_count(queued: SlurmJob, job: Job) -> int:
     """What it asks for now, which is less than planned once it has been shrunk."""
     return int(queued.node_count) if queued.node_count.isdigit() else job.nodes
 

@@ -27,7 +27,14 @@ from shakedown.pipeline.orphans import (
 )
 from shakedown.pipeline.slurm_jobs import SlurmJob, ending_of, users_jobs
 from shakedown.pipeline.task_commands import PREPARING, stage_command
-from shakedown.pipeline.waiting import Decision, Situation, decide, is_stalled, status_of
+from shakedown.pipeline.waiting import (
+    Decision,
+    Situation,
+    decide,
+    is_stalled,
+    node_count,
+    status_of,
+)
 from shakedown.plan.types import Job
 from shakedown.probe.slurm import with_sbatch_variables
 from shakedown.probe.slurm_nodes import host_names, list_nodes
@@ -65,6 +72,32 @@ def watchdog(attempt: Attempt, _: str) -> None:
     remove_scratch(attempt)  # Slurm kills a cancelled job as soon as its script has ended
 
 
+@dataclass(frozen=True)
+class QueuedJob:
+    """One of a run's jobs, as `status` shows it."""
+
+    name: str
+    id: str
+    state: str
+    nodes: int
+    why: str  # it waits; or where it runs
+
+
+def queued_jobs(attempt: Attempt) -> list[QueuedJob]:
+    listing = users_jobs() or []
+    ours = [j for j in listing if j.comment.startswith(f"{attempt.owner}/") and not j.has_ended]
+    watch, jobs = QueueWatch(attempt, {job.id: job for job in ours}), []
+    planned = watch.planned() if ours else {}
+    seen = watch.situation(listing) if any(job.is_pending for job in ours) else None
+    for queued in ours:
+        job = planned[_name(queued)]
+        why = f"{queued.node_list}, for {queued.time_left} at most"
+        why = status_of(queued, job, seen) if seen and queued.is_pending else why
+        state = queued.state.lower()
+        jobs.append(QueuedJob(job.name, queued.id, state, node_count(queued, job), why))
+    return jobs
+
+
 @dataclass
 class _Pending:
     since: float
@@ -100,11 +133,13 @@ class QueueWatch:
             self._stalled_since = None
         return before != {number: job.state for number, job in self._live.items()}
 
+    def planned(self) -> dict[str, Job]:
+        return {job.name: job for job in (*self.attempt.jobs(), Job(PREPARING, 1, [], 0))}
+
     def _attend_to_pending(self, listing: list[SlurmJob]) -> None:
-        planned = {job.name: job for job in self.attempt.jobs()}
-        planned[PREPARING] = Job(PREPARING, 1, [], 0)
+        planned = self.planned()
         pending = [(job, planned[_name(job)]) for job in self._live.values() if job.is_pending]
-        seen = self._situation(listing)
+        seen = self.situation(listing)
         if len(pending) < len(self._live) or not is_stalled(pending, seen):
             self._stalled_since = None
         elif self._stalled_since is None:
@@ -122,7 +157,7 @@ class QueueWatch:
                 self._carry_out(decision, queued, job)
                 state.decision = None
 
-    def _situation(self, listing: list[SlurmJob]) -> Situation:
+    def situation(self, listing: list[SlurmJob]) -> Situation:
         header = self.attempt.header
         settings = with_sbatch_variables(header.setup.site.slurm)
         started = [job for job in self._live.values() if job.node_list]

@@ -19,6 +19,7 @@ from shakedown.plan.durations import completed, lasting, pieces_of
 from shakedown.plan.expansion import Expansion, Runnable
 from shakedown.plan.jobs import blocks_of, expected_seconds, jobs_for
 from shakedown.plan.layers import jobs_in_turn
+from shakedown.plan.retesting import nodes_to_soak, on_their_nodes, retested_groups
 from shakedown.plan.soak import soak_of
 from shakedown.plan.types import Group, Plan, Skipped, Soak
 
@@ -37,7 +38,8 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
     kept = list(filter(setup.keeps, setup.study.experiments))
     once = [experiment for experiment in kept if experiment.layer != SOAK]
     cases = _distinct_cases(once, setup, Expansion(setup, machine, cluster))
-    soak = _soak([each for each in kept if each.layer == SOAK], setup, machine, cluster)
+    mix, soaked = [each for each in kept if each.layer == SOAK], nodes_to_soak(setup, cluster)
+    soak = _soak(mix, setup, machine, soaked) if soaked.most_nodes else None
     if not (cases or soak):
         raise InputError("--only and --skip leave nothing to measure")
     skipped = [case for case in cases if isinstance(case, Skipped)]
@@ -58,8 +60,12 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
         raise InputError(f"{setup.study.file}: more than the limit of {MAX_LAUNCHES:,} launches")
     if layers := setup.study.layers:
         groups.sort(key=lambda group: layers.index(group.layer))
+    if setup.retest:  # what it skips was skipped before, and is none of its business
+        groups, skipped = retested_groups(groups, setup, machine, cluster), []
+        if not (groups or soak):
+            raise InputError(f"--retest: '{setup.study.name}' has none of the failed cases")
     jobs = (jobs_in_turn if layers else jobs_for)(groups, cluster)
-    return Plan(machine, groups, skipped, jobs, soak)
+    return Plan(machine, groups, skipped, on_their_nodes(jobs, groups, cluster), soak)
 
 
 def _soak(mix: list[Experiment], setup: Setup, machine: Machine, cluster: Cluster) -> Soak | None:

@@ -86,6 +86,7 @@ class Group:
     any_nodes: bool = False  # it measures links, so it can do without some of its nodes
     stagger: float = 0.0  # seconds between one node's start and the next's
     timings: float = 0.0  # if it lasts a set time: a launch's work, as a multiple of `seconds`
+    on: list[list[str]] = field(default_factory=list)  # its sets of nodes, if a retest names them
     layer: str = ""
     max_repeats: int = 0  # with its second stage, if that is more than `repeats`
 

@@ -39,12 +39,14 @@ def survey_slurm(
     _check_gpu_type(settings.gpu_type, members)
     wanted = _wanted(members, settings, selection)
     asked = [n for n in members if n.name in wanted and _meets(n, settings.constraint or "")]
-    left_out, gpus = _unavailable(asked, settings, tell)
+    left_out, gpus = _unavailable(asked, settings, tell, only_idle=selection.only.idle)
     chosen = [node for node in asked if node.name not in left_out]
     if not chosen:
+        state = "idle" if selection.only.idle else "up"
         raise InputError(
-            f"no node of the partition '{members[0].partition}' is up and fits the site file"
+            f"no node of the partition '{members[0].partition}' is {state} and fits the site file"
         )
+    wanted -= {name for name, why in left_out.items() if why == "busy"}
     left_out |= dict.fromkeys({n.name for n in members} - {n.name for n in asked}, "not-chosen")
     roll = [node.as_member(left_out.get(node.name)) for node in members]
     known = {node.name for node in listed_nodes}
@@ -108,7 +110,7 @@ def _wanted(members: list[SlurmNode], settings: SlurmSettings, selection: Select
 
 
 def _unavailable(
-    nodes: list[SlurmNode], settings: SlurmSettings, tell: Tell
+    nodes: list[SlurmNode], settings: SlurmSettings, tell: Tell, *, only_idle: bool
 ) -> tuple[dict[str, LeftOut], int]:
     """The nodes that no job could get, and the GPUs to ask for on each of the others."""
     job, held = enclosing_job() or ("", [])
@@ -122,6 +124,8 @@ def _unavailable(
             left_out["reserved", why].append(node.name)
         elif node.name in held:
             left_out["held", f"held by job {job}, from which this was started"].append(node.name)
+        elif only_idle and (node.has_jobs or node.is_rebooting):
+            left_out["busy", "busy; --retest failed measures such nodes later"].append(node.name)
         else:
             counts[node.name] = node.gpus_of(settings.gpu_type)
     gpus = 0 if settings.gpu_request == "none" else settings.gpus_per_node or _usual_gpus(counts)

@@ -3,6 +3,7 @@
 import socket
 from dataclasses import replace
 
+from shakedown.config.selection import IDLE
 from shakedown.config.setup import Setup
 from shakedown.core.errors import InputError
 from shakedown.machine.cluster import Cluster, Member
@@ -29,6 +30,8 @@ def _surveyed(setup: Setup, declared: list[str]) -> Cluster:
         switches = switches_by_node(cluster.members[0].partition or "")
         members = [replace(one, switches=switches.get(one.host, [])) for one in cluster.members]
         return replace(cluster, members=members)
+    if setup.selection.only.idle:
+        raise InputError(f"--only {IDLE} needs -profile slurm, since only Slurm knows who is busy")
     names = list(dict.fromkeys(setup.site.hosts)) or [socket.gethostname()]
     setup.selection.check_nodes(names)
     kept = [name for name in names if setup.selection.keeps_node(name)]

@@ -1,0 +1,196 @@
+"""Repair and retest on a made-up partition: what is measured again, and what stands."""
+
+import pytest
+
+from shakedown.core.errors import InputError, ShakedownError
+from shakedown.pipeline.retesting import NothingToRetestError
+from support.made_up_site import MadeUpSite
+
+NODES = [f"n{number}" for number in range(1, 9)]
+EXPERIMENTS = {
+    "node": "benchmark: gemm, params: {device: cpu, nodes: each, precision: fp64}",
+    "ports": "benchmark: mpi, params: {device: cpu, nodes: all, pairs: all, operation: bandwidth, "
+    "bytes: 1MiB}",
+    "whole": "benchmark: mpi, params: {device: cpu, nodes: all, operation: allreduce, bytes: 8}",
+}
+
+
+@pytest.fixture(params=["plain", "layers"])
+def site(request, tmp_path, monkeypatch):
+    made = MadeUpSite(tmp_path / "results", NODES).stand_in(monkeypatch)
+    layer = "layer: {}, " if request.param == "layers" else ""
+    experiments = (f"{{{layer.format(name)}{text}}}" for name, text in EXPERIMENTS.items())
+    made.study = tmp_path / "ours.yaml"
+    made.study.write_text(f"repeats: 2\nexperiments: [{', '.join(experiments)}]")
+    return made
+
+
+plain_only = pytest.mark.parametrize("site", ["plain"], indirect=True)
+
+
+def troubles(site):
+    health = site.health()
+    faulty = {host for fault in health["faults"] for host in fault["hosts"]}
+    return faulty, {gap["host"] for gap in health["not_tested"]} - faulty
+
+
+def from_run(site, attempt):
+    """The nodes of each result that stands, among those of this run."""
+    return [set(row.nodes) for row in site.latest().results if row.run == attempt.run.id]
+
+
+def whole(site):
+    rows = (row for row in site.latest().results if row.params.get("operation") == "allreduce")
+    return [(len(row.nodes), row.status) for row in rows]
+
+
+def test_retesting_all_that_failed_leaves_a_sound_and_whole_machine(site, capsys):
+    site.crashing, site.throttled, site.drained = {"n2"}, {"n3"}, {"n4"}
+    first = site.run(study=site.study, system="ours")
+    assert "n2" in troubles(site)[0]
+    site.crashing, site.throttled, site.drained = set(), set(), set()
+    site.run(retest="failed")
+    said = capsys.readouterr().err
+    assert "of ours with the study ours, at size standard" in said
+    assert troubles(site) == (set(), set())
+    assert whole(site) == [(8, "ok")]
+    assert {row.status for row in site.latest().results} == {"ok"}
+    assert {"n1"} in from_run(site, first)
+    assert "n2 had a fault (crash) before a retest" in " ".join(site.health()["notes"]).lower()
+    with pytest.raises(NothingToRetestError):
+        site.run(retest="failed")
+    assert len(list(site.outdir.glob("raw/*"))) == 2
+
+
+def test_one_node_is_retested_with_good_partners_and_nothing_else(site):
+    site.throttled = {"n3", "n5"}
+    first = site.run(study=site.study)
+    assert troubles(site) == ({"n3", "n5"}, set())
+    before = [nodes for nodes in from_run(site, first) if "n3" not in nodes and len(nodes) < 3]
+    site.throttled = {"n5"}
+    second = site.run(retest="n3")
+    assert troubles(site) == ({"n5"}, set())
+    assert all("n3" in launch and "n5" not in launch for launch in site.launched)
+    assert sum(len(nodes) == 2 for nodes in from_run(site, second)) == 4
+    assert all(nodes in from_run(site, first) for nodes in before)
+
+
+@pytest.mark.parametrize("fault", ["crashing", "throttled"])
+def test_an_unrepaired_node_stays_faulty_and_its_partners_sound(site, fault):
+    setattr(site, fault, {"n2"})
+    site.run(study=site.study)
+    site.run(retest="n2")
+    assert troubles(site)[0] == {"n2"}
+    setattr(site, fault, set())
+    site.run(retest="n2")
+    assert troubles(site) == (set(), set())
+    assert whole(site) == [(8, "ok")]
+    assert "each of 2 retests" in " ".join(site.health()["notes"])
+
+
+def test_a_sound_nodes_retest_needs_no_whole_machine(site):
+    site.run(study=site.study)
+    site.busy = {"n1"}
+    second = site.run(retest="n7")
+    assert max(job.nodes for job in second.plan.jobs) == 5
+    assert {name for job in second.plan.jobs for name in job.hosts}.isdisjoint(["n1", "n8"])
+    assert {row.status for row in site.latest().results} == {"ok"}
+    assert whole(site) == [(8, "ok")]
+
+
+@plain_only
+def test_a_slow_path_is_measured_again_between_its_own_ends(site):
+    site.throttled = {("n2", "n8")}
+    site.run(study=site.study)
+    site.run(retest="n2")
+    assert troubles(site)[0] == {"n2", "n8"}
+    site.throttled = set()
+    site.run(retest="n2")
+    assert troubles(site) == (set(), set())
+
+
+def test_only_one_node_loads_no_other_and_displaces_nothing(site):
+    site.run(study=site.study)
+    before = {row.case_id for row in site.latest().results}
+    site.run(study=site.study, only="node:n7")
+    assert {host for _, *hosts in site.launched for host in hosts} == {"n7"}
+    assert before <= {row.case_id for row in site.latest().results}
+    assert {row.status for row in site.latest().results} == {"ok"}
+
+
+def test_busy_nodes_are_named_and_then_retested(site):
+    site.busy = {"n2", "n6"}
+    first = site.run(study=site.study, only="node:idle")
+    assert first.header.cluster.excluded == ["n2", "n6"]
+    gaps = {gap["host"]: gap["reason"] for gap in site.health()["not_tested"]}
+    assert gaps.keys() == {"n2", "n6"}
+    assert "busy with another job" in gaps["n2"]
+    site.busy = {"n6"}
+    assert site.run(retest="failed", only="node:idle").header.setup.retest.hosts == ["n2"]
+    assert troubles(site) == (set(), {"n6"})
+    site.busy = set()
+    assert site.run(retest="failed").header.setup.retest.hosts == ["n6"]
+    assert (troubles(site), whole(site)) == ((set(), set()), [(8, "ok")])
+
+
+@plain_only
+def test_a_node_that_a_later_run_found_busy_is_retested_too(site):
+    site.run(study=site.study)
+    site.busy = {"n2"}
+    site.run(study=site.study, only="node:idle")
+    site.busy = set()
+    assert site.begin(retest="failed").header.setup.retest.hosts == ["n2"]
+
+
+@plain_only
+def test_a_retest_takes_the_options_of_the_run_that_covered_most(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "site.yaml").write_text("labels: {cooling: air}")
+    given = {"study": "ours.yaml", "site": "site.yaml", "size": "smoke", "labels": "bios=2"}
+    site.run(**given, skip="node:n[7,8]", report="false")
+    site.run(**given, only="gemm,node:n1")
+    monkeypatch.chdir("/")
+    setup = site.begin(retest="n[1-2], n7").header.setup
+    assert (setup.study.name, setup.options.size, setup.options.report) == ("ours", "smoke", False)
+    assert setup.labels == {"cooling": "air", "bios": "2"}
+    assert (setup.retest.hosts, setup.selection.skip.nodes) == (["n1", "n2", "n7"], ["n8"])
+    told = site.begin(retest="n1", size="full", skip="mpi").header.setup
+    assert (told.options.size, list(told.benchmarks)) == ("full", ["gemm"])
+
+
+@plain_only
+def test_a_resumed_retest_keeps_its_nodes_and_launches(site):
+    site.throttled = {"n3"}
+    site.run(study=site.study)
+    site.throttled = set()
+    second = site.run(retest="failed")
+    third = site.run(retest="failed", resume=True)
+    assert (third.run.id, third.header.setup.retest.hosts) == (second.run.id, ["n3"])
+    assert (site.launched, troubles(site)) == ([], (set(), set()))
+
+
+@plain_only
+def test_what_cannot_be_retested_is_refused(site):
+    with pytest.raises(InputError, match="holds no run; give the --outdir"):
+        site.begin(retest="n1")
+    site.drained = {"n4"}
+    site.run(study=site.study)
+    for given, message in [
+        ({"retest": "n11"}, "there is no node 'n11'; did you mean 'n1'"),
+        ({"retest": "n[1-"}, "is not a node list"),
+        ({"retest": "failed,n1"}, "either nodes"),
+        ({"retest": "n4"}, "n4 is still drained"),
+        ({"retest": "n1", "only": "node:n2"}, "both choose nodes"),
+        ({"retest": "n1", "only": "gpu:0"}, "whole nodes"),
+        ({"retest": "n1", "skip": "node:n1"}, "--skip leaves it out"),
+        ({"retest": "n1", "nodes": "n[2-3]"}, "n1 is outside the nodes"),
+        ({"retest": "n1", "system": "other"}, "no run of the system 'other'"),
+        ({"retest": "n1", "labels": "bios=3"}, "has no results of"),
+        ({"skip": "node:idle"}, "goes with --only"),
+        ({"only": "node:idle", "scheduler": "local"}, "needs -profile slurm"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            site.begin(**given)
+    with pytest.raises(ShakedownError, match="n4 is still drained") as refusal:
+        site.begin(retest="failed")
+    assert refusal.value.exit_status == 1
