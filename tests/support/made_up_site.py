@@ -51,6 +51,7 @@ class MadeUpSite:
             "probe.slurm.slurm_configuration": dict,
             "probe.slurm._mpi_plugins": lambda: None,
             "probe.slurm._most_accepted": lambda _, cluster: cluster.most_nodes,
+            "probe.survey.switches_by_node": lambda _: {},
             "pipeline.start.keep_source": lambda attempt, *_: attempt.source.pipeline.mkdir(
                 0o755, True
             ),

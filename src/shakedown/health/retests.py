@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from shakedown.analysis.dimensions import cases_of
+from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.health.faults import Fault
 from shakedown.health.verdict import health_of
 from shakedown.machine.cluster import Cluster
@@ -72,8 +72,17 @@ class Outstanding:
                 again[row.case_id] = nodes
             elif nodes:
                 kept.append(row.case_id)
+        bisections = (row for row in self._cases if _is_link(row) and row.has("bisection"))
+        for test, rows in grouped(bisections, _test_of).items():  # a case on the whole machine
+            had = {name for row in rows for name in self._nodes(row.nodes)}
+            is_bad = any(map(self._is_bad, rows)) and (all_failed or own & had)
+            if is_bad or spoilers & had or own - had:
+                again[test] = []
+            else:
+                kept.append(test)
         broken = (r for r in self._cases if r.has("all_pairs") and not _is_link(r) and not r.value)
-        linked = set(map(_test_of, filter(_is_link, self._cases))) - set(map(_test_of, broken))
+        links = (row for row in self._cases if _is_link(row) and not row.has("bisection"))
+        linked = set(map(_test_of, links)) - set(map(_test_of, broken))
         are_few = 2 * len(hosts) <= len(usable)  # or else the study's own rounds are quicker
         return Retest(
             hosts,

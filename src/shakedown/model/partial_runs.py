@@ -93,7 +93,9 @@ class PartialRuns:
                 if row.kind == "link" and len(row.nodes) > 1:
                     ends = set(map(attendance.name, row.nodes))
                     # A link to a node that is still faulty may be the evidence against it.
-                    if not ends & avoided and any((_work(row), end) in linked for end in ends):
+                    is_retested = any((_work(row), end) in linked for end in ends)
+                    is_remade = row.has("bisection") and _work(row) in widest
+                    if is_remade or (is_retested and not ends & avoided):
                         gone.add(row.key)
                 elif row.case_id in run.retest.again and widest.get(_work(row), 0) > len(row.nodes):
                     gone.add(row.key)

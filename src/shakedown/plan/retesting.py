@@ -29,10 +29,12 @@ def retested_groups(
     rounds = _rounds([pair for pair in retest.links if set(pair) <= set(cluster.nodes)])
     kept, unknown, earlier = set(retest.kept), set(), {}
     for group in groups:
-        for name in (case_id(group.benchmark, case.params) for case in group.cases):
-            if name in retest.again:
-                earlier[group.block] = retest.again[name]
-            elif name not in kept:
+        for case in group.cases:
+            names = {case_id(group.benchmark, case.params)}
+            names |= {link_test(group.benchmark, case.params)} if group.layout.pairing else set()
+            if due := names & retest.again.keys():
+                earlier[group.block] = retest.again[due.pop()]
+            elif kept.isdisjoint(names):
                 unknown.add(group.block)
 
     def narrowed(group: Group) -> Iterator[Group]:
