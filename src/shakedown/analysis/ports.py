@@ -73,7 +73,9 @@ def links_by_case(rows: Iterable[Result], dataset: Dataset) -> list[Links]:
         return row.configuration, port.host, port.rail, memory, rough
 
     for row, ports in links if several_runs else ():
-        for port in ports:
+        attendance = dataset.attendance[row.configuration]
+        retested = attendance.retested(dataset.runs[row.run])
+        for port in (one for one in ports if not retested or attendance.name(one.host) in retested):
             for key in {place(row, port, rough=each) for each in (True, is_rough(row, dataset))}:
                 newest[key] = max(newest[key], dataset.ages[row.run])
     cases: dict[Hashable, Links] = defaultdict(dict)

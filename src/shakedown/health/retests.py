@@ -10,6 +10,7 @@ from shakedown.machine.cluster import Cluster
 from shakedown.model import FEWER_NODES, FormerFault, Retest, case_id
 from shakedown.model.dataset import Dataset, Result
 from shakedown.plan.retesting import link_test
+from shakedown.topics.rollcall import Untested
 
 _PARTNERS = 4  # one slow link cannot be laid on either end
 
@@ -36,7 +37,13 @@ class Outstanding:
         """The nodes that are faulty or lack results, among those that runs are asked to cover."""
         found = {host for fault in self._health.faults for host in self._hosts_of(fault)}
         found |= self._untested()
-        parts = (part for gap in self._health.not_tested for part in gap.components)
+        # A doubt whether a node has GPUs at all is one that no retest settles.
+        gaps = (
+            gap
+            for gap in self._health.not_tested
+            if not (isinstance(gap, Untested) and gap.why.kind == "gpu-missing")
+        )
+        parts = (part for gap in gaps for part in gap.components)
         found.update(self.node_called(part.hosts[0]) for part in parts if len(part.hosts) == 1)
         bad = sorted(filter(self._is_bad, self._cases), key=lambda row: len(row.nodes))
         for row in bad:

@@ -133,7 +133,7 @@ def soak(attempt: Attempt, number: str) -> None:
     assert job
     try:
         with _ending_noted(attempt, job.name):
-            if soak_in(attempt, job, job_nodes(cluster) if cluster.kind == "slurm" else job.hosts):
+            if soak_in(attempt, job, job_nodes(cluster, job.hosts)):
                 return
     except ShakedownError as error:  # which ends this job, and not the run
         say(f"Job {job.name} stopped: {explain(error)}")
