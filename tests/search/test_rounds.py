@@ -154,7 +154,7 @@ def test_failures_that_strike_every_group_alike_name_no_node(count, chance):
 def test_a_fault_that_all_share_and_one_that_never_returns(count):
     hosts = machine(count)
     assert found(hosts, lambda _: True)[0].pattern == "every-pair"
-    assert found(hosts, speed=lambda _: 50, least_speed=60)[0].pattern == "every-pair"
+    assert named(found(hosts, speed=lambda _: 50, least_speed=60)[0]) == [("all", sorted(hosts))]
     assert found(hosts, lambda _: False)[0].pattern == "not-again"
 
 

@@ -105,6 +105,13 @@ def test_a_failure_that_all_share_names_no_node(tmp_path):
     assert "every pair of nodes that was tried did the same" in " ".join(as_text(health).split())
 
 
+def test_a_machine_too_large_for_a_limit_is_held_to_that_of_its_pairs(tmp_path):
+    run = ran(tmp_path, lambda name, _: 0.2 if name == "nccl" else None, nodes=34)
+    [fault] = faults(run.health())
+    assert (len(fault.hosts), set_aside(run.attempt)) == (34, {})
+    assert fault.evidence[0].endswith("68 of the 68 pairs that used it were below their limit.")
+
+
 def test_a_pair_that_fails_while_nodes_are_compared_is_not_passed_over(tmp_path):
     health = ran(tmp_path, lambda _, hosts: CRASH if hosts == {"n0", "n1"} else None).health()
     assert health.faults == []

@@ -360,7 +360,7 @@ class Search:
     params: Params = field(default_factory=dict)
     switches: dict[str, list[str]] = field(default_factory=dict)  # above each host, leaf first
     metric: str | None = None  # whose values are the speeds; of a time, its inverse
-    least_speed: float | None = None  # the case's limit, which holds for its groups too
+    least_speed: float | None = None  # of a pair; of any group, if the case was slow
     launches: list[SearchLaunch] = field(default_factory=list)
 
 

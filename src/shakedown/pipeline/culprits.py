@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from shakedown.analysis.components import component_of
+from shakedown.analysis.context import Context
 from shakedown.analysis.dimensions import MESSAGE_SIZE, number
 from shakedown.analysis.evidence import LARGE_MESSAGE, can_show_fault
 from shakedown.analysis.failures import ran_and_failed
+from shakedown.analysis.known_good import Limit, hardware_of, path_of, shipped_limit
 from shakedown.analysis.ratings import ratings
 from shakedown.core.messages import say
 from shakedown.core.wording import counted
@@ -74,11 +76,29 @@ def _wanted(allocation: Allocation, group: Group, review: Review) -> Iterator[tu
         {hosts[each.host]: each.switches for each in members if each.host in hosts},
         timed.metric if timed else None,
     )
-    if timed and (limit := limits.get(timed.key)):
+    group = replace(group, cases=[cases[id_] for id_ in dict.fromkeys(r.case_id for r in chosen)])
+    if timed and timed.key in limits:
+        search = replace(search, symptom=search.symptom or "slow")
+    pair = _resized(allocation, group, 2)
+    if timed and (limit := limits.get(timed.key) or (pair and _limit_of(pair, timed, context))):
         least = limit.value if timed.better == "higher" else 1 / limit.value
-        search = replace(search, symptom=search.symptom or "slow", least_speed=least)
-    own = [cases[name] for name in dict.fromkeys(row.case_id for row in chosen)]
-    yield replace(group, cases=own), search
+        search = replace(search, least_speed=least)
+    yield group, search
+
+
+def _limit_of(pair: Group, whole: Result, context: Context) -> Limit | None:
+    """A pair's limit. A large machine has none, since no message is large enough to saturate it."""
+    case = pair.cases[0]
+    row = replace(whole, params=case.params, resolved=whole.resolved | case.resolved)
+    on = hardware_of(row, context)
+    return shipped_limit(row, on, path_of(row, on, {}), context)
+
+
+def _resized(allocation: Allocation, group: Group, count: int) -> Group | None:
+    """The group on this many nodes, if all its cases can run there."""
+    header, machine = allocation.attempt.header, allocation.attempt.plan.machine
+    made = resized(group, count, header.setup, machine, header.cluster)
+    return made if made and len(made.cases) == len(group.cases) else None
 
 
 def _is_large_collective(row: Result) -> bool:
@@ -98,9 +118,7 @@ class _Rounds:
 
     def launch(self, number: int, sets: Round) -> list[SearchLaunch]:
         allocation, size = self.allocation, len(sets[0])
-        header, machine = allocation.attempt.header, allocation.attempt.plan.machine
-        group = resized(self.group, size, header.setup, machine, header.cluster)
-        if not group or len(group.cases) < len(self.group.cases):
+        if not (group := _resized(allocation, self.group, size)):
             say(f"It cannot run on {counted(size, 'node')}")
             return []
         seconds = self._slowest[1] if self._slowest[0] == size else 0
@@ -111,7 +129,7 @@ class _Rounds:
         positions = {allocation.machines[node].host: node for node in allocation.active}
         places = [sorted(positions[host] for host in hosts) for hosts in sets]
         label = f"search, round {number}, {counted(len(sets), 'group')}"
-        benchmark, launches = header.setup.benchmarks[group.benchmark], []
+        benchmark, launches = allocation.attempt.header.setup.benchmarks[group.benchmark], []
         for place, records in zip(places, allocation.measure(group, places, label), strict=True):
             for record in records:
                 hosts = [allocation.machines[node].host for node in place]

@@ -36,7 +36,10 @@ def conclusion_of(evidence: Evidence) -> Conclusion:
         return Conclusion(named)
     bad_sizes = {len(evidence.launches[n].hosts) for n in evidence.bad}
     if evidence.pairs and evidence.pairs <= evidence.bad:
-        return Conclusion([], "every-pair")
+        # A crash everywhere is likelier the program's doing, and a missed limit the machine's.
+        if any(launch.reason for launch in evidence.launches):
+            return Conclusion([], "every-pair")
+        return Conclusion([Suspect("all", tuple(evidence.hosts), None, frozenset(evidence.pairs))])
     if not bad_sizes or 2 in bad_sizes:
         return Conclusion([], "some-pairs" if bad_sizes else "not-again")
     return Conclusion([], "whole-only" if bad_sizes == {len(evidence.hosts)} else "large-groups")

@@ -18,7 +18,7 @@ _LEAST_FAILURES = 3
 _ENOUGH_PEERS = 8  # in one round, for which the rounds before need not count
 
 # `set`: nodes that fail with the others, and not with each other. `fabric`: all between switches.
-SuspectKind = Literal["node", "switch", "uplinks", "fabric", "set"]
+SuspectKind = Literal["node", "switch", "uplinks", "fabric", "set", "all"]
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,13 @@ class Evidence:
     @cached_property
     def bad(self) -> set[int]:
         """The launches that failed, or were slow."""
-        floor = self.search.least_speed or 0
-        return {n for n, each in enumerate(self.launches) if each.reason} | {
-            n
-            for n, usual in self.usual_speeds.items()
-            if (self.launches[n].speed or 0) < max(floor, SLOW_SHARE * usual)
-        }
+        bad = {n for n, each in enumerate(self.launches) if each.reason}
+        for number, usual in self.usual_speeds.items():
+            has_limit = number in self.pairs or self.search.symptom == "slow"
+            limit = (self.search.least_speed or 0) if has_limit else 0
+            if (self.launches[number].speed or 0) < max(limit, SLOW_SHARE * usual):
+                bad.add(number)
+        return bad
 
     @cached_property
     def never_good(self) -> set[str]:

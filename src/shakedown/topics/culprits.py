@@ -42,6 +42,12 @@ _DIAGNOSES = {
         "or the routing.",
         "Check the subnet manager's log and the upper switches, as with ibdiagnet.",
     ),
+    "all": (
+        "Every pair of nodes is slow, so it is a setting that all share, such as GPUDirect RDMA, "
+        "PCIe ACS or the choice of ports.",
+        "Check nvidia_peermem in lsmod, ACSCtl in lspci -vv, and the ports that the launch's log "
+        "names.",
+    ),
     "set": (
         "These nodes work among themselves and not with the rest, so it is something that they "
         "share, such as a switch's uplinks.",
@@ -83,7 +89,7 @@ def analyze(context: Analysis) -> Iterator[Finding]:
         for suspect in one.conclusion.named:
             failures = [why for n in sorted(suspect.launches) if (why := launches[n].reason)]
             # Pairs on different switches may be slower by design, unless the case missed its limit.
-            if failures or one.evidence.search.symptom or suspect.kind in ("node", "switch"):
+            if failures or one.evidence.search.symptom or suspect.kind in ("node", "switch", "all"):
                 yield Culprit(
                     system=one.system,
                     rows=one.rows,
@@ -121,16 +127,17 @@ def _describe_culprit(finding: Culprit, context: Evaluation) -> Text:
     if not finding.failures:
         share = statistics.median(speed / usual for speed, usual in speeds if usual)
         how = f"were slow, at {percent(share)} of the speed of the best equal ones"
-        how = how if share < SLOW_SHARE else "were below the case's limit"
+        how = how if share < SLOW_SHARE else "were below their limit"
     part = component_names(finding.components)
     if suspect.kind == "node":
         part = node_names(suspect.hosts)
     groups = counted(len(own), "pair" if size == 2 else "group")
+    if others:
+        how += f", against {len(others & evidence.bad):,} of the {len(others):,} others"
     said = f": {clipped(finding.failures[-1].rstrip('.'), 200)}" if finding.failures else ""
     return Text(
         f"A search with {_case(finding.traced, context)} led to {part}: {len(bad):,} of the "
-        f"{groups} that used it {how}, against {len(others & evidence.bad):,} of the "
-        f"{len(others):,} others{said}.",
+        f"{groups} that used it {how}{said}.",
         data={
             "hosts": list(suspect.hosts),
             "part": suspect.kind,
