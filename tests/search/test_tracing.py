@@ -14,6 +14,7 @@ from shakedown.measure.remaining_nodes import set_aside
 from shakedown.model.dataset import Retirement
 from shakedown.topics.base import evaluate
 from support.layered import CRASH, HANG, SyntheticRun
+from support.made_up_site import MadeUpSite
 
 STUDY = """
 repeats: 1
@@ -151,3 +152,22 @@ def test_a_conclusion_lapses_when_the_node_passes_or_is_retired(tmp_path):
     assert named(after(8)) == []
     retired = Retirement(first.system, "n2", "sent back", "2999-01-01", [first.id])
     assert named(replace(dataset, retirements=[retired])) == []
+
+
+@pytest.mark.long
+def test_repaired_culprits_are_cleared_by_a_retest(tmp_path, monkeypatch):
+    nodes, culprits = [f"n{number}" for number in range(1, 9)], ["n2", "n7"]
+    site = MadeUpSite(tmp_path / "results", nodes, set(culprits)).stand_in(monkeypatch)
+    params = "{device: cpu, nodes: all, operation: allreduce, bytes: 8}"
+    study = tmp_path / "study.yaml"
+    study.write_text(f"experiments: [{{layer: whole, benchmark: mpi, params: {params}}}]")
+    site.run(study=study)
+    assert [fault["hosts"] for fault in site.health()["faults"]] == [[host] for host in culprits]
+
+    site.run(retest="failed")
+    assert [fault["hosts"] for fault in site.health()["faults"]] == [[host] for host in culprits]
+
+    site.crashing.clear()
+    site.run(retest="failed")
+    assert site.health()["faults"] == []
+    assert [(len(row.nodes), row.status) for row in site.latest().results] == [(8, "ok")]
