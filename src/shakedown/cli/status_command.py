@@ -100,7 +100,7 @@ def _grid(status: Status) -> str:
     if len(rows) > _MOST_ROWS:
         lines.append(f"and {len(rows) - _MOST_ROWS} more rows; --format json has all")
     has_mark = any(test.endswith(BETWEEN_NODES) for test in status.tests)
-    key = "A cell counts launches, and does not judge their speed."
+    key = "A cell counts launches (of a soak, percent), and does not judge their speed."
     return "\n".join([*lines, f"{key} {BETWEEN_NODES} Between nodes." if has_mark else key])
 
 

@@ -15,10 +15,13 @@ from shakedown.measure.launch_index import Entry, noted_launches, progress_folde
 from shakedown.measure.records import Assignment
 from shakedown.measure.remaining_nodes import set_aside
 from shakedown.measure.roll import roll_of
+from shakedown.measure.soak_log import tally_of
+from shakedown.model import SOAK
 from shakedown.pipeline.faults_so_far import FaultSoFar, faults_file
 from shakedown.pipeline.orphans import process_mark
 from shakedown.pipeline.watchdog import QueuedJob, queued_jobs
-from shakedown.plan.types import Group
+from shakedown.plan.layers import launch_seconds
+from shakedown.plan.types import Group, Soak
 
 State = Literal[
     "preparing", "waiting", "running", "reporting", "finished", "interrupted", "unknown"
@@ -29,7 +32,7 @@ BETWEEN_NODES = "*"  # ends the name of a test on several nodes
 
 @dataclass
 class Cell:
-    """One test's launches on one node."""
+    """One test's launches on one node; of the soak, hundredths of its time."""
 
     done: int = 0
     planned: int = 0
@@ -137,6 +140,8 @@ class _Tally:
                     self._cell(host, test).planned += group.repeats
                     due.append(group.repeats)
             seconds += max(due, default=0) * self._pace(group, own)
+        if soak := self._attempts[-1].plan.soak:
+            seconds += self._add_soak(soak)
         status.failures = [
             Failure(test, reason, list(dict.fromkeys(hosts)))
             for (test, reason), hosts in self._failures.items()
@@ -167,6 +172,19 @@ class _Tally:
                 cell.missed |= host in self._status.left_out and done < group.repeats
         return due
 
+    def _add_soak(self, soak: Soak) -> float:
+        """Count the soak, as a percentage of its time, and return the time that is left."""
+        tally = tally_of(self._attempts)
+        self._status.tests.append(SOAK)
+        for host in soak.nodes:
+            cell, failures = self._cell(host, SOAK), tally.failures_of(host)
+            cell.done = min(100, int(100 * tally.accounts[host].covered / soak.seconds))
+            cell.missed, cell.failed = host in self._status.left_out, bool(failures)
+            cell.planned = cell.done if cell.missed else 100
+            for reason in dict.fromkeys(each.reason for each in failures):
+                self._failures[SOAK, reason].append(host)
+        return max(0, soak.seconds - tally.seconds)
+
     def _expected_hosts(self, group: Group) -> Iterable[str]:
         cluster = self._attempts[-1].header.cluster
         if group.on:
@@ -182,7 +200,9 @@ class _Tally:
     def _pace(self, group: Group, assignments: list[Assignment]) -> float:
         """The time of one launch: as seen so far, or else as planned."""
         entries = (each for own in assignments for each in self._entries(own) if each.has_figures)
-        return max((each.seconds for each in entries), default=group.launch_seconds)
+        cluster = self._attempts[-1].header.cluster
+        planned = launch_seconds(group, cluster) if group.layer else group.launch_seconds
+        return max((each.seconds for each in entries), default=planned)
 
     def _entries(self, assignment: Assignment) -> list[Entry]:
         return list(self._noted.get(launches_of(assignment), {}).values())
