@@ -19,7 +19,9 @@ EXPERIMENTS = {
 def site(request, tmp_path, monkeypatch):
     made = MadeUpSite(tmp_path / "results", NODES).stand_in(monkeypatch)
     layer = "layer: {}, " if request.param == "layers" else ""
-    experiments = (f"{{{layer.format(name)}{text}}}" for name, text in EXPERIMENTS.items())
+    pairs = "pairs: [few, bisection]" if request.param == "layers" else "pairs: all"
+    texts = {name: text.replace("pairs: all", pairs) for name, text in EXPERIMENTS.items()}
+    experiments = (f"{{{layer.format(name)}{text}}}" for name, text in texts.items())
     made.study = tmp_path / "ours.yaml"
     made.study.write_text(f"repeats: 2\nexperiments: [{', '.join(experiments)}]")
     return made
@@ -64,15 +66,16 @@ def test_retesting_all_that_failed_leaves_a_sound_and_whole_machine(site, capsys
 
 def test_one_node_is_retested_with_good_partners_and_nothing_else(site):
     site.throttled = {"n3", "n5"}
-    first = site.run(study=site.study)
+    site.run(study=site.study)
     assert troubles(site) == ({"n3", "n5"}, set())
-    before = [nodes for nodes in from_run(site, first) if "n3" not in nodes and len(nodes) < 3]
+    rows = (row for row in site.latest().results if not row.has("bisection"))
+    before = {row.key for row in rows if "n3" not in row.nodes and len(row.nodes) < 3}
     site.throttled = {"n5"}
-    second = site.run(retest="n3")
+    site.run(retest="n3")
     assert troubles(site) == ({"n5"}, set())
     assert all("n3" in launch and "n5" not in launch for launch in site.launched)
-    assert sum(len(nodes) == 2 for nodes in from_run(site, second)) == 4
-    assert all(nodes in from_run(site, first) for nodes in before)
+    assert len({launch for launch in site.launched if len(launch) == 3}) == 4
+    assert before <= {row.key for row in site.latest().results}
 
 
 @pytest.mark.parametrize("fault", ["crashing", "throttled"])
@@ -96,6 +99,18 @@ def test_a_sound_nodes_retest_needs_no_whole_machine(site):
     assert {name for job in second.plan.jobs for name in job.hosts}.isdisjoint(["n1", "n8"])
     assert {row.status for row in site.latest().results} == {"ok"}
     assert whole(site) == [(8, "ok")]
+
+
+@plain_only
+def test_a_list_of_hosts_is_retested_likewise(site, tmp_path):
+    (tmp_path / "site.yaml").write_text(f"hosts: [{', '.join(NODES)}]")
+    site.scheduler, site.crashing = "local", {"n1"}
+    site.run(study=site.study, site=tmp_path / "site.yaml")
+    assert troubles(site)[0] == {"n1"}
+    site.crashing = set()
+    assert site.run(retest="failed").header.setup.retest.hosts == ["n1"]
+    assert (troubles(site), whole(site)) == ((set(), set()), [(8, "ok")])
+    assert site.run(retest="n8").plan.jobs[0].hosts == ["n1", "n2", "n3", "n4", "n8"]
 
 
 @plain_only

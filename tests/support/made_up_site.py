@@ -18,6 +18,7 @@ from shakedown.model import BuildInfo
 from shakedown.pipeline import stages
 from shakedown.pipeline.earlier_options import as_before
 from shakedown.pipeline.start import begin_attempt, whole_setup
+from shakedown.plan.pairing import rounds_of
 from shakedown.plan.placement import place
 from shakedown.probe.slurm_nodes import SlurmNode
 from shakedown.store.read import load_dataset
@@ -25,7 +26,7 @@ from shakedown.topics.base import evaluate
 from support.machines import server
 from support.rolls import CRASH
 
-RATES = {"GFLOP/s": 1000, "GB/s": 40, "us": 2}
+RATES = {"GFLOP/s": 1000, "GB/s": 48, "us": 2}
 
 
 @dataclass
@@ -34,6 +35,7 @@ class MadeUpSite:
 
     outdir: object
     nodes: list
+    scheduler: str = "slurm"
     crashing: set = field(default_factory=set)
     throttled: set = field(default_factory=set)  # nodes, or pairs of them
     drained: set = field(default_factory=set)
@@ -68,7 +70,7 @@ class MadeUpSite:
         return self
 
     def begin(self, *, resume=False, **given):
-        given = {"scheduler": "slurm", "outdir": self.outdir} | given
+        given = {"scheduler": self.scheduler, "outdir": self.outdir} | given
         setup = whole_setup(as_before(read_options(given), given))
         attempt = begin_attempt(setup, self.outdir, "session", resume=resume)
         attempt.save("header.json", replace(attempt.header, origin="synthetic"))
@@ -160,5 +162,8 @@ class _Launcher:
         if "pairs" not in case.params:
             return Outcome("ok", samples={metric: samples()})
         links = combinations(range(len(hosts)), 2)
+        if pairing := group.layout.pairing:
+            met = (pair for pairs in rounds_of(pairing, len(hosts)) for pair in pairs)
+            links = (ends for pair in met for ends in (pair, pair[::-1]))
         pairs = [PairSeries(a, b, metric, samples(hosts[a], hosts[b])) for a, b in links]
-        return Outcome("ok", pairs=pairs)
+        return Outcome("ok", pairs=pairs, transports=["rdma:mlx5_0"] * len(hosts))

@@ -31,6 +31,11 @@ class Fault:
     def has_cause(self) -> bool:
         return any(symptom.is_cause for symptom in self.symptoms)
 
+    @property
+    def spoils_others(self) -> bool:
+        is_storage = self.component.kind == "storage"
+        return not is_storage and any(symptom.spoils_others for symptom in self.symptoms)
+
 
 Faults = dict[Component, Fault]
 

@@ -60,10 +60,9 @@ class Outstanding:
     def retest(self, hosts: list[str], *, all_failed: bool) -> Retest:
         """The retest of these nodes; with `all_failed`, also of failed cases on others."""
         own, faults = set(hosts), self._health.faults
-        spoiling = [self._hosts_of(one) for one in faults if one.component.kind != "storage"]
-        # A slow path is measured again with both its ends.
-        unsound = (nodes for nodes in spoiling if len(nodes) != 2 or own.isdisjoint(nodes))
-        avoided = {*self._untested(), *(host for nodes in unsound for host in nodes)} - own
+        spoiling = [self._hosts_of(one) for one in faults if one.spoils_others]
+        # The fault of a path or a switch keeps none of its nodes out.
+        avoided = {*self._untested(), *(nodes[0] for nodes in spoiling if len(nodes) == 1)} - own
         usable = [name for name in self._cluster.nodes if name not in avoided]
         spoilers = own.intersection(host for nodes in spoiling for host in nodes)
         again, kept = {}, []

@@ -60,7 +60,7 @@ def begin_attempt(setup: Setup, outdir: Path, session: str, *, resume: bool) -> 
         begun = run.attempts()[0].header.setup.retest if run else None
         setup, cluster = with_retest(setup, cluster, outdir, begun)
     if run is None:
-        if (count := setup.options.node_count or 0) > len(cluster.nodes):
+        if (count := setup.options.node_count or 0) > len(cluster.nodes) and not setup.retest:
             raise InputError(f"--nodes {count}: the partition has {len(cluster.nodes)} to offer")
         run = RunFolder(outdir / "raw" / f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
     attempt = run.next_attempt()
