@@ -2,8 +2,11 @@
 
 import pytest
 
+from shakedown.acceptance.reading import parse_criteria
+from shakedown.acceptance.verdicts import judge
 from shakedown.core.errors import InputError, ShakedownError
 from shakedown.pipeline.retesting import NothingToRetestError
+from shakedown.store.read import load_dataset
 from support.made_up_site import MadeUpSite
 
 NODES = [f"n{number}" for number in range(1, 9)]
@@ -131,6 +134,19 @@ def test_only_one_node_loads_no_other_and_displaces_nothing(site):
     assert {host for _, *hosts in site.launched for host in hosts} == {"n7"}
     assert before <= {row.case_id for row in site.latest().results}
     assert {row.status for row in site.latest().results} == {"ok"}
+
+
+@plain_only
+@pytest.mark.parametrize("again", [{"only": "node:n7"}, {"retest": "n7"}], ids=str)
+def test_no_clause_loses_its_measurements_to_one_node(site, tmp_path, again):
+    (criteria := tmp_path / "criteria.csv").write_text(
+        "benchmark,metric,min,unit\nmpi,bandwidth,1,GB/s\nmpi,latency,0,us\ngemm,rate,1,GFLOP/s"
+    )
+    site.run(study=site.study)
+    site.run(study=site.study, **again)
+    clauses = parse_criteria(criteria.read_bytes(), criteria)
+    results = judge(clauses, load_dataset(site.outdir / "results.sqlite"), criteria).results
+    assert [(bool(result.checks), result.gaps) for result in results] == [(True, [])] * 3
 
 
 def test_busy_nodes_are_named_and_then_retested(site):
