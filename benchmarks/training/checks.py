@@ -1,28 +1,17 @@
 """Whether the steps that are timed do train the network."""
 
 import math
-from dataclasses import dataclass
 
 import torch
 from learner import Learner
-from world import World
+from pytorch_harness.checks import Check, check
+from pytorch_harness.world import World
 
 # So few that a batch of any size is learnt in some steps.
 _CLASSES_TO_LEARN = 10
 _MIN_STEPS = 3  # a CUDA graph is first replayed in the third
 _MAX_STEPS = 40
 _SHARE_OF_LOSS = 0.5
-
-
-@dataclass(frozen=True)
-class Check:
-    what: str
-    error: float | None  # None if it is not a finite number
-    tolerance: float
-
-    @property
-    def passed(self) -> bool:
-        return self.error is not None and self.error <= self.tolerance
 
 
 def learning_checks(learner: Learner, pixels: torch.Tensor, world: World) -> list[Check]:
@@ -36,8 +25,8 @@ def learning_checks(learner: Learner, pixels: torch.Tensor, world: World) -> lis
     # The last layer alone could halve the loss, in a third of the time.
     idle = sum(weight.grad is None or not weight.grad.any() for weight in learner.weights)
     return [
-        _check("the loss on a repeated batch", losses[-1] / losses[0], _SHARE_OF_LOSS),
-        _check("the layers without a gradient", world.max(idle), 0),
+        check("the loss on a repeated batch", losses[-1] / losses[0], _SHARE_OF_LOSS),
+        check("the layers without a gradient", world.max(idle), 0),
     ]
 
 
@@ -45,14 +34,10 @@ def closing_checks(learner: Learner, world: World) -> list[Check]:
     with torch.no_grad():
         sums = torch.stack([weight.double().sum() for weight in learner.weights]).cpu()
     is_finite = math.isfinite(float(learner.summed_loss) + float(sums.sum()))
-    checks = [_check("the loss and the weights are finite", world.max(not is_finite), 0)]
+    checks = [check("the loss and the weights are finite", world.max(not is_finite), 0)]
     if world.size > 1:
         replicas = torch.tensor(world.gather(sums.tolist()), dtype=torch.float64)
         checks.append(
-            _check("the replicas' weights", float((replicas - replicas[0]).abs().max()), 1e-9)
+            check("the replicas' weights", float((replicas - replicas[0]).abs().max()), 1e-9)
         )
     return checks
-
-
-def _check(what: str, error: float, tolerance: float) -> Check:
-    return Check(what, error if math.isfinite(error) else None, tolerance)

@@ -5,7 +5,7 @@ import time
 import torch
 from images import Images
 from learner import CLASSES
-from world import World
+from pytorch_harness.world import World
 
 _ENDLESS = 2**62
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import torch
 from learner import CLASSES
 from PIL import Image
+from pytorch_harness.world import UnsupportedError, World
 from torchvision import datasets, transforms
-from world import UnsupportedError, World
 
 _MEMORY_FOLDER = "/dev/shm"
 _SHARE_OF_MEMORY = 0.9  # the loaders pass their batches through it too

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import torchvision
 from compiling import compiled
-from world import World
+from pytorch_harness.world import World
 
 CLASSES = 1000
 _MIXED = {"fp16": torch.float16, "bf16": torch.bfloat16}

@@ -1,5 +1,6 @@
 from shakedown.machine import Machine
 from shakedown.model import Params
+from shakedown.plan.precisions import check_precision
 from shakedown.plan.sizing import Needs, Target, UnsuitableError
 
 _BATCH_CAP = 8192  # beyond it, ResNet-50 is known to train less well
@@ -15,10 +16,6 @@ _FIXED_BYTES = 10**9
 _FLOPS_A_CORE, _FLOPS_A_GPU = 3e10, 1e13
 _START_SECONDS, _SCAN_SECONDS, _STAGING_SECONDS = 10, 60, 300
 _COMPILING_SECONDS = {"eager": 0, "tuned": 400}
-_CPU_FEATURES = {
-    "bf16": {"avx512_bf16", "amx_bf16", "bf16"},
-    "fp16": {"avx512_fp16", "amx_fp16", "asimdhp"},
-}
 _STEPS_THAT_A_PLAN_COUNTS = 7
 
 
@@ -35,7 +32,7 @@ def expand(params: Params, machine: Machine) -> list[Params]:
 
 
 def needs(params: Params, target: Target) -> Needs:
-    _check_precision(str(params["precision"]), target)
+    check_precision(str(params["precision"]), target)
     model, batch = str(params["model"]), _batch(params, target)
     usual, least = _PIXELS[model]
     pixels = int(params.get("pixels", _SMOKE_PIXELS if target.size == "smoke" else usual))
@@ -62,17 +59,6 @@ def needs(params: Params, target: Target) -> Needs:
         ),
         step_seconds=2 * step + set_up / _STEPS_THAT_A_PLAN_COUNTS,
     )
-
-
-def _check_precision(precision: str, target: Target) -> None:
-    if target.gpu:
-        least = {"fp16": 7, "tf32": 8, "bf16": 8}.get(precision, 0)
-        if float(target.gpu.compute_capability or least) < least:
-            raise UnsuitableError(f"{precision} needs a GPU of compute capability {least}.0")
-    elif precision == "tf32":
-        raise UnsuitableError("tf32 is a format of GPUs")
-    elif precision != "fp32" and not _CPU_FEATURES[precision] & set(target.machine.cpu.features):
-        raise UnsuitableError(f"this processor has no {precision} arithmetic")
 
 
 def _batch(params: Params, target: Target) -> int:

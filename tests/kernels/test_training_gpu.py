@@ -31,9 +31,9 @@ def test_each_precision_and_network_learns(tmp_path):
 @pytest.mark.parametrize("mode", ["eager", "graphed"])
 def test_a_step_never_waits_for_the_gpu(tmp_path, mode):
     step = "learner.step(*feed.next())"
-    strictly = "import torch; torch.cuda.set_sync_debug_mode"
-    guarded = f"{strictly}('error'); {step}; {strictly}('default')"
-    strict = with_fault("training", "timing.py", step, guarded, tmp_path).folder
+    strictly = "torch.cuda.set_sync_debug_mode"
+    guarded = f"({strictly}('error'), {step}, {strictly}('default'))"
+    strict = with_fault("training", "train.py", step, guarded, tmp_path).folder
     printed = on_gpu(tmp_path, [MIXED | {"mode": mode}], folder=strict)
     assert_right(printed)
     assert "fallback" not in printed.cases[0].notes
@@ -52,9 +52,9 @@ def test_the_other_compiled_modes_learn(tmp_path, mode):
 
 
 def test_a_batch_that_does_not_fit_is_skipped_and_the_next_one_runs(tmp_path):
-    line = "torch.cuda.set_device(self.device)"
+    line = "torch.backends.cudnn.benchmark = True"
     limit = "torch.cuda.set_per_process_memory_fraction(4e9 / torch.cuda.mem_get_info()[1])"
-    limited = with_fault("training", "world.py", line, f"{line}; {limit}", tmp_path).folder
+    limited = with_fault("training", "learner.py", line, f"{line}; {limit}", tmp_path).folder
     cases = [MIXED | {"batch": 512, "pixels": 224}, MIXED]
     large, small = on_gpu(tmp_path, cases, folder=limited).cases
     assert large.unsupported == "a batch of 512 does not fit in the GPU's memory"

@@ -16,13 +16,15 @@ from pathlib import Path
 import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks" / "training"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness"))
 
 from checks import closing_checks, learning_checks
-from compiling import refusals, use_cache
+from compiling import refusals
 from feeds import Synthetic
 from learner import Learner
-from timing import Copies, Timer
-from world import World
+from pytorch_harness.compiler import use_cache
+from pytorch_harness.timing import Copies, Timer
+from pytorch_harness.world import World
 
 MODES = ["eager", "graphed", "compiled", "tuned"]
 PROFILED_STEPS = 3
@@ -35,7 +37,9 @@ def rate_of(mode: str, asked: argparse.Namespace, eager: float | None) -> float:
     learner = Learner(asked.model, asked.precision, mode, world)
     checks = learning_checks(learner, feed.pixels, world)
     set_up = time.monotonic() - began
-    timings = Timer(world, Copies(world), asked.seconds, 3).sample(learner, feed)
+    timings = Timer(world, Copies(world), asked.seconds, 3).sample(
+        lambda: learner.step(*feed.next())
+    )
     if failed := [check for check in checks + closing_checks(learner, world) if not check.passed]:
         raise ArithmeticError(f"it does not train: {failed}")
     rate = asked.batch / statistics.median(timings.step_seconds)

@@ -31,7 +31,7 @@ def image_folder(folder, classes=3, each=8):
     return folder
 
 
-def command(cases, *options, device="cpu", ranks=1, folder=FOLDER, under=()):
+def command(cases, *options, device="cpu", ranks=1, folder=FOLDER, script="train.py", under=()):
     """With the lock's PyTorch, or with the site's where the tests run without the locks."""
     python, mpirun = sys.executable, "mpirun"
     if tools_prefix():
@@ -40,7 +40,8 @@ def command(cases, *options, device="cpu", ranks=1, folder=FOLDER, under=()):
     launcher = [mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]
     own = ["--device", device, "--ranks", ranks, "--interface", "lo"]
     own += ["--seconds", "0.01", "--min-samples", "1", *options, *map(json.dumps, cases)]
-    words = [*launcher * (ranks > 1), *under, python, "-B", Path(folder, "train.py"), *own]
+    start = ["env", f"PYTHONPATH={PROJECT / 'harness'}", python, "-B", Path(folder, script)]
+    words = [*(launcher if ranks > 1 else []), *under, *start, *own]
     return list(map(str, words))
 
 

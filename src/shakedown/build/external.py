@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from shakedown.build.compiler import copy_sources
+from shakedown.build.compiler import HARNESS, copy_sources
 from shakedown.build.dataset_files import dataset_state
 from shakedown.build.program import Program
 from shakedown.build.shells import Shell, shell_for
 from shakedown.config.benchmarks import Benchmark
-from shakedown.config.programs import Outside, Supplied
+from shakedown.config.programs import HARNESS_FORMAT, Outside, Supplied
 from shakedown.config.site import Site
 from shakedown.core.commands import output_if_any
 from shakedown.core.errors import ShakedownError
@@ -71,13 +71,18 @@ def site_modules(toolchain: Toolchain, site: Site) -> list[str]:
 
 def _snapshot(benchmark: Benchmark, pmpi_shim: Path | None) -> Path:
     """A copy of the benchmark's folder, so that an edit during the run changes no launch."""
+    prints_our_lines = benchmark.program and benchmark.program.format == HARNESS_FORMAT
+    shared = [HARNESS / "pytorch_harness"] if prints_our_lines else []
 
     def fill(folder: Path) -> None:
         copy_sources(Path(benchmark.folder), folder)
+        for package in shared:
+            copy_sources(package, folder / package.name)
         for library in pmpi_shim.iterdir() if pmpi_shim else []:
             shutil.copy(library, folder)
 
-    key = digest_of([tree_sha256(Path(benchmark.folder)), pmpi_shim and pmpi_shim.name])
+    sources = map(tree_sha256, [Path(benchmark.folder), *shared])
+    key = digest_of([*sources, pmpi_shim and pmpi_shim.name])
     return cached_folder(cache_dir() / "builds" / f"{benchmark.name}-{key}", fill)
 
 

@@ -3,16 +3,17 @@
 import math
 import multiprocessing
 import os
+import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch.distributed as dist
-from feeds import Loaded, Synthetic
-from learner import Learner
-from world import World
+
+from .world import World
 
 _SAMPLES = 10  # few, since a GPU's queue runs empty at the end of each
 _WARM_UP_SHARE = 0.2
@@ -22,10 +23,18 @@ _GONE = 2**20  # more arrivals than any launch has
 @dataclass(frozen=True)
 class Timings:
     step_seconds: list[float]  # of each sample
-    input_shares: list[float]
+    shares: list[list[float]]  # of each sample's time, by each of this rank's own clocks
     begin: float  # Unix times
     end: float
     core_wait: float
+
+    def series(self, samples: list[float]) -> dict[str, Any]:
+        """A metric's entry in a case's line."""
+        region = {"begin": self.begin, "end": self.end, "core_wait": self.core_wait}
+        return {"samples": samples, "step_seconds": statistics.median(self.step_seconds), **region}
+
+    def rate(self, work: float) -> dict[str, Any]:
+        return self.series([work / seconds for seconds in self.step_seconds])
 
 
 class Copies:
@@ -57,31 +66,43 @@ class Timer:
     seconds: float
     min_samples: int
 
-    def sample(self, learner: Learner, feed: Synthetic | Loaded) -> Timings:
+    def sample(
+        self,
+        step: Callable[[], object],
+        clocks: Sequence[Callable[[], float]] = (),
+        period: int = 1,
+        buffered: int = 0,
+    ) -> Timings:
+        """The times of `step`, whose pace repeats after `period` steps.
+
+        Each of the `clocks` gives the seconds so far in some part of the steps.
+        """
+
         def run(steps: int) -> float:
             """The slowest rank's seconds, so that all take the same decisions from them."""
             self.world.max(0)
             begin = time.perf_counter()
             for _ in range(steps):
-                learner.step(*feed.next())
+                step()
             self.world.wait_for_device()
             return self.world.max(time.perf_counter() - begin)
 
         # Batches that were decoded ahead would make a slow loader look fast.
-        run(max(1, 2 * feed.buffered))
+        run(max(1, 2 * buffered))
         spent, periods = 0.0, 0
         while not periods or spent < _WARM_UP_SHARE * self.seconds:
-            spent, periods = spent + run(feed.period), periods + 1
-        steps = feed.period * max(1, math.ceil(self.seconds / _SAMPLES / (spent / periods)))
+            spent, periods = spent + run(period), periods + 1
+        steps = period * max(1, math.ceil(self.seconds / _SAMPLES / (spent / periods)))
 
         self.copies.work_until_all_arrive(lambda: run(steps))
         seconds: list[float] = []
-        shares = []
+        shares: list[list[float]] = [[] for _ in clocks]
         begin, before = time.time(), _scheduling()
         while sum(seconds) < self.seconds or len(seconds) < self.min_samples:
-            waited = feed.waited()
+            earlier = [clock() for clock in clocks]
             seconds.append(run(steps))
-            shares.append(self.world.max(feed.waited() - waited) / seconds[-1])
+            for own, clock, was in zip(shares, clocks, earlier, strict=True):
+                own.append((clock() - was) / seconds[-1])
         end, core_wait = time.time(), _waited_for_others(before, _scheduling())
         self.copies.work_until_all_arrive(lambda: run(steps))
         core_wait = self.world.max(core_wait / (end - begin))

@@ -35,6 +35,10 @@ class World:
     def on_gpu(self) -> bool:
         return bool(self.device.type == "cuda")
 
+    def alone(self) -> "World":
+        """This rank, as if there were no others."""
+        return World(1, "gpu" if self.on_gpu else "cpu")
+
     def gather(self, value: Any) -> list[Any]:
         """Every rank gets every rank's."""
         values = [value] * self.size
@@ -48,6 +52,9 @@ class World:
         if self.size > 1:
             dist.all_reduce(held, dist.ReduceOp.MAX)
         return float(held)
+
+    def mean(self, value: float) -> float:
+        return float(sum(self.gather(value)) / self.size)
 
     def first(self, problem: str | None) -> str | None:
         """The problem of the first rank that has one."""

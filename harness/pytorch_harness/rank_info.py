@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import torch
-from world import World
+
+from .world import World
 
 # "Channel 00/0 : 0[0] -> 1[1] [send] via NET/IB/0/GDRDMA", or "... via P2P/CUMEM"
 _NCCL_CONNECTION = re.compile(r" via (P2P|SHM|NET/[^/\n]+|COLLNET)(.*)")

@@ -1,0 +1,1 @@
+"""What the PyTorch benchmarks share. It is copied beside each one's own files for a launch."""
