@@ -45,6 +45,10 @@ experiments:
     benchmark: linpack
     params: {device: auto, nodes: all}
     max_repeats: {smoke: 4, standard: 6, full: 8}
+  - layer: collectives
+    benchmark: transformer
+    params: {device: gpu, nodes: all, gpus: all}
+    seconds: {smoke: 0.2, standard: 10, full: 1min}
 
   # Each node's own disk, and the shared folder if the site names one.
   - {layer: storage, benchmark: storage, params: {scratch: [local, shared]}, if_supplied: true, max_repeats: 5}

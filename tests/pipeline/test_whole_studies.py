@@ -1,4 +1,4 @@
-"""The five studies, whole, at the smoke size: on two cores, and on the two-node Slurm."""
+"""The studies, whole, at the smoke size: on two cores, and on the two-node Slurm."""
 
 import os
 
@@ -10,6 +10,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 # Of each study: what gives figures on the CPUs of one node, and what spans two.
 MEASURED = {
+    "ai": ({"gemm", "stream", "transformer", "storage"}, {"transformer"}),
     "gpu-server": ({"stream", "nbody", "wave", "md"}, set()),
     "power-affinity": ({"gromacs", "md", "linpack", "nbody", "gemm"}, set()),
     "gpudirect": ({"md", "hoomd", "mpi-profile"}, {"mpi", "md"}),

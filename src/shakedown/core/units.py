@@ -25,6 +25,7 @@ _THINGS = {
     **dict.fromkeys(["image", "img"], "images/s"),
     **dict.fromkeys(["message", "msg"], "messages/s"),
     "option": "options/s",
+    **dict.fromkeys(["token", "tok"], "tokens/s"),
     "interaction": "interactions/s",
 }
 _SPELLED_OUT = {

@@ -101,9 +101,12 @@ MetricQuantity = Literal[
     "availability",
     "drift",
     "counter_errors",
+    "optimizer_share",
+    "communication_share",
+    "rank_lag",
 ]
 Tag = Role | Trait | ParameterQuantity
-OptionalTopic = Literal["top500", "hpcg_rules", "dimms", "idle", "soak"]
+OptionalTopic = Literal["top500", "hpcg_rules", "dimms", "idle", "soak", "job_share"]
 OUR_PROGRAM = "shakedown"  # the `program` of a built-in benchmark's results
 PROFILE = "mpi-profile"  # the benchmark under which MPI profiles are stored
 SOAK = "soak"  # the layer of the soak's experiments, and the benchmark of its results

@@ -1,0 +1,229 @@
+"""The share of the hardware's arithmetic that a training job gets, and where the rest goes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from shakedown.analysis.ceilings import Ceiling
+from shakedown.analysis.components import Component, on_node
+from shakedown.analysis.dimensions import group_by_all_except, is_on_cpu, number, speed, value_of
+from shakedown.analysis.evidence import disturbance, is_smoke_size
+from shakedown.analysis.shared import Analysis
+from shakedown.core.wording import capital, counted, listing, percent
+from shakedown.document.blocks import Block, Severity, Text, table
+from shakedown.document.results import quantity, settings_of, subject, value_text
+from shakedown.model import COUNTS
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation, Finding, Topic, describe
+from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, diagnosis_of, parts_text
+
+_SLOW_RANK = 0.15  # sound GPUs at their power limit differ by under half of this
+_LOSSES = {
+    "products": "the devices' own rate in large matrix products",
+    "other_work": "the work between the products",
+    "optimizer": "the optimizer",
+    "communication": "communication",
+    "slowest_rank": "waiting for the slowest rank",
+    "computing": "the computation on each device",  # the first two, if no product was measured
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobShare(Finding):
+    """One case. `rows` start with its headline."""
+
+    kind: str = "job-share"
+    priority = 20
+    arithmetic: Result
+    peak: Ceiling | None
+    products: float | None  # the rate of large matrix products, on as many devices
+    losses: dict[str, float]  # as shares of the peak, or without one of `products`
+
+    @property
+    def whole(self) -> float:
+        return self.peak.value if self.peak else self.products or 0
+
+    @property
+    def share(self) -> float:
+        return value_of(self.arithmetic) / self.whole
+
+    @property
+    def limit(self) -> str:
+        return max(self.losses, key=self.losses.__getitem__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodeShare(Finding):
+    """A case that memory bounds. `rows` are its headline and its bandwidth."""
+
+    kind: str = "decode-share"
+    priority = 60
+    peak: Ceiling
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlowRank(Symptom):
+    kind: str = "slow-rank"
+
+
+def analyze(context: Analysis) -> Iterator[Finding]:
+    cases = [row for row in context.medians if "job_share" in row.definition.topics]
+    for series in group_by_all_except(cases, COUNTS):
+        widest = max(series, key=_devices)
+        for row in series:
+            yield from _shares(row, context, is_main=row is widest and "variant" not in row.params)
+    for row in context.dataset.primary:
+        if row.quantity == "rank_lag" and (slow := _slow_device(row, context)):
+            yield SlowRank(rows=[row], components=[slow])
+
+
+def _devices(row: Result) -> float:
+    """The GPUs that it used, or the cores."""
+    each = number(row, "threads" if is_on_cpu(row) else "gpus") or 1
+    ranks = number(row, "ranks") if is_on_cpu(row) else None
+    return each * (ranks or 1) * (number(row, "copies") or 1)
+
+
+def _shares(headline: Result, context: Analysis, *, is_main: bool) -> Iterator[Finding]:
+    own = [row for row in context.dataset.described_by(headline) if row.value is not None]
+    parts = {row.quantity: value_of(row) / 100 for row in own if row.unit == "%"}
+    is_notable = is_main and not is_smoke_size(headline, context.dataset)
+    severity: Severity = "notable" if is_notable else "detail"
+    for row in own:
+        peak = context.ceiling(row)
+        if peak and peak.rules_out(value_of(row)):
+            continue  # it is named as suspect
+        if row.ceiling_kind == "memory" and peak:
+            yield DecodeShare(rows=[headline, row], severity=severity, peak=peak)
+        if row.ceiling_kind != "arithmetic":
+            continue
+        product = _fastest_product(row, context)
+        products = value_of(product) * _devices(row) / _devices(product) if product else None
+        if not (whole := peak.value if peak else products):
+            continue
+        # The parts of a step, each of which would have yielded products at their own rate.
+        communication, lag = parts.get("communication_share", 0), parts.get("rank_lag", 0)
+        times = {"optimizer": parts.get("optimizer_share", 0), "communication": communication}
+        times["slowest_rank"] = (1 - communication) * lag / (1 + lag)
+        best = min(
+            whole, max(products or whole, value_of(row) / max(1e-9, 1 - sum(times.values())))
+        )
+        losses = {name: time * best / whole for name, time in times.items()}
+        rest = (best - value_of(row)) / whole - sum(losses.values())
+        losses |= {"products": 1 - best / whole, "other_work" if products else "computing": rest}
+        yield JobShare(
+            rows=[headline, row, *filter(None, [product])],
+            severity=severity,
+            arithmetic=row,
+            peak=peak,
+            products=products,
+            losses={name: loss for name, loss in losses.items() if loss > 1e-9} or {"products": 0},
+        )
+
+
+def _fastest_product(row: Result, context: Analysis) -> Result | None:
+    def kind(each: Result) -> tuple[object, ...]:
+        return each.configuration, *map(each.params.get, ("device", "precision", "size"))
+
+    products = (
+        each
+        for each in context.medians
+        if each.metric_info.reference == "matrix_product" and kind(each) == kind(row)
+    )
+    return max(
+        products,
+        key=lambda each: (is_on_cpu(each) and _devices(each), speed(each) / _devices(each)),
+        default=None,
+    )
+
+
+def _slow_device(lag: Result, context: Analysis) -> Component | None:
+    """The device that every launch found slowest, and by more than sound ones differ."""
+    is_slow = lag.value and lag.n > 1 and min(lag.launch_values) > 100 * _SLOW_RANK
+    if not is_slow or disturbance(lag) or is_smoke_size(lag, context.dataset):
+        return None
+    for node in context.dataset.machines.get(lag.run, []):
+        for gpu in node.gpus:
+            if gpu.uuid and gpu.uuid == lag.resolved.get("slowest_gpu"):
+                return on_node(lag.configuration, node.host, "gpu", gpu.index)
+    return None
+
+
+def _used(row: Result) -> str:
+    return counted(_devices(row), "core" if is_on_cpu(row) else "gpus")
+
+
+@describe.register
+def _describe_job_share(finding: JobShare, context: Evaluation) -> Text:
+    row, losses, limit = finding.rows[0], finding.losses, finding.limit
+    of = "peak" if finding.peak else "rate in large matrix products"
+    others = sorted(losses.keys() - {limit}, key=lambda name: -losses[name])
+    more = listing(f"{percent(losses[name])} to {_LOSSES[name]}" for name in others)
+    return Text(
+        f"{capital(subject(row, COUNTS))}{context.on(row)} gets {value_text(finding.arithmetic)} "
+        f"from {_used(row)}, {percent(finding.share)} of the {of}; the largest loss, "
+        f"{percent(losses[limit])}, is to {_LOSSES[limit]}.",
+        f"It loses a further {more}." if others else "",
+        data={
+            "share": finding.share,
+            "peak": finding.peak and finding.peak.value,
+            "products": finding.products,
+            "limit": limit,
+            "losses": losses,
+        },
+    )
+
+
+@describe.register
+def _describe_decode_share(finding: DecodeShare, context: Evaluation) -> Text:
+    row, bandwidth = finding.rows
+    share = value_of(bandwidth) / finding.peak.value
+    return Text(
+        f"{capital(subject(row))}{context.on(row)} gives {value_text(row)} and reads "
+        f"{value_text(bandwidth)}, {percent(share)} of the memory's peak.",
+        data={"share": share, "peak": finding.peak.value},
+    )
+
+
+@describe.register
+def _describe_slow_rank(finding: SlowRank, context: Evaluation) -> Text:
+    [row] = finding.rows
+    return Text(
+        f"{capital(parts_text(finding.components, context))} holds back a job on {_used(row)}: in "
+        f"every launch it computed for longest, {value_text(row)} over the median rank.",
+        data={"lag": value_of(row) / 100, "rank": row.resolved.get("slowest_rank")},
+    )
+
+
+@diagnose.register
+def _diagnose_slow_rank(finding: SlowRank, context: Evaluation) -> Diagnosis:
+    return diagnosis_of([], finding.components[0], finding.rows[0])
+
+
+def _record(finding: JobShare, context: Evaluation) -> dict[str, str]:
+    row, losses = finding.rows[0], finding.losses
+    return {
+        "System": context.name(row.configuration) if context.on_system(row) else "",
+        "Case": settings_of(row, (*COUNTS, "device")),
+        "On": _used(row),
+        "Of": quantity(finding.whole, finding.arithmetic.unit),
+        "Gets": percent(finding.share),
+        **{
+            capital(n.replace("_", " ")): percent(losses[n]) if n in losses else "" for n in _LOSSES
+        },
+        "Which rank": str(row.resolved.get("slowest_rank", "")),
+    }
+
+
+def share_blocks(benchmark: str, context: Evaluation) -> list[Block]:
+    jobs, blocks = context.found(JobShare, benchmark), list[Block]()
+    if jobs:
+        records = [_record(finding, context) for finding in jobs]
+        caption = "The share of the arithmetic that each job gets, and what it loses the rest to."
+        listed = table(caption, records, [row for each in jobs for row in each.rows], "Of")
+        main = [each for each in jobs if each.severity == "notable"] or jobs[-1:]
+        blocks += [*context.prose(main, listed, " shows where the arithmetic goes."), listed]
+    others = [*context.found(SlowRank, benchmark), *context.found(DecodeShare, benchmark)]
+    return blocks + context.prose(others)
+
+
+TOPIC = Topic(15, analyze, share_blocks)
