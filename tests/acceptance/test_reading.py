@@ -15,10 +15,14 @@ HEADER = "benchmark,metric,min,max,unit,device\n"
 PLAIN = HEADER + "stream,triad,2900.5,,GB/s,gpu\n"
 
 
+def limit_of(clause):
+    return f"{clause.requirement or clause.limit}" + (f", {clause.quorum}" if clause.quorum else "")
+
+
 def read(content, name="criteria.csv"):
     content = content.encode() if isinstance(content, str) else content
     clauses = parse_criteria(content, Path(name)).clauses
-    return [(one.benchmark, one.metric, str(one.limit), *map(str, one.filters)) for one in clauses]
+    return [(one.benchmark, one.metric, limit_of(one), *map(str, one.filters)) for one in clauses]
 
 
 def workbook(*sheets):
@@ -80,7 +84,7 @@ def test_a_cell_that_is_formatted_as_a_percentage_means_what_it_shows():
     [
         ("", "no row has the columns"),
         (HEADER, "no clauses"),
-        ("benchmark,metric,unit\nstream,triad,GB/s\n", "lacks the column min or max"),
+        ("benchmark,metric,unit\nstream,triad,GB/s\n", "lacks the column min or max or equals"),
         (HEADER + "stream,triad,,,GB/s,\n", "line 2: there is neither a min nor a max"),
         (HEADER + ",triad,1,,GB/s,\n", "line 2: the cell 'benchmark' is missing"),
         (HEADER + "stream,triad,TBD,,GB/s,\n", "line 2: min: 'TBD' is not a number"),
@@ -112,9 +116,81 @@ def test_a_misspelt_key_is_refused():
         read("- {benchmark: stream, metric: triad, mn: 1 GB/s, max: 2 GB/s}", "criteria.yaml")
 
 
-def test_the_manual_s_yaml_example_is_a_clause_of_its_table():
+@pytest.mark.parametrize(
+    ("row", "limit"),
+    [
+        ("Inventory;GPUs per node;;;8 × H100 SXM;", "8 × H100 SXM"),
+        ("inventory;Number of GPUs;8;;;H100 SXM", "≥ 8 × H100 SXM"),
+        ("inventory;gpus;;;8x H100 GPUs;per node", "8 × H100"),
+        ("inventory;InfiniBand ports;;;at least 8 x NDR;", "≥ 8 × 400 Gb/s"),
+        ("inventory;ports;8 ports at 400 Gbit/s;;;", "≥ 8 × 400 Gb/s"),
+        ("inventory;Port speed;400;;;Gb/s", "≥ 400 Gb/s"),
+        ("inventory;link speed;;;400G;", "400 Gb/s"),
+        ("inventory;Node count;32;;;nodes", "≥ 32"),
+        ("inventory;RAM per node;1,5;;;TB", "≥ 1.5 TB"),
+        ("inventory;memory;;;≥ 2 TB;", "≥ 2 TB"),
+        ("inventory;Driver version;550.90.07;;;", "≥ 550.90.07"),
+        ("inventory;driver;;;550.90 or later;", "≥ 550.90"),
+        ("inventory;driver;;;550 or 570;", "550 or 570"),
+        ("Counters;Xid errors;;;none;", "0"),
+        ("counter;link drops;;0;;", "≤ 0"),
+        ("errors;Failed tests;;;no more than 2;", "≤ 2"),
+        ("coverage;GPUs tested;100;;;%", "all"),
+        ("coverage;nodes;;;at least 31 of 32 nodes;", "at least 31 of 32"),
+        ("stream;triad;95;;;% of the fleet's median", "≥ 95% of median"),
+        ("stream;triad;;;at least 2.900,5;GB/s", "≥ 2,900.5 GB/s"),
+        ("check;failures;;;pass;", "≤ 0"),
+    ],
+)
+def test_the_words_of_a_tender(row, limit):
+    assert read(f"Benchmark;Metric;Min;Max;Must be;Unit\n{row}\n")[0][2] == limit
+
+
+@pytest.mark.parametrize("column", ["min_nodes", "Nodes passing", "nodes", "min_devices"])
+def test_31_of_32_is_understood_under_any_likely_heading(column):
+    text = f"benchmark,metric,min,{column}\nstream,triad,1 GB/s,At least 31 of 32 nodes\n"
+    assert read(text) == [("stream", "triad", "≥ 1 GB/s, at least 31 of 32")]
+
+
+@pytest.mark.parametrize(
+    ("clause", "message"),
+    [
+        ("benchmark: inventory, metric: GPSu, min: 8", "inventory has no 'GPSu'"),
+        ("benchmark: inventory, metric: memory, min: 2048", "needs a unit"),
+        ("benchmark: inventory, metric: ports, min: 8 x 400 GB/s", "not a port's speed"),
+        ("benchmark: inventory, metric: GPUs, min: 7.5", "whole numbers"),
+        ("benchmark: inventory, metric: GPU model, min: H100", "under equals"),
+        ("benchmark: inventory, metric: GPUs, min: 8, params: {precision: fp64}", "does not apply"),
+        ("benchmark: counters, metric: link drops, min: 0", "need a max"),
+        ("benchmark: counters, metric: port errors, max: 10 per hour", "cannot be in 'per hour'"),
+        ("benchmark: coverage, metric: nodes, min: 0.95", "not a number of nodes"),
+        ("benchmark: stream, metric: triad, equals: 3 TB/s", "give a min or a max"),
+        ("benchmark: stream, metric: triad, min: 3 TB/s, min_nodes: 33 of 32", "more than all"),
+        ("benchmark: stream, metric: triad, min: 3 TB/s, min_nodes: 250 of 256 GPUs", "of nodes"),
+        ("benchmark: stream, metric: triad, max: 5% spread, min_nodes: 31", "% of median"),
+    ],
+)
+def test_a_clause_that_could_mean_something_else_is_refused(clause, message):
+    with pytest.raises(InputError, match=message):
+        read(f"- {{{clause}}}", "criteria.yaml")
+
+
+def test_a_driver_s_version_that_a_spreadsheet_made_a_number_is_refused():
+    rows = [["benchmark", "metric", "min"], ["inventory", "driver", 550.90]]
+    with pytest.raises(InputError, match=r"row 2: .*format the driver's version as text"):
+        read(workbook(rows), "criteria.xlsx")
+
+
+def test_the_manual_s_table_and_its_yaml_are_the_same_criteria():
     page = (PROJECT / "docs" / "acceptance.md").read_text(encoding="utf-8")
-    table, text = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("csv", "yaml"))
-    assert len(read(table)) == 4
-    [clause] = read(text, "criteria.yaml")
-    assert clause in read(table)
+    texts = {kind: re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("csv", "yaml")}
+    assert read(texts["csv"]) == read(texts["yaml"], "criteria.yaml")
+    table, listed = (
+        [
+            (one.name, one.min_devices)
+            for one in parse_criteria(text.encode(), Path(f"c.{kind}")).clauses
+        ]
+        for kind, text in texts.items()
+    )
+    assert table == listed
+    assert len(table) == texts["csv"].count("\n") - 1

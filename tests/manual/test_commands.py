@@ -110,4 +110,5 @@ def test_a_pages_commands_work(page, desk, request):
         else:
             # Speeds at the smoke size prove nothing, so a verdict on them is inconclusive.
             is_verdict = any(f"shakedown {v}" in line for v in ("compare", "accept", "health"))
+            is_verdict |= "weekly.sh" in line
             done.expect(3 if is_verdict and done.status == 3 else 0)

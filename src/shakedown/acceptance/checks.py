@@ -20,7 +20,13 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
-from shakedown.analysis.evidence import is_error_count, launches_disagree, why_blameless, why_void
+from shakedown.analysis.evidence import (
+    is_error_count,
+    is_exact,
+    launches_disagree,
+    why_blameless,
+    why_void,
+)
 from shakedown.core.estimates import Estimate, t_quantile
 from shakedown.core.wording import counted, percent
 from shakedown.document.results import case_name, disagreement_text, quantity, void_text
@@ -84,7 +90,7 @@ def check_result(row: Result, factor: float, limit: Limit, min_launches: int | N
         return min(checks, key=lambda check: check.margin)
     value = factor * value_of(row)
     low, high = (None if end is None else factor * end for end in (row.ci_low, row.ci_high))
-    half_width = 0 if min_launches == 1 else GUARD_BAND * abs(value)
+    half_width = 0 if min_launches == 1 or is_exact(row) else GUARD_BAND * abs(value)
     return check_of(
         [row], Estimate(value, low, high), limit, (value - half_width, value + half_width)
     )
@@ -128,17 +134,28 @@ def _excess(value: float, bound: float) -> float:
 def like_devices(
     rows: list[Result], between: Between | None, age: dict[str, int]
 ) -> list[list[Result]]:
-    """Each case on its devices, the worst first. Servers measured one by one count as nodes.
+    """Each case on its devices, the worst first. Of several cores, a device stands by the best."""
+    return [
+        sorted(
+            (
+                max(own, key=lambda row: (age[row.run], speed(row)))
+                for own in grouped(group, _device).values()
+            ),
+            key=speed,
+        )
+        for group in same_cases(rows, between)
+    ]
 
-    A device that was measured from several cores stands by the best.
-    """
 
-    def device(row: Result) -> Hashable:
-        return row.system, node_of(row), *(param(row, name) for name in ("gpu", *ENDS))
+def _device(row: Result) -> Hashable:
+    return row.system, node_of(row), *(param(row, name) for name in ("gpu", *ENDS))
 
+
+def same_cases(rows: list[Result], between: Between | None) -> list[list[Result]]:
+    """Those that differ only in their device. Servers measured one by one count as nodes."""
     if between == "gpus":
         rows = [row for row in rows if "gpu" in row.params or row.gpu_uuid or joins_gpus(row)]
-    describing = _fixed_for_each(grouped(rows, device).values())
+    describing = _fixed_for_each(grouped(rows, _device).values())
 
     def case(row: Result) -> Hashable:
         free: list[str] = ["system", "core", "host", "node", *describing]
@@ -150,16 +167,7 @@ def like_devices(
         within_one = row.kind == "link" and row.ends[0] == row.ends[1]
         return key_without(row, free), labels, within_one
 
-    return [
-        sorted(
-            (
-                max(own, key=lambda row: (age[row.run], speed(row)))
-                for own in grouped(group, device).values()
-            ),
-            key=speed,
-        )
-        for group in grouped(rows, case).values()
-    ]
+    return list(grouped(rows, case).values())
 
 
 def _fixed_for_each(devices: Iterable[list[Result]]) -> set[str]:

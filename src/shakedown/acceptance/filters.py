@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -11,6 +11,7 @@ from shakedown.analysis.dimensions import in_order, node_of, nodes_used
 from shakedown.config.quantities import parse_bytes, parse_count
 from shakedown.core.decoding import normal_key
 from shakedown.core.errors import InputError
+from shakedown.core.hostlists import expanded
 from shakedown.model import UNEXPANDED, Scalar
 from shakedown.model.dataset import Result
 from shakedown.parsers.tables.results import parameter
@@ -26,6 +27,8 @@ _BYTE_COUNT = re.compile(r"(?i)[\d.,]+ ?([kmgt]i?b?|b)")
 _SWITCH = {"yes": "on", "true": "on", "no": "off", "false": "off"}
 _LEFT_OUT: dict[str, Scalar] = {"variant": "default", "size": "standard", "nodes": 1}
 _HOST = ("host", "node")
+_HOST_LIST = re.compile(r"[^*?]*(,|\[[^]]*(\d\d-|-\d\d))[^*?]*")  # n[1-4] is a pattern as well
+_BETWEEN_CHOICES = re.compile(r"(?:\||, | or )(?![^(\[]*[)\]])")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Choice:
     written: str
     value: Scalar
     bound: Callable[[float, float], bool] | None = None
+    hosts: frozenset[str] = frozenset()  # of a list such as gpu[01-32]
 
     def allows(self, value: Scalar) -> bool:
         if self.bound:
@@ -40,6 +44,8 @@ class Choice:
         return value == self.value or _word(value) == _word(self.written)
 
     def allows_node(self, node: str) -> bool:
+        if self.hosts:
+            return not self.hosts.isdisjoint(_names(node))
         return self.written == "each" or fnmatchcase(node.lower(), self.written.lower())
 
 
@@ -59,6 +65,10 @@ class Filter:
         return any(choice.written == "each" for choice in self.choices)
 
     @property
+    def is_whole_machine(self) -> bool:
+        return self.name == "nodes" and [one.written.lower() for one in self.choices] == ["all"]
+
+    @property
     def names_nodes(self) -> bool:
         return self.name in _HOST
 
@@ -70,6 +80,8 @@ class Filter:
             # A case that was never planned is missing on every node.
             unplanned = row.status != "ok" and node_of(row) is None
             return unplanned or any(map(choice.allows_node, nodes_used(row)))
+        if self.is_whole_machine:  # which takes the other results to tell
+            return True
         if (self.name, choice.written) == ("nodes", "each"):
             return len(nodes_used(row)) < 2 and row.settings.get("nodes", 1) == 1
         values = values_of(row, self.name)
@@ -85,12 +97,28 @@ def filter_of(name: str, written: list[float | str]) -> Filter:
     texts = [
         part.strip()
         for one in written
-        for part in (re.split(r"\||, | or ", one) if isinstance(one, str) else [f"{one:.15g}"])
+        for part in (_BETWEEN_CHOICES.split(one) if isinstance(one, str) else [f"{one:.15g}"])
         if part.strip()
     ]
     if not texts:
         raise InputError(f"the filter '{name}' has no value")
     return Filter(name, [_choice(name, text) for text in texts])
+
+
+def wants_node(filters: list[Filter], node: str) -> bool:
+    named = (condition for condition in filters if condition.names_nodes)
+    return all(any(choice.allows_node(node) for choice in each.choices) for each in named)
+
+
+def listed_nodes(filters: list[Filter], without: Iterable[str]) -> set[str]:
+    """The nodes that the filters name one by one, other than these."""
+    choices = [choice for each in filters if each.names_nodes for choice in each.choices]
+    plain = {c.written.lower() for c in choices if re.fullmatch(r"(?!each$)[\w.-]+", c.written)}
+    return plain.union(*(choice.hosts for choice in choices)).difference(*map(_names, without))
+
+
+def _names(node: str) -> tuple[str, str]:
+    return node.lower(), node.lower().partition(".")[0]
 
 
 def facts_of(row: Result) -> dict[str, list[Scalar]]:
@@ -121,6 +149,8 @@ def values_among(rows: list[Result], name: str) -> list[Scalar]:
 def _choice(name: str, text: str) -> Choice:
     if text.lower() == "each":
         return Choice("each", "each")
+    if name in _HOST and _HOST_LIST.fullmatch(text):
+        return Choice(text, text, hosts=frozenset(expanded(text.lower())))
     if bounded := _BOUNDED.fullmatch(text):
         value = _value(name, bounded[2].strip())
         if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""A criterion's limit: absolute, a percentage of the ceiling, or a spread between devices."""
+"""A criterion's limit: absolute, a share of the ceiling or the median, or a spread."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,13 +9,22 @@ from shakedown.core.units import convert, is_known, parse_number, split_quantity
 from shakedown.core.wording import digits
 from shakedown.document.results import unit_name
 
-Kind = Literal["absolute", "ceiling", "spread"]
+Kind = Literal["absolute", "ceiling", "median", "spread"]
+Bound = float | str | None  # one end, as it is written
 Between = Literal["gpus", "nodes"]
 
 _PERCENT = re.compile(r"%|\bper ?cent\b|\bpct\b")
 _OF_CEILING = re.compile(r"(of )?(the )?(theoretical )?(ceiling|peak|rpeak)")
 _SPREAD = re.compile(r"spread(?: (?:between |across |of )?(?:the )?(gpu|node)s?)?")
-_SIGNS = {"min": re.compile(r"\s*(≥|>=)"), "max": re.compile(r"\s*(≤|<=)")}
+_OF_MEDIAN = re.compile(
+    r"(of )?(the )?((fleet|cluster)(['’]?s)? )?median( of (the )?(fleet|cluster))?"
+)
+_SIGNS = {
+    "min": re.compile(
+        r"(?i)^\s*(≥|>=|at least|not? less than|min(imum)?\b\.?)| or (more|higher|later|newer)$"
+    ),
+    "max": re.compile(r"(?i)^\s*(≤|<=|at most|not? more than|max(imum)?\b\.?)| or (less|fewer)$"),
+}
 _PLAIN = ("", "1", "count")
 _CELSIUS = ("°c", "ºc", "℃", "c", "degc", "deg c", "celsius")
 
@@ -31,10 +40,12 @@ class Limit:
     def __str__(self) -> str:
         low, high = (None if end is None else digits(end, 9) for end in (self.low, self.high))
         bounds = f"{low} to {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
+        if self.low == self.high:
+            bounds = str(low)
         if self.kind == "spread":
             devices = {"gpus": " between GPUs", "nodes": " between nodes", None: ""}[self.between]
             return f"spread {bounds}%{devices}"
-        return bounds + ("% of ceiling" if self.kind == "ceiling" else self.suffix)
+        return bounds + (self.suffix if self.kind == "absolute" else f"% of {self.kind}")
 
     @property
     def suffix(self) -> str:
@@ -69,17 +80,24 @@ class Limit:
             ) from None
 
 
+def end_meant(written: object) -> str | None:
+    """`min` for a text such as "at least 8", and `max` for "≤ 2 us"."""
+    return next((name for name, sign in _SIGNS.items() if sign.search(str(written))), None)
+
+
+def unsigned(name: str, written: str) -> str:
+    return (_SIGNS[name].sub("", written) if name in _SIGNS else written).strip()
+
+
 def number_and_unit(name: str, written: str) -> tuple[str, str]:
     """A contract's "≥ 2.9 TB/s", under `min`."""
-    if sign := _SIGNS[name].match(written):
-        written = written[sign.end() :]
     try:
-        return split_quantity(written)
+        return split_quantity(unsigned(name, written))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def limit_of(low: float | str | None, high: float | str | None, unit: str) -> Limit:
+def limit_of(low: Bound, high: Bound, unit: str) -> Limit:
     """Each end may bring its own unit."""
     ends: dict[str, tuple[float, str]] = {}
     for name, written in (("min", low), ("max", high)):
@@ -115,9 +133,11 @@ def _percentage(unit: str) -> tuple[Kind, Between | None] | None:
         return "spread", None if not spread[1] else "gpus" if spread[1] == "gpu" else "nodes"
     if not _PERCENT.search(text):
         return None
+    if _OF_MEDIAN.fullmatch(words):
+        return "median", None
     if words and not _OF_CEILING.fullmatch(words):
         raise InputError(
-            f"'{unit}' is not a unit; a percentage is '% of ceiling', '% spread', "
+            f"'{unit}' is not a unit; a percentage is '% of ceiling', '% of median', '% spread', "
             "'% spread between GPUs' or '% spread between nodes'"
         )
     return "ceiling" if words else "absolute", None

@@ -1,9 +1,11 @@
 """Reads criteria from YAML, CSV, TSV or a workbook."""
 
+import re
 from pathlib import Path
 
 from shakedown.acceptance.criteria import Criteria, Criterion
-from shakedown.acceptance.limits import number_and_unit
+from shakedown.acceptance.limits import end_meant, number_and_unit, unsigned
+from shakedown.acceptance.requirements import fact_named
 from shakedown.config.yaml_files import parse_yaml, read_settings
 from shakedown.core.charset import decode
 from shakedown.core.decoding import convert, from_data, normal_key
@@ -23,11 +25,15 @@ _OTHER_FILES = {
 _ALIASES = {
     **dict.fromkeys(["minimum", "min.", "lower_limit", "at_least"], "min"),
     **dict.fromkeys(["maximum", "max.", "upper_limit", "at_most"], "max"),
+    **dict.fromkeys(["must_be", "equal_to", "exactly", "required", "expected"], "equals"),
+    **dict.fromkeys(["nodes_passing", "must_pass", "nodes_that_must_pass", "quorum"], "min_nodes"),
     **dict.fromkeys(["clause", "id", "no.", "ref", "reference", "title"], "name"),
     **dict.fromkeys(["notes", "comment", "comments", "remark", "remarks", "description"], "note"),
 }
 _TEXTS = ("name", "note")
-_OWN = ("benchmark", "metric", "unit", "min_launches", "min_devices")
+_OWN = ("benchmark", "metric", "unit", "min_launches", "min_devices", "min_nodes")
+_ENDS = ("min", "max", "equals")
+_SOME_OF = re.compile(r"\d (out )?of (the )?\d")
 _BLANK = {"-", "–", "—", "n/a"}
 _NO_HEADER = "no row has the columns benchmark, metric, min, max and unit"
 
@@ -63,8 +69,8 @@ def _column(name: str) -> str:
 def _is_header(columns: list[str]) -> bool:
     """So lenient that a sheet with a misspelt heading is refused, and not passed over."""
     names = set(map(_column, columns))
-    of_results = "value" in names and names.isdisjoint({"min", "max"})
-    return len(names & {"benchmark", "metric", "min", "max", "unit"}) > 1 and not of_results
+    of_results = "value" in names and names.isdisjoint(_ENDS)
+    return len(names & {"benchmark", "metric", *_ENDS, "unit"}) > 1 and not of_results
 
 
 def _tables(content: bytes, unread: dict[str, list[str]] | None) -> list[Table]:
@@ -85,7 +91,7 @@ def _criteria(table: Table) -> list[Criterion]:
     names = [name for name in map(_column, table.columns) if name not in _TEXTS]
     if twice := {name for name in names if names.count(name) > 1}:
         raise InputError(f"the table has the column '{min(twice)}' twice")
-    for wanted in (["benchmark"], ["metric"], ["min", "max"]):
+    for wanted in (["benchmark"], ["metric"], _ENDS):
         if not set(wanted) & set(names):
             raise InputError(f"the table lacks the column {' or '.join(wanted)}")
     mark, clauses = _decimal_mark(table), []
@@ -98,20 +104,46 @@ def _criteria(table: Table) -> list[Criterion]:
 
 
 def _filled(row: Row) -> list[tuple[str, Cell]]:
-    cells = row.cells.items()
-    return [(_column(name), cell) for name, cell in cells if str(cell).lower() not in _BLANK]
+    """Its cells, each under the key that it means."""
+    cells = {name: cell for name, cell in row.cells.items() if str(cell).lower() not in _BLANK}
+    is_alone = sum(_column(name) in _ENDS for name in cells) == 1
+    filled: list[tuple[str, Cell]] = []
+    for heading, cell in cells.items():
+        name = _column(heading)
+        if name == "equals" and is_alone and (end := end_meant(cell)):
+            name = end
+        elif name in ("nodes", "min_devices") and _SOME_OF.search(str(cell)):
+            name = "min_nodes"
+        filled.append((name, cell))
+    return filled
+
+
+def _numbers(row: Row) -> dict[str, Cell]:
+    """The cells that hold a number, and not a model, a version or a word such as none."""
+    cells = dict(_filled(row))
+    ends = {name: cells[name] for name in _ENDS if name in cells}
+    named = "metric" in cells and fact_named(cells.get("benchmark"), cells["metric"])
+    if not named:
+        return {name: cell for name, cell in ends.items() if name != "equals"}
+    _, fact, form = named
+    if fact == "driver" and any(isinstance(cell, float) and cell % 1 for cell in ends.values()):
+        raise InputError("as a number, 550.90 is 550.9; format the driver's version as text")
+    is_numeric = form in ("count", "bytes", "rate")
+    return {
+        n: cell for n, cell in ends.items() if is_numeric and unsigned(n, str(cell))[:1].isdigit()
+    }
 
 
 def _decimal_mark(table: Table) -> DecimalMark:
     """Never assumed: 2,900 read as 2.9 would let anything pass."""
     numbers = {}
     for row in table.rows:
-        for name, cell in _filled(row):
-            if name in ("min", "max") and isinstance(cell, str):
-                try:
+        try:
+            for name, cell in _numbers(row).items():
+                if isinstance(cell, str):
                     numbers[f"{row.where}, {name}"] = number_and_unit(name, cell)[0]
-                except InputError as error:
-                    raise InputError(f"{row.where}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{row.where}: {error}") from None
     readings = {where: number_readings(text) for where, text in numbers.items()}
     if not any(len(found) == 1 for found in readings.values()):
         for where, found in readings.items():
@@ -127,15 +159,16 @@ def _decimal_mark(table: Table) -> DecimalMark:
 def _fields(row: Row, mark: DecimalMark) -> dict[str, object]:
     fields: dict[str, object] = {}
     params: dict[str, object] = {}
+    numbers = _numbers(row)
     for name, cell in _filled(row):
         text = cell if isinstance(cell, str) else f"{cell:.15g}"
-        if name in ("min", "max"):
+        if name in numbers:
             number, unit = number_and_unit(name, text)
             value = parse_number(number, mark) if isinstance(cell, str) else cell
             fields[name] = f"{value!r} {unit}" if unit else value
         elif name in _TEXTS:
             fields[name] = f"{fields.get(name, '')} {text}".strip()
-        elif name in _OWN:
+        elif name in (*_OWN, *_ENDS):
             fields[name] = text
         else:
             # Only a fraction is rewritten, since that is where the decimal mark matters.

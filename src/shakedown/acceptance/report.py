@@ -1,10 +1,15 @@
 """The verdict on each criterion of a contract."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from shakedown.acceptance.checks import GUARD_BAND
-from shakedown.acceptance.outputs import (
+from shakedown.acceptance.delivery import Delivery
+from shakedown.acceptance.known_good import judge_named
+from shakedown.acceptance.results import CriterionResult
+from shakedown.acceptance.verdicts import AcceptanceResult
+from shakedown.acceptance.wording import (
     caveats,
     cells,
     extent,
@@ -14,8 +19,7 @@ from shakedown.acceptance.outputs import (
     scope_text,
     title,
 )
-from shakedown.acceptance.reading import parse_criteria
-from shakedown.acceptance.verdicts import AcceptanceResult, CriterionResult, judge
+from shakedown.config.report_options import BY_KNOWN_GOOD
 from shakedown.core.errors import InputError
 from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import (
@@ -28,26 +32,24 @@ from shakedown.document.blocks import (
     table,
     titled_lists,
 )
-from shakedown.model.dataset import Dataset
 
 _CRITERIA_A_TABLE = 40
 
 
 def acceptance_blocks(
-    name: str | None, files: Mapping[str, bytes], dataset: Dataset
+    name: str | None, files: Mapping[str, bytes], delivery: Delivery
 ) -> tuple[list[Block], list[Block]]:
     """What the abstract and the conclusion say, and the section."""
     if not name:
         return [], []
-    source = Path(name).name
     try:
-        criteria = parse_criteria(files.get(name, b""), Path(source))
-        acceptance = judge(criteria, dataset, source)
+        acceptance = judge_named(name, files, delivery)
     except InputError as error:  # hours of measuring must still end in a report
         refusal: list[Block] = [line(f"The acceptance criteria could not be applied: {error}.")]
         return refusal, refusal
     summary = headline(acceptance)
-    contract = f"“{criteria.title}” ({source})" if criteria.title else source
+    source = "which shakedown criteria writes out" if name == BY_KNOWN_GOOD else Path(name).name
+    contract = f"“{heading}” ({source})" if (heading := acceptance.criteria.title) else source
     parts = [
         acceptance.results[start : start + _CRITERIA_A_TABLE]
         for start in range(0, len(acceptance.results), _CRITERIA_A_TABLE)
@@ -64,9 +66,11 @@ def acceptance_blocks(
     blocks: list[Block] = [opening, *prose([], *lead), *verdicts]
     for result in acceptance.results:
         if why := list(reasons(result, acceptance)):
-            outcome = "fails" if result.verdict == "fail" else f"is {result.verdict}"
+            outcome = {"fail": "fails", "pass": "passes"}.get(
+                result.verdict, f"is {result.verdict}"
+            )
             criterion = line(f"Clause {result.number}, {title(result)}, {outcome}:")
-            sentences = [capital(name) + ("." if not name.endswith("?") else "") for name in why]
+            sentences = [_sentence(text) for text in why]
             blocks += [criterion, Bullets(sentences)]
     blocks += titled_lists(roll_lists(acceptance))
     if notes := _notes(acceptance):
@@ -80,6 +84,12 @@ def acceptance_blocks(
         "one fails nothing. A margin is negative beyond the limit."
     )
     return [line(f"Acceptance test. {summary}")], [*blocks, *scopes, line(rules)]
+
+
+def _sentence(text: str) -> str:
+    """A node's name keeps its case."""
+    starts_with_nodes = re.match(r"[\w.-]+(, [\w.-]+)*( and [\w.-]+)?: ", text)
+    return (text if starts_with_nodes else capital(text)) + ("" if text.endswith("?") else ".")
 
 
 def _verdicts(results: list[CriterionResult], acceptance: AcceptanceResult) -> Table:
@@ -100,7 +110,7 @@ def _scope(results: list[CriterionResult]) -> Table:
             "Results": scope_text(result),
             "Note": result.criterion.note,
             "Measured on": extent(result),
-            "Cases": f"{len(result.rows):,}",
+            "Cases": "" if result.observations else f"{len(result.rows):,}",
         }
         for result in results
     ]

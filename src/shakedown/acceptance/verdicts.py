@@ -1,226 +1,125 @@
-"""From criteria and results to a verdict on each criterion."""
+"""From criteria and a delivery to a verdict on each criterion."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from shakedown.acceptance.checks import (
-    WORST_FIRST,
-    Check,
-    Verdict,
-    check_result,
-    check_spread,
-    doubted,
-    like_devices,
-)
-from shakedown.acceptance.coverage import Gap, known_nodes, matching, unmeasured, why_no_match
+from shakedown.acceptance.checks import WORST_FIRST, Verdict
 from shakedown.acceptance.criteria import Criteria, Criterion
+from shakedown.acceptance.delivery import Delivery, fleets
+from shakedown.acceptance.facts import (
+    Evidence,
+    Observation,
+    counters,
+    coverage,
+    errors,
+    health,
+    inventory,
+)
+from shakedown.acceptance.filters import listed_nodes
 from shakedown.acceptance.limits import Limit
-from shakedown.analysis.context import AnalysisOptions, Context
-from shakedown.analysis.dimensions import case_key, cases_of, grouped, node_of, nodes_used
-from shakedown.analysis.evidence import is_error_count, is_smoke_size, why_blameless
-from shakedown.analysis.rollcall import RollCall, roll_call
+from shakedown.acceptance.quorum import Outcome, Tally, tallied
+from shakedown.acceptance.requirements import Requirement
+from shakedown.acceptance.results import CriterionResult
+from shakedown.acceptance.speeds import judge_results
+from shakedown.analysis.components import Component
 from shakedown.core.errors import InputError
-from shakedown.core.wording import counted, listing
-from shakedown.document.results import why_no_value
-from shakedown.model import FLAGS
-from shakedown.model.dataset import Dataset, Result
+from shakedown.core.hostlists import abbreviated
+from shakedown.document.results import void_text
+from shakedown.model.dataset import Result
 
-
-@dataclass(frozen=True)
-class CriterionResult:
-    number: int
-    criterion: Criterion
-    limit: Limit
-    rows: list[Result] = field(default_factory=list)  # all that match
-    checks: list[Check] = field(default_factory=list)  # the worst first
-    gaps: list[Gap] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def verdict(self) -> Verdict:
-        verdicts: list[Verdict] = [check.verdict for check in self.checks]
-        if self.gaps or not verdicts:
-            verdicts.append("not measured")
-        return min(verdicts, key=WORST_FIRST.index)
+_OBSERVERS = {
+    "inventory": inventory.observe,
+    "counters": counters.observe,
+    "errors": errors.observe,
+    "coverage": coverage.observe,
+    "health": health.observe,
+}
 
 
 @dataclass(frozen=True)
 class AcceptanceResult:
     criteria: Criteria
-    dataset: Dataset  # with one run of each case
+    delivery: Delivery
     results: list[CriterionResult]
-    roll_call: RollCall
 
     @cached_property
     def several_systems(self) -> bool:
-        return len({row.configuration for result in self.results for row in result.rows}) > 1
+        systems = {row.configuration for result in self.results for row in result.rows}
+        return len(systems | {node.system for result in self.results for node in result.nodes}) > 1
 
     @property
     def verdict(self) -> Verdict:
         return min((result.verdict for result in self.results), key=WORST_FIRST.index)
 
 
-def judge(criteria: Criteria, dataset: Dataset, source: object) -> AcceptanceResult:
+def judge(criteria: Criteria, delivery: Delivery, source: object) -> AcceptanceResult:
     """`source` names the criteria's file, should a unit not fit its metric."""
-    context, results = Context(dataset.latest(strict=True), AnalysisOptions()), []
-    call = roll_call(context.dataset)
+    results = []
     for number, criterion in enumerate(criteria.clauses, 1):
         try:
-            results.append(_result_of(number, criterion, context, call))
+            if asked := criterion.requirement:
+                result = _judge_machine(number, criterion, asked, delivery)
+            else:
+                result = judge_results(number, criterion, delivery)
         except InputError as error:
             which = f"clause {number} ({criterion.benchmark} {criterion.metric})"
             raise InputError(f"{source}: {which}: {error}") from None
-    return AcceptanceResult(criteria, context.dataset, results, call)
+        results.append(replace(result, tally=_tally(result, delivery)))
+    return AcceptanceResult(criteria, delivery, results)
 
 
-def _result_of(
-    number: int, criterion: Criterion, context: Context, call: RollCall
+def _judge_machine(
+    number: int, criterion: Criterion, asked: Requirement, delivery: Delivery
 ) -> CriterionResult:
-    dataset = context.dataset
-    rows = _without_trials(matching(criterion, dataset.results), dataset)
-    if not rows:
-        return CriterionResult(
-            number, criterion, criterion.limit, gaps=[Gap(why_no_match(criterion, dataset.results))]
-        )
-    # A case without a value may have no unit either.
-    unit = max(rows, key=lambda row: row.status == "ok").unit
-    limit = criterion.limit.for_metric(unit) if unit else criterion.limit
-    obstacles = grouped(rows, lambda row: _obstacle(row, limit, context))
-    usable = obstacles.pop(None, [])
-    gaps = [Gap(why or "", some) for why, some in obstacles.items()]
-    checks = sorted(
-        _checks(usable, criterion, limit, context),
-        key=lambda check: (WORST_FIRST.index(check.verdict), check.margin),
+    nodes = delivery.scope(criterion.filters)
+    evidence = _OBSERVERS[asked.subject](asked, nodes, delivery) if nodes else Evidence()
+    found = [_unless_synthetic(one, delivery) for one in evidence.observations]
+    known = (delivery.nodes[node].host for node in nodes)
+    if (absent := listed_nodes(criterion.filters, without=known)) and not criterion.quorum:
+        found.append(Observation([], "not measured", why=f"no run has seen {abbreviated(absent)}"))
+    found = found or [Observation([], "not measured", why="no node is in its scope")]
+    found.sort(key=lambda one: WORST_FIRST.index(one.verdict))
+    limit = asked.limit or Limit("absolute", None, None, "")
+    return CriterionResult(
+        number, criterion, limit, nodes=nodes, observations=found, notes=evidence.notes
     )
-    if usable and not checks:
-        devices = {"gpus": "GPUs", "nodes": "nodes", None: "GPUs or nodes"}[limit.between]
-        gaps.append(Gap(f"a spread needs the same case on at least two {devices}"))
-    elif limit.kind == "spread" and (alone := _without_peers(usable, checks, limit, dataset)):
-        gaps.append(Gap("no other device has this case, so it is in no spread", alone))
-    gaps += unmeasured(criterion, rows, dataset, call)
-    result = CriterionResult(number, criterion, limit, rows, checks, gaps)
-    return replace(result, notes=list(_notes(result, context)))
 
 
-def _without_trials(rows: list[Result], dataset: Dataset) -> list[Result]:
-    """Without the smoke-size values of cases that were also run at a real size."""
-
-    def case(row: Result) -> Hashable:
-        return row.configuration, row.host, case_key(row, row.params, ["size"])
-
-    trials = {row.key for row in rows if row.status == "ok" and is_smoke_size(row, dataset)}
-    sized = {case(row) for row in rows if trials and not is_smoke_size(row, dataset)}
-    return [row for row in rows if not (row.key in trials and case(row) in sized)]
+def _unless_synthetic(one: Observation, delivery: Delivery) -> Observation:
+    attendance = delivery.dataset.attendance
+    systems = {node.system for node in one.nodes}
+    runs = (run for system in systems for run in attendance[system].runs.values())
+    if one.verdict == "pass" and any(run.origin == "synthetic" for run in runs):
+        return replace(one, verdict="inconclusive", why=void_text("synthetic"))
+    return one
 
 
-def _without_peers(
-    rows: list[Result], checks: list[Check], limit: Limit, dataset: Dataset
-) -> list[Result]:
-    """The results of the devices that no spread includes."""
-
-    def device(row: Result) -> Hashable:
-        return row.system, node_of(row), limit.between != "nodes" and row.params.get("gpu")
-
-    compared = {device(row) for check in checks for row in check.rows}
-    asked = (row for row in rows if limit.between != "gpus" or row.gpus_named)
-    return [row for row in asked if device(row) not in compared and not why_blameless(row, dataset)]
+def _tally(result: CriterionResult, delivery: Delivery) -> Tally | None:
+    """The count of the nodes that pass, in the system that fares worst."""
+    if not (quorum := result.criterion.quorum):
+        return None
+    outcomes = list(_outcomes(result, delivery))
+    systems = {node.system for ends, _ in outcomes for node in ends}
+    nodes = [node for node in delivery.scope(result.criterion.filters) if node.system in systems]
+    tallies = (tallied(quorum, fleet, outcomes) for fleet in fleets(nodes))
+    return min(tallies, key=lambda tally: WORST_FIRST.index(tally.verdict))
 
 
-def _obstacle(row: Result, limit: Limit, context: Context) -> str | None:
-    if row.status != "ok":
-        return why_no_value(row)
-    if row.shares_device:
-        return "several logical devices shared one GPU, so the value says nothing about it"
-    if limit.kind == "ceiling" and row.ceiling_kind is None:
-        return "this metric has no ceiling; give an absolute limit"
-    if limit.kind == "ceiling" and context.ceiling(row) is None:
-        return "the ceiling is unknown; describe the hardware, or give an absolute limit"
-    if limit.kind == "spread" and min(row.launch_values, default=0) <= 0:
-        return "a value that is not above zero has no spread"
-    return None
+def _outcomes(result: CriterionResult, delivery: Delivery) -> Iterator[Outcome]:
+    def place(row: Result) -> tuple[Component, ...]:
+        """A job on several nodes cannot be laid on one of them."""
+        nodes = delivery.nodes_of(row)
+        return tuple(nodes) if len(nodes) <= (2 if row.kind == "link" else 1) else ()
 
-
-def _checks(
-    rows: list[Result], criterion: Criterion, limit: Limit, context: Context
-) -> Iterator[Check]:
-    if limit.kind == "spread":
-        age = context.dataset.ages
-        sets = (devices for devices in like_devices(rows, limit.between, age) if len(devices) > 1)
-        checks = [_spread(devices, criterion, limit, context.dataset) for devices in sets]
-    else:
-        checks = []
-        for row in rows:
-            ceiling = context.ceiling(row) if limit.kind == "ceiling" else None
-            factor = 100 / ceiling.value if ceiling else limit.factor_from(row.unit)
-            check = check_result(row, factor, limit, criterion.min_launches)
-            checks.append(replace(check, ceiling=ceiling))
-    for check in checks:
-        yield doubted(check, context, criterion.min_launches)
-
-
-def _spread(devices: list[Result], criterion: Criterion, limit: Limit, dataset: Dataset) -> Check:
-    """A disturbed device does not excuse the spread between the others."""
-    sound = [row for row in devices if not why_blameless(row, dataset)]
-    if 1 < len(sound) < len(devices):
-        check = check_spread(sound, limit, criterion.min_launches)
-        if check.verdict == "fail":
-            return check
-    return check_spread(devices, limit, criterion.min_launches)
-
-
-def _notes(result: CriterionResult, context: Context) -> Iterator[str]:
-    """What whoever signs should know, whatever the verdict."""
-    rows, limit = [row for check in result.checks for row in check.rows], result.limit
-    if not rows:
-        return
-    if single := sum(row.n == 1 and not is_error_count(row) for row in rows):
-        yield f"{_some(single, rows)} had one launch, and so no interval"
-    for flag in sorted({flag for row in rows for flag in row.flags}):
-        flagged = sum(flag in row.flags for row in rows)
-        yield f"in {_some(flagged, rows)}, {FLAGS.get(flag, 'a flag is set')} (flag {flag})"
-    programs = list(dict.fromkeys(row.program for row in rows))
-    if len(programs) > 1:
-        yield f"the values come from different programs: {listing(programs)}"
-    if imported := sum(context.dataset.runs[row.run].origin == "imported" for row in rows):
-        yield f"{_some(imported, rows)} came from an imported file"
-    if ceiling := result.checks[0].ceiling:
-        declared = ceiling.declared and not ceiling.is_stated
-        yield f"the ceiling is {ceiling.derivation}{', as declared' if declared else ''}"
-    open_end = limit.low if rows[0].better == "higher" else limit.high
-    if open_end is None and limit.kind != "spread" and rows[0].has_direction:
-        yield f"{rows[0].better} is better here, so this limit lets any poor result pass"
-    for system, own in grouped(result.rows, lambda row: row.system).items():
-        used, known = (
-            {node for row in own for node in nodes_used(row)},
-            known_nodes(system, context.dataset),
-        )
-        if not used and len(known) > 1:
-            yield f"the results do not say which of the {len(known):,} nodes of {system} gave them"
-        elif used and used < known and not result.gaps:
-            yield f"measured on {len(used):,} of the {len(known):,} nodes of {system}"
-    yield from _about_earlier_runs(result, context)
-
-
-def _about_earlier_runs(result: CriterionResult, context: Context) -> Iterator[str]:
-    """Measuring until it passes, or withdrawing what does not, must leave a mark."""
-    rows = matching(result.criterion, context.dataset.superseded)
-    if withdrawn := [row for row in rows if row.excluded]:
-        reasons = listing(dict.fromkeys(map(why_no_value, withdrawn)), 2)
-        yield f"other runs stand in for {counted(len(cases_of(withdrawn)), 'case')} ({reasons})"
-    missed = sum(row.status in ("failed", "invalid") and not row.excluded for row in rows)
-    units = {row.unit for row in result.rows}
-    usable = [
-        row for row in rows if row.unit in units and not _obstacle(row, result.limit, context)
-    ]
-    for earlier in grouped(usable, lambda row: row.run).values():
-        checks = _checks(earlier, result.criterion, result.limit, context)
-        missed += sum(check.verdict == "fail" for check in checks)
-    if missed and result.verdict != "fail":
-        yield f"earlier runs, now superseded, failed in {counted(missed, 'case')}"
-
-
-def _some(count: int, rows: list[Result]) -> str:
-    if count < len(rows):
-        return f"{count:,} of {len(rows):,} cases"
-    return "every case" if len(rows) > 1 else "the only case"
+    for check in result.checks:
+        if check.verdict == "pass":
+            yield tuple(delivery.nodes_of(check.row)), "pass"
+        else:
+            yield place(check.row), check.verdict
+    for gap in result.gaps:
+        places = [*map(place, gap.rows)]
+        places += [(node,) for part in gap.parts for node in delivery.nodes_with(part)]
+        yield from ((ends, "not measured") for ends in places or [()])
+    for one in result.observations:
+        yield tuple(one.nodes) if len(one.nodes) <= 2 else (), one.verdict

@@ -32,6 +32,11 @@ def is_error_count(row: Result) -> bool:
     return row.quantity == "errors" or (row.unit in ("count", "errors") and row.better == "lower")
 
 
+def is_exact(row: Result) -> bool:
+    """Whether it is counted or clocked, so that one launch leaves no doubt."""
+    return row.metric_info.exact or is_error_count(row)
+
+
 def why_void(row: Result, dataset: Dataset) -> str | None:
     """Why a result of any kind passes nothing: as `void_reason`, but only a speed can be spoilt."""
     reason = void_reason(row, dataset)

@@ -199,11 +199,16 @@ def _case_gaps(rows: list[Result], attendance: Attendance, failed: list[Failure]
         yield Gap(kind, list(parts), reason, own, is_expected=kind in ("skipped", "excluded"))
 
 
+def is_unfinished(row: Result) -> bool:
+    """Whether the case has no value because its job never came to it."""
+    return (row.reason or "").startswith(("its job ", "not measured yet"))
+
+
 def _why(row: Result) -> tuple[GapKind, str]:
     reason = row.reason or "no reason recorded"
     if row.excluded:
         return "excluded", reason.removeprefix("excluded: ")
-    if reason.startswith(("its job ", "not measured yet")):
+    if is_unfinished(row):
         return "unfinished", reason
     return "skipped" if row.status == "skipped" else "failed", reason
 

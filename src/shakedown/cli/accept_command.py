@@ -1,22 +1,21 @@
-"""shakedown accept: results against a contract's criteria."""
+"""shakedown accept: results against a contract's criteria, or the known-good limits."""
 
 import argparse
 from pathlib import Path
 
-from shakedown.acceptance.outputs import as_data, as_junit, as_text
+from shakedown.acceptance.junit import as_junit
+from shakedown.acceptance.known_good import known_good_criteria
+from shakedown.acceptance.outputs import as_data, as_text
 from shakedown.acceptance.reading import criteria_file, parse_criteria
 from shakedown.acceptance.verdicts import judge
-from shakedown.bundle.opening import database_of
 from shakedown.cli.database_options import (
     add_database_options,
     add_system_option,
-    chosen_runs,
-    chosen_systems,
 )
+from shakedown.cli.deliveries import chosen_delivery
 from shakedown.cli.printing import print_json, print_text
 from shakedown.core.errors import InputError
 from shakedown.core.files import write_atomically
-from shakedown.store.read import load_dataset
 
 _EXIT_STATUS = {"pass": 0, "fail": 1, "not measured": 1, "inconclusive": 3}
 
@@ -24,7 +23,10 @@ _EXIT_STATUS = {"pass": 0, "fail": 1, "not measured": 1, "inconclusive": 3}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_database_options(parser)
     parser.add_argument(
-        "--criteria", type=Path, required=True, metavar="FILE", help="YAML, CSV, TSV or xlsx"
+        "--criteria",
+        type=Path,
+        metavar="FILE",
+        help="YAML, CSV, TSV or xlsx (default: what shakedown criteria prints)",
     )
     add_system_option(parser)
     parser.add_argument("--format", choices=["text", "json", "junit"], default="text")
@@ -33,12 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    criteria = parse_criteria(criteria_file(arguments.criteria), arguments.criteria)
+    path = arguments.criteria
+    criteria = parse_criteria(criteria_file(path), path) if path else None
     if arguments.junit and arguments.junit.suffix.lower() != ".xml":
         raise InputError(f"--junit: the name of {arguments.junit} must end in .xml")
-    with database_of(arguments.db) as database:
-        dataset = chosen_runs(load_dataset(database), arguments.run)
-    judgement = judge(criteria, chosen_systems(dataset, arguments.system), arguments.criteria)
+    delivery = chosen_delivery(arguments)
+    judgement = judge(criteria or known_good_criteria(delivery), delivery, path or arguments.db)
     if arguments.junit:
         write_atomically(arguments.junit, as_junit(judgement) + "\n")
     if arguments.format == "json":

@@ -1,73 +1,74 @@
-"""shakedown criteria: the known-good limits of a database's parts, as a criteria file."""
+"""shakedown criteria: the known-good limits of a database or of named parts, as a file."""
 
 import argparse
+import sys
 
-import yaml
-
-from shakedown.analysis.context import AnalysisOptions
-from shakedown.analysis.dimensions import DEVICE_IDS, ENDS, grouped, names_in
-from shakedown.analysis.ratings import Rating, ratings
-from shakedown.analysis.shared import Analysis
-from shakedown.bundle.opening import database_of
-from shakedown.cli.database_options import add_database_options, chosen_runs
+from shakedown.acceptance.criteria import Criteria
+from shakedown.acceptance.known_good import Build, known_good_criteria
+from shakedown.acceptance.requirements import count_and_part, port_rate
+from shakedown.acceptance.tender import tender_criteria
+from shakedown.acceptance.writing import as_csv, as_yaml
+from shakedown.cli.database_options import add_database_options, add_system_option
+from shakedown.cli.deliveries import chosen_delivery
+from shakedown.config.options import read_options
+from shakedown.config.setup import load_setup
 from shakedown.core.errors import InputError
-from shakedown.core.wording import capital
-from shakedown.document.results import subject
-from shakedown.model import spelling
-from shakedown.model.dataset import Result
-from shakedown.store.read import load_dataset
 
-# A case without one of these is other work than a case with it.
-_WHEN_ABSENT = {"variant": "default"} | dict.fromkeys(
-    ["copies", "concurrent", "core", "numa", "socket"], "none"
-)
+_MOST_NODES, _MOST_PARTS = 16_384, 16
+_EXAMPLES = {"gpus": "8 x H100 SXM", "ports": "8 x 400 Gb/s"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_database_options(parser)
+    add_database_options(parser, required=False)
+    add_system_option(parser)
+    parser.add_argument("--format", choices=["yaml", "csv"], default="yaml")
+    tender = parser.add_argument_group("in place of --db, for a machine that is yet to be bought")
+    tender.add_argument("--nodes", type=int, metavar="N", help="how many nodes")
+    for name, example in _EXAMPLES.items():
+        tender.add_argument(f"--{name}", metavar="TEXT", help=f"each node's, such as '{example}'")
+    tender.add_argument(
+        "--study", metavar="NAME|FILE", help="that will be run (default: acceptance)"
+    )
+    tender.add_argument("--site", metavar="FILE", help="with your own known-good values")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with database_of(arguments.db) as database:
-        dataset = chosen_runs(load_dataset(database), arguments.run).latest()
-    context = Analysis(dataset, AnalysisOptions())
-    used = {(row.benchmark, name) for row in dataset.results for name in row.params}
-
-    def params(row: Result) -> dict[str, str]:
-        absent = {n: word for n, word in _WHEN_ABSENT.items() if (row.benchmark, n) in used}
-        system = {"system": row.configuration} if len(context.configurations) > 1 else {}
-        places = [] if "core" in row.params else names_in(row, (*DEVICE_IDS, *ENDS))
-        return system | absent | {n: spelling(v) for n, v in row.params.items() if n not in places}
-
-    limited = (one for one in ratings(context) if one.limit and not _has_unlike_links(one))
-    alike = grouped(
-        limited, lambda one: (one.row.benchmark, one.row.metric, *params(one.row).items())
+    names = ("nodes", *_EXAMPLES, "study", "site")
+    if bool(arguments.db) == any(getattr(arguments, name) is not None for name in names):
+        raise InputError(
+            "give either --db, or the machine: --nodes 32 --gpus '8 x H100 SXM' --ports '8 x NDR'"
+        )
+    criteria = (
+        known_good_criteria(chosen_delivery(arguments)) if arguments.db else _named(arguments)
     )
-    clauses = [_clause(own, params(own[0].row)) for own in alike.values()]
-    if not clauses:
-        raise InputError("no result here has a known-good limit; shakedown health says why")
-    criteria = {"title": "Known-good limits", "clauses": clauses}
-    print(yaml.safe_dump(criteria, sort_keys=False, default_flow_style=None, width=200), end="")
+    sys.stdout.flush()
+    sys.stdout.buffer.write((as_csv if arguments.format == "csv" else as_yaml)(criteria).encode())
     return 0
 
 
-def _has_unlike_links(one: Rating) -> bool:
-    """Whether one clause for every pair would hold PCIe pairs to an NVLink's limit."""
-    board = one.on.part and one.on.part.design.nvlink_board
-    return one.row.ceiling_kind == "peer" and board in ("bridge", "cube")
+def _named(arguments: argparse.Namespace) -> Criteria:
+    if not 0 < (arguments.nodes or 0) <= _MOST_NODES:
+        raise InputError(f"--nodes: give the number of nodes, from 1 to {_MOST_NODES:,}")
+    (gpus, model), (ports, rate) = (_parts(name, getattr(arguments, name)) for name in _EXAMPLES)
+    options = {"study": arguments.study or "acceptance", "site": arguments.site}
+    setup = load_setup(read_options(options | {"scheduler": "slurm"}))
+    build = Build(gpus, model, ports, port_rate(rate) if ports else 0)
+    criteria, unknown = tender_criteria(setup, arguments.nodes, build)
+    for name in unknown or ([] if gpus else ["processors"]):
+        print(
+            f"shakedown: there is no reference for the {name}, so the verdict is at best "
+            "inconclusive; add your own known-good values with --site",
+            file=sys.stderr,
+        )
+    return criteria
 
 
-def _clause(own: list[Rating], params: dict[str, str]) -> dict[str, object]:
-    """Where the parts differ, with the most lenient of their limits."""
-    row, limits = own[0].row, [one.limit for one in own if one.limit]
-    end, lenient = ("min", min) if row.better == "higher" else ("max", max)
-    limit = lenient(limits, key=lambda one: one.value)
-    return {
-        "name": capital(subject(row, set(row.params) - params.keys())),
-        "benchmark": row.benchmark,
-        "metric": row.metric,
-        "params": params,
-        end: float(f"{limit.value:.4g}"),
-        "unit": row.unit,
-        "note": f"{limit.part}: {limit.source or 'a share of its peak'}",
-    }
+def _parts(name: str, written: str | None) -> tuple[int, str]:
+    if written is None:
+        return 0, ""
+    count, part = count_and_part(written) if written.strip()[:1].isdigit() else (0, "")
+    if not part or count not in range(1, _MOST_PARTS + 1):
+        raise InputError(
+            f"--{name}: give each node's count, up to {_MOST_PARTS}, and kind: '{_EXAMPLES[name]}'"
+        )
+    return int(count), part

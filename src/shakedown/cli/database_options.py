@@ -11,9 +11,12 @@ from shakedown.parsers.tables.results import parameter
 
 
 def add_database_options(
-    parser: argparse.ArgumentParser, takes: str = "a database, results folder or bundle"
+    parser: argparse.ArgumentParser,
+    takes: str = "a database, results folder or bundle",
+    *,
+    required: bool = True,
 ) -> None:
-    parser.add_argument("--db", type=Path, required=True, metavar="FILE", help=takes)
+    parser.add_argument("--db", type=Path, required=required, metavar="FILE", help=takes)
     parser.add_argument(
         "--run", action="append", default=[], help="use only this run; may be given again"
     )

@@ -4,20 +4,15 @@ import argparse
 import csv
 import sys
 
-from shakedown.bundle.opening import database_of
 from shakedown.cli.database_options import (
     add_database_options,
     add_system_option,
-    chosen_runs,
-    chosen_systems,
 )
+from shakedown.cli.deliveries import chosen_delivery
 from shakedown.cli.printing import print_json, print_text
 from shakedown.core.errors import InputError
 from shakedown.health.outputs import VENDOR_COLUMNS, as_data, as_text, faulty_hosts, vendor_rows
-from shakedown.health.verdict import health_of
 from shakedown.ingest.export_table import spreadsheet_safe
-from shakedown.report.inputs import analysis_options, kept_or, stored_inputs
-from shakedown.store.read import load_dataset
 
 _EXIT_STATUS = {"healthy": 0, "faulty": 1, "unknown": 3}
 
@@ -35,12 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with database_of(arguments.db) as database:
-        dataset = chosen_systems(
-            chosen_runs(load_dataset(database), arguments.run), arguments.system
-        )
-        options = kept_or(stored_inputs(database, dataset), database.parent).options
-    health = health_of(dataset, analysis_options(options))
+    health = chosen_delivery(arguments).health
     if arguments.format == "json":
         print_json(as_data(health))
     elif arguments.format == "csv":

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.reading import parse_criteria
 from shakedown.acceptance.verdicts import judge
 from shakedown.config.study import load_study
@@ -31,7 +32,9 @@ def given_inputs(name_or_path: str, dataset: Dataset) -> ReportInputs:
 
 def with_criteria(inputs: ReportInputs, path: Path, dataset: Dataset) -> ReportInputs:
     content = read_settings(path)
-    judge(parse_criteria(content, path), dataset, path)  # refuses a unit that does not fit
+    judge(
+        parse_criteria(content, path), Delivery(dataset), path
+    )  # refuses a unit that does not fit
     files = {name: one for name, one in inputs.files.items() if name != inputs.options.criteria}
     options = replace(inputs.options, criteria=path.name)
     return replace(inputs, options=options, files=files | {path.name: content})

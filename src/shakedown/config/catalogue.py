@@ -83,7 +83,7 @@ class Part:
 
     @cached_property
     def spellings(self) -> list[frozenset[str]]:
-        return [_words(name) for name in (self.name, *self.models)]
+        return [model_words(name) for name in (self.name, *self.models)]
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,11 @@ class Catalogue:
 
     def named(self, name: str | None) -> Part | None:
         """The part with just this name."""
-        return self._by_spelling.get(_words(name or ""))
+        return self._by_spelling.get(model_words(name or ""))
 
     def candidates(self, name: str | None) -> list[Part]:
         """The parts that a name can stand for. "H100" is any of three."""
-        words = _words(name or "")
+        words = model_words(name or "")
         if words not in self._candidates:
             exact = self.named(name)
             self._candidates[words] = [exact] if exact else list(self._shortened_to(words))
@@ -172,7 +172,7 @@ def _overridden(known: Part, entry: Part) -> Part:
 
 
 @cache
-def _words(name: str) -> frozenset[str]:
+def model_words(name: str) -> frozenset[str]:
     """A model's words, alike for "NVIDIA A100-SXM4-80GB" and "a100 80 GB SXM"."""
     text = re.sub(r"SXM\d", "SXM", re.sub(r"(\d) ?GI?B?\b", r"\1G", name.upper()))
     return frozenset(re.findall(r"[^\W_]+\+?", text.replace("RTX", "RTX "))) - _BRAND_WORDS

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Format = Literal["html", "pdf", "docx"]
+BY_KNOWN_GOOD = "known-good"  # for `criteria`, in place of a file
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class ReportOptions:
     @property
     def files(self) -> list[str]:
         pictures = (picture.file for picture in self.photographs)
-        names = [self.logo, *pictures, self.word_template, self.criteria]
+        criteria = None if self.criteria == BY_KNOWN_GOOD else self.criteria
+        names = [self.logo, *pictures, self.word_template, criteria]
         return list(dict.fromkeys(name for name in names if name))
 
     @property

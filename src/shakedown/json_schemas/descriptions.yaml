@@ -63,7 +63,7 @@ ReportOptions:
   logo: A PNG, JPEG or SVG file, relative to this one.
   photographs: Pictures of the machine.
   word_template: A .docx file whose styles report.docx takes.
-  criteria: A file of acceptance criteria, relative to this one, which gets a section.
+  criteria: A file of acceptance criteria, relative to this one, or the word known-good. It gets a section.
   sections: These come first, in this order. The others follow.
   titles: Other headings, by the section's name.
   formats: The forms in which the report is written. By default html and pdf.
@@ -249,13 +249,15 @@ Criteria:
   title: What the contract is called.
 
 Criterion:
-  benchmark: The benchmark's name, as in the results.
-  metric: The metric's name. `shakedown list BENCHMARK` shows them.
-  min: The least that passes. A number, or one with its unit, such as 2.9 TB/s or 85% of ceiling.
+  benchmark: The benchmark's name, as in the results; or inventory, counters, errors, coverage or health.
+  metric: The metric's name, which `shakedown list BENCHMARK` shows; or a fact, such as GPUs, driver or link drops.
+  min: The least that passes. A number, or one with its unit, such as 2.9 TB/s, 85% of ceiling or 95% of median.
   max: The most that passes, written as min is; or a spread, such as 3% spread between GPUs.
+  equals: In place of min and max, such as 8 x H100 SXM, none, all, pass or at least 2 TB.
   unit: Of a min and a max that give none.
   params: Only the cases with these parameters. Each is one value or a list.
   name: What the contract calls the clause.
   note: A remark on the clause.
   min_launches: With fewer launches than this, a case is inconclusive.
   min_devices: How many GPUs, or else nodes, must have a figure.
+  min_nodes: How many nodes must pass, such as 31 of 32 or 95%. By default, all.

@@ -67,7 +67,7 @@ def _file_schema(name: str, benchmarks: Mapping[str, Benchmark]) -> Schema:
         definitions["Declared"]["properties"]["peaks"] |= _peaks()
     whole = definitions.pop(_READ_INTO[name].__name__)
     if name == "criteria":
-        definitions["Criterion"]["anyOf"] = [{"required": ["min"]}, {"required": ["max"]}]
+        definitions["Criterion"]["anyOf"] = [{"required": [n]} for n in ("min", "max", "equals")]
         whole |= {"type": ["object", "array"], "items": reference("Criterion")}  # only the clauses
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -127,6 +127,7 @@ class Metric:
     quantity: MetricQuantity | None = None
     informational: bool = False  # it describes a run, and is neither good nor bad
     depends_on_size: bool | None = None  # a larger problem worsens it; by default the unit decides
+    exact: bool = False  # it is counted and not estimated, so one launch settles a clause
     own_message_size: bool = False  # it is not measured at the case's message size
     reference: ReferenceKind | None = None  # the known-good values that it compares with
 

@@ -2,17 +2,20 @@
 
 from pathlib import Path
 
-from shakedown.core.errors import ShakedownError, missing_module
+from shakedown.acceptance.delivery import Delivery
+from shakedown.acceptance.known_good import judge_named
+from shakedown.acceptance.outputs import as_summary
+from shakedown.core.errors import InputError, ShakedownError, missing_module
 from shakedown.core.files import locked
 from shakedown.core.messages import say
 from shakedown.core.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.health.explanation import Explanation
 from shakedown.health.outputs import as_text
-from shakedown.health.verdict import health_of
 from shakedown.measure.journal import DATABASE, Attempt
 from shakedown.model.dataset import Dataset, configuration_name
 from shakedown.pipeline.faults_so_far import note_faults
 from shakedown.pipeline.summary import summary
+from shakedown.report.inputs import analysis_options, kept_or, stored_inputs
 from shakedown.store.read import load_dataset
 
 
@@ -29,7 +32,7 @@ def conclude(attempt: Attempt) -> list[str]:
         say(f"Database: {database}")
         for file in files:
             say(f"Report:   {file}")
-        say(_health(dataset, attempt))
+        say(_verdicts(dataset, attempt, database))
     results = dataset.of_runs([attempt.run.id]).results
     if any(r.status in ("failed", "invalid") or "incomplete" in r.flags for r in results):
         raise ShakedownError(
@@ -39,19 +42,25 @@ def conclude(attempt: Attempt) -> list[str]:
     return [str(file) for file in files]
 
 
-def _health(dataset: Dataset, attempt: Attempt) -> str:
-    """The verdict on the run's system, from all that the database knows of it."""
+def _verdicts(dataset: Dataset, attempt: Attempt, database: Path) -> str:
+    """The verdicts on the run's system, from all that the database knows of it."""
     info = dataset.runs[attempt.run.id]
     own = dataset.of_systems([configuration_name(info.system, info.labels)])
-    health = health_of(own)
-    note_faults(attempt, Explanation(health))
-    return "\n" + as_text(health, brief=True)
+    inputs = kept_or(stored_inputs(database, own), database.parent)
+    delivery = Delivery(own, analysis_options(inputs.options))
+    note_faults(attempt, Explanation(delivery.health))
+    parts = [as_text(delivery.health, brief=True)]
+    if criteria := inputs.options.criteria:
+        try:
+            parts.append(as_summary(judge_named(criteria, inputs.files, delivery)))
+        except InputError as error:
+            parts.append(f"The acceptance criteria could not be applied: {error}.")
+    return "\n" + "\n\n".join(parts)
 
 
 def _report(database: Path) -> list[Path]:
     try:  # A host that only measures may lack the report's libraries.
         from shakedown.bundle.opening import without_exposed_values
-        from shakedown.report.inputs import kept_or, stored_inputs
         from shakedown.report.render import write_report
     except ModuleNotFoundError as error:
         raise missing_module("the report", error) from error

@@ -9,8 +9,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from shakedown.acceptance.checks import GUARD_BAND
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.reading import parse_criteria
-from shakedown.acceptance.verdicts import judge
+from shakedown.acceptance.speeds import judge_results
 from shakedown.analysis.components import Component
 from shakedown.analysis.evidence import can_show_fault, is_error_count
 from shakedown.analysis.ratings import ratings
@@ -90,9 +91,11 @@ class Review:
         name = attempt.header.setup.study.report.criteria
         for file in (file for file in author_files(attempt) if file.name == name):
             with suppress(InputError):  # the report will say that a unit does not fit
-                results = judge(
-                    parse_criteria(file.content, Path(file.name)), dataset, name
-                ).results
+                clauses = parse_criteria(file.content, Path(file.name)).clauses
+                delivery = Delivery(dataset, health=self.health)
+                results = (
+                    judge_results(0, one, delivery) for one in clauses if not one.requirement
+                )
                 for check in (check for result in results for check in result.checks):
                     if len(check.rows) == 1 and can_show_fault(check.row, dataset):
                         if not is_error_count(check.row) and is_close(check.estimate, check.bound):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.report import acceptance_blocks
 from shakedown.compare.history import histories, history_blocks
 from shakedown.core.wording import clipped, listing
@@ -22,8 +23,9 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     options = inputs.options
     question = [line(f"The study asks: {inputs.question}")] if inputs.question else []
     past = histories(context.dataset, context.margin, lambda row: row.configuration)
-    verdict, acceptance = acceptance_blocks(options.criteria, inputs.files, context.dataset)
     health = assess(context)
+    delivery = Delivery(context.dataset, context.options, health)
+    verdict, acceptance = acceptance_blocks(options.criteria, inputs.files, delivery)
     computed: dict[str, tuple[str, list[Block]]] = {
         "introduction": ("Introduction", [*question]),
         "acceptance": ("Acceptance", acceptance),

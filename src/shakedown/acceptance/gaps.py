@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from shakedown.acceptance.criteria import Criterion
-from shakedown.acceptance.filters import Filter, facts_of, values_among, values_of
-from shakedown.analysis.components import Component, component_of
+from shakedown.acceptance.filters import (
+    Filter,
+    facts_of,
+    listed_nodes,
+    values_among,
+    values_of,
+    wants_node,
+)
+from shakedown.acceptance.whole_machine import is_on_whole_machine
+from shakedown.analysis.components import Component, component_of, on_node
 from shakedown.analysis.dimensions import (
     ENDS,
     grouped,
@@ -19,10 +27,11 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.rollcall import RollCall
 from shakedown.core.decoding import normal_key
 from shakedown.core.errors import suggest
+from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import counted, listing, plural
 from shakedown.document.components import numbered
 from shakedown.document.rollcall import failure_text, gap_text, shortfall_text
-from shakedown.model import case_id
+from shakedown.model import EXTRA_LAUNCH, case_id
 from shakedown.model.dataset import Dataset, Result
 
 _GONE = ("outage", "unlisted", "gone")
@@ -34,10 +43,14 @@ class Gap:
 
     why: str
     rows: list[Result] = field(default_factory=list)
+    parts: list[Component] = field(default_factory=list)  # where it has no rows
 
 
-def matching(criterion: Criterion, results: list[Result]) -> list[Result]:
+def matching(criterion: Criterion, results: list[Result], dataset: Dataset) -> list[Result]:
     rows = _named(_named(results, "benchmark", criterion.benchmark), "metric", criterion.metric)
+    rows = [row for row in rows if EXTRA_LAUNCH not in row.flags]
+    if any(condition.is_whole_machine for condition in criterion.filters):
+        rows = [row for row in rows if is_on_whole_machine(row, dataset)]
     asked = {normal_key(name) for row in rows for name in row.params}
     reported = {normal_key(name) for row in rows for name in row.resolved} - asked
     for condition in criterion.filters:
@@ -76,7 +89,7 @@ def why_no_match(criterion: Criterion, results: list[Result]) -> str:
             found = listing(values_among(rows, condition.name))
             return f"no result has {condition}" + (f"; there is only {found}" if found else "")
         rows = allowed
-    return "no result matches"
+    return "no such result is of the whole machine"
 
 
 def unmeasured(
@@ -87,7 +100,9 @@ def unmeasured(
     for condition in filters:
         for choice in condition.choices:
             if not any(condition.chooses(choice, row) for row in rows):
-                yield Gap(f"no result has {Filter(condition.name, [choice])}")
+                node = on_node(rows[0].configuration, choice.written)
+                parts = [node] if condition.names_nodes else []
+                yield Gap(f"no result has {Filter(condition.name, [choice])}", parts=parts)
     by_system = grouped(rows, lambda row: row.system)
     if not any(condition.name == "system" or condition.names_nodes for condition in filters):
         labels = [
@@ -105,9 +120,17 @@ def unmeasured(
         of = f" of {system}" if len(by_system) > 1 else ""
         yield from _absent(criterion, own, dataset, call)
         if nodes := _nodes_without(filters, own, dataset, call):
-            yield Gap(f"never measured on {plural('node', len(nodes))} {listing(nodes)}{of}")
+            parts = [on_node(own[0].configuration, node) for node in nodes]
+            yield Gap(
+                f"never measured on {plural('node', len(nodes))} {listing(nodes)}{of}", [], parts
+            )
         if gpus := _gpus_without(filters, own, dataset):
-            yield Gap(f"never measured on {listing(gpus, 4)}{of}")
+            parts = [on_node(own[0].configuration, node or "") for node in gpus]
+            yield Gap(f"never measured on {listing(gpus.values(), 4)}{of}", [], parts)
+    if any(choice.hosts for each in filters for choice in each.choices) and not criterion.quorum:
+        known = (node for system in by_system for node in known_nodes(system, dataset))
+        if unknown := listed_nodes(filters, without=known):
+            yield Gap(f"no run has seen {abbreviated(unknown)}")
     if criterion.min_devices:
         yield from _too_few(criterion, criterion.min_devices, rows)
 
@@ -144,12 +167,14 @@ def _absent(
     def covered(parts: list[Component]) -> list[Component]:
         own = (part for part in parts if part.system in systems)
         return [
-            part for part in own if not part.hosts or any(_wants(filters, h) for h in part.hosts)
+            part
+            for part in own
+            if not part.hosts or any(wants_node(filters, h) for h in part.hosts)
         ]
 
     for gap in call.gaps:
         if gap.kind in _GONE and not gap.is_expected and (parts := covered(gap.components)):
-            yield Gap(gap_text(replace(gap, components=parts)).rstrip("."))
+            yield Gap(gap_text(replace(gap, components=parts)).rstrip("."), [], parts)
     uses_gpus = any(row.gpus_used != [] or row.gpu_uuid for row in rows)
     uses = {
         "gpu": uses_gpus and not _names_gpus(filters),
@@ -159,7 +184,7 @@ def _absent(
     for short in call.shortfalls:
         is_used = uses.get(short.components[0].kind) and short.kind != "port-slow"
         if is_used and (wants_each or not short.is_doubtful) and covered(short.components):
-            yield Gap(shortfall_text(short).rstrip("."))
+            yield Gap(shortfall_text(short).rstrip("."), [], short.components)
     valued = grouped((row for row in rows if row.status == "ok"), node_of)
     for failure in call.failures:
         part, since = failure.component, dataset.ages[failure.rows[-1].run]
@@ -180,11 +205,6 @@ def _depends_on(row: Result, part: Component) -> bool:
         return part.kind == "node" or component_of(row).kind == part.kind
     used = row.gpus_used
     return used is None or bool(set(used) & set(part.ids or used))
-
-
-def _wants(filters: list[Filter], node: str) -> bool:
-    named = (condition for condition in filters if condition.names_nodes)
-    return all(any(choice.allows_node(node) for choice in each.choices) for each in named)
 
 
 def _names_gpus(filters: list[Filter]) -> bool:
@@ -249,14 +269,17 @@ def _nodes_without(
             known |= hosts
     if not covered and (len(known) < 2 or all(row.status != "ok" for row in rows)):
         return []
-    return sorted((node for node in known - covered if _wants(filters, node)), key=in_order)
+    return sorted((node for node in known - covered if wants_node(filters, node)), key=in_order)
 
 
-def _gpus_without(filters: list[Filter], rows: list[Result], dataset: Dataset) -> list[str]:
+def _gpus_without(
+    filters: list[Filter], rows: list[Result], dataset: Dataset
+) -> dict[str | None, str]:
+    """Their names, by node."""
     if _names_gpus(filters):
-        return []
+        return {}
     by_node = grouped((row for row in rows if isinstance(row.params.get("gpu"), int)), node_of)
-    missing = []
+    missing = {}
     for node, own in by_node.items():
         machines = (dataset.machine_of(row) for row in {row.run: row for row in own}.values())
         fitted = {gpu.index for machine in machines if machine for gpu in machine.gpus}
@@ -264,5 +287,5 @@ def _gpus_without(filters: list[Filter], rows: list[Result], dataset: Dataset) -
         fitted.update(*(each.gpus for each in attendance.nodes_of(own[0])) if attendance else ())
         if absent := fitted.difference(row.params["gpu"] for row in own):
             where = f" of {node}" if len(by_node) > 1 else ""
-            missing.append(numbered("GPU", sorted(absent)) + where)
+            missing[node] = numbered("GPU", sorted(absent)) + where
     return missing

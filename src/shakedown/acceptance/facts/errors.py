@@ -1,0 +1,106 @@
+"""Each node's failed launches and faults. What a retest has replaced is only a note."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from shakedown.acceptance.delivery import Delivery
+from shakedown.acceptance.facts import Evidence, Observation, against, unseen
+from shakedown.acceptance.requirements import Requirement
+from shakedown.analysis.components import Component
+from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.rollcall import is_unfinished
+from shakedown.core.wording import clipped, counted, listing
+from shakedown.document.components import component_names
+from shakedown.document.results import name_of
+from shakedown.health.explanation import Explanation
+from shakedown.model import EXTRA_LAUNCH
+from shakedown.model.dataset import Result
+from shakedown.topics.references import Rated
+from shakedown.topics.rollcall import Dated
+
+Error = tuple[list[Component], str]  # the nodes to blame, and what happened
+
+
+def observe(asked: Requirement, nodes: list[Component], delivery: Delivery) -> Evidence:
+    errors = faults(delivery) if asked.fact == "faults" else _failed_launches(delivery)
+    by_place, scope = defaultdict(list), set(nodes)
+    for blamed, text in errors:
+        if not blamed or scope.intersection(blamed):
+            by_place[tuple(blamed)].append(text)
+    found = [
+        Observation([*place], against(asked.limit, len(own)), f"{len(own):,}", _summary(own))
+        for place, own in by_place.items()
+    ]
+    waiting = (gap for gap in delivery.call.gaps if gap.kind == "unfinished")
+    unfinished = (delivery.nodes_with(part) or nodes for gap in waiting for part in gap.components)
+    done = delivery.tested.difference(*unfinished)
+    for node in nodes:
+        if node not in done:
+            found.append(unseen(node, delivery, "its tests did not run to their end"))
+        elif (node,) not in by_place:
+            found.append(Observation([node], "pass", "0"))
+    return Evidence(found, list(_history(scope, delivery)))
+
+
+def faults(delivery: Delivery) -> Iterator[Error]:
+    for fault in delivery.health.faults:
+        words = Explanation(delivery.health).fault(fault)
+        yield delivery.nodes_with(fault.component), f"{words.name}: {words.evidence[0].rstrip('.')}"
+
+
+def _summary(texts: list[str]) -> str:
+    distinct = list(dict.fromkeys(texts))
+    more = f"; and {counted(len(distinct) - 2, 'other')}" if len(distinct) > 2 else ""
+    return "; ".join(distinct[:2]) + more
+
+
+def _lost(rows: list[Result]) -> list[Result]:
+    """One row for each launch that failed. A launch may hold several cases."""
+    own = (row for row in rows if row.kind in ("performance", "link") and not row.excluded)
+    planned = (row for row in own if EXTRA_LAUNCH not in row.flags)
+    cases = cases_of([row for row in planned if row.status in ("failed", "invalid")])
+    launches = grouped(cases, lambda row: (row.run, *row.nodes, tuple(row.evidence) or row.case_id))
+    return [same[0] for same in launches.values()]
+
+
+def _failed_launches(delivery: Delivery) -> Iterator[Error]:
+    dataset, call = delivery.dataset, delivery.call
+    blamed = {
+        row.key[:2]: delivery.nodes_with(failure.component)
+        for failure in call.failures
+        for row in failure.rows
+    }
+    for row in _lost([row for row in dataset.results if not is_unfinished(row)]):
+        why = clipped(row.reason or "no reason recorded", 200)
+        yield blamed.get(row.key[:2]) or delivery.nodes_of(row), f"{name_of(row)}: {why}"
+    # A launch that -resume tried again has failed all the same, until another run replaces it.
+    resumed = (row for row in dataset.results if dataset.runs[row.run].failed_tries)
+    standing = grouped(
+        (row for row in resumed if row.status == "ok"), lambda row: (row.run, row.benchmark)
+    )
+    for (run, benchmark), rows in standing.items():
+        system, hosts = rows[0].configuration, {host for row in rows for host in row.nodes}
+        for each in dataset.runs[run].failed_tries:
+            if each.benchmark == benchmark and hosts.issuperset(each.hosts):
+                nodes = delivery.nodes_with(Component(system, tuple(each.hosts)))
+                yield nodes, f"{name_of(rows[0])}, before -resume: {clipped(each.reason, 200)}"
+
+
+def _history(scope: set[Component], delivery: Delivery) -> Iterator[str]:
+    """Measuring until it passes must leave a mark."""
+    past = (row for row in _lost(delivery.dataset.superseded) if not is_unfinished(row))
+    for run, rows in grouped(past, lambda row: row.run).items():
+        nodes = [node for row in rows for node in delivery.nodes_of(row)]
+        if not nodes or scope.intersection(nodes):
+            alone = [own[0] for own in map(delivery.nodes_of, rows) if len(own) == 1]
+            where = f" on {component_names(alone or nodes)}" if nodes else ""
+            names = listing(dict.fromkeys(map(name_of, rows)), 4)
+            yield (
+                f"{counted(len(rows), 'launch')} of {names} failed{where} in run {run}, "
+                "and later results stand in"
+            )
+    words = Explanation(delivery.health)
+    for note, text in zip(delivery.health.notes, words.notes(), strict=True):
+        nodes = [node for part in note.components for node in delivery.nodes_with(part)]
+        if not isinstance(note, Dated | Rated) and scope.intersection(nodes):
+            yield text.rstrip(".")
