@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from health.fabrics import Fabric
 from health.fleets import Fleet
 from shakedown.cli.main import main
 from support import parts
@@ -35,6 +36,8 @@ def verdicts(data):
 
 FLEETS = {
     "healthy": (server, "pass", ""),
+    "a healthy cluster": (lambda: Fabric(3), "pass", ""),
+    "a port at half speed": (lambda: Fabric(3).slow_port(0.5, "n2", 5), "fail", "mlx5_5"),
     "all slow": (lambda: server().slow(0.6, benchmarks="gemm"), "fail", "GEMM"),
     "an Xid": (lambda: server().change("n1", with_rises, 3, xid_79=1), "fail", "Xid 79"),
     "a crash": (lambda: server().fail(CRASH, "n1", 2, "stream"), "fail", "SIGSEGV"),

@@ -27,6 +27,7 @@ from shakedown.analysis.evidence import (
     why_blameless,
     why_void,
 )
+from shakedown.analysis.ports import RAIL
 from shakedown.core.estimates import Estimate, t_quantile
 from shakedown.core.wording import counted, percent
 from shakedown.document.results import case_name, disagreement_text, quantity, void_text
@@ -148,7 +149,7 @@ def like_devices(
 
 
 def _device(row: Result) -> Hashable:
-    return row.system, node_of(row), *(param(row, name) for name in ("gpu", *ENDS))
+    return row.system, node_of(row), *(param(row, name) for name in ("gpu", *ENDS, RAIL))
 
 
 def same_cases(rows: list[Result], between: Between | None) -> list[list[Result]]:
@@ -160,7 +161,7 @@ def same_cases(rows: list[Result], between: Between | None) -> list[list[Result]
     def case(row: Result) -> Hashable:
         free: list[str] = ["system", "core", "host", "node", *describing]
         if between != "nodes":
-            free += [*DEVICE_IDS, *ENDS]
+            free += [*DEVICE_IDS, *ENDS, RAIL]
         elif not joins_gpus(row):
             free += ENDS
         labels = frozenset(item for item in row.labels.items() if item[0] not in describing)

@@ -24,12 +24,13 @@ from shakedown.analysis.dimensions import (
     nodes_used,
     number,
 )
+from shakedown.analysis.ports import RAIL, untested_ports
 from shakedown.analysis.rollcall import RollCall
 from shakedown.core.decoding import normal_key
 from shakedown.core.errors import suggest
 from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import counted, listing, plural
-from shakedown.document.components import numbered
+from shakedown.document.components import component_names, numbered
 from shakedown.document.rollcall import failure_text, gap_text, shortfall_text
 from shakedown.model import EXTRA_LAUNCH, case_id
 from shakedown.model.dataset import Dataset, Result
@@ -127,6 +128,10 @@ def unmeasured(
         if gpus := _gpus_without(filters, own, dataset):
             parts = [on_node(own[0].configuration, node or "") for node in gpus]
             yield Gap(f"never measured on {listing(gpus.values(), 4)}{of}", [], parts)
+    if not any(condition.name in names_in(rows[0], [*ENDS, RAIL]) for condition in filters):
+        for _, ports in untested_ports(rows, dataset):
+            if wanted := [port for port in ports if wants_node(filters, port.hosts[0])]:
+                yield Gap(f"never measured on {component_names(wanted)}", [], wanted)
     if any(choice.hosts for each in filters for choice in each.choices) and not criterion.quorum:
         known = (node for system in by_system for node in known_nodes(system, dataset))
         if unknown := listed_nodes(filters, without=known):

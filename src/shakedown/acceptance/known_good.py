@@ -14,6 +14,7 @@ from shakedown.acceptance.whole_machine import is_on_whole_machine
 from shakedown.analysis.components import Component, hosts_of
 from shakedown.analysis.dimensions import DEVICE_IDS, ENDS, grouped, is_message_size, names_in
 from shakedown.analysis.inventory import working_ports
+from shakedown.analysis.ports import RAIL
 from shakedown.analysis.ratings import Rating, ratings
 from shakedown.config.report_options import BY_KNOWN_GOOD
 from shakedown.core.hostlists import abbreviated
@@ -98,7 +99,7 @@ def speed_clauses(
     rated: list[Rating], rows: list[Result], builds: list[list[Component]], dataset: Dataset
 ) -> Iterator[Criterion]:
     """A clause for each case with a limit, and each count of errors. `builds` are like nodes."""
-    used = defaultdict(set)
+    used: dict[object, set[str]] = defaultdict(set)
     for row in rows:
         used[row.benchmark, row.params.get("device")].update(row.params)
     build_of = {node.hosts: at for at, alike in enumerate(builds) for node in alike}
@@ -108,7 +109,7 @@ def speed_clauses(
         others = sorted(used[row.benchmark, row.params.get("device")] - row.params.keys())
         implied = {n: (values_of(row, n) or ["none"])[0] for n in others if n not in row.resolved}
         places = [] if "core" in row.params else names_in(row, (*DEVICE_IDS, *ENDS))
-        free = {*places, "size"}
+        free = {*places, *names_in(row, [RAIL]), "size"}
         params = row.params | implied
         if row.has("all_pairs"):
             free.add("nodes")

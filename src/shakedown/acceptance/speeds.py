@@ -30,6 +30,7 @@ from shakedown.analysis.dimensions import (
 )
 from shakedown.analysis.evidence import is_exact, is_smoke_size, why_blameless
 from shakedown.analysis.known_good import hardware_of
+from shakedown.analysis.ports import standing_for_ports
 from shakedown.core.decoding import normal_key
 from shakedown.core.wording import counted, listing
 from shakedown.document.components import component_names
@@ -77,7 +78,7 @@ def judge_results(number: int, criterion: Criterion, delivery: Delivery) -> Crit
         return None
 
     obstacles = grouped(rows, obstacle)
-    usable = obstacles.pop(None, [])
+    usable = standing_for_ports(obstacles.pop(None, []), dataset)
     gaps = [Gap(why or "", some) for why, some in obstacles.items()]
     checks = sorted(
         _checks(usable, criterion, limit, context, medians),
@@ -109,11 +110,13 @@ def _medians(criterion: Criterion, context: Context) -> dict[ResultKey, float]:
     named = {one.name for one in criterion.filters if one.names_nodes} | {"gpu", "gpu_uuid"}
     params = {name: own for name, own in criterion.params.items() if normal_key(name) not in named}
     rows = matching(replace(criterion, params=params), context.dataset.results, context.dataset)
-    valued = (row for row in rows if row.value is not None and not row.shares_device)
+    valued = [row for row in rows if row.value is not None and not row.shares_device]
+    standing = {row.key for row in standing_for_ports(valued, context.dataset)}
     medians: dict[ResultKey, float] = {}
     for own in grouped(valued, lambda row: _model(row, context)).values():
         for devices in same_cases(own, None):
-            peers = [row for row in devices if not why_blameless(row, context.dataset)] or devices
+            best = [row for row in devices if row.key in standing]
+            peers = [row for row in best if not why_blameless(row, context.dataset)] or best
             if len(peers) >= _LEAST_FOR_A_MEDIAN and (median := value_of(median_result(peers))) > 0:
                 medians |= dict.fromkeys((row.key for row in devices), median)
     return medians
@@ -237,7 +240,9 @@ def _about_earlier_runs(result: CriterionResult, context: Context) -> Iterator[s
         now = (medians.get(row.case_id) for row in earlier)
         known = {row.key: median for row, median in zip(earlier, now, strict=True) if median}
         own = [row for row in earlier if row.key in known or result.limit.kind != "median"]
-        checks = _checks(own, result.criterion, result.limit, context, known)
+        checks = _checks(
+            standing_for_ports(own, context.dataset), result.criterion, result.limit, context, known
+        )
         missed += sum(check.verdict == "fail" for check in checks)
     if missed and result.verdict != "fail":
         yield f"earlier runs, now superseded, failed in {counted(missed, 'case')}"

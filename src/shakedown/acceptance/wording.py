@@ -9,6 +9,7 @@ from shakedown.acceptance.gaps import Gap, devices_among
 from shakedown.acceptance.results import CriterionResult
 from shakedown.acceptance.verdicts import AcceptanceResult
 from shakedown.analysis.dimensions import cases_of, grouped, node_of, nodes_at_ends, runs_behind
+from shakedown.analysis.ports import is_port_link, ports_of
 from shakedown.core.wording import counted, digits, listing
 from shakedown.document.components import component_names
 from shakedown.document.results import case_name, run_caveats, value_text
@@ -85,6 +86,8 @@ def device(row: Result, acceptance: AcceptanceResult) -> str:
     system = row.configuration if acceptance.several_systems else None
     place = [node_of(row), system if system != node_of(row) else None]
     if ends := nodes_at_ends(row):
+        if is_port_link(row):
+            ends = [f"{port.host} {port.name}".strip() for port in ports_of(row)]
         place[0] = " to ".join(ends)
     elif row.kind == "link":
         place.insert(0, f"GPU {row.ends[0]} to {row.ends[1]}")

@@ -22,11 +22,11 @@ from shakedown.model import (
 from shakedown.plan.soak import JOB_PREFIX
 
 _METRICS = {
-    "duration": Metric("s", quantity="soak_time", informational=True),
-    "availability": Metric("%", quantity="availability"),
+    "duration": Metric("s", quantity="soak_time", informational=True, exact=True),
+    "availability": Metric("%", quantity="availability", exact=True),
     "failures": Metric("count", "lower", quantity="errors"),
-    "counter_errors": Metric("count", "lower", quantity="counter_errors"),
-    "drift": Metric("%", "lower", quantity="drift"),
+    "counter_errors": Metric("count", "lower", quantity="counter_errors", exact=True),
+    "drift": Metric("%", "lower", quantity="drift", exact=True),
 }
 SOAK_INFO = BenchmarkInfo(
     title="Soak",

@@ -1,6 +1,5 @@
 """How many of the nodes, GPUs or ports were tested."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from shakedown.acceptance.requirements import Requirement
 from shakedown.acceptance.whole_machine import nodes_lacking
 from shakedown.analysis.components import Component, ComponentKind, on_node
 from shakedown.analysis.inventory import working_ports
+from shakedown.analysis.ports import tested_ports
 from shakedown.core.wording import counted
 from shakedown.document.components import component_names, part_name
 from shakedown.document.results import name_of
@@ -71,18 +71,17 @@ def _gpus(nodes: list[Component], delivery: Delivery) -> Iterator[_Count]:
 
 def _ports(nodes: list[Component], delivery: Delivery) -> Iterator[_Count]:
     """Of a node without RDMA ports, its one way to the others counts."""
-    used = defaultdict(set)
-    for row in delivery.dataset.primary:
-        if row.value and len(ends := delivery.nodes_of(row)) > 1:
-            for node in ends:
-                used[node].add("")
+    rows = delivery.dataset.primary
+    used = {(n, *port.ids) for port in tested_ports(rows) for n in delivery.nodes_with(port)}
+    between = (delivery.nodes_of(row) for row in rows if row.value and len(row.nodes) > 1)
+    reached = {node for ends in between for node in ends}
     tested: _Tested = {}
     for node in nodes:
         names = [nic.name for nic in working_ports(delivery.nodes[node])]
         if len(names) > 1:
-            tested[node] = {name: name in used.get(node, ()) for name in names}
+            tested[node] = {name: (node, name) in used for name in names}
         else:
-            tested[node] = {names[0] if names else "to the other nodes": node in used}
+            tested[node] = {names[0] if names else "to the other nodes": node in reached}
     return _parts("port", tested, delivery)
 
 
