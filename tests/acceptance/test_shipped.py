@@ -70,25 +70,27 @@ def test_links_that_are_slow_by_design_fail_no_port_and_a_bad_port_counts_once()
     assert (verdict, "not n3 |" in why) == ("pass", True)
 
 
-def test_a_tender_has_the_limits_that_the_delivery_will_be_held_to(capsys):
+def test_a_tender_has_the_limits_that_the_delivery_will_be_held_to(capsys, tmp_path):
+    ports = "{buffer: device, nodes: all, pairs: few, operation: bandwidth, bytes: 1MiB}"
+    study = (PROJECT / "params/studies/acceptance.yaml").read_text()
+    (tmp_path / "s.yaml").write_text(
+        f"{study}  - {{layer: ports, benchmark: mpi, params: {ports}}}"
+    )
     named = ["--nodes", "4", "--gpus", "8 x H100 SXM", "--ports", "8 x NDR", "--format", "csv"]
-    assert main(["criteria", *named]) == 0
+    assert main(["criteria", *named, "--study", str(tmp_path / "s.yaml")]) == 0
     tender = parse_criteria(capsys.readouterr().out.encode(), Path("tender.csv"))
 
     def limits(criteria):
         return {
-            (
-                one.benchmark,
-                one.metric,
-                str(one.requirement or one.limit),
-                *one.params.get("precision", ""),
-            )
+            (one.benchmark, str(one.requirement or one.limit), *(v for [v] in kind))
             for one in criteria.clauses
+            for kind in [filter(None, map(one.params.get, ("precision", "pairs", "buffer")))]
+            if one.params.get("pairs") != ["all"]
         }
 
     later = limits(known_good_criteria(delivered(Fabric(4))))
     assert later <= limits(tender)
-    assert ("mpi", "bandwidth", "≥ 35.85 GB/s") in later
+    assert ("mpi", "≥ 35.85 GB/s", "few", "host") in later
 
 
 def test_a_tender_says_which_parts_have_no_reference(capsys):

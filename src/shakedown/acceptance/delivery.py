@@ -1,5 +1,6 @@
 """The machine that is judged: its current results, its nodes, its roll call and its health."""
 
+from collections import defaultdict
 from functools import cached_property
 
 from shakedown.acceptance.filters import Filter, wants_node
@@ -64,6 +65,21 @@ class Delivery:
     @cached_property
     def tested(self) -> set[Component]:
         return {on_node(node.system, node.host) for node in self.call.nodes if node.tested}
+
+    @cached_property
+    def known_nodes(self) -> dict[str, set[str]]:
+        """By system, those that any run has described or measured."""
+        dataset, known = self.dataset, defaultdict[str, set[str]](set)
+        for row in dataset.history:
+            known[row.system].update(row.nodes)
+        # One program prints a node's full name, and another its short one.
+        short = {(system, host.partition(".")[0]) for system in known for host in known[system]}
+        for run in dataset.runs.values():
+            hosts = filter(None, (node.host for node in dataset.machines.get(run.id, [])))
+            known[run.system] |= {
+                h for h in hosts if (run.system, h.partition(".")[0]) not in short
+            }
+        return known
 
     def scope(self, filters: list[Filter]) -> list[Component]:
         """The nodes that a clause is about."""

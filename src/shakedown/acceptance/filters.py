@@ -2,10 +2,11 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from shakedown.analysis.dimensions import in_order, node_of, nodes_used
 from shakedown.config.quantities import parse_bytes, parse_count
@@ -26,6 +27,7 @@ _BOUNDED = re.compile(f"({'|'.join(_BOUNDS)})(.+)")
 _BYTE_COUNT = re.compile(r"(?i)[\d.,]+ ?([kmgt]i?b?|b)")
 _SWITCH = {"yes": "on", "true": "on", "no": "off", "false": "off"}
 _LEFT_OUT: dict[str, Scalar] = {"variant": "default", "size": "standard", "nodes": 1}
+_key = lru_cache(maxsize=1024)(normal_key)
 _HOST = ("host", "node")
 _HOST_LIST = re.compile(r"[^*?]*(,|\[[^]]*(\d\d-|-\d\d))[^*?]*")  # n[1-4] is a pattern as well
 _BETWEEN_CHOICES = re.compile(r"(?:\||, | or )(?![^(\[]*[)\]])")
@@ -121,21 +123,22 @@ def _names(node: str) -> tuple[str, str]:
     return node.lower(), node.lower().partition(".")[0]
 
 
-def facts_of(row: Result) -> dict[str, list[Scalar]]:
-    """All that a filter can name: a parameter both as it was asked for and as it came out."""
+def names_of(row: Result) -> set[str]:
+    """All that a filter can name."""
+    return {_key(name) for own in _sources(row) for name, value in own.items() if value is not None}
+
+
+def _sources(row: Result) -> tuple[Mapping[str, Scalar | None], ...]:
+    """A parameter counts both as it was asked for and as it came out."""
     own = {"system": row.system, "program": row.program, "host": row.host, "gpu_uuid": row.gpu_uuid}
-    facts: dict[str, list[Scalar]] = {}
-    for source in (row.params, row.resolved, row.labels, own, {"system": row.configuration}):
-        for name, value in source.items():
-            if value is not None:
-                facts.setdefault(normal_key(name), []).append(value)
-    return facts
+    return row.params, row.resolved, row.labels, own, {"system": row.configuration}
 
 
 def values_of(row: Result, name: str) -> list[Scalar]:
-    facts = facts_of(row)
-    if name in facts:
-        return facts[name]
+    sources = _sources(row)
+    found = [v for own in sources for key, v in own.items() if _key(key) == name and v is not None]
+    if found:
+        return found
     # Our cases leave out what is usual. Another program's log may just not say how many nodes.
     if name in _LEFT_OUT and (name != "nodes" or row.program == "shakedown"):
         return [_LEFT_OUT[name]]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from shakedown.acceptance.criteria import Criterion
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.filters import (
     Filter,
-    facts_of,
     listed_nodes,
+    names_of,
     values_among,
     values_of,
     wants_node,
@@ -79,7 +80,7 @@ def why_no_match(criterion: Criterion, results: list[Result]) -> str:
     if not rows:
         hint = suggest(criterion.metric, metrics)
         return f"no result of {criterion.benchmark} has the metric '{criterion.metric}'; {hint}"
-    names = {name for row in rows for name in facts_of(row)}
+    names = {name for row in rows for name in names_of(row)}
     for condition in criterion.filters:
         allowed = [row for row in rows if condition.allows(row)]
         if not allowed and condition.name not in names and not values_among(rows, condition.name):
@@ -93,11 +94,9 @@ def why_no_match(criterion: Criterion, results: list[Result]) -> str:
     return "no such result is of the whole machine"
 
 
-def unmeasured(
-    criterion: Criterion, rows: list[Result], dataset: Dataset, call: RollCall
-) -> Iterator[Gap]:
-    """The listed values, systems, nodes and GPUs that have no case at all."""
-    filters = criterion.filters
+def unmeasured(criterion: Criterion, rows: list[Result], delivery: Delivery) -> Iterator[Gap]:
+    """The listed values, systems, nodes, GPUs and ports that have no case at all."""
+    filters, dataset, call = criterion.filters, delivery.dataset, delivery.call
     for condition in filters:
         for choice in condition.choices:
             if not any(condition.chooses(choice, row) for row in rows):
@@ -120,7 +119,7 @@ def unmeasured(
     for system, own in by_system.items():
         of = f" of {system}" if len(by_system) > 1 else ""
         yield from _absent(criterion, own, dataset, call)
-        if nodes := _nodes_without(filters, own, dataset, call):
+        if nodes := _nodes_without(filters, own, delivery):
             parts = [on_node(own[0].configuration, node) for node in nodes]
             yield Gap(
                 f"never measured on {plural('node', len(nodes))} {listing(nodes)}{of}", [], parts
@@ -133,7 +132,7 @@ def unmeasured(
             if wanted := [port for port in ports if wants_node(filters, port.hosts[0])]:
                 yield Gap(f"never measured on {component_names(wanted)}", [], wanted)
     if any(choice.hosts for each in filters for choice in each.choices) and not criterion.quorum:
-        known = (node for system in by_system for node in known_nodes(system, dataset))
+        known = (node for system in by_system for node in delivery.known_nodes[system])
         if unknown := listed_nodes(filters, without=known):
             yield Gap(f"no run has seen {abbreviated(unknown)}")
     if criterion.min_devices:
@@ -224,17 +223,6 @@ def devices_among(rows: list[Result]) -> tuple[int, str]:
     return (len(gpus), "GPU") if gpus else (max(len(nodes), max(unnamed, default=0)), "node")
 
 
-def known_nodes(system: str, dataset: Dataset) -> set[str]:
-    """Those that any run of the system has described or measured."""
-    runs = (run for run in dataset.runs.values() if run.system == system)
-    nodes = {node.host for run in runs for node in dataset.machines.get(run.id, [])}
-    rows = (row for row in dataset.history if row.system == system)
-    measured = {node for row in rows for node in nodes_used(row)}
-    # One program prints a node's full name, and another its short one.
-    short = {node.partition(".")[0] for node in measured}
-    return measured | {node for node in nodes if node and node.partition(".")[0] not in short}
-
-
 def _named(rows: list[Result], column: str, name: str) -> list[Result]:
     by_name = grouped(rows, lambda row: str(getattr(row, column)))
     return [
@@ -255,9 +243,7 @@ def _is_per_node(row: Result) -> bool:
     return bool(row.host) and on_one and case_id(row.benchmark, row.params, row.host) in row.case_id
 
 
-def _nodes_without(
-    filters: list[Filter], rows: list[Result], dataset: Dataset, call: RollCall
-) -> list[str]:
+def _nodes_without(filters: list[Filter], rows: list[Result], delivery: Delivery) -> list[str]:
     named = [condition for condition in filters if condition.names_nodes]
     each = any(condition.is_each for condition in filters if condition.name in ("nodes", "gpu"))
     if any(condition.name in names_in(rows[0], (*ENDS, "gpu_uuid")) for condition in filters):
@@ -265,8 +251,8 @@ def _nodes_without(
     if not (each or named or any(map(_is_per_node, rows))):
         return []
     covered = {node for row in rows for node in nodes_used(row)}
-    known, systems = known_nodes(rows[0].system, dataset), {row.configuration for row in rows}
-    for gap in call.gaps:
+    known, systems = {*delivery.known_nodes[rows[0].system]}, {row.configuration for row in rows}
+    for gap in delivery.call.gaps:
         hosts = {host for part in gap.components if part.system in systems for host in part.hosts}
         if gap.kind in _GONE:  # these are named with their reason
             known -= hosts

@@ -14,7 +14,7 @@ from shakedown.acceptance.checks import (
 )
 from shakedown.acceptance.criteria import Criterion
 from shakedown.acceptance.delivery import Delivery
-from shakedown.acceptance.gaps import Gap, known_nodes, matching, unmeasured, why_no_match
+from shakedown.acceptance.gaps import Gap, matching, unmeasured, why_no_match
 from shakedown.acceptance.limits import Limit
 from shakedown.acceptance.results import CriterionResult
 from shakedown.acceptance.whole_machine import nodes_lacking
@@ -89,9 +89,9 @@ def judge_results(number: int, criterion: Criterion, delivery: Delivery) -> Crit
         gaps.append(Gap(f"a spread needs the same case on at least two {devices}"))
     elif limit.kind == "spread" and (alone := _without_peers(usable, checks, limit, dataset)):
         gaps.append(Gap("no other device has this case, so it is in no spread", alone))
-    gaps += unmeasured(criterion, rows, dataset, delivery.call)
+    gaps += unmeasured(criterion, rows, delivery)
     result = CriterionResult(number, criterion, limit, rows, checks, gaps)
-    return replace(result, notes=list(_notes(result, context)))
+    return replace(result, notes=list(_notes(result, delivery)))
 
 
 def _without_trials(rows: list[Result], dataset: Dataset) -> list[Result]:
@@ -187,9 +187,10 @@ def _spread(devices: list[Result], criterion: Criterion, limit: Limit, dataset: 
     return check_spread(devices, limit, criterion.min_launches)
 
 
-def _notes(result: CriterionResult, context: Context) -> Iterator[str]:
+def _notes(result: CriterionResult, delivery: Delivery) -> Iterator[str]:
     """What whoever signs should know, whatever the verdict."""
     rows, limit = [row for check in result.checks for row in check.rows], result.limit
+    context = delivery.context
     if not rows:
         return
     if single := sum(row.n == 1 and not is_exact(row) for row in rows):
@@ -211,7 +212,7 @@ def _notes(result: CriterionResult, context: Context) -> Iterator[str]:
     for system, own in grouped(result.rows, lambda row: row.system).items():
         used, known = (
             {node for row in own for node in nodes_used(row)},
-            known_nodes(system, context.dataset),
+            delivery.known_nodes[system],
         )
         if not used and len(known) > 1:
             yield f"the results do not say which of the {len(known):,} nodes of {system} gave them"

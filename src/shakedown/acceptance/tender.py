@@ -22,7 +22,7 @@ from shakedown.core.errors import InputError, suggest
 from shakedown.core.wording import listing
 from shakedown.machine import Core, Cpu, Gpu, Machine, Nic, NumaNode, PcieLink
 from shakedown.machine.cluster import Cluster
-from shakedown.model import OUR_PROGRAM, RunInfo, case_id
+from shakedown.model import OUR_PROGRAM, Params, RunInfo, case_id
 from shakedown.model.dataset import Dataset, Result
 from shakedown.plan.planner import make_plan
 from shakedown.store.annotation import annotated
@@ -81,8 +81,21 @@ def _node(host: str, build: Build, design: Design) -> Machine:
         numa=[NumaNode(0, cpus, _MEMORY_BYTES)],
         gpus=[replace(card, index=at, uuid=f"GPU-{host}-{at}") for at in range(build.gpus)],
         nics=[ethernet, *(replace(port, name=f"mlx5_{at}") for at in range(build.ports))],
+        links={
+            f"GPU{gpu}": {f"mlx5_{at}": "PIX" for at in range(gpu, build.ports, build.gpus)}
+            for gpu in range(build.gpus)
+        },
         rdma_drivers=["dma-buf"],
     )
+
+
+def _ends(machines: list[Machine], rail: int) -> Params:
+    """The ports and GPUs of a link on this rail, as a launch reports them."""
+    ends: Params = {}
+    for end, node in zip(("src", "dst"), machines, strict=False):
+        ends[f"{end}_port"] = f"mlx5_{rail}"
+        ends[f"{end}_gpu"] = f"GPU-{node.host}-{rail % (len(node.gpus) or 1)}"
+    return ends
 
 
 def _planned(setup: Setup, machines: list[Machine]) -> Iterator[Result]:
@@ -93,8 +106,10 @@ def _planned(setup: Setup, machines: list[Machine]) -> Iterator[Result]:
         info = setup.benchmarks[group.benchmark].info
         for case in group.cases:
             params, resolved = case.params, case.resolved
-            if group.any_nodes:
+            if info.has_trait(params, "all_pairs"):
                 params = params | dict(zip(info.endpoints, hosts, strict=False))
+                for name in params.keys() & info.tagged("rail"):
+                    resolved = resolved | _ends(machines, int(params[name]))
             elif group.layout.nodes > 1:
                 resolved = resolved | {"hosts": ",".join(hosts[: group.layout.nodes])}
             # A case gives the metric that its operation is named after, if there is one.

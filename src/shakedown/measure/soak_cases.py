@@ -23,6 +23,7 @@ from shakedown.plan.soak import JOB_PREFIX
 
 _METRICS = {
     "duration": Metric("s", quantity="soak_time", informational=True, exact=True),
+    "collective_duration": Metric("s", quantity="soak_time", informational=True, exact=True),
     "availability": Metric("%", quantity="availability", exact=True),
     "failures": Metric("count", "lower", quantity="errors"),
     "counter_errors": Metric("count", "lower", quantity="counter_errors", exact=True),
@@ -36,6 +37,7 @@ SOAK_INFO = BenchmarkInfo(
     "Drift is the largest loss of speed of any of its parts, from the first quarter after warming "
     "up to the last, where Yuen's test shows one. Counter errors are all its counters' rises.",
     headline="duration",
+    other_headlines=["collective_duration"],
     basis="definition",
     short_name="soak",
     metrics=_METRICS,
@@ -89,7 +91,10 @@ def _measured(name: str, tally: Tally, risk: float) -> tuple[dict[str, float], P
     from shakedown.core.drift import drift_of  # SciPy, which an agent should not wait for
 
     account, failures = tally.accounts[name], tally.failures_of(name)
-    values = {"duration": account.up, "failures": float(len(failures))}
+    values = {
+        "duration" if name else "collective_duration": account.up,
+        "failures": float(len(failures)),
+    }
     notes: Params = {}
     if name:
         values["availability"] = 100 * (account.up / ((account.up + account.down) or 1))
