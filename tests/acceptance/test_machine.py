@@ -6,10 +6,12 @@ import pytest
 
 from health.fleets import Fleet
 from shakedown.acceptance.delivery import Delivery
+from shakedown.model import Retest
 from shakedown.store.read import load_dataset
+from shakedown.store.write import store_runs
 from support import parts
 from support.counters import with_rises, with_values
-from support.deliveries import delivered, stored, verdict_on
+from support.deliveries import delivered, run_of, stored, verdict_on
 from support.rolls import CRASH, drained, member, with_port, without_gpu
 
 
@@ -147,6 +149,17 @@ def test_a_failed_launch_is_a_note_once_the_node_was_measured_again(tmp_path):
     verdict, notes = verdict_on(after, "benchmark: errors, metric: failed launches, max: 0")
     assert verdict == "pass"
     assert "1 launch of STREAM failed on n3 in run day-1" in notes
+
+
+def test_what_was_counted_before_a_retest_is_a_note(tmp_path):
+    dropping = fleet(2).change("n2", with_rises, "mlx5_1", link_downed=3)
+    runs = run_of(dropping), run_of(fleet(2), 2, retest=Retest(["n2"]))
+    store_runs(tmp_path / "db", runs)
+    after = Delivery(load_dataset(tmp_path / "db"))
+    assert verdict_on(after, "benchmark: counters, metric: link drops, max: 0") == (
+        "pass",
+        "run day-1 counted 3 on n2, before a repair or retest",
+    )
 
 
 def test_a_clause_on_the_whole_machine_waits_for_every_node():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from shakedown.acceptance.criteria import Criteria, Criterion
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.verdicts import judge
 from shakedown.core.estimates import estimate
 from shakedown.health.outputs import as_text
@@ -30,7 +31,7 @@ def whole_machine(run):
     """The statuses of Linpack by its nodes, and the verdict on a clause that names no count."""
     dataset = run.dataset()
     rows = [row for row in dataset.results if (row.benchmark, row.metric) == ("linpack", "rate")]
-    result = judge(Criteria([Criterion("linpack", "rate", "1 GFLOP/s")]), dataset, "")
+    result = judge(Criteria([Criterion("linpack", "rate", "1 GFLOP/s")]), Delivery(dataset), "")
     return {row.params["nodes"]: row.status for row in rows}, result.verdict
 
 

@@ -1,10 +1,14 @@
 """Repair and retest on a made-up partition: what is measured again, and what stands."""
 
+from dataclasses import replace
+
 import pytest
 
+from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.reading import parse_criteria
 from shakedown.acceptance.verdicts import judge
 from shakedown.core.errors import InputError, ShakedownError
+from shakedown.pipeline.reporting import conclude
 from shakedown.pipeline.retesting import NothingToRetestError
 from shakedown.store.read import load_dataset
 from support.made_up_site import MadeUpSite
@@ -145,8 +149,42 @@ def test_no_clause_loses_its_measurements_to_one_node(site, tmp_path, again):
     site.run(study=site.study)
     site.run(study=site.study, **again)
     clauses = parse_criteria(criteria.read_bytes(), criteria)
-    results = judge(clauses, load_dataset(site.outdir / "results.sqlite"), criteria).results
+    results = judge(
+        clauses, Delivery(load_dataset(site.outdir / "results.sqlite")), criteria
+    ).results
     assert [(bool(result.checks), result.gaps) for result in results] == [(True, [])] * 3
+
+
+def test_a_repaired_machine_passes_on_inventory_errors_and_coverage(site, tmp_path):
+    (criteria := tmp_path / "criteria.csv").write_text(
+        "benchmark,metric,equals\ninventory,nodes,8\nerrors,failed launches,none\n"
+        "errors,faults,none\ncoverage,nodes,all\n"
+    )
+
+    def results():
+        dataset = load_dataset(site.outdir / "results.sqlite")
+        runs = {name: replace(run, origin="measured") for name, run in dataset.runs.items()}
+        delivery = Delivery(replace(dataset, runs=runs))
+        return judge(parse_criteria(criteria.read_bytes(), criteria), delivery, criteria).results
+
+    site.crashing, site.drained = {"n2"}, {"n4"}
+    site.run(study=site.study)
+    assert [one.verdict for one in results()] == ["not measured", "fail", "fail", "not measured"]
+    site.crashing, site.drained = set(), set()
+    site.run(retest="failed")
+    after = results()
+    assert [one.verdict for one in after] == ["pass"] * 4
+    assert "n2 had a fault (crash) before a retest" in " ".join(after[2].notes).lower()
+
+
+@plain_only
+def test_a_study_with_criteria_ends_with_their_verdict(site, capsys):
+    site.study.write_text(site.study.read_text() + "\nreport: {criteria: known-good}")
+    site.drained = {"n4"}
+    conclude(site.run(study=site.study, report=False))
+    *_, last = said = capsys.readouterr().err.strip().splitlines()
+    assert "Not accepted: of " in last
+    assert any("Every node is tested: not measured" in line for line in said)
 
 
 def test_busy_nodes_are_named_and_then_retested(site):

@@ -73,6 +73,15 @@ def test_the_section_names_a_drained_node_and_passes_no_synthetic_value(tmp_path
     assert "Missing or not tested: There is no current result for n1: drained (bad DIMM)" in text
 
 
+def test_a_study_may_ask_for_the_known_good_limits(tmp_path):
+    options = ReportOptions(criteria="known-good")
+    assert author_files(options, tmp_path) == []
+    document = compose(evaluate(stored(tmp_path, on_day(1, 3000))), ReportInputs(options))
+    text = words(section(document, "acceptance"))
+    assert text.startswith("Inconclusive")
+    assert "Every part has a reference, is inconclusive" in text
+
+
 def test_criteria_that_do_not_fit_cost_no_report(tmp_path):
     document = composed(stored(tmp_path, on_day(1, 3000)), CRITERIA.replace("TB/s", "TFLOP/s"))
     assert "could not be applied" in words(document.abstract)

@@ -9,11 +9,10 @@ from shakedown.analysis.context import AnalysisOptions, Context
 from shakedown.analysis.dimensions import grouped, in_order
 from shakedown.analysis.inventory import working_ports
 from shakedown.analysis.rollcall import RollCall, roll_call
-from shakedown.health.verdict import Health, assess
+from shakedown.health.verdict import Health, health_of
 from shakedown.machine import Machine
 from shakedown.model.attendance import NodeHistory
 from shakedown.model.dataset import Dataset, Result
-from shakedown.topics.base import evaluate
 
 
 class Delivery:
@@ -27,7 +26,7 @@ class Delivery:
 
     @cached_property
     def health(self) -> Health:
-        return self._health or assess(evaluate(self.dataset, self.context.options))
+        return self._health or health_of(self.dataset, self.context.options)
 
     @cached_property
     def call(self) -> RollCall:

@@ -33,7 +33,7 @@ from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import counted, listing, plural
 from shakedown.document.components import component_names, numbered
 from shakedown.document.rollcall import failure_text, gap_text, shortfall_text
-from shakedown.model import EXTRA_LAUNCH, case_id
+from shakedown.model import case_id
 from shakedown.model.dataset import Dataset, Result
 
 _GONE = ("outage", "unlisted", "gone")
@@ -50,7 +50,6 @@ class Gap:
 
 def matching(criterion: Criterion, results: list[Result], dataset: Dataset) -> list[Result]:
     rows = _named(_named(results, "benchmark", criterion.benchmark), "metric", criterion.metric)
-    rows = [row for row in rows if EXTRA_LAUNCH not in row.flags]
     if any(condition.is_whole_machine for condition in criterion.filters):
         rows = [row for row in rows if is_on_whole_machine(row, dataset)]
     asked = {normal_key(name) for row in rows for name in row.params}

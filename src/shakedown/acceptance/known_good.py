@@ -20,7 +20,7 @@ from shakedown.config.report_options import BY_KNOWN_GOOD
 from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import capital
 from shakedown.document.results import subject
-from shakedown.model import EXTRA_LAUNCH, Scalar, spelling
+from shakedown.model import Scalar, spelling
 from shakedown.model.dataset import Dataset, Result
 
 TITLE = "Known-good limits"
@@ -126,8 +126,7 @@ def speed_clauses(
         return one.row.benchmark, one.row.metric, repr(filters(one.row)), place(one.row)
 
     limited = (one for one in rated if one.limit and not _has_unlike_links(one))
-    planned = (one for one in limited if EXTRA_LAUNCH not in one.row.flags)
-    for (*_, build), own in grouped(planned, clause_of).items():
+    for (*_, build), own in grouped(limited, clause_of).items():
         yield from _on([] if build is None else builds[build], [_speed(own, filters(own[0].row))])
     counts = (row for row in rows if row.status == "ok" and row.quantity in _MUST_BE_NONE)
     kinds = {(row.benchmark, row.metric, place(row)): row for row in counts}

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from shakedown.acceptance.delivery import Delivery
 from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import case_key, grouped, number
-from shakedown.model import EXTRA_LAUNCH, FEWER_NODES, RunInfo
+from shakedown.model import FEWER_NODES, RunInfo
 from shakedown.model.dataset import Dataset, Result, ResultKey
 
 _GROWING = ("nodes", "ranks", "gpus")
@@ -13,7 +13,7 @@ _GROWING = ("nodes", "ranks", "gpus")
 
 def is_on_whole_machine(row: Result, dataset: Dataset) -> bool:
     """Whether it had every node, or was meant to and had all that its run could get."""
-    if row.kind != "performance" or row.has("point_to_point") or EXTRA_LAUNCH in row.flags:
+    if row.kind != "performance" or row.has("point_to_point"):
         return False
     count, run = number(row, "nodes") or len(row.nodes), dataset.runs[row.run]
     if FEWER_NODES in row.flags or count >= len(dataset.attendance[row.configuration].nodes):

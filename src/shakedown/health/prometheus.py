@@ -12,10 +12,9 @@ from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import cases_of, node_of
 from shakedown.analysis.evidence import why_void
 from shakedown.health.explanation import Explanation
-from shakedown.health.verdict import Health, Verdict, assess, nodes_of
+from shakedown.health.verdict import Health, Verdict, health_of, nodes_of
 from shakedown.model import Status, spelling
 from shakedown.model.dataset import Dataset, Result
-from shakedown.topics.base import evaluate
 
 # Each stored unit's base unit, and the factor to it.
 _BASE_UNITS = {
@@ -46,8 +45,8 @@ Sample = tuple[str, dict[str, str], float]
 
 
 def as_prometheus(dataset: Dataset, options: AnalysisOptions) -> bytes:
-    current = dataset.latest(strict=True)
-    health = assess(evaluate(current, options))
+    health = health_of(dataset, options)
+    current = health.context.dataset
     registry, gauges = CollectorRegistry(), dict[str, Gauge]()
     samples = [sample for name in current.attendance for sample in _health(name, health)]
     for name, labels, value in (*samples, *_results(current)):

@@ -1,20 +1,22 @@
 """What each node's hardware counted. A counter that cannot be read passes nothing."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.facts import Evidence, Observation, against, unseen
 from shakedown.acceptance.requirements import Requirement
-from shakedown.analysis.components import Component
+from shakedown.analysis.components import Component, on_node
 from shakedown.analysis.counter_rules import RULES, Rule
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.inventory import working_ports
 from shakedown.analysis.part_records import PartRecord, part_records
 from shakedown.core.wording import listing
-from shakedown.document.components import part_name
+from shakedown.document.components import component_names, part_name
 from shakedown.machine.readings import PartKind
 from shakedown.model import Scalar
+from shakedown.model.dataset import configuration_name
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,29 @@ def observe(asked: Requirement, nodes: list[Component], delivery: Delivery) -> E
     by_node = grouped(records, lambda record: tuple(delivery.nodes_with(record.component)))
     found = (_on_node(asked, node, by_node.get((node,), []), delivery) for node in nodes)
     none = Observation([], "not measured", why="no node has a part with this counter")
-    return Evidence([one for own in found for one in own] or [none])
+    notes = _history(counter, by_node, set(nodes), delivery)
+    return Evidence([one for own in found for one in own] or [none], list(notes))
+
+
+def _history(
+    counter: _Counter,
+    records: dict[tuple[Component, ...], list[PartRecord]],
+    scope: set[Component],
+    delivery: Delivery,
+) -> Iterator[str]:
+    """What was counted before a retest, or on a part that has since been replaced."""
+    counting = {id(one) for own in records.values() for record in own for _, one in record.rises}
+    for run in delivery.dataset.runs.values():
+        system, past = configuration_name(run.system, run.labels), Counter[Component]()
+        for machine in delivery.dataset.machines.get(run.id, []):
+            for one in machine.readings:
+                if one.rises and one.kind == counter.part and id(one) not in counting:
+                    rise = sum(one.rises.get(name, 0) for name in (*counter.rises, *counter.totals))
+                    for node in scope & {*delivery.nodes_with(on_node(system, machine.host))}:
+                        past[node] += rise
+        if past := +past:
+            where = component_names(past)
+            yield f"run {run.id} counted {past.total():,} on {where}, before a repair or retest"
 
 
 def _on_node(

@@ -13,7 +13,6 @@ from shakedown.core.wording import clipped, counted, listing
 from shakedown.document.components import component_names
 from shakedown.document.results import name_of
 from shakedown.health.explanation import Explanation
-from shakedown.model import EXTRA_LAUNCH
 from shakedown.model.dataset import Result
 from shakedown.topics.references import Rated
 from shakedown.topics.rollcall import Dated
@@ -57,8 +56,7 @@ def _summary(texts: list[str]) -> str:
 def _lost(rows: list[Result]) -> list[Result]:
     """One row for each launch that failed. A launch may hold several cases."""
     own = (row for row in rows if row.kind in ("performance", "link") and not row.excluded)
-    planned = (row for row in own if EXTRA_LAUNCH not in row.flags)
-    cases = cases_of([row for row in planned if row.status in ("failed", "invalid")])
+    cases = cases_of([row for row in own if row.status in ("failed", "invalid")])
     launches = grouped(cases, lambda row: (row.run, *row.nodes, tuple(row.evidence) or row.case_id))
     return [same[0] for same in launches.values()]
 
@@ -79,9 +77,11 @@ def _failed_launches(delivery: Delivery) -> Iterator[Error]:
         (row for row in resumed if row.status == "ok"), lambda row: (row.run, row.benchmark)
     )
     for (run, benchmark), rows in standing.items():
-        system, hosts = rows[0].configuration, {host for row in rows for host in row.nodes}
+        system = rows[0].configuration
+        places = {(host, len(row.nodes) > 1) for row in rows for host in row.nodes}
         for each in dataset.runs[run].failed_tries:
-            if each.benchmark == benchmark and hosts.issuperset(each.hosts):
+            own = {(host, len(each.hosts) > 1) for host in each.hosts}
+            if each.benchmark == benchmark and own <= places:
                 nodes = delivery.nodes_with(Component(system, tuple(each.hosts)))
                 yield nodes, f"{name_of(rows[0])}, before -resume: {clipped(each.reason, 200)}"
 
