@@ -8,9 +8,10 @@ from typing import Annotated
 from shakedown.acceptance.filters import Filter, filter_of
 from shakedown.acceptance.limits import Bound, Limit, end_meant, limit_of, unsigned
 from shakedown.acceptance.quorum import Quorum, quorum_of
-from shakedown.acceptance.requirements import Requirement, fact_named, requirement_of
+from shakedown.acceptance.requirements import FACTS, Requirement, fact_named, requirement_of
 from shakedown.config.quantities import Count
 from shakedown.core.decoding import Parsed
+from shakedown.core.wording import listing
 
 _NO_ERRORS = re.compile(r"(?i)none|no|zero|pass(ed|es)?|0(\.0*)?")
 _PART_COLUMNS = ("model", "gpu_model", "speed", "port_speed")
@@ -54,7 +55,10 @@ class Criterion:
             return limit_of(*self._ends, self.unit)
         if _NO_ERRORS.fullmatch(str(self._ends[0]).strip()):
             return limit_of(None, 0, self.unit)
-        raise ValueError(f"no measured value equals '{self.equals}'; give a min or a max")
+        raise ValueError(
+            f"no measured value equals '{self.equals}'; give a min or a max, or in place of "
+            f"'{self.benchmark}' one of {listing(FACTS)}"
+        )
 
     @cached_property
     def requirement(self) -> Requirement | None:

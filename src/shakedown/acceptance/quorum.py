@@ -56,6 +56,9 @@ def quorum_of(written: object, noun: str = "node") -> Quorum:
         quorum = Quorum(percent=float((found["share"] or "100").replace(",", ".")))
     if not (0 < quorum.least <= (quorum.of or math.inf) or 0 < (quorum.percent or 0) <= 100):
         raise InputError(f"'{written}' asks for none, or for more than all")
+    # A spreadsheet stores 100% as 1, which would let almost anything pass.
+    if not quorum.of and (quorum.percent or quorum.least) <= 1:
+        raise InputError(f"'{written}' is ambiguous: write all, a share such as 95%, or 1 of 32")
     return quorum
 
 

@@ -128,7 +128,7 @@ def _numbers(row: Row) -> dict[str, Cell]:
     _, fact, form = named
     if fact == "driver" and any(isinstance(cell, float) and cell % 1 for cell in ends.values()):
         raise InputError("as a number, 550.90 is 550.9; format the driver's version as text")
-    is_numeric = form in ("count", "bytes", "rate")
+    is_numeric = form in ("count", "bytes", "rate", "share")
     return {
         n: cell for n, cell in ends.items() if is_numeric and unsigned(n, str(cell))[:1].isdigit()
     }

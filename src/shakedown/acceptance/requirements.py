@@ -1,6 +1,7 @@
 """What a clause can ask of the machine itself, in the words of a tender."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -137,7 +138,8 @@ def _part(text: str) -> str:
 
 
 def _key(name: str) -> str:
-    words = re.findall(r"[a-z0-9]+", _FILLERS.sub("", name.lower().replace("_", " ")))
+    text = unicodedata.normalize("NFKC", name).lower().replace("_", " ")
+    words = re.findall(r"[a-z0-9]+", _FILLERS.sub("", text))
     return "".join(re.sub(r"(?<=[hs])es$|s$", "", word) for word in words)
 
 
