@@ -131,6 +131,16 @@ def test_the_smoke_size_passes_but_not_a_drained_node_or_synthetic_results(claus
     assert verdict_on(Delivery(fleet().dataset()), text)[0] == "inconclusive"
 
 
+def test_gpus_that_only_slurm_lists_are_untested_though_their_node_is():
+    made_up = fleet(2).change(None, replace, gpus=[], readings=[])
+    assert on(made_up, "coverage", "nodes", "equals: all")[0] == "pass"
+    verdict, why = on(made_up, "coverage", "GPUs", "equals: all")
+    assert (verdict, why.split(" | ")[-1]) == (
+        "not measured",
+        "n1 and n2: it shows 0, and should have 8",
+    )
+
+
 def test_only_the_choice_of_nodes_narrows_the_machine():
     made_up = fleet().leave_out(member("n4", "not-chosen"))
     assert on(made_up, "coverage", "nodes", "equals: all")[0] == "pass"

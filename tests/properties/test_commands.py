@@ -23,6 +23,14 @@ CRITERIA = {
   - {benchmark: gemm, metric: rate, min: 85% of ceiling, max: 100% of ceiling}
   - {benchmark: stream, metric: triad, max: 3% spread between GPUs, min_devices: 2}
 """,
+    "machine.csv": """benchmark,metric,min,equals,unit,host,min_nodes
+inventory,GPUs,,8 x H100 SXM,,n[01-04],3 of 4
+inventory,memory,2,,TB,,
+inventory,driver,550.90,,,,
+inventory,port speed,,400 Gb/s,,,
+counters,link drops,,none,,,95%
+coverage,ports,31 of 32,,,,
+""",
     "criteria.csv": """clause,benchmark,metric,gpus,min,max,unit
 4.1,stream,triad,1,2900.5,,GB/s
 4.2,lammps,elapsed,>= 2,,3.5,min

@@ -62,7 +62,10 @@ def known_good_criteria(delivery: Delivery) -> Criteria:
         own += speed_clauses(rated.get(system, []), rows, list(builds.values()), delivery.dataset)
         if len(systems) > 1:
             named: Filters = {"system": [system]}
-            own = [replace(one, params=named | one.params) for one in own]
+            own = [
+                replace(one, name=f"{one.name}, in {system}", params=named | one.params)
+                for one in own
+            ]
         clauses += own
     return Criteria([*clauses, *soundness_clauses()], TITLE)
 
@@ -143,7 +146,8 @@ def _written(row: Result, name: str, value: Scalar) -> str:
 def _on(nodes: list[Component], clauses: Iterable[Criterion]) -> Iterator[Criterion]:
     """The clauses, narrowed to these nodes if there are any."""
     hosts: Filters = {"host": [abbreviated(hosts_of(nodes))]} if hosts_of(nodes) else {}
-    return (replace(clause, params=clause.params | hosts) for clause in clauses)
+    where = f", on {hosts['host'][0]}" if hosts else ""
+    return (replace(one, name=one.name + where, params=one.params | hosts) for one in clauses)
 
 
 def _build(node: Component, delivery: Delivery) -> Build:
@@ -153,7 +157,7 @@ def _build(node: Component, delivery: Delivery) -> Build:
     rates = [nic.speed_gbit or 0 for nic in working_ports(history)]
     declared = history.member.declared_port_gbit if history.member else None
     return Build(
-        delivery.expected(node, "gpu") if history.is_counted else 0,
+        delivery.expected(node, "gpu") if history.is_counted and gpus else 0,
         (models.pop() or "") if len(models) == 1 else "",
         delivery.expected(node, "port"),
         declared or max(rates, default=0),

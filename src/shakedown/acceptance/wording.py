@@ -176,7 +176,7 @@ def _nodes(observations: list[Observation], acceptance: AcceptanceResult) -> str
     if not acceptance.several_systems:
         return listing(map(component_names, systems.values()))
     return listing(
-        component_names(own) + (f" in {name}" if own[0].hosts else "")
+        component_names(own) + (f" in {name}" if own[0].hosts not in ((), (name,)) else "")
         for name, own in systems.items()
     )
 

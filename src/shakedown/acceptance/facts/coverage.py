@@ -8,12 +8,13 @@ from shakedown.acceptance.facts import Evidence, Observation, unseen
 from shakedown.acceptance.requirements import Requirement
 from shakedown.acceptance.whole_machine import nodes_lacking
 from shakedown.analysis.components import Component, ComponentKind, on_node
-from shakedown.analysis.inventory import working_ports
+from shakedown.analysis.inventory import Shortfall, working_ports
 from shakedown.analysis.ports import tested_ports
 from shakedown.core.wording import counted
 from shakedown.document.components import component_names, part_name
 from shakedown.document.results import name_of
 from shakedown.model import Scalar
+from shakedown.topics.rollcall import Untested
 
 _Tested = dict[Component, dict[Scalar, bool]]  # by node and part
 
@@ -54,6 +55,8 @@ def _nodes(nodes: list[Component], delivery: Delivery) -> Iterator[_Count]:
         why = f"{name_of(row)} ran on the whole machine without it"
         reasons |= dict.fromkeys(short[row.key], why)
     for gap in health.not_tested:
+        if isinstance(gap, Untested) and isinstance(gap.why, Shortfall):
+            continue  # GPUs that no probe saw count among the GPUs
         why = health.context.text(gap).summary.rstrip(".")
         for part in gap.components:
             own = delivery.nodes_with(part) or (n for n in nodes if n.system == part.system)
@@ -81,7 +84,7 @@ def _ports(nodes: list[Component], delivery: Delivery) -> Iterator[_Count]:
         if len(names) > 1:
             tested[node] = {name: (node, name) in used for name in names}
         else:
-            tested[node] = {names[0] if names else "to the other nodes": node in reached}
+            tested[node] = {names[0] if names else "": node in reached}
     return _parts("port", tested, delivery)
 
 
@@ -92,7 +95,8 @@ def _parts(kind: ComponentKind, tested: _Tested, delivery: Delivery) -> Iterator
         is_unknown = node not in delivery.machines and node not in delivery.tested
         total = max(len(own), delivery.expected(node, kind), most if is_unknown else 0)
         left = [name for name, is_tested in own.items() if not is_tested]
-        why = f"there is no result for {part_name(kind, left)}"
-        if own and not left:
-            why = f"it has {len(own)}, and should have {total}"
+        name = "its link to the other nodes" if left == [""] else part_name(kind, left)
+        why = f"there is no result for {name}"
+        if not left and (own or node in delivery.tested):
+            why = f"it shows {len(own)}, and should have {total}"
         yield _Count(len(own) - len(left), total, why)
