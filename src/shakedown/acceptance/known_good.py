@@ -57,7 +57,10 @@ def known_good_criteria(delivery: Delivery) -> Criteria:
         own = [node_clause(len(nodes))]
         for build, alike in builds.items():
             own += _on(alike if len(builds) > 1 else [], inventory_clauses(build))
-        own += coverage_clauses(list(builds), len(nodes))
+        # Imported results of several servers need not be of one cluster.
+        is_probed = any(delivery.machines[n].is_probed for n in seen if n in delivery.machines)
+        is_cluster = len(nodes) > 1 and (is_probed or any(build.ports for build in builds))
+        own += coverage_clauses(list(builds), is_cluster=is_cluster)
         rows = results.get(system, [])
         own += speed_clauses(rated.get(system, []), rows, list(builds.values()), delivery.dataset)
         if len(systems) > 1:
@@ -83,9 +86,8 @@ def inventory_clauses(build: Build) -> Iterator[Criterion]:
             yield Criterion("inventory", fact, min=least, name=f"{capital(fact)} of each node")
 
 
-def coverage_clauses(builds: list[Build], nodes: int) -> Iterator[Criterion]:
-    has_fabric = nodes > 1 and any(build.ports for build in builds)
-    is_due = {"node": True, "GPU": any(build.gpus for build in builds), "port": has_fabric}
+def coverage_clauses(builds: list[Build], *, is_cluster: bool) -> Iterator[Criterion]:
+    is_due = {"node": True, "GPU": any(build.gpus for build in builds), "port": is_cluster}
     for noun in filter(is_due.get, is_due):
         yield Criterion("coverage", f"{noun}s", equals="all", name=f"Every {noun} is tested")
 

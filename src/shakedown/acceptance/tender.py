@@ -50,7 +50,7 @@ def tender_criteria(setup: Setup, nodes: int, build: Build) -> tuple[Criteria, l
     clauses = [
         node_clause(nodes),
         *inventory_clauses(build),
-        *coverage_clauses([build], nodes),
+        *coverage_clauses([build], is_cluster=nodes > 1),
         *speed_clauses(ratings(context), rows, [], context.dataset),
         *soundness_clauses(),
     ]
