@@ -26,10 +26,13 @@ experiments:
   - {layer: node, benchmark: dcgm, if_supplied: true, max_repeats: 1}
   - {layer: node, benchmark: check, if_supplied: true, max_repeats: 1}
 
-  # Every port.
+  # Every port, from host and from GPU memory, and then all at once.
   - layer: ports
     benchmark: mpi
-    params: {device: cpu, nodes: all, pairs: all, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+    params: {device: [cpu, auto], buffer: device, nodes: all, pairs: few, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+  - layer: ports
+    benchmark: mpi
+    params: {device: cpu, nodes: all, pairs: bisection, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
 
   # The whole machine.
   - layer: collectives

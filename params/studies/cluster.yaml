@@ -27,7 +27,15 @@ experiments:
   - benchmark: mpi
     params: {device: cpu, nodes: 2, socket: [near, far], bytes: [8, 1MiB]}
 
-  # Every link.
+  # Every port, from host and from GPU memory, and then all at once.
+  - benchmark: mpi
+    params: {device: [cpu, gpu], buffer: device, nodes: all, pairs: few, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+    repeats: {smoke: 2, standard: 3}
+  - benchmark: mpi
+    params: {device: cpu, nodes: all, pairs: bisection, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+    repeats: {smoke: 2, standard: 3}
+
+  # Every pair of nodes, on one rail.
   - benchmark: mpi
     params: {device: cpu, nodes: all, pairs: all, operation: latency, bytes: 8}
     repeats: {smoke: 2, standard: 3}

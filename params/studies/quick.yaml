@@ -19,8 +19,16 @@ experiments:
   # The links between a node's GPUs, where it has several.
   - benchmark: p2p
     params: {nodes: each, direction: uni, peer_access: "on"}
+    only_with: several-gpus
   - benchmark: nccl
     params: {nodes: each, gpus: all, operation: all_reduce, bytes: {smoke: 4MiB, standard: 4GiB}}
+    only_with: several-gpus
+
+  # Every port, with one partner.
+  - benchmark: mpi
+    params: {device: cpu, nodes: all, pairs: once, operation: bandwidth, bytes: {smoke: 64KiB, standard: 1MiB}}
+    repeats: 2
+    only_with: several-nodes
 
   # What the container costs.
   - benchmark: stream

@@ -446,13 +446,7 @@ def healthy_fleets(count):
     kinds = [(parts.H100, 8, 18), (parts.A100, 8, 12), (parts.B200, 8, 18), (parts.L40S, 4, 0)]
     sizes = [1, 1, 2, 3, 4, 8, 16]
     for seed in range(count):
-        size, (card, gpus, nvlinks) = sizes[seed % len(sizes)], kinds[seed % len(kinds)]
-        if size == 1 or seed % 3:
-            yield Fleet(size, card, gpus, nvlinks, seed)
-        else:
-            draw = random.Random(seed).choice
-            wiring = {"leaf": draw([2, 3, 4]), "taper": draw([1, 2]), "collisions": draw([0, 0.3])}
-            yield Fabric(size, card, gpus, nvlinks, seed, is_known=draw([True, False]), **wiring)
+        yield Fleet(sizes[seed % len(sizes)], *kinds[seed % len(kinds)], seed=seed)
 
 
 @pytest.mark.slow
@@ -460,3 +454,18 @@ def healthy_fleets(count):
 def test_at_most_one_healthy_fleet_in_100_is_called_faulty(count):
     accused = [found for fleet in healthy_fleets(count) if (found := named(fleet.health()))]
     assert len(accused) <= count / 100, accused
+
+
+def healthy_fabrics(count):
+    for seed in range(count):
+        draw = random.Random(seed).choice
+        wiring = {"leaf": draw([2, 3, 4]), "taper": draw([1, 2]), "collisions": draw([0, 0.3])}
+        size, is_known = draw([2, 3, 5, 8, 16]), draw([True, True, False])
+        yield Fabric(size, parts.L40S, 4, 0, seed, is_known=is_known, **wiring)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_at_most_one_healthy_fabric_in_100_is_called_faulty():
+    accused = [found for fleet in healthy_fabrics(300) if (found := named(fleet.health()))]
+    assert len(accused) <= 3, accused

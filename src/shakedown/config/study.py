@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from shakedown.config.benchmarks import Benchmark
 from shakedown.config.quantities import Count, Seconds, SecondsOrZero
@@ -38,6 +38,8 @@ class Experiment:
     oversubscribe: bool = False  # more ranks than cores or GPUs run flagged, and are not skipped
     energy: bool = False  # sample long enough for the meters, and say which are missing
     profile: bool = False  # an extra launch, under the MPI profiler
+    # Elsewhere it is left out, and not skipped.
+    only_with: Literal["several-gpus", "several-nodes"] | None = field(default=None, repr=False)
     layer: str | None = None
     max_repeats: Count | None = None  # of a suspect, or of a result that is close to its limit
     # What the site does not supply is left out, and not skipped. It changes no launch.

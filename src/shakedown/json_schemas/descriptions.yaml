@@ -32,6 +32,7 @@ Experiment:
   duration: The time for the whole machine, which all the experiment's cases and launches share.
   time_limit: Of one launch, if not the study's.
   oversubscribe: Run with more ranks than cores or GPUs, flagged, instead of skipping.
+  only_with: What the machine must have. Elsewhere the experiment is left out, and not listed as skipped.
   energy: Sample for long enough for the power meters, and list those that are missing.
   profile: Add a launch under the MPI profiler.
   layer: A word. Layers run in the order of their first mention, each without the nodes that failed an earlier one.

@@ -6,13 +6,13 @@ from dataclasses import asdict, replace
 from shakedown.build.program import Program
 from shakedown.config.setup import Setup
 from shakedown.core.files import digest_of
-from shakedown.core.wording import size
+from shakedown.core.wording import listing, size
 from shakedown.machine import Machine
 from shakedown.measure.records import Assignment
 from shakedown.model import Params, Status
 from shakedown.plan.communication import Communication, FabricDownError, communication_for
 from shakedown.plan.jobs import blocks_of
-from shakedown.plan.placement import place
+from shakedown.plan.placement import on_the_rails, place
 from shakedown.plan.sizing import UnsuitableError
 from shakedown.plan.types import Group
 
@@ -58,7 +58,8 @@ def assign(
         built = [programs[group.build] for group in block]
         software = [definitions, [[asdict(each.info), each.inputs] for each in built]]
         for group in block:
-            every = range(len(machines))
+            able = on_the_rails(group.layout, machines) if group.layout.pairing else []
+            every = able if len(able) > 1 else range(len(machines))
             each_node = group.layout.each_node
             for nodes in [[n] for n in every] if each_node else [list(every[: group.layout.nodes])]:
                 used = [machines[node] for node in nodes]
@@ -84,6 +85,9 @@ def _refusal(
     """Why the group cannot be launched on these nodes."""
     if program.problem:
         return "failed", program.problem
+    if group.layout.rails and len(able := on_the_rails(group.layout, used)) < len(used):
+        hosts = listing(machine.host for at, machine in enumerate(used) if at not in able)
+        return "failed", f"cannot test the ports: one is down, or lacks its GPU, on {hosts}"
     for machine in used:
         if problem := withheld(planned, machine):
             return "invalid", f"on {machine.host}, {problem}"

@@ -71,7 +71,7 @@ class Launcher:
                 slots |= paired(pairing, {node: slots[node] for node in place_}, above)
         contention = contention_flags([slot for own in slots.values() for slot in own])
         owner = f"{self.attempt.owner}/{uuid.uuid4().hex}"
-        setting = self._setting(group, machines, owner)
+        setting = self._setting(group, machines, owner, contention)
         gpus = sorted({index for own in group.layout.gpus for index in own})
 
         each = len(slots[nodes[0]])
@@ -127,7 +127,9 @@ class Launcher:
         record, logs = replace(record, command=mask.command(record.command)), mask.logs(logs)
         return Launched(judge(record, logs), logs)
 
-    def _setting(self, group: Group, machines: list[Machine], owner: str) -> Setting:
+    def _setting(
+        self, group: Group, machines: list[Machine], owner: str, contention: list[str]
+    ) -> Setting:
         setup = self.attempt.header.setup
         communication = communication_of(group, machines[0], setup)
         engine = self.attempt.programs[group.build].engine or self.attempt.probed.engine
@@ -138,6 +140,9 @@ class Launcher:
         variables = communication.over(setup.site.env) | {OWNER: owner}
         if group.toolchain.mpi and group.layout.nodes == 1:
             variables.setdefault("NCCL_SOCKET_IFNAME", "lo")
+        if group.layout.pairing and "oversubscribed" in contention:
+            # Or two ranks on one core would wait out each other's time slices, like a bad link.
+            variables.setdefault("OMPI_MCA_mpi_yield_when_idle", "1")
         if group.layout.copies > 1:
             variables["SHAKEDOWN_COPIES"] = f"{group.layout.copies} {owner.rpartition('/')[2]}"
         return Setting(

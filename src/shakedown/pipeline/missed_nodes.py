@@ -42,9 +42,10 @@ def _record_missed(attempt: Attempt, job: Job, places: list[list[str]], reason: 
     short, dot, domain = attempt.plan.machine.host.partition(".")
     suffix = dot + domain if short in attempt.header.cluster.nodes else ""
     assignments = []
-    for group in (
-        group for group in attempt.plan.groups if group.id in job.groups and not group.on
-    ):
+    for group in (group for group in attempt.plan.groups if group.id in job.groups):
+        # A test of ports chooses its links among the nodes that are there.
+        if group.on or group.layout.pairing:
+            continue
         definition = definition_of(group, attempt.header.setup)
         missed = Assignment(group.id, definition, [], [], status="failed", reason=reason)
         assignments += [replace(missed, hosts=[n + suffix for n in names]) for names in places]

@@ -51,6 +51,8 @@ class Expansion:
         self._targets: dict[str, Target] = {}
 
     def points(self, experiment: Experiment) -> Iterator[Point]:
+        if self._is_left_out(experiment):
+            return
         benchmark = self._setup.benchmarks[experiment.benchmark]
         sweeps = with_datasets(experiment.params, benchmark, self._setup.site)
         sweeps = with_checks(sweeps, benchmark, self._setup.site)
@@ -74,6 +76,20 @@ class Expansion:
         if chosen or is_placed or point["device"] != "gpu" or len(self._machine.gpus) < 2:
             return point
         return {name: value for name, value in point.items() if name != "gpu"} | {"copies": "all"}
+
+    def _is_left_out(self, experiment: Experiment) -> bool:
+        """Whether it is for a larger machine. If nothing else was chosen, its cases say why."""
+        setup = self._setup
+        counts = {
+            "several-gpus": len(self._machine.gpus),
+            "several-nodes": len(self._cluster.nodes),
+        }
+
+        def is_meant(each: Experiment) -> bool:
+            return not each.only_with or counts[each.only_with] > 1
+
+        chosen = (each for each in setup.study.experiments if each.benchmark in setup.benchmarks)
+        return not is_meant(experiment) and any(map(is_meant, chosen))
 
     def cases(self, experiment: Experiment, points: list[Point]) -> Iterator[Runnable | Skipped]:
         benchmark = self._setup.benchmarks[experiment.benchmark]
