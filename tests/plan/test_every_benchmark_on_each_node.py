@@ -12,6 +12,8 @@ SHIPPED = load_benchmarks()
 
 def site_for(benchmark, folder):
     """A site that supplies the program, since not all of ours have MPI on each device."""
+    if benchmark.name == "check":
+        return "checks: {mounts: mountpoint /scratch}"
     if not benchmark.program or not (benchmark.program.supplied or benchmark.has_ranks):
         return None
     site = f"programs: {{{benchmark.name}: {{path: /opt/program}}}}\n"
