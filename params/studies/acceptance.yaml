@@ -38,6 +38,9 @@ experiments:
   - layer: collectives
     benchmark: mpi
     params: {device: cpu, nodes: all, operation: [allreduce, alltoall], bytes: [8, 64KiB]}
+  - layer: collectives  # large enough to compare nodes by, where there is no NCCL
+    benchmark: mpi
+    params: {device: cpu, nodes: all, operation: allreduce, bytes: {smoke: 64KiB, standard: 4MiB}}
   - layer: collectives
     benchmark: nccl
     params:
