@@ -3,7 +3,6 @@
 include { helpText } from './lib/help'
 include { followRun } from './lib/progress'
 include { readJson; writeRequest } from './lib/request'
-include { soakJob } from './lib/soak'
 
 include { TOOLS     } from './modules/tools'
 include { VALIDATE  } from './modules/validate'
@@ -13,7 +12,7 @@ include { IMAGES    } from './modules/images'
 include { BUILD     } from './modules/build'
 include { MEASURE; MEASURE as MEASURE_LATER } from './modules/measure'
 include { LAYERS    } from './modules/layers'
-include { SOAK      } from './modules/soak'
+include { SOAK; soakJob } from './modules/soak'
 include { AGGREGATE } from './modules/aggregate'
 include { REPORT    } from './modules/report'
 

@@ -141,6 +141,16 @@ def test_a_program_that_runs_nowhere_blames_no_node_and_passes_nothing(soak):
     assert "never passed" in health.context.text(health.context.found(SoakUnfinished)[0]).whole
 
 
+def test_nor_does_it_blame_any_once_it_is_mended(soak):
+    soak.fault = lambda name, hosts, hours: name == "burn" and "it exited with status 127"
+    soak.attempt()
+    soak.fault = lambda name, hosts, hours: None
+    soak.setup = replace(soak.setup, site=replace(soak.setup.site, env={"OMP_PLACES": "cores"}))
+    health = soak.attempt().health()
+    assert (health.faults, health.context.found(SoakUnfinished)) == ([], [])
+    assert others(soak, "availability") == {100}
+
+
 def test_a_soak_in_which_nothing_passes_any_more_ends(soak):
     soak.fault = lambda name, hosts, hours: hours > 1 and CRASH
     assert soak.attempt().health().context.found(SoakUnfinished)

@@ -62,6 +62,12 @@ def test_a_long_time_is_cut_into_jobs_that_fit(tmp_path, limit, where):
     assert all(job.hosts == ([] if where else ["n0"]) for job in plan.jobs)
 
 
+def test_sampling_that_no_job_can_hold_points_to_duration(tmp_path):
+    study = experiment("gemm", "device: cpu", seconds="24h")
+    [skipped] = plan_of(tmp_path, study, cluster=partition(1, time_limit=HOUR)).skipped
+    assert "`duration`" in skipped.reason
+
+
 def test_a_job_asks_for_little_more_than_a_set_time(tmp_path):
     plan = plan_of(tmp_path, experiment("burn", seconds="24h"), cluster=partition(1))
     [job] = plan.jobs

@@ -99,6 +99,12 @@ class Tally:
         """The time soaked so far. Only launches count, and not the waits between jobs."""
         return max((account.covered for account in self.accounts.values()), default=0)
 
+    def resume(self) -> None:
+        """Start an attempt. If it mends a program that never ran, no node is to blame."""
+        self.seen, self.useful_job = set(), 0
+        for name, account in self.accounts.items():
+            account.incidents = self.failures_of(name)
+
     def begin(self, job: SoakJob) -> None:
         """Take in a job. After a resumption, a node that has changed starts its time again."""
         for name, fingerprint in job.fingerprints.items():
@@ -164,7 +170,7 @@ def tally_of(attempts: list[Attempt]) -> Tally:
     for attempt in attempts:
         paths = sorted(attempt.folder.glob(f"{JOB_PREFIX}*-nodes.json"), key=_numbers)
         jobs = [(_numbers(path)[0], read_json(SoakJob, path)) for path in paths]
-        tally.seen, tally.useful_job = set(), 0
+        tally.resume()
         for position, (number, job) in enumerate(jobs):
             tally.begin(job)
             launches = attempt.folder.glob(f"{JOB_PREFIX}{number}-[0-9]*.json")

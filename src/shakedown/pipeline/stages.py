@@ -16,6 +16,7 @@ from shakedown.measure.mpi_start import agent_commands, agent_position, job_node
 from shakedown.measure.nccl_files import with_nccl_files
 from shakedown.measure.processes import end_owned
 from shakedown.pipeline.building import needs_our_mpirun, needs_pmpi_shim, programs_of
+from shakedown.pipeline.failures import WORTH_ANOTHER_JOB
 from shakedown.pipeline.missed_nodes import follow_up, record_unstarted
 from shakedown.pipeline.orphans import remove_scratch
 from shakedown.pipeline.slurm_jobs import why_ended
@@ -30,8 +31,6 @@ from shakedown.probe.node import probe_machine
 from shakedown.software.engine_trial import find_engine
 from shakedown.software.images import install_image, pull_image
 from shakedown.software.prefixes import install_prefix
-
-_MORE_TO_SOAK = 76
 
 
 def probe(attempt: Attempt, _: str) -> None:
@@ -137,7 +136,7 @@ def soak(attempt: Attempt, number: str) -> None:
                 return
     except ShakedownError as error:  # which ends this job, and not the run
         say(f"Job {job.name} stopped: {explain(error)}")
-    raise SystemExit(_MORE_TO_SOAK)
+    raise SystemExit(WORTH_ANOTHER_JOB)
 
 
 @contextmanager

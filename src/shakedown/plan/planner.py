@@ -51,6 +51,8 @@ def make_plan(setup: Setup, machine: Machine, cluster: Cluster) -> Plan:
         if cluster.time_limit and seconds > cluster.time_limit:
             limit = duration(cluster.time_limit)
             reason = f"its launches take about {duration(seconds)}, and a job may take {limit}"
+            if block[0].seconds >= 60 and not setup.benchmarks[block[0].benchmark].program:
+                reason += "; `duration`, in place of `seconds`, is a total that is cut to fit"
             skipped += [
                 Skipped(g.benchmark, case.params, reason) for g in block for case in g.cases
             ]
