@@ -6,9 +6,11 @@ import pytest
 
 from analysis.synthetic import info, node, result
 from shakedown.config.benchmarks import shipped_benchmark
+from shakedown.document.blocks import Table
 from shakedown.model.dataset import Dataset
 from shakedown.store.annotation import annotated
 from shakedown.topics.base import evaluate
+from shakedown.topics.job_share import share_blocks
 
 PEAK = 132 * 4096 * 1.98  # of one GPU, in bf16
 KNOWN = {name: shipped_benchmark(name) for name in ("gemm", "transformer")}
@@ -36,10 +38,14 @@ def training(gpus, share, resolved=None, **metrics):
     return case("transformer", params, resolved, optimizer=5, **rates, **metrics)
 
 
-def found(rows, kind):
+def evaluated(rows):
     runs = {"a": info(benchmarks={name: each.info for name, each in KNOWN.items()})}
     dataset = Dataset(runs, annotated(rows, runs), {"a": [node("n0"), node("n1")]})
-    return [each for each in evaluate(dataset).statements if each.kind == kind]
+    return evaluate(dataset)
+
+
+def found(rows, kind):
+    return [each for each in evaluated(rows).statements if each.kind == kind]
 
 
 PRODUCTS = case("gemm", {"gpu": 0}, rate=0.7 * PEAK)
@@ -105,3 +111,21 @@ def test_a_gpu_that_holds_back_every_launch_is_named():
 def test_a_small_or_passing_lag_blames_no_gpu(gpu, lags):
     rows = training(16, 0.4, {"slowest_gpu": gpu}, communication=3, rank_lag=lags)
     assert found(rows, "slow-rank") == []
+
+
+def test_the_benchmarks_section_has_each_job_and_each_served_batch():
+    rows = [*PRODUCTS, *training(1, 0.56), *training(8, 0.49, communication=10, rank_lag=2)]
+    for batch in (1, 64):
+        params = {"task": "inference", "batch": batch}
+        rows += case("transformer", params, rate=99 * batch, bandwidth=2682, first_token=batch / 32)
+    blocks = share_blocks("transformer", evaluated(rows))
+    jobs, served = (block for block in blocks if isinstance(block, Table))
+    assert [line[jobs.header.index("Gets")] for line in jobs.body] == ["56%", "49%"]
+    first = served.header.index("Time to the first token")
+    assert [line[first] for line in served.body] == ["0.03125 s", "2 s"]
+
+
+@pytest.mark.parametrize("share", [0.69, 0.98])
+def test_a_job_that_outruns_the_measured_products_still_adds_up(share):
+    [finding] = found([*PRODUCTS, *training(1, share)], "job-share")
+    assert share + sum(finding.data["losses"].values()) == pytest.approx(1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.components import Component, on_node
@@ -10,8 +11,8 @@ from shakedown.analysis.evidence import disturbance, is_smoke_size
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, counted, listing, percent
 from shakedown.document.blocks import Block, Severity, Text, table
-from shakedown.document.results import quantity, settings_of, subject, value_text
-from shakedown.model import COUNTS
+from shakedown.document.results import metric_name, quantity, settings_of, subject, value_text
+from shakedown.model import COUNTS, MetricQuantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, diagnosis_of, parts_text
@@ -38,6 +39,11 @@ class JobShare(Finding):
     products: float | None  # the rate of large matrix products, on as many devices
     losses: dict[str, float]  # as shares of the peak, or without one of `products`
 
+    @cached_property
+    def benchmark(self) -> str:
+        """The job's own, though the products' result supports it too."""
+        return self.rows[0].benchmark
+
     @property
     def whole(self) -> float:
         return self.peak.value if self.peak else self.products or 0
@@ -53,11 +59,15 @@ class JobShare(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class DecodeShare(Finding):
-    """A case that memory bounds. `rows` are its headline and its bandwidth."""
+    """A case that memory bounds. `rows` are its headline, its bandwidth and its times."""
 
     kind: str = "decode-share"
     priority = 60
-    peak: Ceiling
+    peak: Ceiling | None
+
+    @property
+    def share(self) -> float | None:
+        return value_of(self.rows[1]) / self.peak.value if self.peak else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,32 +102,41 @@ def _shares(headline: Result, context: Analysis, *, is_main: bool) -> Iterator[F
         peak = context.ceiling(row)
         if peak and peak.rules_out(value_of(row)):
             continue  # it is named as suspect
-        if row.ceiling_kind == "memory" and peak:
-            yield DecodeShare(rows=[headline, row], severity=severity, peak=peak)
+        if row.ceiling_kind == "memory":
+            waits = [each for each in own if each.unit == "s"]
+            yield DecodeShare(rows=[headline, row, *waits], severity=severity, peak=peak)
         if row.ceiling_kind != "arithmetic":
             continue
         product = _fastest_product(row, context)
         products = value_of(product) * _devices(row) / _devices(product) if product else None
-        if not (whole := peak.value if peak else products):
+        whole = (peak.value if peak else products) or 0
+        if value_of(row) >= whole:
             continue
-        # The parts of a step, each of which would have yielded products at their own rate.
-        communication, lag = parts.get("communication_share", 0), parts.get("rank_lag", 0)
-        times = {"optimizer": parts.get("optimizer_share", 0), "communication": communication}
-        times["slowest_rank"] = (1 - communication) * lag / (1 + lag)
-        best = min(
-            whole, max(products or whole, value_of(row) / max(1e-9, 1 - sum(times.values())))
-        )
-        losses = {name: time * best / whole for name, time in times.items()}
-        rest = (best - value_of(row)) / whole - sum(losses.values())
-        losses |= {"products": 1 - best / whole, "other_work" if products else "computing": rest}
+        losses = _losses(value_of(row) / whole, products and products / whole, parts)
         yield JobShare(
             rows=[headline, row, *filter(None, [product])],
             severity=severity,
             arithmetic=row,
             peak=peak,
             products=products,
-            losses={name: loss for name, loss in losses.items() if loss > 1e-9} or {"products": 0},
+            losses=losses,
         )
+
+
+def _losses(
+    share: float, products: float | None, parts: dict[MetricQuantity | None, float]
+) -> dict[str, float]:
+    """What makes `share` up to 1. Each part of a step could have yielded products at their rate."""
+    communication, lag = parts.get("communication_share", 0), parts.get("rank_lag", 0)
+    times = {"optimizer": parts.get("optimizer_share", 0), "communication": communication}
+    times["slowest_rank"] = (1 - communication) * lag / (1 + lag)
+    aside = min(sum(times.values()), 1 - 1e-9)
+    # The job's own products may have been faster than those measured alone.
+    best = min(1, max(products or 1, share / (1 - aside)))
+    lost = min(aside * best, best - share)
+    losses = {name: lost * time / aside for name, time in times.items() if time}
+    losses |= {"products": 1 - best, "other_work" if products else "computing": best - share - lost}
+    return {name: loss for name, loss in losses.items() if loss > 1e-12}
 
 
 def _fastest_product(row: Result, context: Analysis) -> Result | None:
@@ -175,12 +194,13 @@ def _describe_job_share(finding: JobShare, context: Evaluation) -> Text:
 
 @describe.register
 def _describe_decode_share(finding: DecodeShare, context: Evaluation) -> Text:
-    row, bandwidth = finding.rows
-    share = value_of(bandwidth) / finding.peak.value
+    (row, bandwidth, *waits), share = finding.rows, finding.share
+    of_peak = f", {percent(share)} of the memory's peak" if share else ""
     return Text(
         f"{capital(subject(row))}{context.on(row)} gives {value_text(row)} and reads "
-        f"{value_text(bandwidth)}, {percent(share)} of the memory's peak.",
-        data={"share": share, "peak": finding.peak.value},
+        f"{value_text(bandwidth)}{of_peak}.",
+        " ".join(f"Its {metric_name(wait)} is {value_text(wait)}." for wait in waits),
+        data={"share": share, "peak": finding.peak and finding.peak.value},
     )
 
 
@@ -214,6 +234,17 @@ def _record(finding: JobShare, context: Evaluation) -> dict[str, str]:
     }
 
 
+def _decode_record(finding: DecodeShare, context: Evaluation) -> dict[str, str]:
+    row = finding.rows[0]
+    return {
+        "System": context.name(row.configuration) if context.on_system(row) else "",
+        "Case": settings_of(row),
+        "Rate": value_text(row),
+        **{capital(metric_name(each)): value_text(each) for each in finding.rows[1:]},
+        "Of the peak": percent(finding.share) if finding.share else "",
+    }
+
+
 def share_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     jobs, blocks = context.found(JobShare, benchmark), list[Block]()
     if jobs:
@@ -222,8 +253,14 @@ def share_blocks(benchmark: str, context: Evaluation) -> list[Block]:
         listed = table(caption, records, [row for each in jobs for row in each.rows], "Of")
         main = [each for each in jobs if each.severity == "notable"] or jobs[-1:]
         blocks += [*context.prose(main, listed, " shows where the arithmetic goes."), listed]
-    others = [*context.found(SlowRank, benchmark), *context.found(DecodeShare, benchmark)]
-    return blocks + context.prose(others)
+    blocks += context.prose(context.found(SlowRank, benchmark))
+    if served := context.found(DecodeShare, benchmark):
+        records = [_decode_record(finding, context) for finding in served]
+        rows = [row for each in served for row in each.rows]
+        listed = table("Decoding by batch and context.", records, rows, "Rate")
+        fastest = max(served, key=lambda each: speed(each.rows[0]))
+        blocks += [*context.prose([fastest], listed, " gives each batch and context."), listed]
+    return blocks
 
 
 TOPIC = Topic(15, analyze, share_blocks)
