@@ -22,7 +22,12 @@ from shakedown.pipeline.orphans import remove_scratch
 from shakedown.pipeline.slurm_jobs import why_ended
 from shakedown.pipeline.snapshot import note_edits
 from shakedown.pipeline.soak import next_soak_job, soak_in
-from shakedown.pipeline.task_commands import job_comment, job_for_nextflow, stage_command
+from shakedown.pipeline.task_commands import (
+    REMAINING_NODES,
+    job_comment,
+    job_for_nextflow,
+    stage_command,
+)
 from shakedown.pipeline.watchdog import watchdog
 from shakedown.plan.planner import make_plan
 from shakedown.plan.toolchains import pmpi_shim_toolchain
@@ -53,12 +58,13 @@ def plan(attempt: Attempt, _: str) -> object:
     expected = duration(sum(job.expected_seconds for job in made.all_jobs))
     what = f"{cases} cases" + (f" and a soak of {duration(made.soak.seconds)}" if made.soak else "")
     say(f"Run {attempt.run.id}: {what} in about {expected}, {len(made.skipped)} skipped")
+    remaining = {"remaining": str(attempt.folder / REMAINING_NODES)}
     return {
         "images": list(_installable(attempt, made)),
         "soak": bool(made.soak),
         "jobs": [job_for_nextflow(attempt, job) for job in made.jobs if not job.layers],
         "in_turn": [
-            {**job_for_nextflow(attempt, job), "is_last": job is made.jobs[-1]}
+            {**job_for_nextflow(attempt, job), "is_last": job is made.jobs[-1], **remaining}
             for job in made.jobs
             if job.layers
         ],

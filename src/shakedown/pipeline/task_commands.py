@@ -10,6 +10,7 @@ from shakedown.plan.jobs import seconds_to_request
 from shakedown.plan.types import Job
 
 PREPARING = "preparing"  # the name of the jobs that probe and build
+REMAINING_NODES = "remaining-nodes.json"  # for modules/layers.nf, once a job has lost its first
 _PASSED_ON = ("SHAKEDOWN_MESSAGES", "SHAKEDOWN_NEXTFLOW", "SHAKEDOWN_PYTHON")
 
 

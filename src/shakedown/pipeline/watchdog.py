@@ -26,7 +26,7 @@ from shakedown.pipeline.orphans import (
     wait_for_nextflows_end,
 )
 from shakedown.pipeline.slurm_jobs import SlurmJob, ending_of, users_jobs
-from shakedown.pipeline.task_commands import PREPARING, stage_command
+from shakedown.pipeline.task_commands import PREPARING, REMAINING_NODES, stage_command
 from shakedown.pipeline.waiting import (
     Decision,
     Situation,
@@ -125,6 +125,8 @@ class QueueWatch:
         for job in (forgotten | ours).values():
             if job.has_ended and job.id not in self._closed:
                 self._close(job)
+            elif job.state == "RUNNING" and job.id not in self._closed and _name(job) != PREPARING:
+                self._end_if_headless(job)
         before = {number: job.state for number, job in self._live.items()}
         self._live = {number: job for number, job in ours.items() if not job.has_ended}
         if any(job.is_pending for job in self._live.values()):
@@ -132,6 +134,19 @@ class QueueWatch:
         else:
             self._stalled_since = None
         return before != {number: job.state for number, job in self._live.items()}
+
+    def _end_if_headless(self, job: SlurmJob) -> None:
+        """End a job whose first node has failed, since --no-kill leaves it idle on the rest."""
+        planned = self.planned()[_name(job)]
+        if not planned.layers or node_count(job, planned) >= planned.nodes:
+            return
+        first = output_if_any(["squeue", "--noheader", "--all", f"--jobs={job.id}", "--format=%B"])
+        if first in self.attempt.header.cluster.nodes and first not in _hosts(job.node_list):
+            # Later jobs name their nodes, as cancelling can make Slurm take that one for idle.
+            self.attempt.save(REMAINING_NODES, _hosts(job.node_list))
+            self.attempt.note_problem(f"nodes-{planned.name}", f"{first} went down")
+            output_if_any(["scancel", job.id])
+            self._close(replace(job, state="NODE_FAIL"), f"lost a node ({first} is down)")
 
     def planned(self) -> dict[str, Job]:
         return {job.name: job for job in (*self.attempt.jobs(), Job(PREPARING, 1, [], 0))}
