@@ -38,9 +38,7 @@ def record_unstarted(attempt: Attempt, job: Job, problem: str) -> None:
 
 
 def _record_missed(attempt: Attempt, job: Job, places: list[list[str]], reason: str) -> None:
-    # Results name a node as it names itself, which may be Slurm's name with a domain.
-    short, dot, domain = attempt.plan.machine.host.partition(".")
-    suffix = dot + domain if short in attempt.header.cluster.nodes else ""
+    places = [list(map(attempt.own_name, names)) for names in places]
     assignments = []
     for group in (group for group in attempt.plan.groups if group.id in job.groups):
         # A test of ports chooses its links among the nodes that are there.
@@ -48,5 +46,5 @@ def _record_missed(attempt: Attempt, job: Job, places: list[list[str]], reason: 
             continue
         definition = definition_of(group, attempt.header.setup)
         missed = Assignment(group.id, definition, [], [], status="failed", reason=reason)
-        assignments += [replace(missed, hosts=[n + suffix for n in names]) for names in places]
+        assignments += [replace(missed, hosts=names) for names in places]
     attempt.save(f"job-{job.name}-missed.json", JobRecord([], {}, assignments, job.name))
