@@ -12,6 +12,7 @@ from shakedown.core.hostlists import abbreviated
 from shakedown.core.node_lock import between_launches
 from shakedown.core.terminal import bullets, table
 from shakedown.core.wording import clipped, counted, duration, joined
+from shakedown.model import SOAK
 from shakedown.pipeline.status import (
     ANYWHERE,
     BETWEEN_NODES,
@@ -99,9 +100,12 @@ def _grid(status: Status) -> str:
     lines = [table(["nodes", *status.tests], rows[:_MOST_ROWS])]
     if len(rows) > _MOST_ROWS:
         lines.append(f"and {len(rows) - _MOST_ROWS} more rows; --format json has all")
-    has_mark = any(test.endswith(BETWEEN_NODES) for test in status.tests)
-    key = "A cell counts launches (of a soak, percent), and does not judge their speed."
-    return "\n".join([*lines, f"{key} {BETWEEN_NODES} Between nodes." if has_mark else key])
+    key = ["A cell counts launches, and does not judge their speed."]
+    if SOAK in status.tests:
+        key.append("The soak is in percent.")
+    if any(test.endswith(BETWEEN_NODES) for test in status.tests):
+        key.append(f"{BETWEEN_NODES} Between nodes.")
+    return "\n".join([*lines, " ".join(key)])
 
 
 def _names(hosts: list[str]) -> str:
