@@ -85,6 +85,21 @@ def test_one_node_is_retested_with_good_partners_and_nothing_else(site):
     assert before <= {row.key for row in site.latest().results}
 
 
+@pytest.mark.parametrize("site", ["layers"], indirect=True)
+def test_what_was_made_up_for_stays_so_through_further_retests(site):
+    site.nodes, site.crashing, site.drained = NODES[:5], {"n2"}, {"n4"}
+    site.run(study=site.study)
+    site.crashing, site.drained = set(), set()
+    site.run(retest="failed")
+    site.run(retest="n5")
+    assert max(map(len, site.launched)) == 3  # the node that rested was not lacking
+    site.throttled = {"n1"}
+    site.run(retest="n1")
+    site.throttled = set()
+    site.run(retest="n1")
+    assert {row.status for row in site.latest().results} == {"ok"}
+
+
 @pytest.mark.parametrize("fault", ["crashing", "throttled"])
 def test_an_unrepaired_node_stays_faulty_and_its_partners_sound(site, fault):
     setattr(site, fault, {"n2"})

@@ -82,7 +82,8 @@ class Outstanding:
         for test, rows in grouped(bisections, _test_of).items():  # a case on the whole machine
             had = {name for row in rows for name in self._nodes(row.nodes)}
             is_bad = any(map(self._is_bad, rows)) and (all_failed or own & had)
-            if is_bad or spoilers & had or own - had:
+            lacked = own - had if FEWER_NODES in rows[0].flags else own - self._offered(rows[0])
+            if is_bad or spoilers & had or lacked:
                 again[test] = []
             else:
                 kept.append(test)
@@ -126,11 +127,15 @@ class Outstanding:
 
     def _lacked_nodes(self, row: Result, usable: int) -> bool:
         """Whether it ran on all the nodes that its run had for it, and there are more now."""
-        run, had = self._dataset.runs[row.run], len(row.nodes)
-        left = set(run.retest.avoided if run.retest else ())
-        offered = sum(not one.left_out and one.host not in left for one in run.roll)
+        had, offered = len(row.nodes), len(self._offered(row))
         asked, most = row.params.get("nodes"), min(usable, self._cluster.most_nodes)
         return 1 < had < most and (asked == offered or FEWER_NODES in row.flags)
+
+    def _offered(self, row: Result) -> set[str]:
+        """The nodes that its run could use."""
+        run = self._dataset.runs[row.run]
+        usable = {member.host for member in run.roll if not member.left_out}
+        return usable.difference(run.retest.avoided if run.retest else ())
 
     def _untested(self) -> set[str]:
         """The nodes with no value of their own, or none since a run found them busy."""

@@ -129,14 +129,13 @@ def _without_unconfirmed(
     for rows in sources.values():
         missing = MissingResults(row for row in rows if dataset.runs[row.run].origin != "imported")
         for row in rows:
-            if row.key in kept and row.status == "ok":
+            if row.status == "ok":  # even one that was replaced since has made up for a case
                 covering = sorted(missing.covering(row), key=lambda other: age[other.run])
                 for other in (other for other in covering if age[other.run] < age[row.run]):
                     answers.setdefault(other.key, (other, []))[1].append(row)
                 later = [o for o in covering if age[o.run] > age[row.run] and not o.excluded]
-                if later := [
-                    other for other in later if strict and partial.reaches(other.run, row)
-                ]:
+                later = [other for other in later if partial.reaches(other.run, row)]
+                if later and strict and row.key in kept:
                     outdated.add(row.key)
                     decisive.add(later[-1].key)
     # A case without a value has a row for every metric, of which its later values have some.
