@@ -15,7 +15,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${CMAKE_SOURCE_DIR}/../headers REQUIRED)
 
 # The build runs on a compute node, so "native" is the processor that will be measured.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+if(SHAKEDOWN_CPU_TARGET)
+    set(host_flags -march=${SHAKEDOWN_CPU_TARGET})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
     set(host_flags -march=native -mtune=native -mprefer-vector-width=512)
 else()
     set(host_flags -mcpu=native)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Two emulated hosts with a real verbs device, for as long as COMMAND runs on their launch node:
 #   tests/two-rdma-hosts.sh FOLDER COMMAND...
-# The hosts r1 and r2 have two sockets each, and Soft-RoCE (rxe0) on an adapter of the second socket.
+# The hosts r1 and r2 have two sockets each, and two rails of Soft-RoCE (rxe0, rxe1) on the second.
 # They share FOLDER with this machine, and see its other files through an overlay of their own.
 # They reach only each other and the launch node. COMMAND finds in CLUSTER_SHELL an ssh to them,
 # which runs a command on the launch node if it is given the host "login".
@@ -13,6 +13,7 @@ shift
 state=$(mktemp -d /tmp/shakedown-rdma-XXXXXX)
 network=${state##*/}
 subnet=10.92.0
+second_subnet=10.92.1
 hosts=(r1 r2)
 export CLUSTER_SHELL=$state/shell
 
@@ -35,8 +36,10 @@ connect_hosts() {
     on_network ip link set switch up
     printf '127.0.0.1 localhost\n%s login\n' "$subnet.1" >"$state/hosts"
     for host in "${hosts[@]}"; do
-        on_network ip tuntap add "to-$host" mode tap
-        on_network ip link set "to-$host" mtu 4200 master switch up
+        for cable in "to-$host" "rail-$host"; do
+            on_network ip tuntap add "$cable" mode tap
+            on_network ip link set "$cable" mtu 4200 master switch up
+        done
         echo "$(address_of "$host") $host" >>"$state/hosts"
     done
 }
@@ -99,6 +102,10 @@ ip link set lo up
 ip address add "\$address/24" dev eth0
 ip link set eth0 mtu 4200 up
 rdma link add rxe0 type rxe netdev eth0
+ip address add "$second_subnet.\${address##*.}/24" dev eth1
+echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore # each adapter answers only for its own address
+ip link set eth1 mtu 4200 up
+rdma link add rxe1 type rxe netdev eth1
 rm -f ~root/.bashrc # of the overlay; what it starts would take seconds at every login
 mkdir -p ~root/.ssh
 mount -t tmpfs -o mode=700 keys ~root/.ssh
@@ -138,6 +145,9 @@ boot() {
         -device pcie-root-port,id=port1,bus=socket1,chassis=1 \
         -netdev "tap,id=cable,ifname=to-$host,script=no,downscript=no" \
         -device "virtio-net-pci,bus=port1,netdev=cable,romfile=,mac=52:54:00:92:00:0${host#r}" \
+        -device pcie-root-port,id=port2,bus=socket1,chassis=2 \
+        -netdev "tap,id=rail,ifname=rail-$host,script=no,downscript=no" \
+        -device "virtio-net-pci,bus=port2,netdev=rail,romfile=,mac=52:54:00:92:01:0${host#r}" \
         -fsdev "local,id=machine,path=/,readonly=on,$files" \
         -device virtio-9p-pci,bus=pcie.0,fsdev=machine,mount_tag=machine \
         -fsdev "local,id=shared,path=$shared,$files" \

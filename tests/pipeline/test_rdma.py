@@ -25,6 +25,8 @@ experiments:
   - benchmark: mpi
     params: {device: cpu, nodes: 1, socket: far, operation: latency, bytes: 8}
     variants: [ucx]
+  - benchmark: mpi
+    params: {device: cpu, nodes: 2, pairs: few, rail: 1, operation: bandwidth, bytes: 1KiB}
 """
 
 
@@ -35,12 +37,12 @@ def measured(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rdma")
     with two_rdma_hosts(folder) as hosts:
         site = {"hosts": ["r1", "r2"], "remote_shell": [str(hosts.remote_shell())]}
-        (folder / "site.yaml").write_text(json.dumps(site))
+        (folder / "site.yaml").write_text(json.dumps(site | {"cpu_target": "x86-64-v2"}))
         (folder / "study.yaml").write_text(STUDY)
         options = ["--study", "study.yaml", "--site", "site.yaml", "--size", "smoke"]
         command = hosts.login([SHAKEDOWN, "run", *options, "--report", "false"])
         with started(command, folder) as running:
-            running.process.wait(3600)  # the hosts may have to compile
+            running.process.wait(1800)
             done = running.finish().expect(1)
     outdir = folder / "results"
     records = list(launch_records(outdir).values())
@@ -71,14 +73,24 @@ def test_the_default_goes_over_verbs_from_the_image(measured):
 def test_a_launch_that_fell_back_to_tcp_is_invalid(measured):
     row = latency(measured, variant="no-verbs")
     assert (row["status"], row["value"]) == ("invalid", None)
-    assert "fell back to TCP (tcp:eth0), although an RDMA port is active" in row["reason"]
+    assert "fell back to TCP (tcp:eth0" in row["reason"]
+    assert "although an RDMA port is active" in row["reason"]
 
 
 def test_ranks_run_on_the_adapters_socket_and_on_the_other(measured):
     assert ranks_of(measured, "rdma:rxe0") == [[("r1", [cpu]), ("r2", [cpu])] for cpu in (0, 1)]
     near = [each for each in measured.records if each["planned"][0]["cpus"] == [1]]
-    [samples] = [each["outcomes"][0]["samples"]["latency"] for each in near]
+    [samples] = filter(None, (each["outcomes"][0]["samples"].get("latency") for each in near))
     assert min(samples) <= latency(measured, nodes=2, socket="near")["value"] <= max(samples)
+
+
+def test_a_rail_goes_over_its_own_port_and_says_so(measured):
+    links = having(measured.rows, pairs="few", rail=1, status="ok")
+    assert sorted(row["params"]["src"] for row in links) == ["r1", "r2"]
+    for row in links:
+        said = [row["resolved"][name] for name in ("src_port", "dst_port", "transport")]
+        assert said == ["rxe1", "rxe1", "rdma:rxe1"]
+    assert ranks_of(measured, "rdma:rxe1") == [[("r1", [1]), ("r2", [1])]]
 
 
 def test_two_sockets_of_a_host_share_memory(measured):

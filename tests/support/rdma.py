@@ -26,9 +26,7 @@ class RdmaHosts:
 
     def remote_shell(self):
         """For the site file. Emulated compiling takes many minutes, so it is done on the launch
-        node, unless that would use instructions that QEMU lacks."""
-        if "avx512f" in Path("/proc/cpuinfo").read_text():
-            return self.shell
+        node, for the site's `cpu_target`: QEMU lacks some of this machine's instructions."""
         # In a user namespace, since the hosts' root has rights that this machine's may lack.
         diverting = 'case "$2" in *" build here") exec unshare --map-root-user sh -c "$2" ;; esac'
         body = f'{diverting}\nexec {shlex.quote(self.shell)} "$@"'

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from shakedown.build.program import PMPI_SHIM, PROFILER, Program
@@ -14,22 +15,32 @@ from shakedown.core.errors import ShakedownError
 from shakedown.core.files import cached_folder, digest_of, file_sha256, locked, tree_sha256
 from shakedown.core.messages import say
 from shakedown.core.paths import PROJECT, cache_dir
-from shakedown.machine import Machine
+from shakedown.machine import Cpu, Machine
 from shakedown.model import BuildInfo
 from shakedown.plan.types import Toolchain
 from shakedown.software.prefixes import tools_prefix
 
 HARNESS = PROJECT / "harness"
 _MAX_COMPILERS = 16
+# What a node must have for a site's cpu_target, of the features that the probe keeps.
+_LEVELS = {"x86-64-v2": ["sse4_2"], "x86-64-v3": ["avx", "avx2", "bmi2", "f16c", "fma", "sse4_2"]}
 _ERROR = re.compile(r"\berror(?: #\S+)?: |^CMake Error|undefined reference")
 
 
 def build_programs(
-    benchmarks: list[Benchmark], toolchain: Toolchain, shell: Shell, machine: Machine
+    benchmarks: list[Benchmark],
+    toolchain: Toolchain,
+    shell: Shell,
+    machine: Machine,
+    cpu_target: str = "native",
 ) -> dict[str, Program]:
     """Each benchmark's program. One that does not compile has a `problem`, and stops no other."""
     capabilities = {gpu.compute_capability for gpu in machine.gpus if toolchain.device == "gpu"}
     architectures = sorted(name.replace(".", "") for name in capabilities if name)
+    options = [f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}"] if architectures else []
+    if cpu_target in _LEVELS:
+        machine = replace(machine, cpu=Cpu(cpu_target, features=_LEVELS[cpu_target]))
+        options.append(f"-DSHAKEDOWN_CPU_TARGET={cpu_target}")
     target = [machine.cpu.model, machine.cpu.features, architectures]
     common = [tree_sha256(HARNESS), toolchain.name, shell.identity(), target, _strict()]
     builds = cache_dir() / "builds"
@@ -42,7 +53,7 @@ def build_programs(
         missing = [each for each in benchmarks if not folders[each.name].is_dir()]
         if missing:
             say(f"Compiling {', '.join(each.name for each in missing)} ({toolchain.name})")
-            problems = _compile(missing, folders, toolchain, shell, architectures)
+            problems = _compile(missing, folders, toolchain, shell, options)
     description = ", ".join([machine.cpu.model or "native", *(f"sm_{a}" for a in architectures)])
     return {
         name: unbuilt(name, toolchain, problems[name])
@@ -61,7 +72,7 @@ def _compile(
     folders: Mapping[str, Path],
     toolchain: Toolchain,
     shell: Shell,
-    architectures: list[str],
+    options: list[str],
 ) -> dict[str, str]:
     """Build all at once and, if that fails, one by one. Return each one's problem."""
     with tempfile.TemporaryDirectory(prefix="shakedown-build-") as scratch:
@@ -74,9 +85,7 @@ def _compile(
 
         def attempt(names: list[str]) -> str | None:
             try:
-                for command in _commands(
-                    names, shell.folder_seen_as(work), toolchain, architectures
-                ):
+                for command in _commands(names, shell.folder_seen_as(work), toolchain, options):
                     shell.run(command, work, f"build {', '.join(names)}")
                 for name in names:
                     _keep(work / "build", name, folders[name], toolchain)
@@ -115,13 +124,11 @@ def _copy_file(source: str, destination: str) -> None:
 
 
 def _commands(
-    names: list[str], work: Path, toolchain: Toolchain, architectures: list[str]
+    names: list[str], work: Path, toolchain: Toolchain, target: list[str]
 ) -> list[list[str]]:
     folders = ";".join(str(work / "benchmarks" / name) for name in names)
     options = [f"-DSHAKEDOWN_DEVICE={toolchain.device}", f"-DSHAKEDOWN_BENCHMARKS={folders}"]
-    if architectures:
-        options.append(f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
-    return cmake_commands(work / "harness", work / "build", toolchain, options)
+    return cmake_commands(work / "harness", work / "build", toolchain, options + target)
 
 
 def cmake_commands(

@@ -83,6 +83,7 @@ class Site:
     safe_env: VariableNames = field(default_factory=list)  # whose values may be recorded
     container: ContainerSettings = field(default_factory=ContainerSettings)
     modules: list[Name] = field(default_factory=list)  # loaded wherever we probe, build or measure
+    cpu_target: Literal["native", "x86-64-v2", "x86-64-v3"] = "native"
     slurm: SlurmSettings = field(default_factory=SlurmSettings)
     hosts: _Names = field(default_factory=list)  # the nodes, where there is no Slurm
     inventory: list[Inventory] = field(default_factory=list)

@@ -94,6 +94,7 @@ Site:
   safe_env: *safe_env
   container: The container program, and what it mounts.
   modules: Environment modules, loaded wherever Shakedown probes, builds or measures.
+  cpu_target: The instructions to compile for, where the nodes' processors differ. Below native, speeds on the CPU may be lower.
   slurm: What to ask Slurm for, under -profile slurm.
   hosts: The nodes, where there is no Slurm. The first is probed for the plan, and compiles.
   remote_shell: How the hosts are reached, without a password. By default ssh -o BatchMode=yes.

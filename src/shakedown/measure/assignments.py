@@ -99,7 +99,7 @@ def _refusal(
             if lacking := sorted(set(program.cpu_features) - set(machine.cpu.features)):
                 raise UnsuitableError(
                     f"the build is for {program.info.target}, and this CPU lacks {lacking[0]}; "
-                    "measure each kind of node in a run of its own"
+                    "measure each kind of node in a run of its own, or set cpu_target"
                 )
         except UnsuitableError as why:
             status: Status = "failed" if isinstance(why, FabricDownError) else "skipped"

@@ -61,7 +61,8 @@ def _compiled(
 ) -> dict[str, Program]:
     benchmarks = [attempt.header.setup.benchmarks[name] for name in names]
     try:
-        return build_programs(benchmarks, toolchain, _shell(attempt, toolchain), machine)
+        shell, cpu_target = _shell(attempt, toolchain), attempt.header.setup.site.cpu_target
+        return build_programs(benchmarks, toolchain, shell, machine, cpu_target)
     except ShakedownError as error:
         return {name: unbuilt(name, toolchain, str(error)) for name in names}
 
