@@ -20,6 +20,7 @@ from shakedown.plan.placement import place
 from shakedown.plan.planner import make_plan
 from support.dgx import COMPUTE, Dgx
 from support.machines import LOCAL, experiment, partition, plan_of, server, setup_of
+from support.made_up_site import MadeUpSite
 
 BANDWIDTH = "nodes: all, operation: bandwidth, bytes: 1MiB, buffer: device"
 
@@ -182,3 +183,13 @@ def test_quick_says_nothing_of_links_that_the_machine_lacks(tmp_path):
 
     assert benchmarks(0) == benchmarks(1) == {"stream", "transfer", "gemm"}
     assert benchmarks(2) - benchmarks(1) == {"p2p", "nccl"}
+
+
+def test_a_layer_of_ports_is_not_repeated_without_its_slow_node(tmp_path, monkeypatch):
+    site = MadeUpSite(tmp_path / "results", [f"n{n}" for n in range(1, 7)], throttled={"n3"})
+    params = f"device: cpu, {BANDWIDTH}, pairs: [few, bisection]"
+    (tmp_path / "study.yaml").write_text(experiment("mpi", params, layer="ports", repeats=1))
+    site.stand_in(monkeypatch).run(study=tmp_path / "study.yaml")
+    assert [fault["hosts"] for fault in site.health()["faults"]] == [["n3"]]
+    assert {len(launch) - 1 for launch in site.launched} == {6}
+    assert sum(row.has("bisection") for row in site.latest().results) == 6

@@ -49,7 +49,10 @@ def place_layer(
             missed += absence.of_links(group) if len(active) < group.layout.nodes else []
             continue
         missed += [] if is_over else absence.of_whole(group)
-        runnable += _on_the_rest(group, len(active), attempt)
+        # A slow node spoils only its own pairs, so a test of ports that ended well is not repeated.
+        has_failed = any(allocation.failed_repeat(group, each) for each in gone)
+        if has_failed or not (is_over and group.layout.pairing):
+            runnable += _on_the_rest(group, len(active), attempt)
     stand_ins = {group.id for group in runnable} - {group.id for group in groups}
     suspects = _earlier_suspects(attempt, [*earlier, allocation.record])
     assignments = [
