@@ -61,6 +61,7 @@ def test_cluster_options_are_read_as_sbatch_reads_them(written):
     ("setting", "said"),
     [
         (process("time", "2h"), "slurm.time_limit"),
+        (process("time", "2h", "withName:LAYERS"), "slurm.time_limit"),
         (process("memory", "8 GB", "withName:MEASURE"), "whole nodes"),
         (process("container", "a.sif"), "container.program"),
         (Setting("singularity", "", "runOptions", "-B /scratch"), "container.binds"),
