@@ -6,7 +6,13 @@ from dataclasses import replace
 import pytest
 
 from shakedown.config.cluster_settings import SlurmSettings
-from shakedown.config.nextflow_config import COMPUTE_STAGES, LAUNCH_STAGES, Setting, with_config
+from shakedown.config.nextflow_config import (
+    COMPUTE_STAGES,
+    LAUNCH_STAGES,
+    LIKE_MEASURE,
+    Setting,
+    with_config,
+)
 from shakedown.config.options import read_options
 from shakedown.config.setup import load_setup
 from shakedown.core.errors import InputError
@@ -125,5 +131,6 @@ def test_the_stages_are_the_modules_with_their_labels():
         path.stem.upper(): "label 'compute'" in path.read_text()
         for path in PROJECT.glob("modules/*.nf")
     }
-    expected = dict.fromkeys(COMPUTE_STAGES, True) | dict.fromkeys(LAUNCH_STAGES, False)
+    expected = dict.fromkeys(COMPUTE_STAGES + LIKE_MEASURE, True)
+    expected |= dict.fromkeys(LAUNCH_STAGES, False)
     assert on_compute_nodes == expected

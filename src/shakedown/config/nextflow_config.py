@@ -16,7 +16,8 @@ from shakedown.core.messages import say
 
 COMPUTE_STAGES = ("PROBE", "BUILD", "MEASURE")  # the processes with the label `compute`
 LAUNCH_STAGES = ("TOOLS", "VALIDATE", "PLAN", "IMAGES", "AGGREGATE", "REPORT")
-_ALIASES = {"MEASURE": ["MEASURE_LATER", "LAYERS", "SOAK"]}
+LIKE_MEASURE = ("LAYERS", "SOAK")  # with that label too; a study has them in its place
+_ALIASES = {"MEASURE": ["MEASURE_LATER", *LIKE_MEASURE]}
 _CONTAINERS = "jobs start their own containers; use container.program and container.binds"
 _LOCKS = "the software comes from Shakedown's locks; for the site's, use modules and --runtime host"
 _ADVICE = {
