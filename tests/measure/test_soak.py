@@ -9,6 +9,7 @@ import pytest
 
 from shakedown.bundle.identities import Identities
 from shakedown.bundle.pseudonyms import Pseudonyms
+from shakedown.document.blocks import Figure, Table
 from shakedown.measure.journal import committed_files
 from shakedown.topics.soak import SoakSummary, SoakUnfinished
 from support.soaks import CRASH, HANG, HOUR, Soak, once
@@ -62,6 +63,15 @@ def test_one_crash_is_laid_on_its_gpu_and_the_node_goes_on(soak):
     [said] = [s.text for s in soak.health().context.statements if s.kind == "soak-failures"]
     assert "SIGSEGV" in said
     assert (soak.database.parent / said.rpartition("See ")[2].rstrip(".")).is_file()
+
+
+def test_the_report_has_one_table_with_the_troubled_node_first(soak):
+    soak.fault = once(lambda name, hosts, hours: hosts == ["n2"] and hours > 3 and CRASH)
+    context = soak.attempt().health().context
+    layouts = [topic.benchmark_blocks for topic in context.by_topic if topic.benchmark_blocks]
+    blocks = [block for layout in layouts for block in layout("soak", context)]
+    [table] = [block for block in blocks if isinstance(block, Table | Figure)]
+    assert table.body[0][:4] == ["n2", "23.8 h", "99.29%", "1"]  # one of 142 rounds is lost
 
 
 def test_a_node_that_goes_down_is_taken_back_when_it_is_up(soak):

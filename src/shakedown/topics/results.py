@@ -114,7 +114,11 @@ def _describe_best_result(finding: BestResult, context: Evaluation) -> Text:
 
 def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     every = context.rows_of(benchmark)
-    if every[0].kind == "profile" or any(map(is_idle, every)):
+    if (
+        every[0].kind == "profile"
+        or "soak" in every[0].definition.topics
+        or any(map(is_idle, every))
+    ):
         return []
     if any(stress.rows[0].benchmark == benchmark for stress in stress_tests(context)):
         return context.prose(_opening_findings(benchmark, context))  # it has its own table
