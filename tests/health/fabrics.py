@@ -31,6 +31,8 @@ class Wiring:
 class Fabric(Fleet):
     """A fleet whose ports were tested from host and GPU memory, and then all at once."""
 
+    has_all_pairs = True
+
     def __init__(self, *fleet, **wiring):
         super().__init__(*fleet)
         self.wiring = Wiring(**wiring)
@@ -57,7 +59,7 @@ class Fabric(Fleet):
         return self.cap(share, applies)
 
     def _healthy(self):
-        yield from super()._healthy()
+        yield from (r for r in super()._healthy() if self.has_all_pairs or r.benchmark != "mpi")
         draw, pairs = random.Random(f"ports {self.seed}"), self.wiring.pairs
         rails = range(max(len(node.nics) for node in self.nodes.values()))
         for buffer in _ALONE:

@@ -408,6 +408,7 @@ def across_switches(row):
 
 NO_FAULTS = {
     "one H100 board": (lambda: Fleet(1), "healthy"),
+    "a node alone on its switch": (lambda: Fabric(5, parts.H100, 8, 18, 107, leaf=4), "healthy"),
     "32 H100 nodes": (lambda: Fleet(32), "healthy"),
     "A100 nodes": (lambda: Fleet(2, parts.A100, 8, 12), "healthy"),
     "B200 nodes": (lambda: Fleet(2, parts.B200), "healthy"),
@@ -461,7 +462,9 @@ def healthy_fabrics(count):
         draw = random.Random(seed).choice
         wiring = {"leaf": draw([2, 3, 4]), "taper": draw([1, 2]), "collisions": draw([0, 0.3])}
         size, is_known = draw([2, 3, 5, 8, 16]), draw([True, True, False])
-        yield Fabric(size, parts.L40S, 4, 0, seed, is_known=is_known, **wiring)
+        fleet = Fabric(size, parts.L40S, 4, 0, seed, is_known=is_known, **wiring)
+        fleet.has_all_pairs = False  # whose made-up switches are not these
+        yield fleet
 
 
 @pytest.mark.slow

@@ -12,7 +12,9 @@ from shakedown.analysis.dimensions import median_result, speed
 from shakedown.analysis.evidence import can_show_fault, has_small_messages
 from shakedown.analysis.link_matrices import LinkMatrix
 from shakedown.analysis.outliers import Laggard, laggards_among
+from shakedown.analysis.ports import switches_of
 from shakedown.analysis.topology import path_between
+from shakedown.analysis.uplinks import crossed
 from shakedown.model import Scalar
 from shakedown.model.dataset import Result
 
@@ -46,11 +48,17 @@ def slow_ends(matrix: LinkMatrix, context: Context) -> list[LaggingEnd]:
     if not (lagging and others):
         return []
     # An end with no neighbour on its own switch has a slower best link, and is sound.
-    limit = _CLEARLY_SLOWER * speed(median_result(others))
+    usual = speed(median_result(others))
+    switches = switches_of(best[0].configuration, context.dataset)
+
+    def limit(end: Scalar) -> float:
+        is_alone = not matrix.of_gpus and all(crossed(row, switches) for row in of_end[end])
+        return usual * (1 - _HOP_COST if is_alone else _CLEARLY_SLOWER)
+
     return [
         LaggingEnd(ends[one.position], of_end[ends[one.position]], one)
         for one in lagging
-        if speed(best[one.position]) < limit
+        if speed(best[one.position]) < limit(ends[one.position])
     ]
 
 

@@ -14,7 +14,7 @@ from shakedown.model.dataset import Result
 
 Switches = Mapping[str, list[str]]  # by node, leaf first
 _CLEARLY_SLOWER = 0.8
-_MIN_Z = 5
+_MIN_Z, _LEAST_LINKS = 5, 4
 _LEAST_SCATTER = 0.03
 
 
@@ -68,7 +68,7 @@ def _worst_first(links: list[Result], switches: Switches) -> Iterator[SlowUplink
     def lag(unit: tuple[str, Scalar | None]) -> tuple[float, float]:
         own, others = values[positions[unit]][left[positions[unit]]], left & ~through[unit[0]]
         peers = values[others if others.any() else left & (rails != str(unit[1]))]
-        if min(len(own), len(peers)) < 2 or own.mean() > _CLEARLY_SLOWER * peers.mean():
+        if min(len(own), len(peers)) < _LEAST_LINKS or own.mean() > _CLEARLY_SLOWER * peers.mean():
             return 0, 0
         # Flows that are routed over one cable share it, so sound links scatter widely.
         scatter = max(own.std(ddof=1), peers.std(ddof=1), _LEAST_SCATTER * peers.mean())
