@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from shakedown.cli.main import main
 from support.slurm import cluster_obstacle, slurm_site
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# Under --runtime host, since the machine's own python3 may lack what that needs.
+os.environ.setdefault("SHAKEDOWN_PYTHON", sys.executable)
 
 
 @pytest.fixture(scope="session")

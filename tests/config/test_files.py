@@ -125,7 +125,7 @@ def test_a_bad_site_is_named_with_its_key(refusal, tmp_path, text, said):
         ("--outdir a%j", "job scripts cannot hold the '%'"),
         ("--labels bios", "expected KEY=VALUE"),
         ("--only gem", "did you mean 'gemm'?"),
-        ("--only mpi", "the study 'quick' does not run mpi"),
+        ("--only nbody", "the study 'quick' does not run nbody"),
         ("--only gemm --skip gemm", "leave nothing to measure"),
         ("--benchmarks .", "no benchmark.yaml here"),
         ("--outdir /dev/null", "--outdir: /dev/null is not a folder"),

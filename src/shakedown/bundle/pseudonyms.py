@@ -103,7 +103,9 @@ class Pseudonyms:
                 self._key(name, key): self.data(value, name, key) for name, value in data.items()
             }
         if isinstance(data, list):
-            return [self.data(item, key, parent) for item in data]
+            # A record in a list has fields for its keys, even under a key that may map names.
+            are_records = key in _BY_NAME and all(isinstance(item, dict) for item in data)
+            return [self.data(item, "" if are_records else key, parent) for item in data]
         is_setting = parent in ("labels", "params") and str(data).casefold() in self._in_cells
         if is_setting and (kind := kind_of_column(key)):
             return self.cell(kind, str(data))

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from scipy.special import stdtrit
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -19,6 +17,8 @@ class Estimate:
 @lru_cache
 def t_quantile(confidence: float, degrees_of_freedom: float) -> float:
     """The multiple of the standard error that spans a two-sided interval."""
+    from scipy.special import stdtrit  # only here, since every node's agent imports this module
+
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
 
 
