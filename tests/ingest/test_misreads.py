@@ -394,8 +394,10 @@ def test_a_link_that_carries_nothing_has_the_value_zero():
 
 def test_a_measured_launch_must_have_its_ending_even_without_its_start():
     program, tail = load_benchmarks()["lammps"].program, LAMMPS.partition("\n")[2]
-    assert measurement_in(tail, "", program, {}).flags == []
-    assert measurement_in(tail.replace("Total wall", "Step "), "", program, {}).status == "failed"
+    assert measurement_in(tail, "", program, {}, {}).flags == []
+    assert (
+        measurement_in(tail.replace("Total wall", "Step "), "", program, {}, {}).status == "failed"
+    )
 
 
 def test_the_work_is_identified():
