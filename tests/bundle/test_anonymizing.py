@@ -184,6 +184,22 @@ def test_what_a_log_may_say(line, expected):
     assert Pseudonyms(found, (), ()).text(line) == (expected or line)
 
 
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ({"notes": {"block_device": "/dev/mapper/vg_acme-scratch"}}, "/dev/mapper/path-1"),
+        ({"notes": {"block_device": "/dev/nvme0n1"}}, "/dev/nvme0n1"),
+        ({"notes": {"mount_point": "/acme"}}, "/path-1"),
+        ({"storage": {"shared": "$WORK/acme"}}, "path-1/path-2"),
+    ],
+)
+def test_a_scratch_folder_and_its_volume(data, expected):
+    found = Identities()
+    found.find_in_data(data)
+    [changed] = Pseudonyms(found, (), ()).data(data).values()
+    assert list(changed.values()) == [expected]
+
+
 @pytest.mark.slow
 def test_real_logs_give_the_same_results_when_anonymized(shakedown, tmp_path):
     logs = PROJECT.parent / "shared" / "logs"

@@ -10,7 +10,8 @@ import pytest
 from shakedown.core.paths import PROJECT
 from shakedown.measure.processes import owner_of, process_ids
 from shakedown.software.prefixes import install_prefix
-from support.bundles import assert_verifies
+from support.bundles import assert_verifies, unpacked
+from support.exposure import everything_in
 from support.hosts import site_software, write_program
 from support.runs import SHAKEDOWN, having, health_in, rows_in, run, started, the
 
@@ -99,6 +100,17 @@ def test_wrong_data_and_dcgms_verdict_are_faults_with_the_sites_own_software(tmp
     assert "DCGM's pcie test failed: “Too slow”" in faults["GPU 1"]
     assert "other data than it wrote" in faults["its scratch disk"]
     assert not list(tmp_path.glob("shakedown-storage-*"))
+
+
+def test_what_a_check_printed_is_not_in_an_anonymized_bundle(tmp_path):
+    (tmp_path / "mounts").write_text(f"{tmp_path.name[::-1]}:/ on /homes type nfs\n")
+    site = {"checks": {"a": "cat mounts; false", "b": "cat mounts >&2; exit 127"}}
+    run(command(tmp_path, "{benchmark: check}", site, "--runtime", "native"), tmp_path).expect(1)
+    assert tmp_path.name[::-1] in everything_in(tmp_path / "results/raw")
+    run([SHAKEDOWN, "bundle", "results", "--output", "b.gz", "--anonymize"], tmp_path).expect(0)
+    folder = unpacked(tmp_path / "b.gz", tmp_path)
+    assert tmp_path.name[::-1] not in everything_in(folder)
+    assert [row["status"] for row in rows_in(folder)] == ["ok", "failed"]
 
 
 def test_a_full_disk_and_a_failed_check_are_named_and_their_nodes_go_on(cluster, tmp_path):

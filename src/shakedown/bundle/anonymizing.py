@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from itertools import chain
@@ -23,6 +24,7 @@ from shakedown.core.errors import InputError, ShakedownError
 from shakedown.core.files import write_atomically
 from shakedown.measure.collect import AUTHOR_FILES, planned_attempts
 from shakedown.measure.journal import DATABASE, committed_files, runs_in
+from shakedown.measure.withholding import WITHHELD
 from shakedown.model import METERS, Evidence, RunInfo
 from shakedown.model.dataset import Dataset, EvidenceRef, Result, ResultKey
 from shakedown.report.inputs import KEPT_FOLDER, ReportInputs, keep, kept_or, stored_inputs
@@ -31,6 +33,7 @@ from shakedown.store.withdrawals import store_withdrawals
 from shakedown.store.write import exclude_results, store_runs
 
 _OPAQUE = (".png", ".jpg", ".jpeg", ".svg", ".docx")
+_PROGRAMS_LINES = re.compile(rb"(?m)(?:^(?!SHAKEDOWN \w+ \{).+\n*)+")
 
 
 def anonymize(original: Path, folder: Path, hidden: list[str]) -> list[str]:
@@ -125,8 +128,9 @@ def _meaningful_folders(folder: Path) -> set[str]:
 
 def _rewrite_raw(original: Path, folder: Path, names: Pseudonyms) -> list[str]:
     """Copy the raw files with their names replaced. Return the source files that changed."""
-    edited = set()
-    for name, content in _raw_files(original):
+    edited, checks = set(), _groups_of_checks(original)
+    for name, whole in _raw_files(original):
+        content = _without_output(name, whole) if checks.intersection(name.parts) else whole
         part, new = _part_of_attempt(name), content
         if part == AUTHOR_FILES:
             new = rewritten(content, names.table, names.cell) or content
@@ -152,6 +156,27 @@ def _rewrite_raw(original: Path, folder: Path, names: Pseudonyms) -> list[str]:
             if judged != record:
                 write_json(path, judged)
     return sorted(edited)
+
+
+def _groups_of_checks(folder: Path) -> set[str]:
+    return {
+        group.id
+        for run in runs_in(folder)
+        for attempt in planned_attempts(run)
+        for group in attempt.plan.groups
+        if attempt.header.setup.benchmarks[group.benchmark].runs_site_checks
+    }
+
+
+def _without_output(name: Path, content: bytes) -> bytes:
+    """A file of a site's check, which may have printed any of the site's servers or mounts."""
+    if name.suffix != ".json":
+        return _PROGRAMS_LINES.sub(f"{WITHHELD}\n".encode(), content)
+    record = json.loads(content)
+    for outcome in record["outcomes"]:  # for the tries that are not judged again
+        outcome["reason"] = outcome["reason"] and WITHHELD
+        outcome["notes"].pop("said", None)
+    return json.dumps(record).encode()
 
 
 def _as_text(content: bytes, change: Callable[[str], str]) -> bytes:

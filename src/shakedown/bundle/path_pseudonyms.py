@@ -6,14 +6,15 @@ from pathlib import PurePosixPath
 
 _PART = r"[\w.+@~%-]*[\w+]"
 _START = r"(?:(?<![\w./<*~})\]])|(?<=\B-[ILB])|(?<=file://))"
-# The same on every machine, and they tell which library was loaded.
+# The same on every machine, and they tell which library was loaded. A site names its own volumes.
 _SYSTEM = re.compile(
-    r"/(usr(?!/local\b)|s?bin|lib(64)?|etc|proc|sys|dev|shakedown|\.singularity\.d)(/|$)"
+    r"/(usr(?!/local\b)|s?bin|lib(64)?|etc|proc|sys|shakedown|\.singularity\.d"
+    r"|dev(?!/(mapper|disk|md|zvol)/))(/|$)"
 )
 _PLAIN = re.compile(
     r"|\.\.?|tmp|var|opt|usr|local|home|bin|lib|lib64|include|share|\.?cache|shakedown|results|raw"
     r"|benchmarks|builds|images?|prefixes|apptainer|singularity|mpirun|linux-x86_64"
-    r"|lib[\w.+-]+\.so[\d.]*"
+    r"|dev|mapper|lib[\w.+-]+\.so[\d.]*"
 )
 _SUFFIX = re.compile(
     r"\.(ya?ml|json|csv|xlsx|docx|png|jpe?g|svg|sh|py|log|txt|sif)$", re.IGNORECASE

@@ -113,7 +113,8 @@ class Pseudonyms:
             return data
         if key in ("outage", "reason", "problem") or parent in _WHY_ABSENT:
             data = without_reasons(data)
-        if parent == "options" and key in _PATH_OPTIONS and data not in study_names():
+        is_option = parent == "options" and key in _PATH_OPTIONS and data not in study_names()
+        if is_option or (parent == "storage" and key in ("local", "shared")):  # as in $WORK/ours
             return self._replaced_names(self._paths.stand_in(data))
         if key in _NAMING_KEYS or (key == "name" and parent in ("cluster", KNOWN_GOOD)):
             return self.name(data)
