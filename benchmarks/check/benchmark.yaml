@@ -9,7 +9,7 @@ params:
     kind: text
     default: each
     label: "{}"
-    traits: {implies_device: []}
+    traits: {site_check: [], implies_device: []}
 metrics:
   failures: {unit: count, better: lower, quantity: failed_checks}
 program:

@@ -187,20 +187,22 @@ def test_a_declaration_that_cannot_be_used_is_refused(tmp_path, declared, messag
 
 
 def test_no_module_that_draws_conclusions_names_a_benchmark():
-    # These are ordinary words too: a ceiling, a topic, a library, or a process's state.
-    names = set(load_benchmarks()) - {"transfer", "idle", "mpi", "nccl"}
+    # These are ordinary words too: a ceiling, a topic, a library, a state, or a kind of component.
+    names = set(load_benchmarks()) - {"transfer", "idle", "mpi", "nccl", "storage"}
     quoted = re.compile(f"[\"']({'|'.join(names)})[\"']")
     source = PROJECT / "src/shakedown"
     packages = (
         "analysis",
         "document",
         "topics",
-        "comparing",
+        "compare",
+        "health",
         "acceptance",
         "report",
         "store",
-        "importing",
+        "ingest",
     )
+    assert all((source / package).is_dir() for package in packages)
     files = [file for package in packages for file in (source / package).rglob("*.py")]
     assert [(file.name, name) for file in files for name in quoted.findall(file.read_text())] == []
 

@@ -94,3 +94,8 @@ def test_failed_checks_are_named_in_their_own_words():
         "On n2, the site's check 'home' failed: “/home is not mounted”; "
         "the site's check 'clock' failed: “3 s off”."
     ]
+
+
+def test_any_benchmark_that_fails_by_its_exit_status_is_a_fault():
+    row = parts.speed("dcgm", 1.0, "n2", (), {"exit_status": 3}, device="cpu")
+    assert named(Fleet(3).add(row).health()) == ["n2 node"]

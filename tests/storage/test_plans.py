@@ -148,6 +148,10 @@ def test_wrong_data_on_one_node_leaves_no_figure():
         ("echo 3 s off; echo ---; exit 2", "ok", [1], "3 s off"),
         ("false; echo went on", "ok", [1], ""),
         ("no-such-program", "failed", None, None),
+        ("! no-such-program | grep Xid", "failed", None, None),
+        ("no-such-program | grep -q Active", "failed", None, None),
+        ('test -z "$(no-such-program)"', "failed", None, None),
+        ("yes | grep -q y", "ok", [0], None),
     ],
 )
 def test_a_check_is_judged_by_its_exit_status(tmp_path, command, status, failures, said):

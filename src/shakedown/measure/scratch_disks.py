@@ -66,6 +66,7 @@ class ScratchDisks:
 
     def claim(self, load: Load, names: list[str], seconds: float, *, shared: bool) -> Claim:
         """Make a folder in which a launch may put the load under these names, for that long."""
+        self.release()  # of a launch that was cut short
         folders = self.folders(shared=shared)
         for folder in folders:  # first, as it may be these that fill the disk
             if shared or mount_of(folder).medium == "disk":

@@ -70,6 +70,7 @@ Trait = Literal[
     "own_panel",
     "disk",
     "shared_disk",
+    "site_check",
 ]
 ParameterQuantity = Literal[
     "steps",

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from shakedown.analysis.components import Component, on_node
-from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.dimensions import Tagged, grouped, param
+from shakedown.analysis.evidence import is_error_count
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import listing
 from shakedown.document.blocks import Text
@@ -30,8 +31,13 @@ class PassedChecks(Finding):
 
 
 def _verdicts(context: Analysis) -> list[Result]:
-    counts = (row for row in context.dataset.results if row.quantity == "failed_checks")
-    return [row for row in counts if "check" in row.params and row.status == "ok"]
+    """With the failures of any other benchmark that is judged by its exit status."""
+    counts = (row for row in context.dataset.results if row.status == "ok" and is_error_count(row))
+    return [row for row in counts if row.has("site_check") or row.resolved.get("exit_status")]
+
+
+def _name(row: Result) -> str:
+    return str(param(row, Tagged("site_check")) or row.benchmark)
 
 
 def _node(row: Result) -> Component:
@@ -53,18 +59,18 @@ def analyze(context: Analysis) -> Iterator[Finding]:
 
 
 def checks(context: Evaluation) -> Iterator[Check]:
-    for name, rows in grouped(_verdicts(context), lambda row: row.params["check"]).items():
+    for name, rows in grouped(_verdicts(context), _name).items():
         yield Check(f"the site's check '{name}'", "counters", [*map(_node, rows)])
 
 
 def _words(row: Result) -> str:
     said = row.resolved.get("said")
     how = f": “{said}”" if said else f" with status {row.resolved.get('exit_status', 1)}"
-    return f"the site's check '{row.params['check']}' failed{how}"
+    return f"the site's check '{_name(row)}' failed{how}"
 
 
 def _data(rows: list[Result]) -> dict[str, list[str]]:
-    names = dict.fromkeys(str(row.params["check"]) for row in rows)
+    names = dict.fromkeys(map(_name, rows))
     return {"hosts": [*dict.fromkeys(row.host for row in rows if row.host)], "checks": [*names]}
 
 
