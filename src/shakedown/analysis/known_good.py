@@ -10,13 +10,14 @@ from shakedown.analysis.ceilings import (
     Ceiling,
     gpu_of,
     host_generation,
+    host_link,
     is_coherent,
     is_saturating_collective,
     nvlink_count,
 )
 from shakedown.analysis.context import Context
 from shakedown.analysis.design import links_of_a_pair
-from shakedown.analysis.dimensions import gpus_in, number
+from shakedown.analysis.dimensions import MESSAGE_SIZE, gpus_in, number
 from shakedown.config.catalogue import Catalogue, KnownSpeed, Part, Sizes
 from shakedown.config.quantities import parse_bytes
 from shakedown.core.errors import InputError
@@ -26,6 +27,7 @@ from shakedown.machine.fabric import active_compute_ports
 from shakedown.machine.peak_rates import nvlinks_of
 from shakedown.model import OUR_PROGRAM, Scalar, Tag, Trait, spelling
 from shakedown.model.dataset import Result
+from shakedown.plan.compute_ports import is_beside
 
 _OTHER_WORK = {"numa", "size", "concurrent"}  # than that of a site's entry which names none of them
 _PLAIN_VARIANTS = ("default", "container", "bare-metal")
@@ -41,11 +43,16 @@ _SURE_SHARE = {
     "gpu host_link": 0.5,
     "gpu peer": 0.55,
     "gpu collective": 0.5,
-    "gpu fabric": 0.3,
+    "gpu fabric": 0.3,  # two sound nodes give 60% (mit-orcd/orcd-benchmarks@bca7147 b200-nodes)
+    # With a port beside each GPU, 4 to 256 nodes give 85 to 95% (stas00/ml-engineering@744d01e
+    # network/README.md; boeschf/nccl-benchmark-on-alps-2025@897cff4 results).
+    "gpu rails": 0.5,
     "cpu triad": 0.45,
     "cpu matrix_product": 0.35,
     "cpu network": 0.35,
 }
+_LEAST_RAILED_NODES = 4
+_LEAST_ARRAY, _SATURATING_A_GPU = 2**30, 2**24  # bytes of an all-reduce across nodes
 _POWER_BOUND = ("triad", "matrix_product", "dense_solve", "sparse_solve")
 _GBS_A_CORE = 10  # with fewer cores than this implies, sound memory cannot be kept busy
 
@@ -176,6 +183,9 @@ def shipped_limit(row: Result, on: Hardware, path: float | None, context: Contex
     if not (peak and (share := _SURE_SHARE.get(f"{on.device} {work}"))):
         return None
     name = part.name if part else on.model
+    if not within_node and (array := number(row, MESSAGE_SIZE)):
+        # A smaller array takes no longer, so its rate falls at most in proportion.
+        share *= min(array / (_SATURATING_A_GPU * _gpus(row)), 1)
     return Limit(peak * share * power_share, name, peak=peak, power_share=power_share)
 
 
@@ -196,14 +206,35 @@ def _design_peak(
         return "fp64" if precision == "fp64" else kind, stated or peak
     if kind == "host_link":
         return kind, peak
+    if kind == "collective" and row.has("summary") and (number(row, "nodes") or 1) > 1:
+        # Between bridged pairs, a ring crosses PCIe.
+        is_bridged = design and design.nvlink_board == "bridge" and not _is_joined(on.node)
+        is_known = (path and not is_bridged) or _gpus(row) == number(row, "nodes")
+        return _fabric_peak(row, on.node, peak) if peak and is_known else (None, None)
     if kind == "collective" and not (row.has("summary") and is_saturating_collective(row)):
         return None, None
-    if kind == "collective" and (number(row, "nodes") or 1) > 1:
-        return "fabric", peak if path or _gpus(row) == number(row, "nodes") else None
     if kind in ("peer", "collective") and path and on.gpu and (links := nvlinks_of(on.gpu)):
         in_a_ring = min(path * (_gpus(row) - 1), links.count) if kind == "collective" else path
         return kind, in_a_ring * links.gbs if design and design.is_on_baseboard else peak
     return None, None
+
+
+def _is_joined(node: Machine) -> bool:
+    return all(nvlink_count(node, node.gpus[0].index, gpu.index) for gpu in node.gpus[1:])
+
+
+def _fabric_peak(row: Result, node: Machine, peak: float) -> tuple[str, float | None]:
+    """As `_design_peak`, for an all-reduce across nodes whose ports allow this peak."""
+    if (number(row, MESSAGE_SIZE) or _LEAST_ARRAY) < _LEAST_ARRAY:
+        return "fabric", None
+    nodes, ports = number(row, "nodes") or 1, active_compute_ports(node)
+    is_railed = len(ports) == len(node.gpus) == _gpus(row) / nodes and all(
+        any(is_beside(node, gpu, port) for port in ports) for gpu in node.gpus
+    )
+    if not is_railed or nodes < _LEAST_RAILED_NODES:
+        return "fabric", peak
+    link = host_link(node, node.gpus[0])
+    return "rails", min(peak, link.value * len(ports)) if link else peak
 
 
 def _is_sure_on_cpu(row: Result, node: Machine, ceiling: Ceiling, context: Context) -> bool:

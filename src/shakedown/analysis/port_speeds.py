@@ -25,7 +25,10 @@ from shakedown.plan.compute_ports import is_beside
 # How far a sound port may lag. With one partner, its only link may pass more switches.
 _MARGIN, _ONE_PARTNER_MARGIN, _TCP_MARGIN = 0.1, 0.15, 0.3
 _GROSS = 10  # times slower than its peers, which no small size or busy core explains
-_GPU_SHARE = 0.5  # of the port or the GPU's PCIe link; a copy through the host stays below it
+# A GPU beside its port fills it as the host does (mit-orcd/orcd-benchmarks@bca7147
+# b200-nodes/aicr-check/RESULTS.md), unless its PCIe link is the slower.
+_GPU_PORT_SHARE, _GPU_LINK_SHARE = 0.7, 0.6
+_UNLISTED_SHARE, _HOST_GBIT = 0.55, 400  # of a port with no reference; no host need fill a faster
 _TCP_SHARE, _TCP_STREAM_GBIT = 0.35, 10  # one stream need not fill a faster port
 _LEAST_GBIT, _LEAST_SHARE, _LEAST_BYTES = 1, 0.2, 2**16  # for TCP on any cluster's network
 
@@ -114,7 +117,11 @@ def _limit(row: Result, path: _Path, context: Context) -> Limit | None:
         return Limit(share * gbit / 8, f"{gbit:g}G port", peak=gbit / 8)
     if rough or not path.is_rdma:
         return None
-    if not on_gpu:
-        return shipped_limit(row, on, path.gbit, context)
-    peak = min(path.gbit / 8, path.gpu_gbs)
-    return Limit(_GPU_SHARE * peak, f"{path.gbit:g}G port", peak=peak) if peak else None
+    name, peak = f"{path.gbit:g}G port", path.gbit / 8
+    if on_gpu:
+        least = min(_GPU_PORT_SHARE * peak, _GPU_LINK_SHARE * path.gpu_gbs)
+        return Limit(least, name, peak=min(peak, path.gpu_gbs)) if least else None
+    limit = shipped_limit(row, on, path.gbit, context)
+    if limit and limit.basis == "design" and 0 < path.gbit <= _HOST_GBIT:
+        return Limit(_UNLISTED_SHARE * peak, name, peak=peak)
+    return limit

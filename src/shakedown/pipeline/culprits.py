@@ -80,18 +80,22 @@ def _wanted(allocation: Allocation, group: Group, review: Review) -> Iterator[tu
     if timed and timed.key in limits:
         search = replace(search, symptom=search.symptom or "slow")
     pair = _resized(allocation, group, 2)
-    if timed and (limit := limits.get(timed.key) or (pair and _limit_of(pair, timed, context))):
+    if timed and (limit := _limit_of(pair, timed, limits.get(timed.key), context)):
         least = limit.value if timed.better == "higher" else 1 / limit.value
         search = replace(search, least_speed=least)
     yield group, search
 
 
-def _limit_of(pair: Group, whole: Result, context: Context) -> Limit | None:
-    """A pair's limit. A large machine has none, since no message is large enough to saturate it."""
+def _limit_of(
+    pair: Group | None, whole: Result, missed: Limit | None, context: Context
+) -> Limit | None:
+    """A pair's limit: the reference that the whole missed, or else its own share of the peak."""
+    if not pair or (missed and missed.basis == "reference"):
+        return missed
     case = pair.cases[0]
     row = replace(whole, params=case.params, resolved=whole.resolved | case.resolved)
     on = hardware_of(row, context)
-    return shipped_limit(row, on, path_of(row, on, {}), context)
+    return shipped_limit(row, on, path_of(row, on, {}), context) or missed
 
 
 def _resized(allocation: Allocation, group: Group, count: int) -> Group | None:

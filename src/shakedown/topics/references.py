@@ -117,11 +117,13 @@ def _without_reference(context: Analysis) -> Iterator[NoReference]:
 
 def checks(context: Evaluation) -> Iterator[Check]:
     found: dict[tuple[str, Any, Any, bool], dict[Component, None]] = {}
+    limited = {_speed_name(one) for one in ratings(context) if one.limit and one.on.part}
     for one in ratings(context):
         if not one.limit and one.on.model == one.row.system:  # the results name no hardware
             continue
         if not one.limit:
-            key = _speed_name(one), "reference", "no reference", False
+            name = _rest_name(one) if _speed_name(one) in limited else _speed_name(one)
+            key = name, "reference", "no reference", False
         elif one.is_slow or void_reason(one.row, context.dataset) in (None, "synthetic"):
             # A host link says nothing of the GPU itself, and processors have only their ceilings.
             is_own = one.limit.basis == "reference" and not one.row.has("host_link")
@@ -139,6 +141,13 @@ def _speed_name(one: Rating) -> str:
     row = one.row
     name = _SPEEDS.get(row.metric_info.reference or "", "").format(one.on.device.upper())
     return name or row.definition.short_name or row.benchmark
+
+
+def _rest_name(one: Rating) -> str:
+    """The name of a speed without a limit, where other cases of it have one."""
+    name, precision = _speed_name(one), one.row.params.get("precision")
+    is_product = precision and one.row.metric_info.reference == "matrix_product"
+    return f"{name} in {precision}" if is_product else f"other cases of {name}"
 
 
 def _range(limit: Limit, unit: str) -> str:
