@@ -38,7 +38,7 @@ clauses:
   - name: All-reduce within a node
     benchmark: nccl
     metric: busbw
-    params: {operation: all_reduce, bytes: ">= 4GiB"}
+    params: {nodes: each, operation: all_reduce, bytes: ">= 4GiB"}
     min: 450 GB/s
     note: Without reduction in the NVSwitch, eight GPUs give about 365 GB/s.
 

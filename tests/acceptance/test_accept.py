@@ -290,4 +290,6 @@ def test_the_shipped_criteria_on_the_real_h100(tmp_path, capsys):
     verdicts = [clause["verdict"] for clause in data["clauses"]]
     assert verdicts == ["pass", "pass", "pass", "fail", *["not measured"] * 3]
     _, data = answer(capsys, *command, PROJECT / "params/criteria/cluster.csv")
-    assert data["counts"]["not measured"] == 6
+    verdicts = {clause["name"]: clause["verdict"] for clause in data["clauses"]}
+    assert (verdicts["Nodes"], verdicts["Tensor cores"]) == ("fail", "pass")
+    assert verdicts["Every port"] == verdicts["All-reduce on the whole machine"] == "not measured"

@@ -6,10 +6,13 @@ import pytest
 
 from health.fabrics import Fabric
 from health.fleets import Fleet
+from shakedown.acceptance.known_good import known_good_criteria
+from shakedown.acceptance.reading import parse_criteria
+from shakedown.acceptance.verdicts import judge
 from shakedown.cli.main import main
 from support import parts
 from support.counters import with_rises
-from support.deliveries import stored
+from support.deliveries import delivered, stored
 from support.rolls import CRASH, drained, with_port, without_gpu
 from support.verdicts import answer
 
@@ -32,6 +35,13 @@ def written(capsys, path, *options):
 
 def verdicts(data):
     return {clause["name"]: clause["verdict"] for clause in data["clauses"]}
+
+
+def by_default(fleet, **params):
+    """The verdicts of the known-good clauses that have these filters."""
+    delivery = delivered(fleet)
+    results = judge(known_good_criteria(delivery), delivery, "").results
+    return [one.verdict for one in results if params.items() <= one.criterion.params.items()]
 
 
 FLEETS = {
@@ -71,6 +81,48 @@ def test_no_criteria_and_the_written_ones_agree_with_health(name, tmp_path, caps
         path = written(capsys, tmp_path / file, "--db", db)
         again, its = answer(capsys, "accept", "--db", db, "--criteria", path)
         assert (again, verdicts(its)) == (status, verdicts(data))
+
+
+@pytest.mark.parametrize("buffer", ["host", "device"])
+@pytest.mark.parametrize("gbit", [400, 56])
+@pytest.mark.parametrize(("share", "verdict"), [(0.9, "pass"), (0.53, "fail")])
+def test_ports_that_are_all_at_half_speed_fail(buffer, gbit, share, verdict):
+    fabric = Fabric(2).cap(gbit / 400, lambda *_: True)
+    fabric.cap(share * gbit / 400, lambda *link: link[3] == buffer)
+    for rail in range(8):
+        fabric.change(None, with_port(rail, speed_gbit=gbit))
+    assert by_default(fabric, pairs=["few"], buffer=[buffer]) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("count", "rate", "verdict"),
+    [(2, 230, "pass"), (2, 110, "fail"), (4, 365, "pass"), (4, 190, "fail")],
+)
+def test_the_whole_machines_all_reduce_is_judged(count, rate, verdict):
+    fleet = Fleet(count)
+    where = {"hosts": ",".join(fleet.nodes), "gpus": 8 * count}
+    case = {"operation": "all_reduce", "bytes": 2**32, "nodes": count, "gpus": "all"}
+    fleet.add(parts.speed("nccl", rate, resolved=where, **case))
+    assert by_default(fleet, nodes=["all"]) == [verdict]
+
+
+@pytest.mark.parametrize(("count", "least"), [(32, 200), (128, 50)])
+def test_a_tender_has_the_whole_machines_all_reduce(count, least, capsys, tmp_path):
+    (study := tmp_path / "s.yaml").write_text(
+        "experiments: [{benchmark: nccl, params: {nodes: all, gpus: all, bytes: 4GiB}}]"
+    )
+    named = ["--nodes", str(count), "--gpus", "8 x H100 SXM", "--ports", "8 x NDR"]
+    path = written(capsys, tmp_path / "tender.yaml", *named, "--study", str(study))
+    [clause] = (c for c in parse_criteria(path.read_bytes(), path).clauses if c.benchmark == "nccl")
+    assert (clause.limit.low, clause.params["nodes"]) == (least, ["all"])
+
+
+def test_the_one_precision_without_a_reference_is_named(tmp_path, capsys):
+    fleet = server().add(parts.speed("gemm", 1.4e6, gpu=0, precision="int8"))
+    _, data = answer(capsys, "health", "--db", stored(tmp_path / "db", fleet))
+    lacking = {one["name"] for one in data["not_checked"] if one["outcome"] == "no reference"}
+    assert "GPU matrix products in int8" in lacking
+    assert lacking.isdisjoint(one["name"] for one in data["checked"])
 
 
 def test_each_model_of_a_mixed_fleet_has_its_own_limits(tmp_path, capsys):

@@ -244,3 +244,46 @@ def test_a_share_of_the_median():
     mixed = fleet()
     mixed.nodes["n4"] = Fleet(4, parts.A100, nvlinks=12).nodes["n4"]
     assert on(mixed, "stream", "triad", limit % "")[0] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("name", "gib", "ordered", "verdict"),
+    [
+        ("Tesla V100-SXM2-16GB", 16, "V100 SXM 32GB", "fail"),
+        ("Tesla V100-SXM2-32GB", 32, "V100 SXM 32GB", "pass"),
+        ("NVIDIA GH200 480GB", 95, "GH200 144GB", "fail"),
+        ("NVIDIA GH200 480GB", 95, "GH200 96GB", "pass"),
+        ("NVIDIA H200", 140, "H200 141GB", "pass"),
+    ],
+)
+def test_a_model_with_less_memory_than_was_ordered(name, gib, ordered, verdict):
+    made_up = fleet(1)
+    made_up.more = list(made_up._healthy())
+    made_up._healthy = list
+    made_up.change(None, parts.with_gpu, None, name=name, memory_bytes=gib * 2**30)
+    assert on(made_up, "inventory", "GPUs", f"min: 8 x {ordered}")[0] == verdict
+    assert on(made_up, "inventory", "GPU model", f"equals: {ordered}")[0] == verdict
+
+
+@pytest.mark.parametrize(("release", "verdict"), [("9.4", "pass"), ("8.9", "fail"), ("90", "fail")])
+def test_a_minor_release_is_not_taken_for_the_major(release, verdict):
+    made_up = fleet(1).change(None, replace, os=f"Rocky Linux {release} (Blue Onyx)")
+    assert on(made_up, "inventory", "OS", "equals: Rocky Linux 9")[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "transport", "verdict"),
+    [
+        ("mpi", "rdma:mlx5_0", "pass"),
+        ("mpi", "tcp:eth0", "not measured"),
+        ("storage", "", "not measured"),
+    ],
+)
+def test_a_nodes_only_port_is_tested_only_by_messages_through_it(benchmark, transport, verdict):
+    made_up = fleet(2).change(None, lambda node: replace(node, nics=node.nics[:1]))
+    made_up.more = [row for row in made_up._healthy() if row.benchmark != "mpi"]
+    made_up._healthy = list
+    where = {"hosts": "n1,n2", "transport": transport}
+    case = {"device": "cpu", "operation": "write" if benchmark == "storage" else "bandwidth"}
+    made_up.add(parts.speed(benchmark, 5, "n1", (), where, nodes=2, **case))
+    assert on(made_up, "coverage", "ports", "equals: all")[0] == verdict

@@ -180,9 +180,10 @@ def test_a_clause_that_could_mean_something_else_is_refused(clause, message):
         read(f"- {{{clause}}}", "criteria.yaml")
 
 
-def test_a_driver_s_version_that_a_spreadsheet_made_a_number_is_refused():
-    rows = [["benchmark", "metric", "min"], ["inventory", "driver", 550.90]]
-    with pytest.raises(InputError, match=r"row 2: .*format the driver's version as text"):
+@pytest.mark.parametrize("fact", ["driver", "port firmware", "kernel"])
+def test_a_version_that_a_spreadsheet_made_a_number_is_refused(fact):
+    rows = [["benchmark", "metric", "min"], ["inventory", fact, 28.40]]
+    with pytest.raises(InputError, match=rf"row 2: .*format the {fact}'s version as text"):
         read(workbook(rows), "criteria.xlsx")
 
 

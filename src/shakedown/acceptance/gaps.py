@@ -118,7 +118,10 @@ def unmeasured(criterion: Criterion, rows: list[Result], delivery: Delivery) -> 
     for system, own in by_system.items():
         of = f" of {system}" if len(by_system) > 1 else ""
         yield from _absent(criterion, own, dataset, call)
-        if nodes := _nodes_without(filters, own, delivery):
+        lacking = (
+            _nodes_without(filters, some, delivery) for some in _of_each_choice(filters, own)
+        )
+        if nodes := sorted(set[str]().union(*lacking), key=in_order):
             parts = [on_node(own[0].configuration, node) for node in nodes]
             yield Gap(
                 f"never measured on {plural('node', len(nodes))} {listing(nodes)}{of}", [], parts
@@ -136,6 +139,15 @@ def unmeasured(criterion: Criterion, rows: list[Result], delivery: Delivery) -> 
             yield Gap(f"no run has seen {abbreviated(unknown)}")
     if criterion.min_devices:
         yield from _too_few(criterion, criterion.min_devices, rows)
+
+
+def _of_each_choice(filters: list[Filter], rows: list[Result]) -> Iterator[list[Result]]:
+    """The rows, and those of each listed value: a node's write does not stand in for its read."""
+    yield rows
+    for one in filters:
+        if len(one.choices) > 1 and one.name in rows[0].definition.params and not one.names_nodes:
+            chosen = ([row for row in rows if one.chooses(choice, row)] for choice in one.choices)
+            yield from filter(None, chosen)
 
 
 def _too_few(criterion: Criterion, least: int, rows: list[Result]) -> Iterator[Gap]:
@@ -233,22 +245,24 @@ def _all(filters: list[Filter], row: Result) -> bool:
     return all(condition.allows(row) for condition in filters)
 
 
-def _is_per_node(row: Result) -> bool:
+def _is_per_node(row: Result, dataset: Dataset) -> bool:
     """Whether the case is about its very node, and not just one that happened to run there."""
     if "node" in row.params or nodes_at_ends(row):
         return True
     counts = {row.settings.get(name, 1) for name in ("nodes", "ranks")}
-    on_one = row.program == "shakedown" or counts == {1}
+    on_one = (
+        row.program == "shakedown" or dataset.runs[row.run].origin == "measured" or counts == {1}
+    )
     return bool(row.host) and on_one and case_id(row.benchmark, row.params, row.host) in row.case_id
 
 
-def _nodes_without(filters: list[Filter], rows: list[Result], delivery: Delivery) -> list[str]:
+def _nodes_without(filters: list[Filter], rows: list[Result], delivery: Delivery) -> set[str]:
     named = [condition for condition in filters if condition.names_nodes]
     each = any(condition.is_each for condition in filters if condition.name in ("nodes", "gpu"))
     if any(condition.name in names_in(rows[0], (*ENDS, "gpu_uuid")) for condition in filters):
-        return []
-    if not (each or named or any(map(_is_per_node, rows))):
-        return []
+        return set()
+    if not (each or named or any(_is_per_node(row, delivery.dataset) for row in rows)):
+        return set()
     covered = {node for row in rows for node in nodes_used(row)}
     known, systems = {*delivery.known_nodes[rows[0].system]}, {row.configuration for row in rows}
     for gap in delivery.call.gaps:
@@ -258,8 +272,8 @@ def _nodes_without(filters: list[Filter], rows: list[Result], delivery: Delivery
         elif not (gap.rows or gap.is_expected or gap.components[0].ids):
             known |= hosts
     if not covered and (len(known) < 2 or all(row.status != "ok" for row in rows)):
-        return []
-    return sorted((node for node in known - covered if wants_node(filters, node)), key=in_order)
+        return set()
+    return {node for node in known - covered if wants_node(filters, node)}
 
 
 def _gpus_without(

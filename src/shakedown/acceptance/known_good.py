@@ -1,7 +1,7 @@
 """The criteria where no contract gives any: the catalogue's limits, on a sound machine."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,6 +24,11 @@ from shakedown.model import Scalar, spelling
 from shakedown.model.dataset import Dataset, Result
 
 TITLE = "Known-good limits"
+SOUNDNESS = (
+    Criterion("errors", "failed launches", max=0, name="No failed launch"),
+    Criterion("health", "references", equals="all", name="Every part has a reference"),
+    Criterion("health", "verdict", equals="healthy", name="Every node is healthy"),
+)
 _MUST_BE_NONE = ("errors", "failed_checks")
 Filters = dict[str, list[float | str]]
 
@@ -54,13 +59,10 @@ def known_good_criteria(delivery: Delivery) -> Criteria:
     for system, nodes in systems.items():
         seen = [node for node in nodes if node in delivery.machines or node in delivery.tested]
         builds = grouped(seen, lambda node: _build(node, delivery))
-        own = [node_clause(len(nodes))]
-        for build, alike in builds.items():
-            own += _on(alike if len(builds) > 1 else [], inventory_clauses(build))
         # Imported results of several servers need not be of one cluster.
         is_probed = any(delivery.machines[n].is_probed for n in seen if n in delivery.machines)
         is_cluster = len(nodes) > 1 and (is_probed or any(build.ports for build in builds))
-        own += coverage_clauses(list(builds), is_cluster=is_cluster)
+        own = list(machine_clauses(len(nodes), builds, is_cluster=is_cluster))
         rows = results.get(system, [])
         own += speed_clauses(rated.get(system, []), rows, list(builds.values()), delivery.dataset)
         if len(systems) > 1:
@@ -70,34 +72,24 @@ def known_good_criteria(delivery: Delivery) -> Criteria:
                 for one in own
             ]
         clauses += own
-    return Criteria([*clauses, *soundness_clauses()], TITLE)
+    return Criteria([*clauses, *SOUNDNESS], TITLE)
 
 
-def node_clause(count: int) -> Criterion:
-    return Criterion("inventory", "nodes", min=count, name="Nodes")
-
-
-def inventory_clauses(build: Build) -> Iterator[Criterion]:
-    parts = {"GPUs": (build.gpus, build.model)}
-    parts["ports"] = build.ports, f"{build.port_gbit:g} Gb/s" if build.port_gbit else ""
-    for fact, (count, kind) in parts.items():
-        if count:
-            least = f"{count} x {kind}" if kind else count
-            yield Criterion("inventory", fact, min=least, name=f"{capital(fact)} of each node")
-
-
-def coverage_clauses(builds: list[Build], *, is_cluster: bool) -> Iterator[Criterion]:
+def machine_clauses(
+    count: int, builds: Mapping[Build, list[Component]], *, is_cluster: bool
+) -> Iterator[Criterion]:
+    """The inventory and the coverage of so many nodes, by what each should have."""
+    yield Criterion("inventory", "nodes", min=count, name="Nodes")
+    for build, alike in builds.items():
+        rate = f"{build.port_gbit:g} Gb/s" if build.port_gbit else ""
+        for fact, number, kind in ("GPUs", build.gpus, build.model), ("ports", build.ports, rate):
+            if number:
+                least = f"{number} x {kind}" if kind else number
+                one = Criterion("inventory", fact, min=least, name=f"{capital(fact)} of each node")
+                yield _on(alike if len(builds) > 1 else [], one)
     is_due = {"node": True, "GPU": any(build.gpus for build in builds), "port": is_cluster}
     for noun in filter(is_due.get, is_due):
         yield Criterion("coverage", f"{noun}s", equals="all", name=f"Every {noun} is tested")
-
-
-def soundness_clauses() -> list[Criterion]:
-    return [
-        Criterion("errors", "failed launches", max=0, name="No failed launch"),
-        Criterion("health", "references", equals="all", name="Every part has a reference"),
-        Criterion("health", "verdict", equals="healthy", name="Every node is healthy"),
-    ]
 
 
 def speed_clauses(
@@ -132,12 +124,12 @@ def speed_clauses(
 
     limited = (one for one in rated if one.limit and not _has_unlike_links(one))
     for (*_, build), own in grouped(limited, clause_of).items():
-        yield from _on([] if build is None else builds[build], [_speed(own, filters(own[0].row))])
+        yield _on([] if build is None else builds[build], _speed(own, filters(own[0].row)))
     counts = (row for row in rows if row.status == "ok" and row.quantity in _MUST_BE_NONE)
     kinds = {(row.benchmark, row.metric, place(row)): row for row in counts}
     for (benchmark, metric, build), row in kinds.items():
         none = Criterion(benchmark, metric, max=0, name=capital(subject(row, row.params.keys())))
-        yield from _on([] if build is None else builds[build], [none])
+        yield _on([] if build is None else builds[build], none)
 
 
 def _written(row: Result, name: str, value: Scalar) -> str:
@@ -145,11 +137,12 @@ def _written(row: Result, name: str, value: Scalar) -> str:
     return f"{int(value) >> 20} MiB" if is_round else spelling(value)
 
 
-def _on(nodes: list[Component], clauses: Iterable[Criterion]) -> Iterator[Criterion]:
-    """The clauses, narrowed to these nodes if there are any."""
-    hosts: Filters = {"host": [abbreviated(hosts_of(nodes))]} if hosts_of(nodes) else {}
-    where = f", on {hosts['host'][0]}" if hosts else ""
-    return (replace(one, name=one.name + where, params=one.params | hosts) for one in clauses)
+def _on(nodes: list[Component], clause: Criterion) -> Criterion:
+    """The clause, narrowed to these nodes if there are any."""
+    if not (hosts := abbreviated(hosts_of(nodes))):
+        return clause
+    named: Filters = {"host": [hosts]}
+    return replace(clause, name=f"{clause.name}, on {hosts}", params=clause.params | named)
 
 
 def _build(node: Component, delivery: Delivery) -> Build:

@@ -26,6 +26,10 @@ _SIGNS = {
     "max": re.compile(r"(?i)^\s*(≤|<=|at most|not? more than|max(imum)?\b\.?)| or (less|fewer)$"),
 }
 _PLAIN = ("", "1", "count")
+_OPERATIONS = re.compile(
+    r"([km]?) ?(?:iops|(?:op|operation|io|file|create)s?(?:/s|/sec| per second))"
+)
+_PREFIXES = {"": 1, "k": 1e3, "m": 1e6}
 _CELSIUS = ("°c", "ºc", "℃", "c", "degc", "deg c", "celsius")
 
 
@@ -70,6 +74,8 @@ class Limit:
         own, given = self.unit.casefold(), unit.casefold()
         if any(own in same and given in same for same in (_PLAIN, _CELSIUS)):
             return 1
+        if (theirs := _OPERATIONS.fullmatch(given)) and (ours := _OPERATIONS.fullmatch(own)):
+            return _PREFIXES[theirs[1]] / _PREFIXES[ours[1]]
         if own == given and not is_known(unit):
             return 1
         try:

@@ -126,8 +126,9 @@ def _numbers(row: Row) -> dict[str, Cell]:
     if not named:
         return {name: cell for name, cell in ends.items() if name != "equals"}
     _, fact, form = named
-    if fact == "driver" and any(isinstance(cell, float) and cell % 1 for cell in ends.values()):
-        raise InputError("as a number, 550.90 is 550.9; format the driver's version as text")
+    has_fraction = any(isinstance(cell, float) and cell % 1 for cell in ends.values())
+    if has_fraction and form == "version" and fact != "CUDA":  # whose minor has one digit
+        raise InputError(f"as a number, 5.90 is 5.9; format the {fact}'s version as text")
     is_numeric = form in ("count", "bytes", "rate", "share")
     return {
         n: cell for n, cell in ends.items() if is_numeric and unsigned(n, str(cell))[:1].isdigit()

@@ -53,18 +53,10 @@ def judge_results(number: int, criterion: Criterion, delivery: Delivery) -> Crit
     limit = criterion.limit.for_metric(unit) if unit else criterion.limit
     short, replaced = nodes_lacking(rows, delivery.scope(criterion.filters), delivery)
     # A clause that states a number of nodes is about that many.
-    stated = {
-        c.value
-        for one in criterion.filters
-        if one.name == "nodes"
-        for c in one.choices
-        if not c.bound
-    }
-    asked = {
-        row.key
-        for row in rows
-        if row.params.get("nodes") in stated and FEWER_NODES not in row.flags
-    }
+    counts = (choice for one in criterion.filters if one.name == "nodes" for choice in one.choices)
+    stated = {choice.value for choice in counts if not choice.bound}
+    as_planned = (row for row in rows if FEWER_NODES not in row.flags)
+    asked = {row.key for row in as_planned if row.params.get("nodes") in stated}
     rows = [row for row in rows if row.key in asked or row.key not in replaced]
     medians = _medians(criterion, context) if limit.kind == "median" else {}
 
@@ -238,8 +230,7 @@ def _about_earlier_runs(result: CriterionResult, context: Context) -> Iterator[s
         row for row in rows if row.unit in units and not _obstacle(row, result.limit, context)
     ]
     for earlier in grouped(usable, lambda row: row.run).values():
-        now = (medians.get(row.case_id) for row in earlier)
-        known = {row.key: median for row, median in zip(earlier, now, strict=True) if median}
+        known = {row.key: median for row in earlier if (median := medians.get(row.case_id))}
         own = [row for row in earlier if row.key in known or result.limit.kind != "median"]
         checks = _checks(
             standing_for_ports(own, context.dataset), result.criterion, result.limit, context, known

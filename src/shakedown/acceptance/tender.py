@@ -2,17 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import permutations
 
 from shakedown.acceptance.criteria import Criteria
-from shakedown.acceptance.known_good import (
-    TITLE,
-    Build,
-    coverage_clauses,
-    inventory_clauses,
-    node_clause,
-    soundness_clauses,
-    speed_clauses,
-)
+from shakedown.acceptance.known_good import SOUNDNESS, TITLE, Build, machine_clauses, speed_clauses
 from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis
@@ -48,11 +41,9 @@ def tender_criteria(setup: Setup, nodes: int, build: Build) -> tuple[Criteria, l
     rows = annotated(list(_planned(setup, machines)), {run.id: run})
     context = Analysis(Dataset({run.id: run}, rows, {run.id: machines}), AnalysisOptions())
     clauses = [
-        node_clause(nodes),
-        *inventory_clauses(build),
-        *coverage_clauses([build], is_cluster=nodes > 1),
+        *machine_clauses(nodes, {build: []}, is_cluster=nodes > 1),
         *speed_clauses(ratings(context), rows, [], context.dataset),
-        *soundness_clauses(),
+        *SOUNDNESS,
     ]
     return Criteria(clauses, TITLE), [n for n, own in parts.items() if not (own and own[0].speeds)]
 
@@ -73,6 +64,12 @@ def _node(host: str, build: Build, design: Design) -> Machine:
     card = replace(card, pcie=PcieLink(generation, lanes, generation, lanes), near_cpus=cpus)
     port = Nic("", "infiniband", True, True, build.port_gbit, numa=0, compute=True)
     ethernet = Nic("eth0", "ethernet", active=True, routed=True)
+    links = {
+        f"GPU{gpu}": {f"mlx5_{at}": "PIX" for at in range(gpu, build.ports, build.gpus)}
+        for gpu in range(build.gpus)
+    }
+    for one, other in permutations(links, 2) if design.is_on_baseboard else ():
+        links[one][other] = f"NV{design.nvlinks}"
     return Machine(
         host,
         cpu=Cpu(cores=[Core([cpu]) for cpu in cpus]),
@@ -81,10 +78,7 @@ def _node(host: str, build: Build, design: Design) -> Machine:
         numa=[NumaNode(0, cpus, _MEMORY_BYTES)],
         gpus=[replace(card, index=at, uuid=f"GPU-{host}-{at}") for at in range(build.gpus)],
         nics=[ethernet, *(replace(port, name=f"mlx5_{at}") for at in range(build.ports))],
-        links={
-            f"GPU{gpu}": {f"mlx5_{at}": "PIX" for at in range(gpu, build.ports, build.gpus)}
-            for gpu in range(build.gpus)
-        },
+        links=links,
         rdma_drivers=["dma-buf"],
     )
 

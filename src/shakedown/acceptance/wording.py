@@ -157,7 +157,7 @@ def reasons(result: CriterionResult, acceptance: AcceptanceResult) -> Iterator[s
     alike = grouped(missed, lambda one: (one.why or f"found {one.found}", bool(one.nodes)))
     for (why, is_placed), own in list(alike.items())[:_MAX_GAPS]:
         yield f"{_nodes(own, acceptance)}: {why}" if is_placed else why
-    if rest := len(list(alike)[_MAX_GAPS:]):
+    if (rest := len(alike) - _MAX_GAPS) > 0:
         yield f"{counted(rest, 'other reason')}, which --format json lists"
     for verdict in ("fail", "inconclusive"):
         checks = [check for check in result.checks if check.verdict == verdict]

@@ -7,6 +7,7 @@ from shakedown.acceptance.delivery import Delivery, fleets
 from shakedown.acceptance.facts import Evidence, Observation, unseen
 from shakedown.acceptance.requirements import Requirement
 from shakedown.acceptance.whole_machine import nodes_lacking
+from shakedown.analysis.ceilings import is_tcp
 from shakedown.analysis.components import Component, ComponentKind, on_node
 from shakedown.analysis.inventory import Shortfall, working_ports
 from shakedown.analysis.ports import tested_ports
@@ -31,16 +32,13 @@ def observe(asked: Requirement, nodes: list[Component], delivery: Delivery) -> E
     count = {"nodes": _nodes, "GPUs": _gpus, "ports": _ports}[asked.fact]
     counts, evidence = dict(zip(nodes, count(nodes, delivery), strict=True)), Evidence()
     for fleet in fleets(nodes):
-        tested, total = (
-            sum(getattr(counts[n], name) for n in fleet) for name in ("tested", "total")
-        )
+        tested, total = sum(counts[n].tested for n in fleet), sum(counts[n].total for n in fleet)
         found = f"{tested:,} of {counted(total, asked.fact[:-1])}"
         short = [node for node in fleet if counts[node].tested < counts[node].total]
         if tested >= asked.quorum.needed(total):
             evidence.observations.append(Observation(fleet, "pass", found))
-            evidence.notes.extend(
-                [f"not all of {component_names(short)} was tested"] if short else []
-            )
+            if short:
+                evidence.notes.append(f"not all of {component_names(short)} was tested")
         else:
             evidence.observations.append(Observation([], "not measured", found, f"tested: {found}"))
             evidence.observations.extend(unseen(n, delivery, counts[n].why) for n in short)
@@ -76,15 +74,17 @@ def _ports(nodes: list[Component], delivery: Delivery) -> Iterator[_Count]:
     """Of a node without RDMA ports, its one way to the others counts."""
     rows = delivery.dataset.primary
     used = {(n, *port.ids) for port in tested_ports(rows) for n in delivery.nodes_with(port)}
-    between = (delivery.nodes_of(row) for row in rows if row.value and len(row.nodes) > 1)
-    reached = {node for ends in between for node in ends}
+    between = [row for row in rows if row.value and len(row.nodes) > 1 and not row.has("disk")]
+    reached = {node for row in between for node in delivery.nodes_of(row)}
+    direct = (row for row in between if not is_tcp(row.resolved.get("transport")))
+    over_rdma = {node for row in direct for node in delivery.nodes_of(row)}
     tested: _Tested = {}
     for node in nodes:
         names = [nic.name for nic in working_ports(delivery.nodes[node])]
         if len(names) > 1:
             tested[node] = {name: (node, name) in used for name in names}
         else:
-            tested[node] = {names[0] if names else "": node in reached}
+            tested[node] = {names[0]: node in over_rdma} if names else {"": node in reached}
     return _parts("port", tested, delivery)
 
 

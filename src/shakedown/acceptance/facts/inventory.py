@@ -52,7 +52,7 @@ def observe(asked: Requirement, nodes: list[Component], delivery: Delivery) -> E
             found.append(unseen(node, delivery, f"its {asked.fact} is not known"))
         for value in sorted((value for value in own if value), key=str):
             if isinstance(value, str):
-                is_right = _is_named(asked, value, delivery.context.catalogue)
+                is_right = _is_named(asked, value, machines[node], delivery.context.catalogue)
                 is_right |= asked.choices == (SAME,) and value == usual[0][0]
                 found.append(Observation([node], "pass" if is_right else "fail", value))
             else:
@@ -77,7 +77,7 @@ def _parts(asked: Requirement, node: Component, delivery: Delivery) -> Observati
         gpus = [gpu if gpu.name else known.get(at, gpu) for at, gpu in history.gpus.items()]
         names, is_listed = [gpu.name for gpu in gpus], history.is_counted
         catalogue, models = delivery.context.catalogue, re.split(r"\|| or ", asked.part)
-        count = sum(any(is_model(gpu, model, catalogue) for model in models) for gpu in gpus)
+        count = sum(any(_is_model(gpu, model, catalogue) for model in models) for gpu in gpus)
     else:
         ports = working_ports(history)
         names, is_listed = list(map(_rate, ports)), bool(ports or (machine and machine.is_probed))
@@ -94,11 +94,16 @@ def _rate(nic: Nic) -> str | None:
     return f"{nic.speed_gbit:g} Gb/s" if nic.speed_gbit else None
 
 
-def is_model(gpu: Gpu, model: str, catalogue: Catalogue) -> bool:
+def _is_model(gpu: Gpu, model: str, catalogue: Catalogue) -> bool:
     """Whether the GPU is the catalogue's part of that name, or has all its words in its own."""
-    if parts := catalogue.candidates(model):
-        return catalogue.part_of(gpu) in parts
-    return model_words(model) <= model_words(gpu.name or "")
+    lacking = model_words(model) - model_words(gpu.name or "")
+    if not (parts := catalogue.candidates(model)):
+        return not lacking
+    # One part may be sold with several sizes of memory, as the V100 and the GH200 are.
+    sizes = [int(word[:-1]) for word in lacking if re.fullmatch(r"\d+G", word)]
+    fitted = gpu.memory_bytes or 1e9 * (catalogue.design_of(gpu).memory_gb or 0)
+    is_smaller = any(fitted * _GPU_SURPLUS < 1e9 * size for size in sizes)
+    return catalogue.part_of(gpu) in parts and not is_smaller
 
 
 def _amount(asked: Requirement, node: Component, value: float) -> Observation:
@@ -119,14 +124,13 @@ def _amount(asked: Requirement, node: Component, value: float) -> Observation:
     return Observation([node], against(limit, amount), f"{digits(value / 2**30)} GiB")
 
 
-def _is_named(asked: Requirement, value: str, catalogue: Catalogue) -> bool:
+def _is_named(asked: Requirement, value: str, node: Machine, catalogue: Catalogue) -> bool:
     if asked.fact == "GPU model":
-        return any(is_model(Gpu(0, value), model, catalogue) for model in asked.choices)
+        gpu = next(gpu for gpu in node.gpus if gpu.name == value)
+        return any(_is_model(gpu, model, catalogue) for model in asked.choices)
     if asked.form == "model":
         return any(_has_words(value, model) for model in asked.choices)
-    ranges: list[tuple[str | None, str | None]] = [
-        *((choice, choice) for choice in asked.choices)
-    ] or [asked.versions]
+    ranges = zip(asked.choices, asked.choices, strict=True) if asked.choices else [asked.versions]
     own = _version(value)
     return any(
         (not low or own[: len(_version(low))] >= _version(low))
@@ -136,13 +140,13 @@ def _is_named(asked: Requirement, value: str, catalogue: Catalogue) -> bool:
 
 
 def _has_words(value: str, model: str) -> bool:
-    """Whether the model's words stand in the value, in their order."""
+    """Whether the model's words stand in the value, in their order. A 9 is in 9.4, not in 8.9."""
     words = iter(_tokens(value))
-    return all(word in words for word in _tokens(model))
+    return all(any(f"{own}.".startswith(f"{word}.") for own in words) for word in _tokens(model))
 
 
 def _tokens(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+\+?", text.lower())
+    return re.findall(r"[^\W_]+(?:\.\d+)*\+?", text.lower())
 
 
 def _version(text: str) -> list[tuple[int, int, str]]:
