@@ -292,4 +292,7 @@ def test_the_shipped_criteria_on_the_real_h100(tmp_path, capsys):
     _, data = answer(capsys, *command, PROJECT / "params/criteria/cluster.csv")
     verdicts = {clause["name"]: clause["verdict"] for clause in data["clauses"]}
     assert (verdicts["Nodes"], verdicts["Tensor cores"]) == ("fail", "pass")
+    assert verdicts["GPU memory"] == "pass"
+    [links] = (clause for clause in data["clauses"] if clause["name"] == "Host links")
+    assert {one["results"][0]["params"]["memory"] for one in links["checks"]} == {"pinned"}
     assert verdicts["Every port"] == verdicts["All-reduce on the whole machine"] == "not measured"
