@@ -17,8 +17,6 @@ def device_names(params: Params, machine: Machine) -> list[int]:
 
 def expand(params: Params, machine: Machine) -> list[Params]:
     params = {"gpus": "all", **params}
-    if (params.get("engine"), params["peer_access"]) == ("sm", "off"):
-        return []  # a kernel reaches another GPU only as its peer
     if (given_count(params, "gpus") or 0) > max(len(machine.gpus), _MAX_SHARING):
         raise UnsuitableError(
             f"it needs {params['gpus']} GPUs on a node, which has {len(machine.gpus)}"
@@ -42,6 +40,8 @@ def needs(params: Params, target: Target) -> Needs:
     names = device_names(params, target.machine)
     if params["src"] == params["dst"] or not {params["src"], params["dst"]} <= set(names):
         raise UnsuitableError(f"src and dst must be two of the GPUs {names}")
+    if (params.get("engine"), params["peer_access"]) == ("sm", "off"):
+        raise UnsuitableError("a kernel reaches another GPU only with peer access")
     positions: Params = {f"{end}_position": names.index(int(params[end])) for end in ("src", "dst")}
     size = int(params["bytes"])
     return Needs(positions, memory_bytes=2 * size, step_seconds=size / 2e10, timings=2)

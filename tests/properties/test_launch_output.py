@@ -122,7 +122,7 @@ def test_a_damaged_profile_gives_an_error_or_possible_figures(text):
 @examples(200)
 @given(damaged([OWN_LOG]))
 def test_a_benchmarks_own_patterns_give_a_reason_or_a_printed_figure(text):
-    found = measurement_in(text, "", BY_PATTERNS, {"rate": Metric("steps/s")})
+    found = measurement_in(text, "", BY_PATTERNS, {"rate": Metric("steps/s")}, {})
     if not isinstance(found, Problem):
         [*_, printed] = re.findall(r"^Rate: (\S+) steps/s", text, re.MULTILINE)
         assert found.figures["rate"].value in number_readings(printed).values()

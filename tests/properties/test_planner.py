@@ -95,11 +95,15 @@ def assert_accounts_for_every_case(plan, setup):
     assert all(case.reason.strip() for case in plan.skipped)
     for experiment in setup.study.experiments:
         for device, variant in itertools.product(experiment.params["device"], experiment.variants):
+            meant = device
+            if device == "auto":
+                devices = setup.benchmarks[experiment.benchmark].devices
+                meant = "gpu" if "gpu" in devices and plan.machine.gpus else min(devices)
             assert any(
                 (name, params["device"], params.get("variant", "default"))
-                == (experiment.benchmark, device, variant)
+                == (experiment.benchmark, meant, variant)
                 for name, params in cases
-            )
+            ), experiment
     assert Counter(name for job in plan.jobs for name in job.groups) == Counter(
         {group.id: 1 for group in plan.groups}
     )
