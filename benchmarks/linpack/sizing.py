@@ -9,7 +9,7 @@ from shakedown.plan.dense_solve import (
     operations,
     process_grid,
 )
-from shakedown.plan.sizing import Needs, Target, UnsuitableError, given_count
+from shakedown.plan.sizing import USABLE_MEMORY, Needs, Target, UnsuitableError, given_count
 
 # The side of the matrix for one core, and for one GPU. Each further one brings as many elements.
 CORE_SIDE = {"smoke": 1536, "standard": 6144}
@@ -49,17 +49,25 @@ def needs(params: Params, target: Target) -> Needs:
         p = 1
     p, q = process_grid(target.ranks, p, q)
 
+    # On hundreds of GPUs, the buffers outgrow what the matrix's share leaves for them.
+    usable = USABLE_MEMORY * target.memory_bytes if not given_count(params, "n") else 0
+    while usable and n > nb and _memory(n, nb, p, q, target) > usable:
+        n -= nb
+    return Needs(
+        {"n": n, "nb": nb, "p": p, "q": q},
+        memory_bytes=_memory(n, nb, p, q, target),
+        step_seconds=operations(n) / (target.ranks * _rate(target)) / STEPS_A_SOLVE,
+    )
+
+
+def _memory(n: int, nb: int, p: int, q: int, target: Target) -> int:
     rows, columns = (largest_share(n, nb, parts) for parts in (p, q))
     # Two panels and U; with several rows of ranks, the rows in transit and a GPU's whole panel.
     buffer_lines = 2 * (rows + nb) + columns
     if p > 1:
         buffer_lines += 2 * columns + (n + rows if target.gpu else 0)
-    memory = 8 * (rows * columns + min(n, nb) * buffer_lines)
-    return Needs(
-        {"n": n, "nb": nb, "p": p, "q": q},
-        memory_bytes=memory + (GPU_LIBRARY_BYTES if target.gpu else 0),
-        step_seconds=operations(n) / (target.ranks * _rate(target)) / STEPS_A_SOLVE,
-    )
+    library = GPU_LIBRARY_BYTES if target.gpu else 0
+    return 8 * (rows * columns + min(n, nb) * buffer_lines) + library
 
 
 def _check_solver(params: Params, target: Target) -> None:

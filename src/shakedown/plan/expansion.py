@@ -21,12 +21,10 @@ from shakedown.plan.datasets import check_dataset, with_checks, with_datasets
 from shakedown.plan.layouts import in_one_process, layout_of
 from shakedown.plan.placement import gpu_at, last_caches, place
 from shakedown.plan.scratch import within_caps
-from shakedown.plan.sizing import Needs, Target, UnsuitableError, expanded, needs_of
+from shakedown.plan.sizing import USABLE_MEMORY, Needs, Target, UnsuitableError, expanded, needs_of
 from shakedown.plan.sweeps import concrete_points
 from shakedown.plan.toolchains import toolchain_for
 from shakedown.plan.types import Layout, PlannedCase, Skipped, Toolchain
-
-_USABLE_MEMORY = 0.95
 
 Point = Params | Skipped  # of a sweep; skipped if its benchmark cannot even expand it
 
@@ -199,7 +197,7 @@ def _shape(point: Params, benchmark: Benchmark, target: Target) -> Params:
 
 def _checked_needs(benchmark: Benchmark, point: Params, target: Target) -> Needs:
     needs = needs_of(benchmark.folder, point, target)
-    if target.memory_bytes and needs.memory_bytes > _USABLE_MEMORY * target.memory_bytes:
+    if target.memory_bytes and needs.memory_bytes > USABLE_MEMORY * target.memory_bytes:
         needed = size(needs.memory_bytes, binary=True)
         there = size(target.memory_bytes, binary=True)
         kind = "GPU" if target.gpu else "host"

@@ -19,6 +19,7 @@ from shakedown.machine import Gpu, Machine
 from shakedown.machine.peak_rates import MULTIPROCESSORS
 from shakedown.model import Params
 
+USABLE_MEMORY = 0.95  # the share of a rank's memory beyond which a case is skipped
 # What is unknown of a GPU is taken from a small one with few fp64 units, so that limits are ample.
 _MODEST_DESIGN, _MODEST_MULTIPROCESSORS, _MODEST_MHZ = "8.9", 58, 1500
 _TIMED_SECONDS = {"smoke": 0.2, "standard": 10, "full": 60, "source": 30}
