@@ -24,8 +24,12 @@ from shakedown.probe.slurm_nodes import without_reasons
 
 _WORD = r"[^\W_]"
 _CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
-_HOST_IN_PROSE = re.compile(r"(?:(?<=\bon )|(?<=\[)|(?<=\b(?:node|host)[ :=])|(?<=HOSTID=))(\w+)")
+_HOST_IN_PROSE = re.compile(
+    r"(?:(?<=\bon )|(?<=\[)|(?<=\b(?:node|host)[ :=])|(?<=HOSTID=)|(?<=\b(?:src|dst)=)"
+    r"|(?<=\bwithout )|\b(?=\w+, which w))(\w+)"
+)
 _NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst", "passed", "down"}
+_NAMING_KEYS |= {"given", "probed_as", "retest", "avoided", "links", "on"}
 _WHY_ABSENT = {"down", "aside"}  # mappings from nodes to reasons, as are the next to other things
 _BY_NAME = {
     *_WHY_ABSENT,
@@ -116,7 +120,8 @@ class Pseudonyms:
         is_option = parent == "options" and key in _PATH_OPTIONS and data not in study_names()
         if is_option or (parent == "storage" and key in ("local", "shared")):  # as in $WORK/ours
             return self._replaced_names(self._paths.stand_in(data))
-        if key in _NAMING_KEYS or (key == "name" and parent in ("cluster", KNOWN_GOOD)):
+        is_name = key == "name" and parent in ("cluster", KNOWN_GOOD)
+        if is_name or key in _NAMING_KEYS or parent == "again":
             return self.name(data)
         return self._value(data, versions=any(map(_VERSIONS.fullmatch, (key, parent))))
 
