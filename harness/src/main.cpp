@@ -138,6 +138,7 @@ Arguments parse_arguments(int argc, char** argv) {
 int run_launch(int argc, char** argv) {
     const Arguments arguments = parse_arguments(argc, argv);
     world::start(argc, argv);
+    if (world::size() > 1) print_line("started", json::object());
     pin_threads();
     if (arguments.ranks && arguments.ranks != world::size()) {
         // Every process thinks that it is rank 0, and only short lines come through unmixed.

@@ -32,6 +32,13 @@ def others(soak, metric, *hosts):
     return {value for host, value in soak.values(metric).items() if host not in (None, *hosts)}
 
 
+def test_a_job_ends_before_slurm_would_refuse_its_steps(soak):
+    soak.cluster = replace(soak.cluster, max_steps=100)
+    soak.attempt()
+    assert (len(soak.jobs), soak.health().faults) == (3, [])  # for 144 collectives
+    assert min(others(soak, "duration")) >= DAY
+
+
 def test_a_healthy_day_raises_nothing_and_the_queue_does_not_count(in_short_jobs):
     soak = in_short_jobs
     # Each GPU loses 8% as it warms up, and the room's day and night move it by 1% either way.

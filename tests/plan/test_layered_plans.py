@@ -5,7 +5,7 @@ import pytest
 from shakedown.cli.main import main
 from shakedown.core.errors import InputError
 from shakedown.machine.cluster import Cluster
-from shakedown.plan.jobs import seconds_to_request
+from shakedown.plan.jobs import most_steps, seconds_to_request
 from shakedown.plan.layers import layer_seconds
 from shakedown.plan.resizing import resized
 from support.layered import STUDY, h100_node
@@ -14,13 +14,13 @@ from support.machines import LOCAL, experiment, partition, plan_of, planned, ser
 HOUR = 3600
 
 
-def acceptance(folder, cluster, gpus=8):
-    return plan_of(folder, None, h100_node("n0", gpus), cluster, study_file="acceptance")
+def acceptance(folder, cluster, gpus=8, **options):
+    return plan_of(folder, None, h100_node("n0", gpus), cluster, study_file="acceptance", **options)
 
 
 @pytest.mark.parametrize(("nodes", "hours"), [(32, 2), (512, 4)])
 def test_acceptance_takes_the_whole_machine_once_within_its_hours(tmp_path, nodes, hours):
-    plan = acceptance(tmp_path, partition(nodes))
+    plan = acceptance(tmp_path, partition(nodes, max_steps=40_000))
     [job] = plan.jobs
     assert (job.nodes, job.layers[:3]) == (nodes, ["node", "ports", "collectives"])
     measuring = sum(group.repeats * group.launch_seconds for group in plan.groups)
@@ -34,6 +34,28 @@ def test_acceptance_takes_the_whole_machine_once_within_its_hours(tmp_path, node
     )
     whole = {(g.benchmark, g.layout.ranks) for g in plan.groups if g.layer == "collectives"}
     assert {("nccl", 8 * nodes), ("linpack", 8 * nodes)} <= whole
+
+
+@pytest.mark.parametrize("nodes", [32, 512])
+def test_a_large_machine_has_room_for_all_of_the_full_size(tmp_path, nodes):
+    plan = acceptance(tmp_path, partition(nodes, max_steps=40_000), size="full")
+    assert (plan.skipped, len(plan.jobs)) == ([], 1)
+
+
+@pytest.mark.parametrize("layer", ["", "layer: node, "])
+def test_launches_on_each_node_stay_within_slurms_steps_for_a_job(tmp_path, layer):
+    experiments = (
+        f"{{{layer}benchmark: {name}, repeats: 15, params: {{nodes: each, {params}}}}}"
+        for name, params in [("linpack", "nb: [256, 512, 1024]"), ("gemm", "device: gpu")]
+    )
+    study = f"experiments: [{', '.join(experiments)}]"
+    study = study.replace("repeats: 15", "repeats: 5") if layer else study  # and a second stage
+    cluster = partition(512, max_steps=40_000)
+    plan = plan_of(tmp_path, study, cluster=cluster)
+    steps = {group.id: most_steps(group, cluster) for group in plan.groups}
+    assert set(steps.values()) == {0, 15 * 512}
+    assert sum(steps.values()) > 20_000
+    assert max(sum(map(steps.get, job.groups)) for job in plan.jobs) == 2 * 15 * 512
 
 
 def test_on_one_h100_the_nodes_own_layer_takes_about_four_minutes(tmp_path):

@@ -77,8 +77,13 @@ class SyntheticRun:
 
     def job(self, number=1, without=()):
         names = [name for name in self.cluster.nodes if name not in without]
+
+        def agents(_, names):
+            return nullcontext(Agents(names, self.machines.get, self.dead))
+
         with (
-            patch.object(layers, "_agents", lambda _, names: nullcontext(_Agents(names, self))),
+            patch("os.fsync", lambda _: None),
+            patch.object(layers, "_agents", agents),
             patch.object(job_module, "preflight", lambda *_: {}),
             patch.object(Launcher, "launch", lambda *arguments: self._launch(*arguments)),  # noqa: PLW0108
         ):
@@ -126,12 +131,13 @@ class SyntheticRun:
         )
 
 
-class _Agents:
-    def __init__(self, names, run):
-        self.names, self._run = names, run
+class Agents:
+    """`machine(name)` is what a node's agent probes. `dead` nodes end the conversation."""
+
+    def __init__(self, names, machine, dead=()):
+        self.names, self._machine, self._dead = names, machine, dead
 
     def ask(self, action, nodes):
-        if self._run.dead.intersection(self.names):
+        if any(name in self._dead for name in self.names):
             raise LostContactError("lost contact")
-        machines = [self._run.machines[self.names[node]] for node in nodes]
-        return [asdict(machine) if action == "probe" else [] for machine in machines]
+        return [asdict(self._machine(self.names[n])) if action == "probe" else [] for n in nodes]

@@ -1,11 +1,14 @@
 """A made-up Slurm partition, on which the pipeline's own stages run. No program is launched."""
 
 import random
-from dataclasses import asdict, dataclass, field, replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import combinations
+from functools import cache
+from itertools import combinations, count
 
 from shakedown.build.program import Program
+from shakedown.config import benchmarks
 from shakedown.config.options import read_options
 from shakedown.core.hostlists import expanded
 from shakedown.health.outputs import as_data
@@ -14,18 +17,22 @@ from shakedown.measure.journal import DATABASE, Probed
 from shakedown.measure.launch import Launched
 from shakedown.measure.protocol import PairSeries
 from shakedown.measure.records import LaunchRecord, Outcome
-from shakedown.model import BuildInfo
+from shakedown.model import HUNG_AT_START, BuildInfo
 from shakedown.pipeline import stages
 from shakedown.pipeline.earlier_options import as_before
+from shakedown.pipeline.soak import next_soak_job
 from shakedown.pipeline.start import begin_attempt, whole_setup
 from shakedown.plan.pairing import rounds_of
 from shakedown.plan.placement import place
 from shakedown.probe.slurm_nodes import SlurmNode
 from shakedown.store.read import load_dataset
 from shakedown.topics.base import evaluate
+from support.layered import Agents
 from support.machines import server
 from support.rolls import CRASH
 
+NO_START = Outcome("failed", f"{HUNG_AT_START}, and was stopped after 2 min")
+_load_once = cache(benchmarks._load)  # a third of a run's time
 RATES = {"GFLOP/s": 1000, "GB/s": 48, "us": 2}
 
 
@@ -42,10 +49,16 @@ class MadeUpSite:
     busy: set = field(default_factory=set)
     launched: list = field(default_factory=list)  # by the last run: benchmark and nodes
     after_launch: object = None
+    fault: object = None  # (group, hosts, repeat) -> the Outcome of a launch that fails
 
     def stand_in(self, monkeypatch):
         """Take the place of Slurm, the nodes' agents and the launcher."""
+
+        def agents(names, _):
+            return nullcontext(Agents(names, _machine))
+
         for name, value in {
+            "config.benchmarks._load": _load_once,
             "probe.slurm.shutil.which": lambda name: name == "sbatch",
             "probe.slurm.list_nodes": lambda: list(map(self._listed, self.nodes)),
             "probe.slurm.host_names": expanded,
@@ -59,14 +72,17 @@ class MadeUpSite:
             ),
             "pipeline.start.source_revision": lambda _: "made-up",
             "pipeline.stages.job_nodes": lambda *_: self._given,
-            "pipeline.stages.Nodes": _Agents,
-            "pipeline.layers.Nodes": _Agents,
+            "pipeline.stages.Nodes": agents,
+            "pipeline.layers.Nodes": agents,
+            "pipeline.soak.Nodes": agents,
+            "pipeline.soak.list_nodes": lambda: list(map(self._listed, self.nodes)),
             "pipeline.watchdog.users_jobs": list,
             "pipeline.watchdog.list_nodes": lambda: list(map(self._listed, self.nodes)),
             "measure.job.preflight": lambda *_: {},
             "measure.job.Launcher": lambda *parts: _Launcher(self, *parts),
         }.items():
             monkeypatch.setattr(f"shakedown.{name}", value)
+        monkeypatch.setattr("os.fsync", lambda _: None)
         return self
 
     def begin(self, *, resume=False, **given):
@@ -81,7 +97,8 @@ class MadeUpSite:
     def plan(self, attempt):
         attempt.save("probe.json", Probed(_machine(attempt.header.cluster.nodes[0]), None))
         stages.plan(attempt, "")
-        builds = {g.build: BuildInfo(g.benchmark, "cpu", "container") for g in attempt.plan.groups}
+        groups = attempt.plan.all_groups
+        builds = {group.build: BuildInfo(group.benchmark, "cpu", "container") for group in groups}
         attempt.save("programs.json", {name: Program(info) for name, info in builds.items()})
 
     def run(self, **given):
@@ -89,6 +106,12 @@ class MadeUpSite:
         for job in attempt.plan.jobs:
             self._given = job.hosts or attempt.header.cluster.nodes[: job.nodes]
             stages.measure(attempt, job.name)
+        for number in count(1):
+            if not (job := next_soak_job(attempt, number)):
+                break
+            self._given = job.hosts
+            with suppress(SystemExit):
+                stages.soak(attempt, str(number))
         stages.aggregate(attempt, "")
         return attempt
 
@@ -107,25 +130,11 @@ def _machine(name):
     return server(gpus=0, ports=1, host=name)
 
 
-class _Agents:
-    def __init__(self, names, _):
-        self.names = names
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        pass
-
-    def ask(self, what, nodes):
-        return [asdict(_machine(self.names[node])) if what == "probe" else [] for node in nodes]
-
-
 @dataclass
 class _Launcher:
     site: MadeUpSite
     attempt: object
-    nodes: _Agents
+    nodes: Agents
     machines: list
     staging: object
 
@@ -141,9 +150,11 @@ class _Launcher:
         self.site.launched.append((group.benchmark, *hosts))
         slots = [slot for node in nodes for slot in place(group.layout, self.machines[node])]
         chance = random.Random(repr((group.id, repeat, hosts)))
-        outcomes = [self._outcome(group, case, hosts, chance) for case in group.cases]
+        bad = self.site.fault and self.site.fault(group, hosts, repeat)
+        outcomes = [bad or self._outcome(group, case, hosts, chance) for case in group.cases]
         now = datetime.now(UTC).isoformat()
         record = LaunchRecord(repeat, now, 10.0, "made up", {}, [0], slots, [], outcomes=outcomes)
+        record = replace(record, hung_at_start=bad is NO_START)
         return Launched(record, {".out": "SYNTHETIC: generated, not measured\n"})
 
     def _outcome(self, group, case, hosts, chance):

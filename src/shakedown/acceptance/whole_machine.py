@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from shakedown.acceptance.delivery import Delivery
 from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import case_key, grouped, number
-from shakedown.model import FEWER_NODES, RunInfo
+from shakedown.model import FEWER_NODES, SOAK, RunInfo
 from shakedown.model.dataset import Dataset, Result, ResultKey
 
 _GROWING = ("nodes", "ranks", "gpus")
@@ -18,10 +18,11 @@ def is_on_whole_machine(row: Result, dataset: Dataset) -> bool:
     count, run = number(row, "nodes") or len(row.nodes), dataset.runs[row.run]
     if FEWER_NODES in row.flags or count >= len(dataset.attendance[row.configuration].nodes):
         return True
-    if count < 2 or not _asks_for_all(run, row.benchmark):
+    if count < 2 or not (row.benchmark == SOAK or _asks_for_all(run, row.benchmark)):
         return False
     most = run.site.get("slurm", {}).get("max_nodes")
-    return bool(count in (most, sum(not member.left_out for member in run.roll)))
+    offered = {member.host for member in run.roll if not member.left_out}
+    return bool(count in (most, len(offered.difference(run.retest.avoided if run.retest else ()))))
 
 
 def _asks_for_all(run: RunInfo, benchmark: str) -> bool:

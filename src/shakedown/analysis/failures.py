@@ -10,7 +10,7 @@ from typing import Literal
 from shakedown.analysis.components import Component, component_of
 from shakedown.analysis.dimensions import PLACEMENT, grouped, in_order, names_in
 from shakedown.analysis.inventory import node_kind
-from shakedown.model import BuildInfo, Scalar
+from shakedown.model import HUNG_AT_START, BuildInfo, Scalar
 from shakedown.model.attendance import Attendance, NodeHistory
 from shakedown.model.dataset import Dataset, Result
 
@@ -65,7 +65,7 @@ class _Event:
 def failures(dataset: Dataset, system: str, suspects: set[str]) -> list[Failure]:
     """A system's failures. `suspects` are nodes whose missing parts explain a shared one."""
     attendance = dataset.attendance[system]
-    lost = list(_failed_events(dataset, attendance))
+    lost, excused = _without_stray_starts(list(_failed_events(dataset, attendance)))
     benchmarks = {event.row.benchmark for event in lost}
     ok = (
         row
@@ -94,7 +94,20 @@ def failures(dataset: Dataset, system: str, suspects: set[str]) -> list[Failure]
     judged = {id(event) for event, *_ in blamed}
     rest = (event for event in lost if id(event) not in judged and _launch(event) in verdicts)
     blamed += [(event, *verdicts[_launch(event)]) for event in rest]
+    # One that stands in place of a result is a gap, and not yet history.
+    gaps = {row.key for row in dataset.results if row.status != "ok"}
+    blamed += [(event, event.place, "past") for event in excused if event.row.key not in gaps]
     return _by_component(blamed, attendance, system, suspects)
+
+
+def _without_stray_starts(events: list[_Event]) -> tuple[list[_Event], list[_Event]]:
+    """The failures, and apart from them the hangs in MPI's start-up that no node had twice."""
+    starts = [event for event in events if (event.row.reason or "").startswith(HUNG_AT_START)]
+    # A launch of several cases has an event for each.
+    launches = {(one.date, one.place, *one.row.evidence[:1]): one for one in starts}.values()
+    counts = Counter(host for one in launches for host in dict(one.place))
+    stray = {id(one): one for one in starts if all(counts[host] < 2 for host, _ in one.place)}
+    return [event for event in events if id(event) not in stray], list(stray.values())
 
 
 def _launch(event: _Event) -> Hashable:
@@ -236,8 +249,9 @@ def _blame(
 def _passed_a_retest(event: _Event, parts: _Place, passed: list[_Event]) -> bool:
     """Whether all the parts have since done the same work, in a retest of one of their nodes."""
     hosts, age = {host for host, _ in parts}, math.ceil(event.age)
-    later = (each for each in passed if each.age > age and each.retested & hosts)
-    return parts <= {part for each in later for part in each.place}
+    later = [each for each in passed if each.age > age and each.retested & hosts]
+    resting = 1 if later and event.row.has("bisection") else 0  # of an odd number of nodes
+    return len(parts - {part for each in later for part in each.place}) <= resting
 
 
 def _smallest(event: _Event, sound: set[_Part], shared: Counter[_Part]) -> _Place:

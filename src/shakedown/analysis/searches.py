@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
-from shakedown.model import Params
+from shakedown.analysis.dimensions import grouped
+from shakedown.model import FEWER_NODES, Params
 from shakedown.model.dataset import Dataset, Result, configuration_name
 from shakedown.search.conclusion import Conclusion, conclusion_of
 from shakedown.search.evidence import Evidence, Suspect
@@ -28,9 +29,9 @@ def traced(dataset: Dataset) -> Iterator[Traced]:
             alike = [
                 row
                 for row in dataset.history
-                if (row.configuration, row.benchmark, row.kind)
-                == (system, search.benchmark, "performance")
-                and _work(row.params) == _work(search.params)
+                if (row.configuration, row.benchmark) == (system, search.benchmark)
+                and row.kind in ("performance", "link")
+                and _work(row.params, *row.definition.endpoints) == _work(search.params)
                 and len(row.nodes) > 1
             ]
             rows = [row for row in alike if (row.run, row.params) == (run.id, search.params)]
@@ -38,7 +39,7 @@ def traced(dataset: Dataset) -> Iterator[Traced]:
             if not is_shown or any(row.excluded for row in rows):
                 continue
             later = (row for row in alike if dataset.ages[row.run] > age and row.status == "ok")
-            passes = [set(row.nodes) for row in later]
+            passes = [_nodes_in(own, dataset) for own in grouped(later, _launch).values()]
             evidence = Evidence(search)
             conclusion = conclusion_of(evidence)
             named = [one for one in conclusion.named if _stands(one, present, passes)]
@@ -46,8 +47,20 @@ def traced(dataset: Dataset) -> Iterator[Traced]:
                 yield Traced(system, rows, evidence, replace(conclusion, named=named))
 
 
-def _work(params: Params) -> Hashable:
-    return frozenset(item for item in params.items() if item[0] not in _COUNTS)
+def _launch(row: Result) -> Hashable:
+    return row.run, tuple(row.evidence[:1]) or row.case_id
+
+
+def _nodes_in(launch: list[Result], dataset: Dataset) -> set[str]:
+    """The nodes of a launch. In a bisection of an odd number, one has no link to show for it."""
+    first, hosts = launch[0], {host for row in launch for host in row.nodes}
+    retested = dataset.attendance[first.configuration].retested(dataset.runs[first.run])
+    is_whole = first.has("bisection") and FEWER_NODES not in first.flags
+    return hosts | retested if is_whole else hosts
+
+
+def _work(params: Params, *ends: str) -> Hashable:
+    return frozenset(item for item in params.items() if item[0] not in (*_COUNTS, *ends))
 
 
 def _stands(suspect: Suspect, present: set[str], passes: list[set[str]]) -> bool:

@@ -7,7 +7,7 @@ from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.health.faults import Fault
 from shakedown.health.verdict import health_of
 from shakedown.machine.cluster import Cluster
-from shakedown.model import FEWER_NODES, FormerFault, Retest, case_id
+from shakedown.model import FEWER_NODES, SOAK, FormerFault, Retest, case_id
 from shakedown.model.dataset import Dataset, Result
 from shakedown.plan.retesting import link_test
 from shakedown.topics.rollcall import Untested
@@ -69,9 +69,11 @@ class Outstanding:
         for row in (row for row in self._cases if _is_anywhere(row) and not _is_link(row)):
             nodes = self._nodes(row.nodes)
             is_touched = not own.isdisjoint(nodes)
+            # A day of the whole machine is not repeated for a node that passed its collectives.
+            was_spoilt = row.benchmark != SOAK and not spoilers.isdisjoint(nodes)
             is_due = (
                 (self._is_bad(row) and (all_failed or is_touched))
-                or (is_touched and (len(nodes) == 1 or not spoilers.isdisjoint(nodes)))
+                or (is_touched and (len(nodes) == 1 or was_spoilt))
                 or self._lacked_nodes(row, len(usable))
             )
             if is_due and len(nodes) <= len(usable):
@@ -129,7 +131,8 @@ class Outstanding:
         """Whether it ran on all the nodes that its run had for it, and there are more now."""
         had, offered = len(row.nodes), len(self._offered(row))
         asked, most = row.params.get("nodes"), min(usable, self._cluster.most_nodes)
-        return 1 < had < most and (asked == offered or FEWER_NODES in row.flags)
+        is_short = had < most and (had > 1 or row.benchmark == SOAK)
+        return is_short and (asked == offered or FEWER_NODES in row.flags)
 
     def _offered(self, row: Result) -> set[str]:
         """The nodes that its run could use."""

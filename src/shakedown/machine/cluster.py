@@ -40,3 +40,4 @@ class Cluster:
     unasked_gpus: int = 0  # that Slurm gives a job with a whole node, if it asks for none
     mpi_plugins: list[str] | None = None  # srun's, if known
     members: list[Member] = field(default_factory=list)  # with those that are left out
+    max_steps: int | None = None  # Slurm's MaxStepCount, of one job

@@ -56,10 +56,7 @@ class Nodes:
         for process in self._processes:
             with suppress(OSError):
                 process.stdin and process.stdin.close()
-        for process in self._processes:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(15)
-            stop(process)
+        stop(self._processes, patience=15)
 
     def ask(self, action: str, nodes: Collection[int], **arguments: Any) -> list[Any]:
         """Have these nodes' agents do the same thing at once, and return their answers."""

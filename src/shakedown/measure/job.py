@@ -37,6 +37,7 @@ class Allocation:
     record: JobRecord
     _hangs: Counter[int] = field(default_factory=Counter)
     _launches: int = 0
+    _unstartable: set[int] = field(default_factory=set)
 
     @property
     def attempt(self) -> Attempt:
@@ -155,10 +156,8 @@ class Allocation:
         records = [self.finished(each, repeat) for each in assignments]
         if due := [at for at, record in enumerate(records) if record is None]:
             places = [assignments[at].nodes for at in due]
-            launched = self.launcher.launch(on_nodes(group, len(places[0])), repeat, places)
-            fresh = [replace(each.record, attempt=self.attempt.folder.name) for each in launched]
-            for at, record, each in zip(due, fresh, launched, strict=True):
-                self.attempt.run.commit(assignments[at], record, each.logs)
+            fresh = self._started(group, repeat, [assignments[at] for at in due])
+            for at, record in zip(due, fresh, strict=True):
                 records[at] = record
             self._launches += 1
             benchmark = self.attempt.header.setup.benchmarks[group.benchmark]
@@ -168,6 +167,28 @@ class Allocation:
             if group.layer and group.layout.each_node:
                 self._note_hangs(places, fresh)
         return [record for record in records if record]
+
+    def _started(self, group: Group, repeat: int, due: list[Assignment]) -> list[LaunchRecord]:
+        """New launches. MPI's start-up hangs now and then on sound nodes, so it has a second try,
+        until that too has hung there."""
+        records = self._committed(group, repeat, due)
+        hung = (at for at, record in enumerate(records) if record.hung_at_start)
+        planned = (at for at in hung if not due[at].is_extra)
+        if again := [at for at in planned if self._unstartable.isdisjoint(due[at].nodes)]:
+            say(f"A launch of {group.benchmark} hung while starting, and is tried again")
+            second = self._committed(group, repeat, [due[at] for at in again])
+            for at, record in zip(again, second, strict=True):
+                records[at] = record
+                self._unstartable.update(due[at].nodes if record.hung_at_start else ())
+        return records
+
+    def _committed(self, group: Group, repeat: int, due: list[Assignment]) -> list[LaunchRecord]:
+        places = [each.nodes for each in due]
+        launched = self.launcher.launch(on_nodes(group, len(places[0])), repeat, places)
+        records = [replace(each.record, attempt=self.attempt.folder.name) for each in launched]
+        for assignment, record, each in zip(due, records, launched, strict=True):
+            self.attempt.run.commit(assignment, record, each.logs)
+        return records
 
     def in_service(self, assignments: list[Assignment]) -> list[Assignment]:
         active = set(self.active)

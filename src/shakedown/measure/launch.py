@@ -19,7 +19,7 @@ from shakedown.measure.external_launch import Workspace, unstarted
 from shakedown.measure.journal import Attempt
 from shakedown.measure.masking import Logs
 from shakedown.measure.mpi_start import in_rank_order
-from shakedown.measure.outcomes import joined_output, judged
+from shakedown.measure.outcomes import hung_at_start, joined_output, judged
 from shakedown.measure.processes import OWNER, lack_of_room
 from shakedown.measure.rank_script import (
     Setting,
@@ -75,7 +75,9 @@ class Launcher:
         gpus = sorted({index for own in group.layout.gpus for index in own})
 
         each = len(slots[nodes[0]])
-        follow = self.attempt.header.setup.benchmarks[group.benchmark].is_read_from_log
+        benchmark = self.attempt.header.setup.benchmarks[group.benchmark]
+        follow = benchmark.is_read_from_log
+        tells_start = bool(group.toolchain.mpi and group.layout.ranks > 1 and not benchmark.program)
         self.nodes.lock_all(nodes)
         # In the run's folder, because every node must be able to read it.
         with tempfile.TemporaryDirectory(prefix=".launch-", dir=self.attempt.folder) as folder:
@@ -114,6 +116,7 @@ class Launcher:
                 library_folders=here.library_folders,
                 contention=contention,
                 copy_starts=copy_starts,
+                hung_at_start=tells_start and hung_at_start(here.results),
             )
             logs[".sh"] = here.script or ""
             kept = {suffix: text for suffix, text in logs.items() if text or suffix == ".out"}

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from shakedown.config.setup import Setup
+from shakedown.core.wording import duration
 from shakedown.machine import Machine
 from shakedown.measure.assignments import communication_of
 from shakedown.measure.external_validation import judge_external
 from shakedown.measure.gpu_metrics import with_gpu_metrics
 from shakedown.measure.processes import ProcessResult
+from shakedown.measure.protocol import STARTED
 from shakedown.measure.records import LaunchRecord, Outcome
 from shakedown.measure.telemetry import Telemetry
 from shakedown.measure.validation import Expectation, judge, with_flags
-from shakedown.model import Metric
+from shakedown.model import HUNG_AT_START, Metric
 from shakedown.plan.types import Group
 
 
@@ -45,7 +47,16 @@ def judged(
     flagged = [
         with_flags(each, record.contention, record.telemetry) for each in combined(copies, metrics)
     ]
+    if record.hung_at_start:
+        reason = f"{HUNG_AT_START}, and was stopped after {duration(group.time_limit)}"
+        flagged = [replace(each, reason=reason) for each in flagged]
     return replace(record, observed=observed, outcomes=flagged)
+
+
+def hung_at_start(results: list[ProcessResult]) -> bool:
+    """Whether all that went wrong is that the harness's ranks never connected."""
+    bad = [each for each in results if each.status != 0]
+    return bool(bad) and all(each.status is None and STARTED not in each.stdout for each in bad)
 
 
 def joined_output(results: list[ProcessResult]) -> tuple[dict[str, str], dict[str, list[int]]]:

@@ -50,6 +50,8 @@ def run_together(
     begun, delays = time.monotonic(), delays or [0] * len(commands)
     with ExitStack() as cleanup:
         started: list[_Started] = []
+        running: list[subprocess.Popen[bytes]] = []
+        cleanup.callback(stop, running)
         for command, delay in zip(commands, delays, strict=True):
             while (early := begun + delay - time.monotonic()) > 0:
                 _look(started, min(early, _POLL_SECONDS))
@@ -62,13 +64,12 @@ def run_together(
                 stderr=err,
                 start_new_session=True,
             )
-            cleanup.callback(stop, process)
+            running.append(process)
             started.append(_Started(process, out, err, [[time.time(), 0]]))
         deadline = begun + max(delays, default=0) + time_limit
         while any(each.status is None for each in started) and time.monotonic() < deadline:
             _look(started, _POLL_SECONDS)
-        for each in started:
-            stop(each.process)
+        stop(running)
         if full := lack_of_room(Path(tempfile.gettempdir())):
             # A program can end well although its output was cut.
             return [
@@ -99,13 +100,21 @@ def _look(started: list[_Started], after: float) -> None:
                 each.arrivals.append([time.time(), size])
 
 
-def stop(process: subprocess.Popen[bytes]) -> None:
-    """End a session's processes, politely first so that a launcher can end its remote ranks."""
+def stop(processes: list[subprocess.Popen[bytes]], patience: float = 0) -> None:
+    """End their sessions all at once, politely first so that a launcher can end its ranks."""
+    _wait(processes, patience)
     for request in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, request)
+        for process in processes:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, request)
+        _wait(processes, _GRACE_SECONDS)
+
+
+def _wait(processes: list[subprocess.Popen[bytes]], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for process in processes:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
+            process.wait(max(0, deadline - time.monotonic()))
 
 
 def end_owned(is_condemned: Callable[[str], bool]) -> int:

@@ -11,6 +11,7 @@ from shakedown.model import Params
 
 T = TypeVar("T")
 
+STARTED = "SHAKEDOWN started"  # once several ranks have connected, before the first case
 _LINE = re.compile(r"^SHAKEDOWN (case|rank) (.*)$", re.MULTILINE)
 
 

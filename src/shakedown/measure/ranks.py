@@ -18,6 +18,7 @@ from shakedown.software.containers import engine_environment
 from shakedown.software.image_layout import WORK_INSIDE
 
 _SPARE_FILES = 256
+_LEAST_STAGGER = 0.01  # or hundreds of sruns would ask Slurm's controller at the same moment
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,8 @@ class Runner:
                 for place in places[at : at + most]
             ]
             commands = [command for own, _ in starts for command in own]
-            waits = [n * group.stagger for n, (own, _) in enumerate(starts) for _ in own]
+            stagger = max(group.stagger, _LEAST_STAGGER)
+            waits = [n * stagger for n, (own, _) in enumerate(starts) for _ in own]
             results = iter(run_together(commands, owned, group.time_limit, waits))
             ran += [replace(one, results=[next(results) for _ in own]) for own, one in starts]
         return ran

@@ -124,6 +124,7 @@ class LaunchRecord:
     contention: list[str] = field(default_factory=list)  # flags, of all that ran at the same time
     copy_starts: dict[str, list[int]] = field(default_factory=dict)  # lines of each log
     attempt: str = ""  # that made it
+    hung_at_start: bool = False
     # These two follow from the above and the logs.
     observed: list[dict[str, Any]] = field(default_factory=list)  # each rank's own account
     outcomes: list[Outcome] = field(default_factory=list)  # in the order of the group's cases

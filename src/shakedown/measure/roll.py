@@ -46,12 +46,15 @@ def _lost_nodes(attempts: list[Attempt]) -> dict[str, list[str]]:
 def failed_tries(attempts: list[Attempt], counted: list[Assignment]) -> Iterator[FailedTry]:
     """The launches that failed and were then done again, there or on other nodes."""
     current, seen = {(each.group, each.fingerprint) for each in counted}, set()
-    for attempt in attempts if len(attempts) > 1 else []:
+    for attempt in attempts:
         records = attempt.job_records()
         groups = attempt.groups_of(records)
         for job, assignment in ((j, a) for j in records for a in j.assignments):
             key, group = (assignment.group, assignment.fingerprint), groups[assignment.group]
             if not assignment.fingerprint or assignment.is_extra or key in seen:
+                continue
+            # Within one attempt, only a start-up of MPI is tried again.
+            if len(attempts) == 1 and not (group.toolchain.mpi and key in current):
                 continue
             seen.add(key)
             for repeat in range(1, group.most_launches + 1):

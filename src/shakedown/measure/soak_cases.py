@@ -44,6 +44,7 @@ SOAK_INFO = BenchmarkInfo(
     topics=["soak"],
 )
 _FALSE_DRIFT_RISK = 0.001  # of the whole machine
+_LEAST_SHARE = 0.9  # of the collectives' time, so that a reboot does not void a day
 
 
 def soak_cases(attempts: list[Attempt], tally: Tally, *, finished: bool) -> Iterator[Case]:
@@ -68,6 +69,7 @@ def soak_cases(attempts: list[Attempt], tally: Tally, *, finished: bool) -> Iter
         if account.up or account.down or tally.failures_of(name):
             values, notes = _measured(name, tally, _FALSE_DRIFT_RISK / max(1, series))
             values |= {"counter_errors": errors[host]} if host in errors else {}
+            notes |= {} if name else {"hosts": ",".join(_in_collectives(attempt, tally))}
             if why := unfinished or _why_short(name, account, tally):
                 notes["unfinished"] = why
             launch = Launch(1, samples={metric: [value] for metric, value in values.items()})
@@ -78,6 +80,15 @@ def soak_cases(attempts: list[Attempt], tally: Tally, *, finished: bool) -> Iter
             status: Status = "failed" if finished else "skipped"
             opening = "its job did not soak it" if finished else "not measured yet"
             yield replace(case, unlaunched_status=status, unlaunched_reason=f"{opening}: {reason}")
+
+
+def _in_collectives(attempt: Attempt, tally: Tally) -> Iterator[str]:
+    """The nodes for which the collectives' case speaks."""
+    least = _LEAST_SHARE * tally.accounts[NO_NODE].up
+    for name, account in tally.accounts.items():
+        has_failed = account.has_failed_together and tally.failures_of(name)
+        if name and account.together >= least > 0 and not has_failed:
+            yield _host(name, attempt, tally) or name
 
 
 def _host(name: str, attempt: Attempt, tally: Tally) -> str | None:

@@ -76,6 +76,8 @@ class Account:
         default_factory=lambda: defaultdict(list)
     )
     why_down: str | None = None
+    together: float = 0.0  # the part of `up` that was in collectives
+    has_failed_together: bool = False
 
 
 class Tally:
@@ -131,12 +133,14 @@ class Tally:
         for name in launch.passed + ([NO_NODE] if launch.is_collective else []):
             self.accounts[name].up += gained
             self.accounts[name].covered += gained
+            self.accounts[name].together += gained if launch.is_collective else 0
         for name, reason in launch.failed.items():
             copy = re.match(r"copy (\d+): ", reason)
             gpus = launch.gpus[int(copy[1]) - 1 :][:1] if copy else launch.gpus
             gpu = gpus[0] if len(set(gpus)) == 1 else None
             incident = Incident(launch.member, launch.started, reason, gpu, launch.logs.get(name))
             self.accounts[name].incidents.append(incident)
+            self.accounts[name].has_failed_together |= launch.is_collective
         for name in (*launch.failed, *launch.down):
             self.accounts[name].down += launch.seconds if name in launch.failed else gained
             self.accounts[name].covered += gained

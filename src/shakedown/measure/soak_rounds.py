@@ -16,6 +16,7 @@ from shakedown.measure.records import LaunchRecord
 from shakedown.measure.soak_log import NO_NODE, SoakJob, SoakLaunch, Tally, commit
 from shakedown.model import DISTURBING_FLAGS, THROTTLING_FLAGS, Search, SearchLaunch
 from shakedown.plan.durations import default_time_limit, lasting
+from shakedown.plan.jobs import steps_a_place
 from shakedown.plan.resizing import resized
 from shakedown.plan.types import Group, Layout, Soak, describe
 from shakedown.search.conclusion import conclusion_of
@@ -44,7 +45,8 @@ class Rounds:
         self._failed: set[int] = set()  # by themselves, in this round
         self._hangs, self._resting = Counter[tuple[str, int]](), Counter[int]()
         self._tries, self._logged = Counter[str](), set[tuple[str, str]]()
-        self._launches = 0
+        self._excused = set[int]()
+        self._launches = self.steps = 0
 
     @property
     def is_full(self) -> bool:
@@ -122,8 +124,24 @@ class Rounds:
         elif nodes:
             self._on_each(group, nodes)
 
+    def _started(self, group: Group, places: list[list[int]]) -> list[Launched]:
+        """The launches. MPI's start-up hangs now and then, so a node's first hang there is free."""
+        made = self._launched(group, self._launches + 1, places)
+        hung = (at for at, each in enumerate(made) if each.record.hung_at_start)
+        if again := [at for at in hung if self._excused.isdisjoint(places[at])]:
+            say(f"[soak] {_member(group)} hung while starting, and is tried again")
+            second = self._launched(group, self._launches + 1, [places[at] for at in again])
+            for at, launched in zip(again, second, strict=True):
+                made[at] = launched
+                self._excused.update(places[at])
+        return made
+
+    def _launched(self, group: Group, number: int, places: list[list[int]]) -> list[Launched]:
+        self.steps += len(places) * steps_a_place(group)
+        return self._launcher.launch(group, number, places)
+
     def _on_each(self, group: Group, nodes: list[int]) -> None:
-        made = self._launcher.launch(group, self._launches + 1, [[node] for node in nodes])
+        made = self._started(group, [[node] for node in nodes])
         first, member = made[0].record, _member(group)
         passed, failed, speeds, flags, logs = [], {}, {}, {}, {}
         for node, launched in zip(nodes, made, strict=True):
@@ -153,7 +171,7 @@ class Rounds:
         """A collective. If its failure can be laid on some nodes, it runs again without them."""
         if not (sized := self._sized(group, len(nodes))):
             return
-        [launched] = self._launcher.launch(sized, self._launches + 1, [nodes])
+        [launched] = self._started(sized, [nodes])
         record, member = launched.record, _member(group)
         launch = SoakLaunch(member, record.started, record.seconds, is_collective=True)
         reason, culprits = _failure(record), list[int]()
@@ -197,7 +215,7 @@ class Rounds:
         def launch(number: int, sets: Round) -> Iterator[SearchLaunch]:
             if sized := self._sized(brief, len(sets[0])):
                 places = [sorted(positions[name] for name in names) for names in sets]
-                made = self._launcher.launch(sized, number, places)
+                made = self._launched(sized, number, places)
                 for names, launched in zip(sets, made, strict=True):
                     yield SearchLaunch(number, names, _failure(launched.record))
 

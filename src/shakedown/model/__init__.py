@@ -428,6 +428,7 @@ class Run:
 
 SUSPECTED, FEWER_NODES = "suspected", "fewer-nodes"
 INTERMITTENT = "intermittent"
+HUNG_AT_START = "it hung while its ranks were starting"  # begins a launch's reason
 # What each flag on a result means, in words that a report can use.
 FLAGS = {
     "foreign-gpu-process": "another process was using the GPU",

@@ -48,7 +48,10 @@ def with_culprits(allocation: Allocation, groups: list[Group], review: Review) -
 
 def _wanted(allocation: Allocation, group: Group, review: Review) -> Iterator[tuple[Group, Search]]:
     """The group's search if it needs one, with only the cases that it is to launch."""
-    if group.layout.nodes != len(allocation.active) or group.any_nodes or group.timings:
+    # A test of ports is one launch, which a bad node can end for them all.
+    pairing, count = group.layout.pairing, len(allocation.active)
+    is_whole = group.layout.nodes >= count if pairing else group.layout.nodes == count
+    if not is_whole or (group.any_nodes and not pairing) or group.timings:
         return
     context = review.health.context
     cases = {case_id(group.benchmark, case.params): case for case in group.cases}
@@ -57,7 +60,7 @@ def _wanted(allocation: Allocation, group: Group, review: Review) -> Iterator[tu
         for row in context.dataset.of_kind("performance")
         if row.case_id in cases and component_of(row).kind == "network"
     ]
-    failed = [row for row in rows if ran_and_failed(row) and not row.has("point_to_point")]
+    failed = [r for r in rows if ran_and_failed(r) and (pairing or not r.has("point_to_point"))]
     limits = {one.row.key: one.limit for one in ratings(context) if one.is_slow}
     timed = max(
         (row for row in rows if _is_large_collective(row) and can_show_fault(row, context.dataset)),

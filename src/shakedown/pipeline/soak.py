@@ -22,7 +22,7 @@ from shakedown.measure.soak_rounds import Rounds
 from shakedown.model import SOAK
 from shakedown.pipeline.task_commands import stage_command
 from shakedown.plan.durations import TIMED_FACTOR
-from shakedown.plan.jobs import seconds_to_request
+from shakedown.plan.jobs import seconds_to_request, usable_steps
 from shakedown.plan.soak import JOB_PREFIX, soak_job
 from shakedown.plan.types import Group, Job
 from shakedown.probe.slurm_nodes import list_nodes
@@ -105,7 +105,8 @@ def run_rounds(
 
     def has_time(group: Group) -> bool:
         needed = TIMED_FACTOR * group.launch_seconds + min(_ENDING_SECONDS, allowed / 2)
-        return cluster.kind != "slurm" or elapsed() + needed < allowed
+        has_steps = rounds.steps < usable_steps(cluster)
+        return cluster.kind != "slurm" or (elapsed() + needed < allowed and has_steps)
 
     def goes_on() -> bool:
         after_round()

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from shakedown.machine.cluster import Cluster
@@ -25,20 +25,44 @@ def jobs_for(groups: list[Group], cluster: Cluster) -> list[Job]:
             by_allocation[_allocation(block[0], cluster)].append(block)
     jobs: list[Job] = []
     for (nodes, fewest), blocks in sorted(by_allocation.items()):
-        batches: list[list[Group]] = [[]]
-        filled = 0.0
-        for block in blocks:
-            seconds = _allowance(_job("", block, nodes, fewest))
-            if batches[-1] and filled + seconds > (cluster.time_limit or math.inf):
-                batches.append([])
-                filled = 0
-            batches[-1] += block
-            filled += seconds
-        for batch in batches:
+        timed = ((block, _allowance(_job("", block, nodes, fewest))) for block in blocks)
+        for batch in batches_of(timed, cluster):
             jobs.append(_job(str(len(jobs) + 1), batch, nodes, fewest))
     for block in long:
         jobs += jobs_of_long_block(block, cluster, len(jobs) + 1)
     return jobs
+
+
+def batches_of(
+    blocks: Iterable[tuple[list[Group], float]], cluster: Cluster, fixed_seconds: float = 0
+) -> list[list[Group]]:
+    """The blocks, each given with its time, in batches that fit a job's time and its steps."""
+    batches: list[list[Group]] = [[]]
+    seconds, steps = fixed_seconds, 0
+    for block, own_seconds in blocks:
+        own_steps = sum(most_steps(group, cluster) for group in block)
+        seconds, steps = seconds + own_seconds, steps + own_steps
+        is_full = seconds > (cluster.time_limit or math.inf) or steps > usable_steps(cluster)
+        if batches[-1] and is_full:
+            batches.append([])
+            seconds, steps = fixed_seconds + own_seconds, own_steps
+        batches[-1] += block
+    return batches
+
+
+def steps_a_place(group: Group) -> int:
+    """Slurm's job steps for a launch on one set of nodes. The agents start what has no ranks."""
+    return group.layout.copies if group.toolchain.mpi else 0
+
+
+def most_steps(group: Group, cluster: Cluster) -> int:
+    places = len(group.on) or (cluster.most_nodes if group.layout.each_node else 1)
+    return (group.most_launches + group.profile) * places * steps_a_place(group)
+
+
+def usable_steps(cluster: Cluster) -> float:
+    """The steps that a job may plan. The rest are for searches, which take one for each pair."""
+    return (cluster.max_steps or math.inf) / 2
 
 
 def _job(name: str, groups: list[Group], nodes: int, fewest: int) -> Job:

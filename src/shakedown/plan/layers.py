@@ -1,13 +1,18 @@
 """The jobs of a study with layers: the whole machine once, or in turns that fit the time limit."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
 from shakedown.config.study import INVENTORY
 from shakedown.machine.cluster import Cluster
-from shakedown.plan.jobs import blocks_of, is_too_long, jobs_of_long_block, start_seconds
+from shakedown.plan.jobs import (
+    batches_of,
+    blocks_of,
+    is_too_long,
+    jobs_of_long_block,
+    start_seconds,
+)
 from shakedown.plan.types import Group, Job
 
 # These three are estimates for a shared file system. A launch locks its nodes, gathers their
@@ -63,16 +68,9 @@ def jobs_in_turn(groups: list[Group], cluster: Cluster) -> list[Job]:
 
 
 def _batches(blocks: Iterable[list[Group]], cluster: Cluster) -> list[list[Group]]:
-    batches: list[list[Group]] = [[]]
-    filled = start = _allowed_seconds([], cluster)
-    for block in blocks:
-        seconds = _allowed_seconds(block, cluster) - start
-        if batches[-1] and filled + seconds > (cluster.time_limit or math.inf):
-            batches.append([])
-            filled = start
-        batches[-1] += block
-        filled += seconds
-    return batches
+    start = _allowed_seconds([], cluster)
+    timed = ((block, _allowed_seconds(block, cluster) - start) for block in blocks)
+    return batches_of(timed, cluster, start)
 
 
 def _allowed_seconds(groups: list[Group], cluster: Cluster) -> float:

@@ -58,10 +58,10 @@ def retested_groups(
 
 
 def nodes_to_soak(setup: Setup, cluster: Cluster) -> Cluster:
-    """The cluster; in a retest only its nodes, unless the soak's collectives failed."""
+    """The cluster; in a retest only its nodes, unless the soak's collectives are due."""
     size: Params = {} if setup.options.size == "standard" else {"size": setup.options.size}
-    whole = case_id(SOAK, size | {"nodes": cluster.most_nodes})
-    if not setup.retest or whole in setup.retest.again:
+    wholes = (case_id(SOAK, size | {"nodes": n + 1}) for n in range(len(cluster.members)))
+    if not setup.retest or not setup.retest.again.keys().isdisjoint(wholes):
         return cluster
     hosts = [name for name in cluster.nodes if name in setup.retest.hosts]
     return replace(cluster, nodes=hosts, most_nodes=min(len(hosts), cluster.most_nodes))

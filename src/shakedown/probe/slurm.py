@@ -65,6 +65,7 @@ def survey_slurm(
         unasked_gpus=0 if gpus else min(node.gpus_of(None) for node in chosen),
         mpi_plugins=_mpi_plugins(),
         members=roll,
+        max_steps=int(configuration.get("MaxStepCount", 0)) or None,
     )
     if re.search("limits|safe", configuration.get("AccountingStorageEnforce", "")):
         found = job_limits(settings, name, members[0].partition, _counted_resources(chosen[0]))

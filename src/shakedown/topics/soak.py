@@ -10,7 +10,7 @@ from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import clipped, counted, digits, duration, joined, with_detail
 from shakedown.document.blocks import Block, Text, table
 from shakedown.model import MetricQuantity
-from shakedown.model.dataset import Result
+from shakedown.model.dataset import Dataset, Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
 from shakedown.topics.symptoms import Diagnosis, NotTested, Symptom, diagnose, parts_text
 
@@ -28,6 +28,10 @@ class Soaked:
     @property
     def row(self) -> Result:
         return self.values["soak_time"]
+
+    @property
+    def planned_seconds(self) -> float:
+        return float(self.row.resolved.get("seconds") or 0)
 
     def value(self, quantity: MetricQuantity, otherwise: float = 0) -> float:
         return value_of(self.values[quantity]) if quantity in self.values else otherwise
@@ -78,16 +82,41 @@ class SoakUnfinished(NotTested, SoakFinding):
 @computed_once
 def soaks(context: Analysis) -> list[list[Soaked]]:
     """Each system's soak at each size."""
-    rows = (
-        r for r in context.dataset.results if "soak" in r.definition.topics and r.status == "ok"
-    )
-    cases = grouped(rows, lambda row: (row.run, row.case_id)).values()
+    every = _soaked(context.dataset.results)
+    return [*grouped(every, lambda s: (s.row.configuration, s.row.params.get("size"))).values()]
+
+
+def _soaked(rows: list[Result]) -> list[Soaked]:
+    soaked = (r for r in rows if "soak" in r.definition.topics and r.status == "ok")
+    cases = grouped(soaked, lambda row: (row.run, row.case_id)).values()
     every = (Soaked({row.quantity: row for row in own}) for own in cases)
-    whole = (each for each in every if "soak_time" in each.values)
-    return [*grouped(whole, lambda s: (s.row.configuration, s.row.params.get("size"))).values()]
+    return [each for each in every if "soak_time" in each.values]
+
+
+def _uncleared(dataset: Dataset) -> Iterator[Soaked]:
+    """Replaced soaks that no later one as long answers for. After a failure that takes a retest."""
+    every = _soaked([row for row in dataset.history if not row.excluded])
+    current = {row.key for row in dataset.results}
+
+    def clears(later: Soaked, earlier: Soaked) -> bool:
+        row, run = earlier.row, dataset.runs[later.row.run]
+        is_repeated = later.row.key in current and later.value("errors")  # and is named instead
+        is_whole = "unfinished" not in later.row.resolved
+        is_as_long = is_whole and later.planned_seconds >= earlier.planned_seconds
+        is_repaired = run.retest and (
+            not row.host or row.host in dataset.attendance[row.configuration].retested(run)
+        )
+        answers = is_repeated or (is_as_long and (is_repaired or not earlier.value("errors")))
+        return bool(answers) and dataset.ages[run.id] > dataset.ages[row.run]
+
+    for own in grouped(every, lambda each: (each.row.configuration, each.row.host)).values():
+        replaced = (each for each in own if each.row.key not in current)
+        yield from (each for each in replaced if not any(clears(other, each) for other in own))
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
+    for each in _uncleared(context.dataset):
+        yield from _symptoms(each, context)
     for soak in soaks(context):
         if nodes := [each for each in soak if each.row.host]:
             yield SoakSummary(rows=[each.row for each in nodes], severity="notable", soaked=soak)

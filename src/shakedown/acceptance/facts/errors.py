@@ -13,6 +13,7 @@ from shakedown.core.wording import clipped, counted, listing
 from shakedown.document.components import component_names
 from shakedown.document.results import name_of
 from shakedown.health.explanation import Explanation
+from shakedown.model import HUNG_AT_START
 from shakedown.model.dataset import Result
 from shakedown.topics.references import Rated
 from shakedown.topics.rollcall import Dated
@@ -79,7 +80,8 @@ def _failed_launches(delivery: Delivery) -> Iterator[Error]:
     for (run, benchmark), rows in standing.items():
         system = rows[0].configuration
         places = {(host, len(row.nodes) > 1) for row in rows for host in row.nodes}
-        for each in dataset.runs[run].failed_tries:
+        tries = dataset.runs[run].failed_tries  # a start-up that hangs again is among the faults
+        for each in (each for each in tries if not each.reason.startswith(HUNG_AT_START)):
             own = {(host, len(each.hosts) > 1) for host in each.hosts}
             if each.benchmark == benchmark and own <= places:
                 nodes = delivery.nodes_with(Component(system, tuple(each.hosts)))
