@@ -35,6 +35,8 @@ _SOFTWARE = re.compile(
     r"|unable to (?:allocate resources|create step)|not enough slots|job submission failed",
     re.I,
 )
+# A route or a firewall refuses a peer in the words that a file's mode has.
+_REFUSED_PEER = re.compile(r"connect.{0,80}\d\.\d+\.\d+\.\d.{0,80}permission denied", re.I)
 _HUNG = re.compile(r"\bit hung\b|timeout|timed out", re.I)
 _DIED = re.compile(r"it crashed with|it hung|CUDA error|Segmentation fault")
 
@@ -172,8 +174,8 @@ def ran_and_failed(row: Result) -> bool:
     reason = row.reason or ""
     if row.status == "invalid":
         return bool(_WRONG.match(reason))
-    is_ours = _NO_CRASH.match(reason) or (_SOFTWARE.search(reason) and not _HARDWARE.search(reason))
-    return row.status == "failed" and not is_ours
+    is_software = _SOFTWARE.search(_REFUSED_PEER.sub("", reason)) and not _HARDWARE.search(reason)
+    return row.status == "failed" and not (_NO_CRASH.match(reason) or is_software)
 
 
 def _work(event: _Event, attendance: Attendance) -> tuple[tuple[Hashable, ...], frozenset[object]]:
