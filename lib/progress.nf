@@ -16,6 +16,8 @@ def followRun(given) {
     new Timer(true).schedule({ -> relay(folder, shown) } as TimerTask, 0, 200)
     workflow.onComplete { ->
         relay(folder, shown)
+        // Now and then Nextflow waits for ever on its trace's writer, when all else is done.
+        new Timer(true).schedule({ -> Runtime.getRuntime().exit(progress.said ? 1 : 0) } as TimerTask, 120000)
         conclude(progress, metadata)
     }
     def outdir = workflow.launchDir.resolve(given.containsKey('outdir') ? given.outdir.toString().trim() : 'results')
