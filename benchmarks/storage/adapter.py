@@ -30,9 +30,9 @@ def recipe(case: OutsideCase) -> Recipe:
     if operation == "create":
         jobs = min(case.threads, _MOST_CREATORS, files)
         small = {"numjobs": jobs, "nrfiles": files // jobs, "filesize": _SMALL, "bs": _SMALL}
-        small |= {"ioengine": "psync", "openfiles": 1, "file_service_type": "sequential"}
-        creating = fio(operation, small, _WRITING, {"create_on_open": 1})
-        return Recipe(creating, after=fio("verify", small, _READING))
+        in_turn = {"ioengine": "psync", "openfiles": 1, "file_service_type": "sequential"}
+        creating = fio(operation, small, in_turn, _WRITING, {"create_on_open": 1})
+        return Recipe(creating, after=fio("verify", small, in_turn, _READING))
     size = int(case.params["volume"]) // files // _LARGE * _LARGE
     large = {"numjobs": files, "size": size, "bs": _LARGE, "ioengine": "libaio", "iodepth": 8}
     large |= {"verify_interval": _SMALL} if operation == "randread" else {}
