@@ -13,7 +13,7 @@ from analysis import synthetic, synthetic_studies
 from shakedown.cli.main import main
 from shakedown.cli.report_options import given_inputs
 from shakedown.core.paths import PROJECT
-from shakedown.document.blocks import Bullets, Figure, Paragraph, Table
+from shakedown.document.blocks import Bullets, Figure, Labelled, Paragraph, Table
 from shakedown.ingest.importer import import_paths
 from shakedown.report.compose import compose
 from shakedown.report.inputs import evaluation_for, stored_inputs
@@ -113,8 +113,8 @@ def report_text(database, run=None, study=None):
     evaluation = evaluation_for(inputs, dataset, database)
     document = compose(evaluation, inputs)
     lines = [f"# {document.title} | {document.byline} | {document.notice}"]
-    lines += [line for block in document.abstract for line in _block_text(block)]
-    for section in document.sections:
+    lines += [line for block in document.front.blocks for line in _block_text(block)]
+    for section in [*document.body, *document.appendix]:
         lines.append(f"## {section.title}")
         lines += [line for block in section.blocks for line in _block_text(block)]
     return lines
@@ -124,6 +124,8 @@ def _block_text(block):
     if isinstance(block, Paragraph):
         parts = (p if isinstance(p, str) else f"[{type(p).__name__}]" for p in block.parts)
         return ["".join(parts).strip()]
+    if isinstance(block, Labelled):
+        return [f"{block.label}: {block.text}"]
     if isinstance(block, Bullets):
         return [f"- {item}" for item in block.items]
     if not isinstance(block, Figure | Table):

@@ -26,8 +26,10 @@ from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import (
     Block,
     Bullets,
+    Chapter,
     Document,
     Figure,
+    FrontPage,
     Section,
     Table,
     line,
@@ -65,8 +67,9 @@ def compose_comparison(comparison: RunComparison, histories: list[History]) -> D
         byline=" to ".join(dict.fromkeys(dates[:1] + dates[-1:])),
         notice=SYNTHETIC if any(run.origin == "synthetic" for run in runs) else None,
         logo=None,
-        abstract=_abstract(comparison),
-        sections=[section for section in sections if section.blocks],
+        front=FrontPage(None, [], added=_abstract(comparison)),
+        chapters=[Chapter(None, [section for section in sections if section.blocks])],
+        appendix=[],
     )
 
 

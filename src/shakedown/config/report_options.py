@@ -27,6 +27,12 @@ class DeclaredLinks:
 
 
 @dataclass(frozen=True)
+class ChapterPlan:
+    question: str
+    sections: list[str]
+
+
+@dataclass(frozen=True)
 class ReportOptions:
     title: str | None = None
     authors: list[str] = field(default_factory=list)
@@ -36,6 +42,8 @@ class ReportOptions:
     photographs: list[Photograph] = field(default_factory=list)
     word_template: str | None = None
     criteria: str | None = None  # a file of acceptance criteria, which gets a section
+    answer: str | None = None  # the kind of answer on page 1: a module of shakedown.answers
+    chapters: list[ChapterPlan] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)  # these come first, in this order
     titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
     formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
@@ -61,4 +69,5 @@ class ReportOptions:
     @property
     def named_sections(self) -> list[str]:
         pictured = (picture.section for picture in self.photographs)
-        return [*self.sections, *self.text, *self.titles, *pictured]
+        chaptered = (name for chapter in self.chapters for name in chapter.sections)
+        return [*self.sections, *chaptered, *self.text, *self.titles, *pictured]

@@ -3,13 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from shakedown.core.wording import capital, uncapital
+from shakedown.document.charts import Chart, Status
 from shakedown.model.dataset import Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Drawing
 
 Severity = Literal["problem", "notable", "detail"]
 UNTESTED = "Ratios of single launches have no interval, and so no verdict."
@@ -47,7 +45,7 @@ class Text:
 @dataclass(frozen=True)
 class Figure:
     caption: str
-    draw: Callable[[], "Drawing"]
+    draw: Callable[[], Chart | Any]
     rows: list[Result] = field(default_factory=list)  # what it shows; none, if it shows machines
     label: str = field(default_factory=lambda: f"fig-{next(_serial)}")
 
@@ -67,6 +65,7 @@ class Table:
     numeric: list[bool]  # by column
     rows: list[Result] = field(default_factory=list)
     label: str = field(default_factory=lambda: f"tbl-{next(_serial)}")
+    statuses: list[Status] = field(default_factory=list)  # by line; they colour its last cell
 
 
 Part = str | Figure | Table  # of a paragraph, in which a figure or a table stands for its number
@@ -80,6 +79,14 @@ class Paragraph:
         """Whether it says little but to look at that figure or table."""
         words = sum(len(part) for part in self.parts if isinstance(part, str))
         return words < _LINE and any(part is block for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A paragraph that opens with a word in bold, such as "Why"."""
+
+    label: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,7 @@ class Authored:
     markdown: str
 
 
-Block = Paragraph | Bullets | Command | Authored | Figure | Photo | Table
+Block = Paragraph | Labelled | Bullets | Command | Authored | Figure | Photo | Table
 
 
 @dataclass(frozen=True)
@@ -108,18 +115,56 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Chapter:
+    question: str | None  # None, in a body that is not divided
+    sections: list[Section]
+    answer: str = ""
+
+
+@dataclass(frozen=True)
+class FrontPage:
+    question: str | None
+    answer: list[str]  # sentences
+    scorecard: Table | None = None
+    chart: Figure | None = None
+    recommendations: list[str] = field(default_factory=list)
+    caveat: str = ""
+    added: list[Block] = field(default_factory=list)  # by the authors, before the answer
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Its content in order, without its layout."""
+        blocks = [
+            *self.added,
+            line(" ".join(self.answer)),
+            self.scorecard,
+            self.chart,
+            Bullets(self.recommendations) if self.recommendations else None,
+            line(self.caveat) if self.caveat else None,
+        ]
+        return [block for block in blocks if block]
+
+
+@dataclass(frozen=True)
 class Document:
     title: str
     authors: list[str]
     byline: str
     notice: str | None  # repeated on every page
     logo: str | None
-    abstract: list[Block]
-    sections: list[Section]
+    front: FrontPage
+    chapters: list[Chapter]
+    appendix: list[Section]  # after a list of contents
+    systems: list[str] = field(default_factory=list)  # as named, in the order of their colours
+
+    @property
+    def body(self) -> list[Section]:
+        return [section for chapter in self.chapters for section in chapter.sections]
 
     @property
     def blocks(self) -> list[Block]:
-        return [*self.abstract, *(block for section in self.sections for block in section.blocks)]
+        sections = *self.body, *self.appendix
+        return [*self.front.blocks, *(block for section in sections for block in section.blocks)]
 
 
 def titled_lists(lists: dict[str, list[str]], most: int = 20) -> list[Block]:

@@ -65,6 +65,8 @@ ReportOptions:
   photographs: Pictures of the machine.
   word_template: A .docx file whose styles report.docx takes.
   criteria: A file of acceptance criteria, relative to this one, or the word known-good. It gets a section.
+  answer: The kind of answer that page 1 gives. By default, the one that suits the results.
+  chapters: Divides the body into chapters, each with its own question.
   sections: These come first, in this order. The others follow.
   titles: Other headings, by the section's name.
   formats: The forms in which the report is written. By default html and pdf.
@@ -73,6 +75,10 @@ ReportOptions:
   baseline_variant: The variant that the others are measured against.
   margin: In per cent. A smaller difference counts as none.
   gpu_links: Each GPU's direct links, by system, where no topology was probed or imported.
+
+ChapterPlan:
+  question: The chapter's heading.
+  sections: The benchmarks and sections that answer it.
 
 Photograph:
   file: A PNG, JPEG or SVG file, relative to this one.

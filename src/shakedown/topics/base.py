@@ -1,7 +1,5 @@
 """What a topic is made of, and how all are run. docs/extending.md shows how to write one."""
 
-import importlib
-import pkgutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +12,7 @@ from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.shared import Analysis
 from shakedown.config.foreign_names import foreign_definition
+from shakedown.core.modules import members
 from shakedown.document.blocks import Block, Figure, Severity, Table, Text, prose
 from shakedown.document.results import LARGE_SIZES
 from shakedown.model import OUR_PROGRAM, BenchmarkInfo, Trace
@@ -216,7 +215,4 @@ def evaluate(
 
 def all_topics() -> list[Topic]:
     """The TOPIC of every module in this package that has one, in order."""
-    names = (f"{topics.__name__}.{found.name}" for found in pkgutil.iter_modules(topics.__path__))
-    modules = [importlib.import_module(name) for name in names]
-    found = (module.TOPIC for module in modules if hasattr(module, "TOPIC"))
-    return sorted(found, key=lambda topic: topic.order)
+    return sorted(members(topics, "TOPIC").values(), key=lambda topic: topic.order)

@@ -1,0 +1,90 @@
+"""What an argument is made of, and how all are collected."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import get_args
+
+from shakedown import arguments as package
+from shakedown.acceptance.delivery import Delivery
+from shakedown.config.report_options import ReportOptions
+from shakedown.core.modules import members
+from shakedown.document.blocks import Figure, Table
+from shakedown.document.charts import Status
+from shakedown.health.verdict import Health, assess
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation, Finding
+
+
+@dataclass(frozen=True)
+class Score:
+    """A row of the scorecard, in words that a director knows. Unknown cells stay empty."""
+
+    measure: str
+    result: str
+    of_peak: str = ""
+    reference: str = ""  # what a healthy machine gives, or the baseline
+    status: Status = "neutral"
+    verdict: str = ""  # a word or two in place of the status's own
+    rows: list[Result] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """A section of the body."""
+
+    name: str  # unique, and the same from run to run: authors hide and choose by it
+    section: str  # the benchmark or section whose place it takes in the study's order
+    claim: str  # the heading, without a full stop
+    exhibit: Figure | Table | None  # whose caption is the finding
+    evidence: str  # two sentences
+    cause: str | None  # from a second measurement; None says that none was found
+    action: str  # what to do
+    status: Status = "neutral"
+    weight: float = 0.5  # from 0 to 1: the lightest go to the appendix when the body is full
+    summary: str = ""  # one plain sentence for page 1, in other words than the claim
+    advice: str = ""  # one short recommendation for page 1, in other words than the action
+    scores: list[Score] = field(default_factory=list)
+    covers: list[Finding] = field(default_factory=list)  # which nothing else need say
+
+
+def severity(status: Status) -> int:
+    """A sort key that puts the worst first."""
+    return get_args(Status).index(status)
+
+
+def worst_first(found: Iterable[Argument]) -> list[Argument]:
+    """Faults, then weak points, then the rest, each by weight."""
+    rest = severity("unknown")
+    return sorted(found, key=lambda one: (min(severity(one.status), rest), -one.weight))
+
+
+class Assessment:
+    """All that is known of the systems, which arguments and answers are made from."""
+
+    def __init__(
+        self, context: Evaluation, options: ReportOptions, files: Mapping[str, bytes]
+    ) -> None:
+        self.context = context
+        self.options = options
+        self.files = files  # the authors', by the names that the options use
+
+    @cached_property
+    def health(self) -> Health:
+        return assess(self.context)
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        return Delivery(self.context.dataset, self.context.options, self.health)
+
+    @cached_property
+    def by_module(self) -> dict[str, list[Argument]]:
+        return {stem: list(make(self)) for stem, make in members(package, "arguments").items()}
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        return [argument for own in self.by_module.values() for argument in own]
+
+    def made_by(self, *modules: str) -> list[Argument]:
+        """The arguments of these modules of the package."""
+        return [argument for stem in modules for argument in self.by_module.get(stem, [])]

@@ -1,0 +1,88 @@
+"""The appendix: the systems, the method, every table, and what was not measured."""
+
+from pathlib import Path
+
+from shakedown.acceptance.report import acceptance_blocks
+from shakedown.arguments.base import Assessment
+from shakedown.compare.history import histories, history_blocks
+from shakedown.core.wording import clipped, listing
+from shakedown.document.blocks import Block, Paragraph, Section, line
+from shakedown.health.outputs import health_blocks
+from shakedown.model.dataset import Result
+from shakedown.report.record import limits_blocks, method_blocks, reproduce_blocks
+from shakedown.report.sections import section_order
+from shakedown.topics.base import Evaluation
+
+
+def appendix(assessment: Assessment) -> list[Section]:
+    """Its sections in order. Those without blocks may yet get the authors' text."""
+    context, options, health = assessment.context, assessment.options, assessment.health
+    past = histories(context.dataset, context.margin, lambda row: row.configuration)
+    _, acceptance = acceptance_blocks(options.criteria, assessment.files, assessment.delivery)
+    computed: dict[str, tuple[str, list[Block]]] = {
+        "acceptance": ("Acceptance", acceptance),
+        "health": ("Health", health_blocks(health) if health.is_in_question else []),
+        "method": ("Method", method_blocks(context)),
+        "results": ("Results", []),
+        "other": ("Other findings", _without_a_place(context)),
+        "history": ("History", history_blocks(past)),
+        "limits": ("Limits, and what was not measured", limits_blocks(context)),
+        "reproduce": ("How to reproduce", reproduce_blocks(context)),
+    }
+    for topic in context.by_topic:
+        if own := topic.section:
+            title = own.title if isinstance(own.title, str) else own.title(context)
+            computed[own.name] = title, own.blocks(context)
+    measured = dict.fromkeys(row.benchmark for row in context.dataset.results)
+    sections = []
+    for name, is_benchmark in section_order(options, measured):
+        if is_benchmark:
+            sections.append(Section(name, context.title(name), benchmark_blocks(name, context)))
+        elif name in computed:
+            sections.append(Section(name, *computed[name]))
+    return sections
+
+
+def _without_a_place(context: Evaluation) -> list[Block]:
+    """The findings about no one benchmark, of the topics that have no layout."""
+    plain = (topic for topic in context.by_topic if not (topic.section or topic.benchmark_blocks))
+    return context.prose(f for topic in plain for f in context.by_topic[topic] if not f.benchmark)
+
+
+def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
+    rows = context.rows_of(benchmark)
+    if not any(row.status == "ok" for row in rows):
+        reasons = listing(
+            dict.fromkeys(f"{row.status}: {clipped(row.reason or '', 200)}" for row in rows), 2
+        )
+        why = f"no case gave a value ({reasons})" if rows else "the database has no results for it"
+        return [line(f"Not measured: {why}.")]
+    blocks: list[Block] = []
+    for topic in context.by_topic:
+        if topic.benchmark_opening:
+            blocks += topic.benchmark_opening(benchmark, context)
+    for topic, findings in context.by_topic.items():
+        if topic.benchmark_blocks:
+            blocks += topic.benchmark_blocks(benchmark, context)
+        elif not topic.section:
+            blocks += context.prose(each for each in findings if each.benchmark == benchmark)
+    if not blocks and all(row.is_power for row in rows):
+        blocks = [line("These results are readings of power, which the section on energy gives.")]
+    method, origin = _method(benchmark, rows, context)
+    if blocks and isinstance(blocks[0], Paragraph):
+        blocks[0] = Paragraph([origin, *blocks[0].parts])
+    return [line(method), *blocks] if method else blocks
+
+
+def _method(benchmark: str, rows: list[Result], context: Evaluation) -> tuple[str, str]:
+    """How measured results were obtained, and where imported ones came from."""
+    runs = context.dataset.runs
+    infos = [runs[run].benchmarks.get(benchmark) for run in dict.fromkeys(r.run for r in rows)]
+    methods, sentences = ["", *(info.method.strip() for info in infos if info)], []
+    imported = (row for row in rows if runs[row.run].origin == "imported" and row.status == "ok")
+    files = {file.name: row.program for row in imported for file in row.evidence[:1]}
+    if programs := dict.fromkeys(name for name in files.values() if name != "table"):
+        sentences.append(f"Results were imported from the output of {listing(programs)}.")
+    if tables := [Path(name).name for name, program in files.items() if program == "table"]:
+        sentences.append(f"Results were imported from {listing(tables, 4)}.")
+    return methods[-1], "".join(f"{sentence} " for sentence in sentences)
