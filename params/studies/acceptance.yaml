@@ -1,7 +1,7 @@
 # docs/acceptance-week.md explains the layers. The first, inventory, needs no experiment.
 question: Should we accept this delivery?
 repeats: {smoke: 2, standard: 3, full: 5}
-report: {criteria: known-good}
+report: {answer: acceptance, criteria: known-good}
 
 experiments:
   # Every node at once. Each GPU works alone, and then all together.

@@ -34,13 +34,9 @@ experiments:
     if_supplied: true
 
 report:
+  answer: ai
+  stand_ins: {transformer: [MLPerf, any released model]}
   sections: [
     introduction, system, topology, method, transformer, gemm, stream, nccl, storage, results, energy,
     comparison, conclusion,
   ]
-  text:
-    introduction: >
-      This evaluation asks what share of the hardware a language model's training gets, and what
-      limits it. The model is Shakedown's own, with random weights and tokens, so its results are
-      not MLPerf's, nor those of any released model. Matrix products, memory, collectives and
-      checkpoint-sized writes show what a job can draw on.

@@ -52,3 +52,6 @@ experiments:
       bytes: {smoke: [8, 4KiB], standard: 8..256KiB x32}
   - benchmark: nccl
     params: {nodes: sweep, gpus: all}
+
+report:
+  answer: health

@@ -51,14 +51,11 @@ experiments:
     energy: true
 
 report:
+  answer: server
+  follows: CSCS's evaluation of the HP ProLiant SL270s (2013)
+  stand_ins: {wave: [specfem3d], reduce: [SHOC], scan: [SHOC], md: [SHOC], burn: [gpu-burn], nbody: [the CUDA samples], montecarlo: [the CUDA samples]}
   sections: [
     introduction, system, method, topology, p2p, nccl, transfer, stream, nbody, montecarlo,
     wave, specfem3d, reduce, scan, md, gemm, throughput, results, burn, energy, comparison, conclusion,
   ]
   titles: {system: Server description}
-  text:
-    introduction: >
-      This evaluation follows that of the HP ProLiant SL270s by CSCS (2013): the links between the
-      GPUs, then kernels and an application on one GPU to all of them, then independent jobs and a
-      stress test. Shakedown's own programs stand in for the CUDA samples, SHOC and gpu-burn, and
-      its seismic waves for SPECFEM3D. Their figures are not those programs'.

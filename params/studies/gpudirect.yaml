@@ -49,12 +49,9 @@ experiments:
     params: {device: cpu, particles: {smoke: 1000, standard: 16000}, nodes: sweep}
 
 report:
+  answer: scaling
+  follows: Pak Lui's study of HOOMD-blue and GPUDirect RDMA (Mellanox, 2015)
+  stand_ins: {md: [hoomd], mpi: [the OSU benchmarks]}
   baseline_variant: gpudirect-off
   sections: [introduction, system, topology, method, mpi, md, hoomd, mpi-profile, results, energy, comparison, conclusion]
   titles: {system: Test cluster configuration}
-  text:
-    introduction: >
-      This evaluation follows Pak Lui's study of HOOMD-blue and GPUDirect RDMA (Mellanox, 2015):
-      messages between GPUs by each route, then a liquid of particles on more and more nodes, and
-      its time in MPI. Shakedown's own molecular dynamics stands in for HOOMD-blue, and its own
-      MPI tests for OSU's. Their figures are not those programs'.

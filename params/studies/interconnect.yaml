@@ -23,12 +23,9 @@ experiments:
     profile: true
 
 report:
+  answer: fabric
+  follows: the white paper on STAR-CD by CD-adapco, SilverStorm and Scali
+  stand_ins: {openfoam: [STAR-CD]}
   baseline_variant: mpich-tcp
   sections: [introduction, system, topology, method, mpi, openfoam, lammps, mpi-profile, results, energy, comparison, conclusion]
   titles: {system: Benchmarking environment}
-  text:
-    introduction: >
-      This evaluation follows the white paper on STAR-CD by CD-adapco, SilverStorm and Scali: each
-      MPI stack and fabric relative to MPICH over Ethernet, with its speed-up and efficiency on
-      each dataset. OpenFOAM stands in for STAR-CD, and its figures are not STAR-CD's. LAMMPS does
-      the same for Open MPI.

@@ -47,14 +47,11 @@ experiments:
     energy: true
 
 report:
+  answer: placement
+  follows: STFC's evaluation of the WS-Tesla x8 server (2010)
+  stand_ins: {gromacs: [namd], md: [namd], linpack: [hpl]}
   sections: [
     introduction, system, topology, method, transfer, namd, gromacs, md, linpack, nbody, gemm,
     throughput, results, idle, energy, burn, comparison, conclusion,
   ]
   titles: {system: Setup, transfer: Placement and transfers, energy: Power measurements}
-  text:
-    introduction: >
-      This evaluation follows that of the WS-Tesla x8 server by STFC (2010): transfers from each
-      core to each GPU, then the same work on the CPUs and on the GPUs, with its power and energy.
-      GROMACS and Shakedown's own molecular dynamics stand in for NAMD, and Shakedown's own solver
-      for HPL. Their figures are not those programs'.

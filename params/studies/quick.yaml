@@ -37,3 +37,6 @@ experiments:
   - benchmark: stream
     params: {device: gpu, gpu: 0}
     variants: [container, bare-metal]
+
+report:
+  answer: health

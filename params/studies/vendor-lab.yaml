@@ -67,14 +67,18 @@ experiments:
     params: {device: cpu}
 
 report:
+  answer: choice
+  follows: the reports of Dell EMC's HPC Innovation Lab (2017 and 2018)
+  stand_ins: {linpack: [hpl], cg: [hpcg], md: [lammps], gromacs: [amber, namd], openfoam: [lsdyna], training: [Caffe, MXNet, TensorFlow]}
+  chapters:
+    - {question: "Which machine suits which work?", sections: [comparison]}
+    - {question: "How fast are the dense and sparse solvers?", sections: [hpl, linpack, hpcg, cg]}
+    - {question: "How do the applications run?", sections: [lammps, md, namd, amber, gromacs, throughput, lsdyna, openfoam]}
+    - {question: "How fast does it train?", sections: [training]}
+    - {question: "How well are the GPUs connected?", sections: [topology, p2p]}
+    - {question: "How should the memory be filled?", sections: [stream]}
+    - {question: "What does the power buy?", sections: [energy]}
   sections: [
     introduction, system, topology, method, hpl, linpack, hpcg, cg, lammps, md, namd, amber,
     gromacs, throughput, lsdyna, openfoam, training, p2p, stream, results, energy, comparison, conclusion,
   ]
-  text:
-    introduction: >
-      This evaluation follows the reports of Dell EMC's HPC Innovation Lab (2017 and 2018):
-      solvers, applications and training by GPU and node count, containers against bare metal, and
-      memory bandwidth by its modules. Shakedown's own solvers and molecular dynamics stand in for
-      HPL, HPCG and LAMMPS, GROMACS for AMBER, OpenFOAM for LS-DYNA, and PyTorch for Caffe,
-      Caffe2, MXNet and TensorFlow. Each result bears the name of the program that gave it.

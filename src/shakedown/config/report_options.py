@@ -43,6 +43,8 @@ class ReportOptions:
     word_template: str | None = None
     criteria: str | None = None  # a file of acceptance criteria, which gets a section
     answer: str | None = None  # the kind of answer on page 1: a module of shakedown.answers
+    follows: str | None = None  # the published evaluation that the study mirrors
+    stand_ins: dict[str, list[str]] = field(default_factory=dict)  # for its programs, by benchmark
     chapters: list[ChapterPlan] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)  # these come first, in this order
     titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section

@@ -66,6 +66,8 @@ ReportOptions:
   word_template: A .docx file whose styles report.docx takes.
   criteria: A file of acceptance criteria, relative to this one, or the word known-good. It gets a section.
   answer: The kind of answer that page 1 gives. By default, the one that suits the results.
+  follows: The published evaluation that the study mirrors, in words.
+  stand_ins: By benchmark, the programs or benchmarks that it stands in for. The report says so where these have no results.
   chapters: Divides the body into chapters, each with its own question.
   sections: These come first, in this order. The others follow.
   titles: Other headings, by the section's name.
