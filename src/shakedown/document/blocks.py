@@ -48,6 +48,8 @@ class Figure:
     draw: Callable[[], Chart | Any]
     rows: list[Result] = field(default_factory=list)  # what it shows; none, if it shows machines
     label: str = field(default_factory=lambda: f"fig-{next(_serial)}")
+    # For the HTML's baseline picker: the figure against each system, its own baseline first.
+    against: dict[str, "Figure"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ class Table:
     rows: list[Result] = field(default_factory=list)
     label: str = field(default_factory=lambda: f"tbl-{next(_serial)}")
     statuses: list[Status] = field(default_factory=list)  # by line; they colour its last cell
+    against: dict[str, "Table"] = field(default_factory=dict)  # as a figure's
+    is_html_only: bool = False  # too long for paper, which only says where it is
+    anchors: list[str] = field(default_factory=list)  # by line, if HTML only: a `Cell.anchor`
 
 
 Part = str | Figure | Table  # of a paragraph, in which a figure or a table stands for its number
