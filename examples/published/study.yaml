@@ -11,7 +11,8 @@ report:
       verdict has been computed afresh from their tables.
 
       - I. Kozin and D. J. Cable, STFC Daresbury Laboratory, *Evaluation of Workstation Specialists'
-        WS-Tesla x8 GPU Server*, 2010: ws-tesla-x8, xeon-s1070 and 2-xeon-servers.
+        WS-Tesla x8 GPU Server*, 2010: ws-tesla-x8, xeon-s1070, s1070-cluster and
+        2-xeon-servers.
       - T. Schoenemeyer, H. Harake and D. Peter, CSCS, *HP ProLiant SL270s Gen8 Server Evaluation
         Report*: sl270s.
       - F. Han, R. Xu and N. Dandapanthula, Dell EMC, *HPC Applications Performance on V100*, 2017:

@@ -34,6 +34,7 @@ _WHY_ABSENT = {"down", "aside"}  # mappings from nodes to reasons, as are the ne
 _BY_NAME = {
     *_WHY_ABSENT,
     "gpu_links",
+    "systems",
     "switches",
     "fingerprints",
     "machines",

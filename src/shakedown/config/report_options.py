@@ -27,6 +27,18 @@ class DeclaredLinks:
 
 
 @dataclass(frozen=True)
+class DeclaredNode:
+    """What one node of a system costs and takes up, which no probe can tell."""
+
+    price: float | None = None
+    rack_units: float | None = None
+
+    def __post_init__(self) -> None:
+        if any(value is not None and value <= 0 for value in (self.price, self.rack_units)):
+            raise ValueError("price and rack_units must be above zero")
+
+
+@dataclass(frozen=True)
 class ChapterPlan:
     question: str
     sections: list[str]
@@ -54,12 +66,16 @@ class ReportOptions:
     baseline_variant: str | None = None
     margin: float = 2.0  # per cent; a smaller difference counts as none
     gpu_links: dict[str, DeclaredLinks] = field(default_factory=dict)  # by system
+    systems: dict[str, DeclaredNode] = field(default_factory=dict)
+    currency: str | None = None  # of the prices, such as EUR
 
     def __post_init__(self) -> None:
         if not 0 < self.margin < 100:
             raise ValueError("margin is a percentage above 0 and below 100, such as 2")
         if not self.formats:
             raise ValueError("formats needs at least one of html, pdf and docx")
+        if not self.currency and any(node.price for node in self.systems.values()):
+            raise ValueError("a price needs a currency, such as `currency: EUR`")
 
     @property
     def files(self) -> list[str]:

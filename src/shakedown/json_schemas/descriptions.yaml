@@ -77,6 +77,8 @@ ReportOptions:
   baseline_variant: The variant that the others are measured against.
   margin: In per cent. A smaller difference counts as none.
   gpu_links: Each GPU's direct links, by system, where no topology was probed or imported.
+  systems: What one node costs and takes up, by system, to compare systems by cost and density.
+  currency: That of the prices, such as EUR.
 
 ChapterPlan:
   question: The chapter's heading.
@@ -86,6 +88,10 @@ Photograph:
   file: A PNG, JPEG or SVG file, relative to this one.
   caption: The text under it.
   section: The section that shows it.
+
+DeclaredNode:
+  price: Of one node with its GPUs, in the report's currency.
+  rack_units: The height of one node. Four nodes in a 2U chassis have 0.5 each.
 
 DeclaredLinks:
   links: How many direct links each GPU has.

@@ -110,6 +110,7 @@ def unmatched_options(options: ReportOptions, dataset: Dataset) -> list[str]:
         ("baseline_variant", options.baseline_variant, variants),
         ("group_by", options.group_by, labels),
         *(("gpu_links", system, systems) for system in options.gpu_links),
+        *(("systems", system, systems) for system in options.systems),
     ]
     return [
         f"{key}: no result has '{name}', so it is not used; {suggest(name, valid)}"
