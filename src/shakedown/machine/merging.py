@@ -10,6 +10,11 @@ _TRUST = ["probe", "nvidia-smi -q", "ibstat", "hwloc", "nvidia-smi topo", "dmide
 LOG_SOURCE = " log"  # ends the source of what a benchmark's log names: the parts that it used
 
 
+def is_from_logs(machine: Machine) -> bool:
+    """Whether nothing but benchmarks' logs describes it."""
+    return machine.source.split(",")[0].endswith(LOG_SOURCE)
+
+
 def combine(newest_first: list[Machine]) -> Machine:
     """Each source's newest description fills in what the more trusted ones leave unknown."""
     by_source: dict[str, Machine] = {}
