@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, wraps
+from typing import TypeVar
 
 from shakedown.analysis.comparisons import (
     Comparison,
@@ -121,11 +122,14 @@ class Analysis(Context):
         return {row.key for sweep in tuned for row in sweep.rows} - {row.key for row in self.best}
 
 
-def computed_once(function: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
+A = TypeVar("A", bound=Analysis)
+
+
+def computed_once(function: Callable[[A], T]) -> Callable[[A], T]:
     """A decorator for a topic's own numbers, which its findings and its layout both need."""
 
     @wraps(function)
-    def remembered(context: Analysis) -> T:
+    def remembered(context: A) -> T:
         if function not in context.remembered:
             context.remembered[function] = function(context)
         result: T = context.remembered[function]
