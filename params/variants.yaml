@@ -23,7 +23,7 @@ gdrcopy-on: {gdrcopy: true}
 gdrcopy-off: {gdrcopy: false}
 
 # NVIDIA's HPL without NVSHMEM, which needs nvidia_peermem between nodes.
-no-nvshmem: {env: {HPL_USE_NVSHMEM: 0, HPL_FCT_COMM_POLICY: 1}}
+no-nvshmem: {title: NVSHMEM off, env: {HPL_USE_NVSHMEM: 0, HPL_FCT_COMM_POLICY: 1}}
 
 # PyTorch without its compiler.
-eager: {env: {TORCH_COMPILE_DISABLE: 1}}
+eager: {title: PyTorch's compiler off, env: {TORCH_COMPILE_DISABLE: 1}}

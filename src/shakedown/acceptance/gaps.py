@@ -145,7 +145,8 @@ def _of_each_choice(filters: list[Filter], rows: list[Result]) -> Iterator[list[
     """The rows, and those of each listed value: a node's write does not stand in for its read."""
     yield rows
     for one in filters:
-        if len(one.choices) > 1 and one.name in rows[0].definition.params and not one.names_nodes:
+        is_declared = one.name != "variant" and one.name in rows[0].definition.params
+        if len(one.choices) > 1 and is_declared and not one.names_nodes:
             chosen = ([row for row in rows if one.chooses(choice, row)] for choice in one.choices)
             yield from filter(None, chosen)
 

@@ -1,14 +1,30 @@
 """A variant is a named way of running the same case."""
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Annotated, Literal
 
 from shakedown.config.cluster_settings import Name, Stack, words
 from shakedown.config.quantities import Count, parse_bytes
 from shakedown.config.yaml_files import read_yaml
 from shakedown.core.decoding import Parsed, from_data
+from shakedown.core.errors import InputError
 from shakedown.core.paths import PROJECT
+from shakedown.core.wording import counted, listing, size
+from shakedown.model import RunInfo
+
+_STACKS = {"openmpi": "Open MPI", "mpich": "MPICH", "site": "the site's MPI"}
+_CARRIERS = {"shm": "shared memory", "ucx": "UCX", "ethernet": "Ethernet", "ipoib": "IPoIB"}
+_SWITCHES = {  # off, then on
+    "cuda_aware": ("host staging", "CUDA-aware MPI"),
+    "gpudirect": ("GPUDirect RDMA off", "GPUDirect RDMA on"),
+    "gdrcopy": ("GDRCopy off", "GDRCopy on"),
+    "container": ("no container", "container"),  # a virtual machine has no bare metal
+}
 
 
 def _variable_name(name: object) -> str:
@@ -34,6 +50,7 @@ class Variant:
     gpudirect_threshold: Annotated[int, Parsed(parse_bytes)] | None = None
     gdrcopy: bool | None = None
     cuda_aware: bool | None = None
+    title: str | None = None  # in reports; by default its settings in words
 
     def __post_init__(self) -> None:
         if self.interface and self.transport != "tcp":
@@ -51,7 +68,43 @@ class Variant:
     def given(self, *names: str) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]
 
+    def in_words(self) -> str:
+        """Its settings, such as "MPICH over Ethernet". Variables have no words."""
+        parts = [_STACKS[self.mpi]] if self.mpi else []
+        parts += [f"the {self.build} build"] if self.build else []
+        switches = replace(self, gpudirect=None) if self.gpudirect_threshold else self
+        parts += [_SWITCHES[name][getattr(self, name)] for name in switches.given(*_SWITCHES)]
+        if self.gpudirect_threshold:
+            parts.append(f"GPUDirect RDMA up to {size(self.gpudirect_threshold)}")
+        parts += [counted(self.rails, "rail")] if self.rails else []
+        if not self.transport:
+            return listing(parts)
+        carrier = self.interface or ("ethernet" if self.transport == "tcp" else self.transport)
+        what = listing(parts) or ("TCP" if self.transport == "tcp" else "")
+        return " over ".join(filter(None, [what, _CARRIERS.get(carrier, carrier)]))
 
+
+@cache
 def built_in_variants() -> dict[str, Variant]:
     path = PROJECT / "params" / "variants.yaml"
     return from_data(dict[str, Variant], read_yaml(path), path)
+
+
+def variants_in(runs: Iterable[RunInfo]) -> dict[str, Variant]:
+    """The variants as the latest of these runs defined each. An import only names its own."""
+    found: dict[str, Variant] = {}
+    for run in runs:
+        with suppress(InputError):
+            found |= from_data(dict[str, Variant], run.study.get("variants") or {}, run.id)
+    return found
+
+
+def variant_titles(variants: dict[str, Variant]) -> dict[str, str]:
+    """What reports call each. One that its settings do not tell from another keeps its name."""
+    built_in, titles = built_in_variants(), {}
+    for name, variant in variants.items():
+        is_built_in = name in built_in and replace(built_in[name], title=None) == variant
+        declared = built_in[name].title if is_built_in else variant.title
+        titles[name] = declared or ("" if variant.env else variant.in_words())
+    uses = Counter(titles.values())
+    return {name: title for name, title in titles.items() if title and uses[title] == 1}

@@ -91,6 +91,11 @@ def setting(result: Result, dimension: str) -> str:
     return value_name(result.definition, name, settings[name])
 
 
+def variant_name(result: Result) -> str:
+    """The title of its variant, such as "MPICH over Ethernet"."""
+    return setting(result, "variant") if "variant" in result.params else "default"
+
+
 def value_name(definition: BenchmarkInfo, name: str, value: Scalar) -> str:
     declared = definition.parameter(name)
     if label := declared.labels.get(spelling(value)) or _SHARED_LABELS.get(name, {}).get(value):

@@ -55,6 +55,7 @@ Variant:
   gpudirect_threshold: Larger messages than this, such as 32KiB, are pipelined through the host.
   gdrcopy: Whether UCX uses gdrcopy, which needs the site's own UCX.
   cuda_aware: Whether MPI is given GPU memory, or a copy on the host.
+  title: What reports call it. By default its settings in words, or its name if it has variables.
 
 ReportOptions:
   title: The report's title.

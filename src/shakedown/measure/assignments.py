@@ -27,6 +27,7 @@ def definition_of(group: Group, setup: Setup) -> str:
     for name in ("any_nodes", "on", "stagger", "timings", "layer", "max_repeats"):
         del measured[name]  # it changes no node's work
     variant = asdict(setup.study.variants[group.variant])
+    del variant["title"]
     site = setup.site
     mpi = asdict(site.mpi) if group.toolchain.mpi else None
     if mpi and not site.mpi.ports:

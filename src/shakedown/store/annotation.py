@@ -5,7 +5,8 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 
 from shakedown.config.foreign_names import foreign_definition
-from shakedown.model import PROFILE, PROFILE_PARAMS, BenchmarkInfo, RunInfo
+from shakedown.config.variants import variant_titles, variants_in
+from shakedown.model import PROFILE, PROFILE_PARAMS, BenchmarkInfo, ParameterInfo, RunInfo
 from shakedown.model.dataset import Kind, Result
 
 
@@ -49,6 +50,9 @@ def _definitions(results: list[Result], runs: Mapping[str, RunInfo]) -> dict[str
         merged[name] = replace(
             info, params=earlier.params | info.params, metrics=earlier.metrics | info.metrics
         )
+    if titles := variant_titles(variants_in(runs.values())):
+        titled = {"variant": ParameterInfo(labels=titles)}
+        merged = {name: replace(info, params=info.params | titled) for name, info in merged.items()}
     stored_profiles = [
         run.benchmarks[PROFILE] for run in runs.values() if PROFILE in run.benchmarks
     ]
