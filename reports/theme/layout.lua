@@ -1,6 +1,9 @@
--- Runs after Quarto has expanded shortcodes, so text is safe to move into metadata and code here.
+-- Lays out report.qmd for each format. It runs after Quarto has expanded shortcodes, so text is
+-- safe to move into metadata and code here.
 
+local writer = require(({ typst = "for-typst", docx = "for-word" })[FORMAT] or "for-html")
 local front = { author = pandoc.List() }
+local headings = pandoc.List()
 
 local function Div(div)
   local part = (div.classes[1] or ""):match("^front%-(.*)")
@@ -12,27 +15,17 @@ local function Div(div)
     local lines = pandoc.List()
     div:walk({ Span = function(span) lines:insert(pandoc.utils.stringify(span)) end })
     return pandoc.CodeBlock(table.concat(lines, "\n"))
-  elseif div.classes:includes("lead-in") then
-    if FORMAT == "typst" then
-      div.content:insert(1, pandoc.RawBlock("typst", "#block(sticky: true)["))
-      div.content:insert(pandoc.RawBlock("typst", "]"))
-    end
+  elseif div.classes:includes("authors") then
     return div.content
-  elseif div.classes:includes("abstract") then
-    if FORMAT == "typst" then
-      div.content:insert(1, pandoc.RawBlock("typst", "#abstract["))
-      div.content:insert(pandoc.RawBlock("typst", "]"))
-      return div.content
-    end
-    local style = { class = "abstract-title", ["custom-style"] = "Abstract Title" }
-    div.content:insert(1, pandoc.Div(pandoc.Para("Abstract"), style))
-    div.attributes["custom-style"] = "Abstract"
-    return div
   end
 end
 
 local function Span(span)
   if span.classes:includes("literal") then return pandoc.Code(pandoc.utils.stringify(span)) end
+  local status = span.classes[1]
+  if status == "good" or status == "weak" or status == "fault" or status == "unknown" then
+    return writer.status(status, span.content)
+  end
 end
 
 -- Each format sizes the columns by their content.
@@ -41,23 +34,36 @@ local function Table(tbl)
   return tbl
 end
 
+local function letters(count)
+  local last = string.char(string.byte("A") + (count - 1) % 26)
+  return count > 26 and letters((count - 1) // 26) .. last or last
+end
+
+-- Chapters and sections are numbered, and the appendix's sections lettered.
+local chapter, section, in_appendix = 0, 0, false
+local function Header(header)
+  if header.level > 2 then return nil end
+  local number
+  if header.classes:includes("unnumbered") then
+    number = nil
+  elseif header.identifier == "appendix" then
+    section, in_appendix = 0, true
+  elseif header.level == 1 then
+    chapter, section = chapter + 1, 0
+    number = tostring(chapter)
+  else
+    section = section + 1
+    number = in_appendix and letters(section) or (chapter > 0 and chapter .. "." or "") .. section
+  end
+  header.classes = {}
+  headings:insert({ level = header.level, id = header.identifier, number = number, title = header.content })
+  return writer.heading(header, number)
+end
+
 local function Pandoc(doc)
   for name, value in pairs(front) do doc.meta[name] = value end
-  doc.meta.heading = pandoc.utils.stringify(front.title)
-  if FORMAT == "docx" then
-    if front.logo then doc.blocks:insert(1, pandoc.Para(front.logo)) end
-    doc.meta.notice, doc.meta.logo, doc.meta.heading = nil, nil, nil
-  end
-  return doc
+  doc.meta.heading = pandoc.utils.stringify(front.title or doc.meta.title or "")
+  return writer.document(doc, headings)
 end
 
--- Pandoc lets some Typst markup through: "= x" in a cell, "--", "1." at the start of a line.
-local function Str(str)
-  if FORMAT == "typst" and (str.text:find("^[=+/%-]") or str.text:find("%-[%-?]")
-      or str.text:find("^%d+%.$") or str.text:find("...", 1, true) or str.text:find("://", 1, true)
-      or str.text:find("^[(.;]")) then
-    return pandoc.RawInline("typst", '#"' .. str.text:gsub('[\\"]', "\\%0") .. '";')
-  end
-end
-
-return { { Span = Span, Div = Div, Table = Table, Pandoc = Pandoc }, { Str = Str } }
+return { { Span = Span, Div = Div, Table = Table }, { Header = Header }, { Pandoc = Pandoc } }

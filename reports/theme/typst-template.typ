@@ -1,73 +1,165 @@
 #let accent = rgb("#0b4f7c")
-#let faint = luma(110)
+#let faint = rgb("#5f6670")
+#let rule = rgb("#d5d9de")
+// Typst carries the last of these itself.
+#let sans = ("Liberation Sans", "Arial", "Helvetica", "Libertinus Serif")
+#let text-width = 172mm
 
-#let abstract(body) = block(
-  width: 100%, inset: (x: 12pt, y: 11pt), fill: rgb("#f2f6f9"), below: 1.4em,
-  [#block(below: 0.8em, text(weight: "bold", fill: accent)[Abstract]) #body],
+#let small-heading(body) = block(
+  above: 1.5em, below: 0.7em, sticky: true, text(size: 1.05em, weight: "bold", fill: accent, body),
 )
+#let question(body) = block(above: 1.3em, below: 0.8em, sticky: true, text(size: 1.35em, weight: "bold", body))
+#let answer(body) = block(
+  width: 100%, inset: (x: 1.1em, y: 1em), fill: rgb("#eef4f9"), stroke: (left: 2.5pt + accent),
+  breakable: false, sticky: true, text(size: 1.17em, body),
+)
+#let caveat(body) = block(
+  width: 100%, above: 1.3em, inset: (top: 0.7em), stroke: (top: 0.4pt + rule),
+  text(size: 0.85em, fill: faint, body),
+)
+
+// Each status has a shape as well as a colour, for print in grey.
+#let status(kind, body) = {
+  let (ink, paper) = (
+    good: ("#17663a", "#e1f2e7"), weak: ("#7a4b00", "#fdf0cf"),
+    fault: ("#a31d1d", "#fbe2e0"), unknown: ("#4a5059", "#e9ebee"),
+  ).at(kind).map(rgb)
+  let shape = (
+    good: circle(radius: 0.3em, fill: ink),
+    weak: polygon(fill: ink, (0em, 0.6em), (0.33em, 0em), (0.66em, 0.6em)),
+    fault: square(size: 0.6em, fill: ink),
+    unknown: circle(radius: 0.28em, stroke: 0.7pt + ink),
+  ).at(kind)
+  box(
+    fill: paper, radius: 2pt, inset: (x: 0.45em), outset: (y: 0.26em),
+    text(fill: ink, weight: "bold")[#box(width: 1em, align(left, shape))#body],
+  )
+}
+
+// A table as wide as the text, whose columns share the room that they do not need.
+#let widened(it) = {
+  if type(it.columns.first()) == fraction { return it }
+  let (children, columns, ..rest) = it.fields()
+  let cells = children.map(one => if one.func() == table.header { one.children } else { one })
+  let cells = cells.flatten().filter(one => one.func() == table.cell)
+  let widths = range(columns.len()).map(column => calc.max(
+    ..cells.chunks(columns.len()).map(row => measure(strong(row.at(column).body)).width.pt()),
+  ) + 12)
+  if widths.sum() * 1pt > text-width { return it }
+  table(columns: widths.map(width => width * 1fr), ..rest, ..children)
+}
+
+#let scorecard(body) = block(above: 1.5em, below: 1.3em, {
+  set table(inset: (x: 0.45em, y: 0.55em))
+  show table: it => context widened(it)
+  body
+})
+
+#let title-block = state("title-block")
+
+// The figures shrink, and then the type, until the page holds everything.
+#let first-page(body) = {
+  let whole(size, shrink) = {
+    set text(size: size)
+    context title-block.get()
+    show image: it => scale(shrink * 100%, reflow: true, it)
+    body
+  }
+  context {
+    let room = page.height - page.margin.top - page.margin.bottom - 2mm
+    let height(..how) = measure(whole(..how), width: text-width).height
+    let steps = ((10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
+    let chosen = whole(9.5pt, 1) // for an abstract of the authors' that no page would hold
+    for (size, least) in steps {
+      let (full, small) = (height(size, 1), height(size, least))
+      if small <= room {
+        let shrink = if full <= room { 1 } else { least + (1 - least) * ((room - small) / (full - small)) }
+        chosen = whole(size, shrink)
+        break
+      }
+    }
+    chosen
+  }
+  pagebreak(weak: true)
+}
+
+#let numbered(number) = box(width: if number.len() > 2 { 2.3em } else { 1.7em }, number)
+
+#let contents(_) = {
+  pagebreak(weak: true)
+  heading(outlined: false)[Contents]
+  show outline.entry: it => block(above: if it.level == 1 { 1.2em } else { 0.62em }, link(
+    it.element.location(),
+    text(fill: black, weight: if it.level == 1 { "bold" } else { "regular" }, it.inner()),
+  ))
+  set outline.entry(fill: text(fill: rule, repeat(gap: 0.2em)[.]))
+  outline(title: none, depth: 2, indent: 0pt)
+}
 
 #let report(title: none, authors: (), subtitle: none, notice: none, logo: none, doc) = {
   set document(title: title)
-  // Typst carries these fonts itself, so the PDF looks the same everywhere.
-  set text(font: "Libertinus Serif", size: 10.5pt, lang: "en", hyphenate: false)
-  set par(justify: true, leading: 0.6em, spacing: 0.95em)
+  set text(font: sans, size: 9.5pt, fill: rgb("#1d2126"), lang: "en", hyphenate: false)
+  set par(leading: 0.62em, spacing: 0.95em)
   set smartquote(enabled: false)
   set page(
     paper: "a4",
-    margin: (x: 21mm, top: 24mm, bottom: 22mm),
-    header: context {
-      set text(size: 8.5pt, fill: faint)
-      set par(justify: false)
-      grid(
-        columns: (1fr, auto), gutter: 1em,
-        if here().page() > 1 { title },
-        if notice != none { text(fill: rgb("#b04300"), weight: "bold", notice) },
-      )
+    margin: (x: (210mm - text-width) / 2, top: 19mm, bottom: 19mm),
+    header: if notice != none { align(right, text(size: 8pt, fill: rgb("#b04300"), weight: "bold", notice)) },
+    footer: context {
+      set text(size: 7.5pt, fill: faint)
+      grid(columns: (1fr, auto), gutter: 2em, if here().page() > 1 { title }, counter(page).display())
     },
-    footer: context align(center, text(size: 8.5pt, fill: faint, counter(page).display("1 / 1", both: true))),
   )
-  set heading(numbering: "1.1")
   show heading: set text(fill: accent)
-  show heading: set block(above: 1.5em, below: 0.8em)
-  show heading.where(level: 1): set text(size: 13pt)
-  show regex("[0-9][0-9.,]* ([A-Za-z]+/s|[kµMGKi]*[BJWs])\\b"): box  // a number keeps its unit
+  show heading: set block(above: 1.6em, below: 0.8em)
+  show heading.where(level: 1): it => block(
+    width: 100%, above: 1.7em, inset: (bottom: 0.45em), stroke: (bottom: 0.8pt + accent), sticky: true,
+    text(size: 15pt, it.body),
+  )
+  show heading.where(level: 2): set text(size: 12pt)
+  show heading.where(level: 3): set text(size: 10pt)
+  show regex("[0-9][0-9.,]* ([A-Za-z]+/s|[kµMGKi]*[BJWs])\\b"): box // a number keeps its unit
   show link: set text(fill: accent)
   show ref: set text(fill: accent)
   set list(indent: 0.4em, spacing: 0.75em)
-  show raw.where(block: true): set par(justify: false)
+  set enum(spacing: 0.8em, numbering: number => text(weight: "bold", fill: accent)[#number.])
 
   set table(
-    inset: (x: 4.5pt, y: 3.4pt),
-    stroke: (_, y) => (top: if y == 0 { 0.7pt } else { 0.3pt + luma(215) }),
+    inset: (x: 4.5pt, y: 3.6pt),
+    stroke: (_, y) => (bottom: if y == 0 { 0.7pt + accent } else { 0.3pt + rule }),
   )
-  set table.hline(stroke: 0.5pt)
-  show table: set text(size: 9pt, number-width: "tabular")
-  show table: set par(justify: false, leading: 0.45em)
-  show table: it => block(stroke: (bottom: 0.7pt), it)
-  show table.cell.where(y: 0): set text(weight: "bold")
+  set table.hline(stroke: 0.7pt + accent)
+  show table.cell: set text(size: 0.9em, number-width: "tabular")
+  show table: set par(leading: 0.45em)
+  show table.cell.where(y: 0): set text(weight: "bold", fill: accent)
 
-  show figure: set block(above: 1.3em, below: 1.4em)
-  show figure.caption: it => block(sticky: it.position == top, above: 0.6em, below: 0.6em, width: 94%, {
-    set text(size: 9.2pt)
-    set par(justify: false)
-    [*#it.supplement #context it.counter.display(it.numbering).* #it.body]
+  show figure: set block(above: 1.1em, below: 1.2em)
+  show figure.caption: it => block(sticky: it.position == top, above: 0.6em, below: 0.6em, width: 100%, {
+    set text(size: 0.9em)
+    set align(left)
+    [#text(fill: accent)[*#it.supplement #context it.counter.display(it.numbering).*] #it.body]
   })
   // A short table stays on one page; a long one runs on, under a repeated header.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
   show figure.where(kind: "quarto-float-tbl"): it => context {
     // Smaller type saves a wide table from wrapping in every row.
-    let wide = measure(it.body).width > 168mm
-    show table: set text(size: 8pt) if wide
+    let size = measure(it.body)
+    let wide = size.width > text-width
+    show table.cell: set text(size: 0.86em) if wide
     set table(inset: (x: 3pt, y: 3.2pt)) if wide
-    block(breakable: measure(it.body, width: 168mm).height > 90mm, width: 100%, it)
+    show table: it => if wide { it } else { context widened(it) }
+    block(breakable: wide or size.height > 60mm, width: 100%, it)
   }
 
-  block(below: 1.3em, {
-    set par(justify: false)
-    if logo != none { block(below: 1.2em, logo) }
-    block(below: 0.9em, text(size: 21pt, weight: "bold", fill: accent, title))
-    if authors.len() > 0 { block(below: 0.7em, text(size: 11.5pt, authors.join(", "))) }
-    if subtitle != none { block(text(fill: faint, subtitle)) }
-  })
+  title-block.update(block(width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.8pt + accent), grid(
+    columns: (1fr, auto), column-gutter: if logo == none { 0pt } else { 2em },
+    {
+      set par(leading: 0.4em)
+      block(below: 1em, text(size: 2.1em, weight: "bold", fill: accent, title))
+      if authors.len() > 0 { block(below: 0.7em, authors.join(", ")) }
+      if subtitle != none { block(text(size: 0.9em, fill: faint, subtitle)) }
+    },
+    logo,
+  )))
   doc
 }

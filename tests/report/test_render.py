@@ -119,10 +119,10 @@ def test_text_stays_text_in_pdf_and_every_page_says_synthetic(rendered):
 def test_text_stays_text_in_word(rendered):
     with zipfile.ZipFile(rendered / "report.docx") as word:
         body = word.read("word/document.xml").decode()
-        assert b"Synthetic data" in word.read("word/notice.xml")
+        assert b"Synthetic data" in word.read("word/header-notice.xml")
         assert sum(name.endswith(".png") for name in word.namelist()) >= 2
     assert_text_stayed_text(visible(body))
-    assert 'r:id="notice"' in body
+    assert "<w:headerReference" in body
 
 
 def test_html_is_self_contained_and_its_links_lead_somewhere(rendered):
@@ -139,7 +139,7 @@ def test_html_is_self_contained_and_its_links_lead_somewhere(rendered):
 
 def test_every_exhibit_leads_to_its_data_and_raw_log(rendered):
     page = (rendered / "report.html").read_text()
-    exhibits = len(re.findall(r'<div id="(?:fig|tbl)-\d+"', page)) - 1  # the photograph
+    exhibits = len(re.findall(r'<div id="(?:fig-|tbl-|scorecard)', page)) - 1  # the photograph
     assert page.count("<summary>Data and raw logs</summary>") == exhibits > 2
     assert 'href="#log-' in page
     assert f"synthetic log of {NAME}" in visible(page)
@@ -176,7 +176,7 @@ def test_a_word_template_gives_its_styles(rendered, tmp_path):
         zipfile.ZipFile(tmp_path / "house.docx", "w") as house,
     ):
         for name in plain.namelist():
-            house.writestr(name, plain.read(name).replace(b'w:val="0F4761"', b'w:val="AB12CD"'))
+            house.writestr(name, plain.read(name).replace(b'w:val="0B4F7C"', b'w:val="AB12CD"'))
     (tmp_path / "study.yaml").write_text("report: {word_template: house.docx}")
     store_runs(tmp_path / "results.sqlite", [small_run()])
     assert report(tmp_path, "--study", str(tmp_path / "study.yaml"), "--format", "docx") == 0

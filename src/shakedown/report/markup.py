@@ -1,13 +1,24 @@
 """The one place where text becomes Markdown, so that it can never become anything else."""
 
 import re
+from typing import Any
 
+import jinja2
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from shakedown.core.paths import PROJECT
 from shakedown.core.wording import printable
 
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+TEMPLATES = PROJECT / "reports"
+# People edit the result, so only what Pandoc or Quarto would act on is escaped.
+_MARKUP = re.compile(r"[\\`*\[\]<{}|$^~@#]|(?<![^\W_])_|_(?![^\W_])|&(?=#|\w+;|$)|:(?=:)|!$")
+_OPENS_A_BLOCK = re.compile(
+    r"""^\ *(?: (?=[>:%] | [-+=](?:[-=\ ]|$))                      # a quotation, bullet or rule
+             | \(?(?:\d+|[a-z]|[ivxlcdm]+)(?=[.)](?:\ |$))         # an item's number
+             | table(?=:) )                                        # a caption""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)[\w.~:/?#@!&+,;=%-]+", re.ASCII)
 
 
@@ -21,8 +32,19 @@ def escape(value: object) -> Markdown:
     """The value as literal text. Everything that a template prints comes through here."""
     if isinstance(value, Markdown):
         return value
-    text = _PUNCTUATION.sub(r"\\\g<0>", printable(str(value)))
+    text = _MARKUP.sub(r"\\\g<0>", printable(str(value)))
+    text = _OPENS_A_BLOCK.sub(r"\g<0>\\", text)
     return Markdown(re.sub(" {2,}", lambda spaces: " " + "&#32;" * (len(spaces[0]) - 1), text))
+
+
+def templates(**escaping: Any) -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        **escaping,
+    )
 
 
 def authored(markdown: str) -> Markdown:
@@ -42,7 +64,7 @@ def _blocks(parent: SyntaxTreeNode) -> str:
 def _block(node: SyntaxTreeNode) -> str:
     match node.type:
         case "heading":
-            return f"## {_inline(node)}"
+            return f"### {_inline(node)}"
         case "bullet_list" | "ordered_list":
             marker = "-   " if node.type == "bullet_list" else "1.  "
             items = (_blocks(item).replace("\n", "\n    ") for item in node.children)

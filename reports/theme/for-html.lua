@@ -1,0 +1,57 @@
+-- The HTML: a list of contents, and beside each exhibit what web/ holds for it.
+
+local function web_part(label)
+  local file = label:match("^[%w-]+$") and io.open("web/" .. label .. ".html")
+  if not file then return nil end
+  local content = file:read("a")
+  file:close()
+  return pandoc.RawBlock("html", content)
+end
+
+-- Shakedown fills this with the data and raw logs, in its own copy of the page.
+local function evidence(label)
+  return pandoc.RawBlock("html", '<div data-evidence="' .. label .. '"></div>')
+end
+
+local function numbered(number, title)
+  return number and { pandoc.Span(number, { class = "number" }), pandoc.Space() } .. title or title
+end
+
+local function contents(headings)
+  return pandoc.BulletList(headings:map(function(heading)
+    local title = { pandoc.Span(heading.number or "", { class = "number" }), pandoc.Span(heading.title) }
+    return pandoc.Plain(pandoc.Link(title, "#" .. heading.id, "", { class = "level" .. heading.level }))
+  end))
+end
+
+local function document(doc, headings)
+  local function Div(div)
+    local label = div.identifier
+    if div.classes:includes("contents") then
+      div.content = { pandoc.RawBlock("html", "<h1>Contents</h1>"), contents(headings) }
+      return div
+    elseif div.classes:includes("html-only") then
+      div.content = { web_part(label), evidence(label) }
+      div.classes:insert("exhibit")
+      return div
+    elseif label == "scorecard" or label:match("^fig%-[%w-]+$") or label:match("^tbl%-[%w-]+$") then
+      div.content:extend({ web_part(label) })
+      div.content:insert(evidence(label))
+      div.classes:insert("exhibit")
+      return div
+    end
+  end
+  doc.blocks = doc.blocks:walk({ Div = Div })
+  doc.blocks:insert(evidence("logs"))
+  doc.meta.outline = pandoc.Blocks(contents(headings))
+  return doc
+end
+
+return {
+  status = function(status, words) return pandoc.Span(words, { class = "status " .. status }) end,
+  heading = function(header, number)
+    header.content = numbered(number, header.content)
+    return header
+  end,
+  document = document,
+}

@@ -1,0 +1,47 @@
+"""A document as a Quarto project, which builds to HTML, PDF and Word without Shakedown."""
+
+from pathlib import Path
+
+from shakedown.core.errors import InputError
+from shakedown.document.blocks import Document, Figure
+from shakedown.document.plots.style import picture
+from shakedown.report.inputs import ReportInputs
+from shakedown.report.labels import labelled, section_ids
+from shakedown.report.markup import TEMPLATES, Markdown, authored, escape, templates
+from shakedown.report.word import reference_document
+
+
+def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
+    """The project's files by their paths. The same document gives the same bytes."""
+    document = labelled(document)
+    files = {f"theme/{path.name}": path.read_bytes() for path in (TEMPLATES / "theme").iterdir()}
+    files["_quarto.yml"] = (TEMPLATES / "_quarto.yml").read_bytes()
+    options = inputs.options
+    house_style = _authors_file(options.word_template, inputs) if options.word_template else None
+    files["theme/reference.docx"] = reference_document(house_style, document.notice)
+    # Under our own names, so that no name from a study reaches a path or the Markdown.
+    pictures: dict[str, Markdown] = {}
+    for name in options.files:
+        if name not in (options.criteria, options.word_template):
+            stem = "logo" if name == options.logo else f"picture-{len(pictures) + 1}"
+            pictures[name] = Markdown(f"pictures/{stem}{Path(name).suffix.lower()}")
+            files[pictures[name]] = _authors_file(name, inputs)
+    for block in document.blocks:
+        if isinstance(block, Figure):
+            files[f"figures/{block.label}.svg"] = picture(block.draw, ["svg"])["svg"]
+    files["report.qmd"] = _source(document, pictures).encode()
+    return {str(name): files[name] for name in sorted(files)}
+
+
+def _authors_file(name: str, inputs: ReportInputs) -> bytes:
+    if name not in inputs.files or not Path(name).suffix[1:].isalnum():
+        raise InputError(f"the report's file '{name}' is not in the database; give --study")
+    return inputs.files[name]
+
+
+def _source(document: Document, pictures: dict[str, Markdown]) -> str:
+    markdown = templates(finalize=escape, comment_start_string="{##", keep_trailing_newline=True)
+    markdown.filters |= {"authored": authored, "own": Markdown}
+    ids = map(Markdown, section_ids(document))
+    template = markdown.get_template("report.qmd.jinja")
+    return template.render(document=document, pictures=pictures, next_id=lambda: next(ids))
