@@ -3,7 +3,7 @@
 #let rule = rgb("#d5d9de")
 // Typst carries the last of these itself.
 #let sans = ("Liberation Sans", "Arial", "Helvetica", "Libertinus Serif")
-#let text-width = 172mm
+#let (text-width, text-height) = (172mm, 259mm)
 
 #let small-heading(body) = block(
   above: 1.5em, below: 0.7em, sticky: true, text(size: 1.05em, weight: "bold", fill: accent, body),
@@ -66,7 +66,7 @@
     body
   }
   context {
-    let room = page.height - page.margin.top - page.margin.bottom - 2mm
+    let room = text-height - 2mm
     let height(..how) = measure(whole(..how), width: text-width).height
     let steps = ((10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
     let chosen = whole(9.5pt, 1) // for an abstract of the authors' that no page would hold
@@ -103,7 +103,7 @@
   set smartquote(enabled: false)
   set page(
     paper: "a4",
-    margin: (x: (210mm - text-width) / 2, top: 19mm, bottom: 19mm),
+    margin: (x: (210mm - text-width) / 2, y: (297mm - text-height) / 2),
     header: if notice != none { align(right, text(size: 8pt, fill: rgb("#b04300"), weight: "bold", notice)) },
     footer: context {
       set text(size: 7.5pt, fill: faint)

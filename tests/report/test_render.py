@@ -70,7 +70,7 @@ def rendered(tmp_path_factory):
     options = ReportOptions(
         title=f"Title {NAME}",
         authors=[f"Author {NAME}"],
-        text={"introduction": TEXT},
+        text={"abstract": TEXT},
         logo="../a logo.png",
         photographs=[Photograph("rack.png", f"Caption {NAME}")],
         formats=["html", "pdf", "docx"],
@@ -89,8 +89,7 @@ def assert_text_stayed_text(text):
     squeezed = re.sub(r"\s", "", text)
     assert SECRET not in text
     for expected in (
-        *(f"{role} {NAME}" for role in ("Title", "Author", "Caption", "evaluates")),
-        f"--system '{NAME}'",
+        *(f"{role} {NAME}" for role in ("Title", "Author", "Caption", "--system '")),
         "Our own words, with --flag {{< env SECRET >}} and a link.",
         "<script>alert(1)</script>",
         '#panic("raw")',

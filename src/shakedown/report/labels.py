@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import replace
+from typing import TypeVar
 
 from shakedown.document.blocks import (
     Block,
@@ -16,6 +17,7 @@ from shakedown.document.blocks import (
 )
 
 SCORECARD = "scorecard"  # it has no number
+_Block = TypeVar("_Block", bound=Block)
 _PROVISIONAL = re.compile(r"(fig|tbl)-\d+")
 
 
@@ -28,7 +30,7 @@ def labelled(document: Document) -> Document:
     kept = {block.label for block in document.blocks if isinstance(block, Figure | Photo | Table)}
     taken: set[str] = set()
 
-    def name[One: Block](block: One, place: str) -> One:
+    def name(block: _Block, place: str) -> _Block:
         if not isinstance(block, Figure | Photo | Table):
             return block
         label = block.label
@@ -36,7 +38,7 @@ def labelled(document: Document) -> Document:
             label = _free(_stem(block, place), taken | kept)
         taken.add(label)
         names.setdefault(block.label, label)
-        return replace(block, label=label)  # type: ignore[return-value]
+        return replace(block, label=label)
 
     def named(sections: list[Section]) -> list[Section]:
         return [replace(s, blocks=[name(block, s.name) for block in s.blocks]) for s in sections]
