@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.runs import SHAKEDOWN, having, rows_in, run
+from support.runs import NEXTFLOW_RUN, SHAKEDOWN, having, rows_in, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
@@ -48,8 +48,25 @@ def test_a_study_runs_on_two_nodes(cluster, tmp_path, study):
     options, (alone, spanning) = ["--study", study, "--size", "smoke"], MEASURED[study]
     # The cluster has no route out.
     run([SHAKEDOWN, "fetch", *options, "--device", "cpu"], tmp_path).expect(0)
-    finished = run(cluster.login([SHAKEDOWN, "run", *options, "-profile", "slurm"]), tmp_path)
+    finished = run(cluster.login([*NEXTFLOW_RUN, "-profile", "slurm", *options]), tmp_path)
     rows = reported(finished, tmp_path)
     assert {row["benchmark"] for row in rows} == alone | spanning
     across = [row for row in rows if row["resolved"].get("hosts") == "n1,n2"]
     assert {row["benchmark"] for row in across} == spanning
+    run([SHAKEDOWN, "bundle", "results", "--output", "sent.tar.gz"], tmp_path).expect(0)
+    run([SHAKEDOWN, "verify", "sent.tar.gz"], tmp_path).expect(0)
+    if study == "gpu-server":
+        assert cases_of(replayed(tmp_path)) == cases_of(rows)
+
+
+def replayed(folder):
+    """The rows that the bundle gives on a machine that has installed nothing."""
+    empty = {"SHAKEDOWN_CACHE": str(folder / "empty-cache")}
+    run([SHAKEDOWN, "verify", "sent.tar.gz"], folder, **empty).expect(0)
+    run([SHAKEDOWN, "replay", "sent.tar.gz", "--yes"], folder, **empty).expect(0)
+    assert (folder / "replay/comparison.pdf").read_bytes().startswith(b"%PDF")
+    return having(rows_in(folder / "replay"), status="ok")
+
+
+def cases_of(rows):
+    return {(row["benchmark"], row["metric"]) for row in rows if row["unit"] not in ("W", "J")}

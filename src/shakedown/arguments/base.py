@@ -1,19 +1,23 @@
 """What an argument is made of, and how all are collected."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
 from shakedown import arguments as package
 from shakedown.acceptance.delivery import Delivery
+from shakedown.analysis.dimensions import grouped
 from shakedown.config.report_options import ReportOptions
 from shakedown.core.modules import members
+from shakedown.core.wording import capital
 from shakedown.document.blocks import Figure, Table
 from shakedown.document.charts import Status
 from shakedown.health.verdict import Health, assess
 from shakedown.model.dataset import Result
-from shakedown.topics.base import Evaluation, Finding
+from shakedown.topics.base import Evaluation, Finding, Topic
+from shakedown.topics.runs import Flagged, Unfinished
+from shakedown.topics.symptoms import Symptom
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,43 @@ class Assessment:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        return [argument for own in self.by_module.values() for argument in own]
+        made = [argument for own in self.by_module.values() for argument in own]
+        return [*made, *_unargued(self.context, made)]
 
     def made_by(self, *modules: str) -> list[Argument]:
         """The arguments of these modules of the package."""
         return [argument for stem in modules for argument in self.by_module.get(stem, [])]
+
+
+def is_plain(topic: Topic) -> bool:
+    """Whether the topic has no layout, so that its findings are printed as they are."""
+    return not (topic.section or topic.benchmark_blocks)
+
+
+def _unargued(context: Evaluation, made: list[Argument]) -> Iterator[Argument]:
+    """Plain sections for the problems that no argument covers, and for added topics' findings."""
+    covered = {id(finding) for argument in made for finding in argument.covers}
+    left = (
+        finding
+        for topic, findings in context.by_topic.items()
+        for finding in findings
+        if finding.severity == "problem" or (finding.severity == "notable" and is_plain(topic))
+        # Page 1's caveats have the flags, and the verdict on health the components' symptoms.
+        if not (id(finding) in covered or isinstance(finding, Flagged | Unfinished))
+        if not (isinstance(finding, Symptom) and finding.components)
+    )
+    for kind, findings in grouped(left, lambda finding: finding.kind).items():
+        first, *others = map(context.text, findings[:3])
+        more = [f"There are {len(findings) - 3:,} more like these."] if len(findings) > 3 else []
+        yield Argument(
+            name=f"finding-{kind}",
+            section=findings[0].benchmark or "other",
+            claim=capital(kind.replace("-", " ")),
+            exhibit=None,
+            evidence=" ".join([first.whole, *(text.summary for text in others), *more]),
+            cause="",
+            action="",
+            status="weak" if findings[0].severity == "problem" else "neutral",
+            summary=first.summary,
+            covers=findings,
+        )

@@ -1,20 +1,22 @@
 """The appendix: the systems, the method, every table, and what was not measured."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from shakedown.acceptance.report import acceptance_blocks
-from shakedown.arguments.base import Assessment
+from shakedown.arguments.base import Argument, Assessment, is_plain
 from shakedown.compare.history import histories, history_blocks
-from shakedown.core.wording import clipped, listing
-from shakedown.document.blocks import Block, Paragraph, Section, line
+from shakedown.core.wording import listing
+from shakedown.document.blocks import Block, Figure, Labelled, Paragraph, Section, line
 from shakedown.health.outputs import health_blocks
-from shakedown.model.dataset import Result
+from shakedown.model.dataset import Result, ResultKey
+from shakedown.report.body import in_brief
 from shakedown.report.record import limits_blocks, method_blocks, reproduce_blocks
 from shakedown.report.sections import section_order
 from shakedown.topics.base import Evaluation
 
 
-def appendix(assessment: Assessment) -> list[Section]:
+def appendix(assessment: Assessment, argued: list[Argument], chart: Figure | None) -> list[Section]:
     """Its sections in order. Those without blocks may yet get the authors' text."""
     context, options, health = assessment.context, assessment.options, assessment.health
     past = histories(context.dataset, context.margin, lambda row: row.configuration)
@@ -34,29 +36,47 @@ def appendix(assessment: Assessment) -> list[Section]:
             title = own.title if isinstance(own.title, str) else own.title(context)
             computed[own.name] = title, own.blocks(context)
     measured = dict.fromkeys(row.benchmark for row in context.dataset.results)
-    sections = []
+    sections: list[Section] = []
     for name, is_benchmark in section_order(options, measured):
         if is_benchmark:
             sections.append(Section(name, context.title(name), benchmark_blocks(name, context)))
         elif name in computed:
             sections.append(Section(name, *computed[name]))
-    return sections
+    shown = [chart, *(argument.exhibit for argument in assessment.arguments)]
+    drawn = [_results_of(figure) for figure in shown if isinstance(figure, Figure) and figure.rows]
+    by_name = {one.name: replace(one, blocks=_not_drawn(one.blocks, drawn)) for one in sections}
+    in_body = {argument.name for argument in argued}
+    for argument in assessment.arguments:
+        if argument.name not in in_body:
+            blocks = (block for block in in_brief(argument) if block is not chart)
+            by_name.get(argument.section, by_name["other"]).blocks.extend(blocks)
+    return list(by_name.values())
+
+
+def _results_of(figure: Figure) -> set[ResultKey]:
+    return {row.key for row in figure.rows}
+
+
+def _not_drawn(blocks: list[Block], drawn: list[set[ResultKey]]) -> list[Block]:
+    """The blocks, without the figures of results that an argument's figure shows."""
+    cited = [part for block in blocks if isinstance(block, Paragraph) for part in block.parts]
+    return [
+        block
+        for block in blocks
+        if not isinstance(block, Figure) or block in cited or _results_of(block) not in drawn
+    ]
 
 
 def _without_a_place(context: Evaluation) -> list[Block]:
     """The findings about no one benchmark, of the topics that have no layout."""
-    plain = (topic for topic in context.by_topic if not (topic.section or topic.benchmark_blocks))
+    plain = (topic for topic in context.by_topic if is_plain(topic))
     return context.prose(f for topic in plain for f in context.by_topic[topic] if not f.benchmark)
 
 
 def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     rows = context.rows_of(benchmark)
     if not any(row.status == "ok" for row in rows):
-        reasons = listing(
-            dict.fromkeys(f"{row.status}: {clipped(row.reason or '', 200)}" for row in rows), 2
-        )
-        why = f"no case gave a value ({reasons})" if rows else "the database has no results for it"
-        return [line(f"Not measured: {why}.")]
+        return []  # `limits` says why
     blocks: list[Block] = []
     for topic in context.by_topic:
         if topic.benchmark_opening:
@@ -66,15 +86,11 @@ def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
             blocks += topic.benchmark_blocks(benchmark, context)
         elif not topic.section:
             blocks += context.prose(each for each in findings if each.benchmark == benchmark)
-    if not blocks and all(row.is_power for row in rows):
-        blocks = [line("These results are readings of power, which the section on energy gives.")]
-    method, origin = _method(benchmark, rows, context)
-    if blocks and isinstance(blocks[0], Paragraph):
-        blocks[0] = Paragraph([origin, *blocks[0].parts])
-    return [line(method), *blocks] if method else blocks
+    method = _method(benchmark, rows, context)
+    return [*blocks, Labelled("Method", method)] if blocks and method else blocks
 
 
-def _method(benchmark: str, rows: list[Result], context: Evaluation) -> tuple[str, str]:
+def _method(benchmark: str, rows: list[Result], context: Evaluation) -> str:
     """How measured results were obtained, and where imported ones came from."""
     runs = context.dataset.runs
     infos = [runs[run].benchmarks.get(benchmark) for run in dict.fromkeys(r.run for r in rows)]
@@ -85,4 +101,4 @@ def _method(benchmark: str, rows: list[Result], context: Evaluation) -> tuple[st
         sentences.append(f"Results were imported from the output of {listing(programs)}.")
     if tables := [Path(name).name for name, program in files.items() if program == "table"]:
         sentences.append(f"Results were imported from {listing(tables, 4)}.")
-    return methods[-1], "".join(f"{sentence} " for sentence in sentences)
+    return " ".join([methods[-1], *sentences]).strip()

@@ -1,28 +1,106 @@
-"""The body: the arguments that fit, in the study's order."""
+"""The body: the arguments that fit its pages, in the study's order."""
+
+from collections.abc import Collection
 
 from shakedown.arguments.base import Argument, Assessment, worst_first
-from shakedown.document.blocks import Block, Chapter, Figure, Labelled, Paragraph, Section
+from shakedown.document import plots
+from shakedown.document.blocks import (
+    Block,
+    Chapter,
+    Figure,
+    FrontPage,
+    Labelled,
+    Paragraph,
+    Part,
+    Section,
+    Table,
+)
+from shakedown.report.scope import closing, opening
 from shakedown.report.sections import section_order
 
 NO_CAUSE = "No second measurement here shows the cause."
+_SERVER_PAGES, _CLUSTER_PAGES = 8, 12  # with page 1
+# The page's measures, less what is lost where a figure moves to the next page.
+_PAGE_MM, _LINE_MM, _HEADING_MM, _CHAPTER_MM, _SCOPE_MM = 215, 4.8, 14, 22, 80
+_WORDS_A_LINE = 16
 
 
-def chapters(assessment: Assessment, front_chart: Figure | None) -> list[Chapter]:
+def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
+    """The arguments that the body has room for. Faults and the `leading` ones always are."""
+    ranked, plans = worst_first(assessment.arguments), assessment.options.chapters
+    own = ([one for one in ranked if one.section in plan.sections] for plan in plans)
+    firsts = [arguments[0].name for arguments in own if arguments]
+    needed = {*leading, *firsts, *(one.name for one in ranked if one.status == "fault")}
+    room = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
+    chosen = set()
+    for argument in sorted(ranked, key=lambda one: one.name not in needed):
+        height = _height_mm(argument)
+        if argument.name in needed or height <= room:
+            chosen.add(argument.name)
+            room -= height
+    return [one for one in ranked if one.name in chosen]
+
+
+def body_pages(assessment: Assessment) -> int:
+    """The most that the body may take: more for a cluster than for one or two servers."""
+    context = assessment.context
+    counts = (row.settings.get("nodes") for row in context.dataset.primary if row.status == "ok")
+    spans_nodes = any(isinstance(count, int) and count > 2 for count in counts)
+    nodes = sum(len(context.systems.get(name, [name])) for name in context.all_systems)
+    return _CLUSTER_PAGES if spans_nodes or nodes > 2 else _SERVER_PAGES
+
+
+def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage) -> list[Chapter]:
+    options = assessment.options
     measured = dict.fromkeys(row.benchmark for row in assessment.context.dataset.results)
-    order = [name for name, _ in section_order(assessment.options, measured)]
-    ranked = worst_first(assessment.arguments)
-    ranked.sort(key=lambda one: order.index(one.section) if one.section in order else len(order))
-    return [Chapter(None, [section_of(one, front_chart) for one in ranked])]
-
-
-def section_of(argument: Argument, front_chart: Figure | None) -> Section:
-    exhibit = argument.exhibit
-    blocks: list[Block] = [exhibit] if exhibit and exhibit is not front_chart else []
-    is_elsewhere = exhibit and exhibit is front_chart
-    see = [" See ", exhibit, "."] if exhibit and is_elsewhere else []
-    blocks += [
-        Paragraph([argument.evidence, *see]),
-        Labelled("Why", argument.cause or NO_CAUSE),
-        Labelled("What to do", argument.action),
+    order = [name for name, _ in section_order(options, measured)]
+    places = {one.name: one.section if one.section in order else "other" for one in arguments}
+    sections = [
+        opening(assessment),
+        *(Section(one.name, one.claim, _blocks(one, front.chart)) for one in arguments),
+        closing(assessment),
     ]
-    return Section(argument.name, argument.claim, blocks)
+    sections.sort(key=lambda one: order.index(places.get(one.name, one.name)))
+    if not options.chapters:
+        return [Chapter(None, sections)]
+
+    def taken(names: Collection[str]) -> list[Section]:
+        found = [one for one in sections if {one.name, places.get(one.name)} & set(names)]
+        sections[:] = [one for one in sections if one not in found]
+        return found
+
+    first = Chapter(None, taken(["introduction", "acceptance", "health"]))
+    planned = [Chapter(plan.question, taken(plan.sections)) for plan in options.chapters]
+    last = Chapter(None, taken(["conclusion"]))
+    return [first, *planned, Chapter("What else do the results show?", sections), last]
+
+
+def in_brief(argument: Argument) -> list[Block]:
+    """An argument that the body has no room for, as the appendix gives it."""
+    text = " ".join(filter(None, [argument.evidence, argument.cause, argument.action]))
+    return [Labelled(argument.claim, text), *filter(None, [argument.exhibit])]
+
+
+def _blocks(argument: Argument, front_chart: Figure | None) -> list[Block]:
+    exhibit, cause = argument.exhibit, NO_CAUSE if argument.cause is None else argument.cause
+    parts: list[Part] = [argument.evidence] if argument.evidence else []
+    if exhibit and exhibit is front_chart:
+        exhibit, parts = None, [*parts, " ", exhibit, " shows it."]
+    blocks = [
+        exhibit,
+        Paragraph(parts) if parts else None,
+        Labelled("Why", cause) if cause else None,
+        Labelled("What to do", argument.action) if argument.action else None,
+    ]
+    return [block for block in blocks if block]
+
+
+def _height_mm(argument: Argument) -> float:
+    exhibit = argument.exhibit
+    texts = [argument.evidence, argument.cause or NO_CAUSE, argument.action]
+    texts += [exhibit.caption] if exhibit else []
+    lines = sum(len(text.split()) / _WORDS_A_LINE + 1 for text in texts)
+    if isinstance(exhibit, Table):
+        lines += 1.5 * (len(exhibit.body) + 2)
+    drawing = plots.height_mm(exhibit.draw()) if isinstance(exhibit, Figure) else 0
+    return _HEADING_MM + drawing + lines * _LINE_MM

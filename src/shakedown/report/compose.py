@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from shakedown.arguments.base import Assessment
+from shakedown.arguments.base import Argument, Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.core.wording import listing
-from shakedown.document.blocks import Authored, Block, Document, Photo
+from shakedown.document.blocks import Authored, Block, Document, Photo, Section
 from shakedown.document.results import SYNTHETIC
 from shakedown.report.appendix import appendix
-from shakedown.report.body import chapters
-from shakedown.report.front import front_page
+from shakedown.report.body import chapters, fitting
+from shakedown.report.front import chosen_answer, front_page
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.record import runs_used
 from shakedown.topics.base import Evaluation
@@ -19,34 +19,62 @@ from shakedown.topics.runs import Unfinished
 def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     options = inputs.options
     assessment = Assessment(context, options, inputs.files)
-    front = front_page(assessment, inputs.question)
-    sections = [
-        replace(one, title=options.titles.get(one.name, one.title), blocks=blocks)
-        for one in appendix(assessment)
-        if (blocks := _added(one.name, options) + one.blocks)
+    question, answer = chosen_answer(assessment, inputs.question)
+    front = front_page(assessment, question, answer)
+    argued = fitting(assessment, {*answer.states, *options.named_sections})
+    authored = _Authored(options, argued)
+    body = [
+        replace(chapter, sections=authored.sections(chapter.sections))
+        for chapter in chapters(assessment, argued, front)
     ]
-    names = [context.name(name) for name in context.all_systems]
-    subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
     dates = sorted(run.started[:10] for run in runs_used(context) if run.origin != "imported")
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     study = f"Study: {inputs.name}" if inputs.name and dates else None
     return Document(
-        title=options.title or f"Evaluation of {subject}",
+        title=options.title or _title(context),
         authors=options.authors,
         byline=" · ".join(filter(None, [options.organisation, study, period])),
         notice=_notice(context),
         logo=options.logo,
-        front=replace(front, added=_added("abstract", options)),
-        chapters=chapters(assessment, front.chart),
-        appendix=sections,
-        systems=names,
+        front=replace(front, added=authored.blocks("abstract")),
+        chapters=[chapter for chapter in body if chapter.sections],
+        appendix=authored.sections(appendix(assessment, argued, front.chart)),
+        systems=[context.name(name) for name in context.all_systems],
     )
 
 
-def _added(name: str, options: ReportOptions) -> list[Block]:
-    text = [Authored(options.text[name])] if options.text.get(name) else []
-    photos = (photo for photo in options.photographs if photo.section == name)
-    return [*text, *(Photo(photo.caption, photo.file) for photo in photos)]
+class _Authored:
+    """The authors' text and photographs, each given to the first section that it suits."""
+
+    def __init__(self, options: ReportOptions, argued: list[Argument]) -> None:
+        self._options = options
+        self._places = {argument.name: argument.section for argument in argued}
+        self._used: set[str] = set()
+
+    def sections(self, sections: list[Section]) -> list[Section]:
+        """The sections with what is added, and without those that stay empty."""
+        done = []
+        for one in sections:
+            added = self.blocks(self._places.get(one.name, "")) + self.blocks(one.name)
+            is_theirs = added and (one.name == "conclusion" or not one.blocks)
+            plain = is_theirs and one.name in ("introduction", "conclusion")
+            title = self._options.titles.get(one.name, one.name.title() if plain else one.title)
+            done.append(replace(one, title=title, blocks=added + one.blocks))
+        return [one for one in done if one.blocks]
+
+    def blocks(self, name: str) -> list[Block]:
+        if name in self._used:
+            return []
+        self._used.add(name)
+        text = [Authored(self._options.text[name])] if self._options.text.get(name) else []
+        photos = (photo for photo in self._options.photographs if photo.section == name)
+        return [*text, *(Photo(photo.caption, photo.file) for photo in photos)]
+
+
+def _title(context: Evaluation) -> str:
+    names = [context.name(name) for name in context.all_systems]
+    subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
+    return f"Evaluation of {subject}"
 
 
 def _notice(context: Evaluation) -> str | None:

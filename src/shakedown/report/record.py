@@ -3,8 +3,8 @@
 import re
 
 from shakedown.analysis.dimensions import cases_of, grouped, is_on_cpu
-from shakedown.core.wording import clipped, counted, digits, listing
-from shakedown.document.blocks import Block, Bullets, Command, introduced, line, table
+from shakedown.core.wording import clipped, counted, digits, listing, with_detail
+from shakedown.document.blocks import Block, Bullets, Command, Table, line, table
 from shakedown.document.results import automatic, name_of, settings_of
 from shakedown.model import RunInfo
 from shakedown.model.dataset import Result, configuration_name
@@ -96,8 +96,7 @@ def limits_blocks(context: Evaluation) -> list[Block]:
             _cases(groups[key], context) | {"Outcome": key[0], "Reason": clipped(key[3] or "", 300)}
             for key in sorted(groups, key=lambda key: key[0])
         ]
-        absent = table("Cases without a value.", records, listed)
-        blocks += introduced(absent, " lists what was not measured, and why.")
+        blocks.append(table("Cases without a value, and why.", records, listed))
     if dataset.exclusions:
         records = [
             _cases(rows, context) | {"Date": exclusion.date[:10], "Reason": exclusion.reason}
@@ -107,12 +106,27 @@ def limits_blocks(context: Evaluation) -> list[Block]:
             ).values()
         ]
         rows = [row for exclusion in dataset.exclusions for row in exclusion.rows]
-        withdrawn = table("Excluded results.", records, rows)
-        lead = " lists the results that were excluded; their evidence stays in the database."
-        blocks += introduced(withdrawn, lead)
-    if not lacking and not dataset.exclusions and dataset.results:
+        blocks.append(table("Excluded results, whose evidence is kept.", records, rows))
+    if dataset.superseded:
+        blocks.append(_superseded(context))
+    if not (lacking or dataset.exclusions or dataset.superseded) and dataset.results:
         blocks.append(line("Every case in the database gave a value, and none was excluded."))
     return blocks or [line("The database holds no results.")]
+
+
+def _superseded(context: Evaluation) -> Table:
+    earlier = grouped(context.dataset.superseded, lambda row: (row.configuration, row.benchmark))
+    records = [
+        {
+            "System": context.name(configuration),
+            "Benchmark": name_of(rows[0]),
+            "Runs": f"{len({row.run for row in rows}):,}",
+            "Cases": f"{len({(row.run, row.case_id) for row in rows}):,}",
+        }
+        for (configuration, _), rows in earlier.items()
+    ]
+    caption = "Earlier results that this report leaves out, because it uses each case's latest run."
+    return table(caption, records, numeric="Runs")
 
 
 def reproduce_blocks(context: Evaluation) -> list[Block]:
@@ -125,11 +139,11 @@ def reproduce_blocks(context: Evaluation) -> list[Block]:
     blocks.append(Command("shakedown report --db results.sqlite --outdir report"))
     records = [_run_record(same) for same in grouped(runs, _run_key).values()]
     if records:
-        blocks += introduced(table("The runs behind this report.", records), " names the runs.")
+        blocks.append(table("The runs behind this report.", records))
     used = {(row.run, row.build) for row in context.dataset.results}
     builds = {
         (build.benchmark, build.device, build.runtime, build.binary_sha256): {
-            "Program": f"{build.benchmark} ({build.device})",
+            "Program": with_detail(build.benchmark, build.device or ""),
             "Runtime": build.container or build.runtime,
             "Target": build.target or "",
             "Binary": (build.binary_sha256 or "")[:12],
@@ -141,8 +155,9 @@ def reproduce_blocks(context: Evaluation) -> list[Block]:
         if (run.id, name) in used
     }
     if builds:
-        caption = "The programs, by the start of their SHA-256 checksums."
-        blocks += introduced(table(caption, list(builds.values())), " identifies what was run.")
+        has_sums = any(one["Binary"] or one["Lock"] or one["Image"] for one in builds.values())
+        caption = ", by the start of their SHA-256 checksums" if has_sums else " that were run"
+        blocks.append(table(f"The programs{caption}.", list(builds.values())))
     return blocks
 
 

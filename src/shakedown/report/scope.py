@@ -1,0 +1,116 @@
+"""What a report covers and what it leaves open: its title, first and last sections, and caveats."""
+
+from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.evidence import disturbance, is_smoke_size
+from shakedown.arguments.base import Assessment
+from shakedown.core.wording import capital, counted, listing
+from shakedown.document.blocks import Section, line
+from shakedown.model import OUR_PROGRAM
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.runs import Unfinished
+from shakedown.topics.system import OneMachine, outline
+
+_MAX_DESCRIBED = 3
+_CAVEAT_WORDS = 36
+
+
+def opening(assessment: Assessment) -> Section:
+    context, follows = assessment.context, assessment.options.follows
+    names = [context.name(name) for name in context.all_systems]
+    benchmarks = dict.fromkeys(row.benchmark for row in _valued(context))
+    sentences = [
+        f"The system {context.name(name)} {outline(nodes)}."
+        for name, nodes in context.systems.items()
+        if len(context.systems) <= _MAX_DESCRIBED
+    ]
+    if len(sentences) < len(names) > 1:
+        sentences.insert(0, f"The systems are {listing(names, 12)}.")
+    if follows and benchmarks:
+        sentences.append(f"The experiments follow {follows}.")
+    sentences += _stand_ins(assessment)
+    claim = f"The evidence is {counted(len(benchmarks), 'benchmark')} on "
+    claim += counted(len(names), "system")
+    blocks = [line(" ".join(sentences))] if sentences else []
+    return Section("introduction", claim if benchmarks else "No test gave a result", [*blocks])
+
+
+def closing(assessment: Assessment) -> Section:
+    """The experiments that were planned and never ran. Failures have an argument."""
+    context = assessment.context
+    by_benchmark = grouped(context.dataset.primary, lambda row: row.benchmark)
+    skipped = [
+        context.short_name(name)
+        for name, rows in by_benchmark.items()
+        if all(row.status == "skipped" for row in rows)
+    ]
+    if not skipped:
+        return Section("conclusion", "Conclusion", [])
+    text = (
+        f"Nothing here says how {listing(skipped, 12)} would do, because "
+        f"{'they' if len(skipped) > 1 else 'it'} could not run on this hardware or with the "
+        "software at hand. The appendix gives the reason for each case."
+    )
+    claim = f"{counted(len(skipped), 'planned benchmark')} did not run"
+    return Section("conclusion", claim, [line(text)])
+
+
+def caveat_line(context: Evaluation, of_answer: str) -> str:
+    """The gravest limits of the evidence, as far as one line holds them."""
+    dataset, rows = context.dataset, _valued(context)
+    cases = cases_of(dataset.primary)
+    virtual = [name for name, nodes in context.systems.items() if nodes[0].virtual]
+    skipped = sum(row.status == "skipped" for row in cases)
+    disturbed = sum(bool(disturbance(row)) for row in cases)
+    excluded = sum(row.excluded for row in cases)
+    smoke = [is_smoke_size(row, dataset) for row in rows]
+    single = [row.n == 1 for row in rows]
+    imported = [dataset.runs[row.run].origin == "imported" for row in rows]
+    clauses = {
+        "a run had not finished": context.found(Unfinished),
+        f"{_share(smoke)} tests were too small to judge hardware by": any(smoke),
+        f"the authors excluded {counted(excluded, 'test')}": excluded,
+        f"{counted(disturbed, 'disturbed test')} may understate the machine": disturbed,
+        of_answer.rstrip("."): of_answer,
+        "the nodes were parts of one machine": context.found(OneMachine),
+        "a virtual machine may share its host": virtual and "virtual" not in of_answer,
+        f"{_share(imported)} results were imported": any(imported),
+        f"{_share(single)} are single runs, of unknown scatter": any(single),
+        f"{skipped:,} of {counted(len(cases), 'test')} could not run": skipped,
+    }
+    kept: list[str] = []
+    for clause in (clause for clause, holds in clauses.items() if holds):
+        if not kept or len(" ".join([*kept, clause]).split()) <= _CAVEAT_WORDS:
+            kept.append(clause)
+    if not kept:
+        return "The results hold for the hardware, software and problem sizes in the appendix."
+    return f"{capital('; '.join(kept))}."
+
+
+def _share(flags: list[bool]) -> str:
+    return "all" if all(flags) else "some"
+
+
+def _valued(context: Evaluation) -> list[Result]:
+    return [row for row in context.dataset.primary if row.status == "ok"]
+
+
+def _stand_ins(assessment: Assessment) -> list[str]:
+    """A sentence on the benchmarks that took the place of a program that did not run."""
+    context = assessment.context
+    rows = {row.benchmark: row for row in _valued(context)}
+    planned = {row.benchmark for row in context.dataset.results}
+    originals = {
+        name: [context.short_name(one) if one in planned else one for one in others]
+        for name, others in assessment.options.stand_ins.items()
+        if name in rows and rows.keys().isdisjoint(others)
+    }
+    clauses = []
+    for others, names in grouped(originals, lambda name: listing(originals[name])).items():
+        ours = [name for name in names if rows[name].program == OUR_PROGRAM]
+        parts = [context.short_name(name) for name in names if name not in ours]
+        parts += [f"Shakedown's own {listing(map(context.short_name, ours))}"] if ours else []
+        clauses.append(f"{listing(parts)} for {others}")
+    if not clauses:
+        return []
+    return [f"Some programs stand in for others, whose results would differ: {'; '.join(clauses)}."]
