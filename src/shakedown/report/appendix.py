@@ -7,7 +7,7 @@ from shakedown.acceptance.report import acceptance_blocks
 from shakedown.arguments.base import Argument, Assessment, is_plain
 from shakedown.compare.history import histories, history_blocks
 from shakedown.core.wording import listing
-from shakedown.document.blocks import Block, Figure, Labelled, Paragraph, Section, line
+from shakedown.document.blocks import Block, Figure, Labelled, Paragraph, Section
 from shakedown.health.outputs import health_blocks
 from shakedown.model.dataset import Result, ResultKey
 from shakedown.report.body import in_brief

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from shakedown.arguments.base import Argument, Assessment, worst_first
-from shakedown.document import plots
 from shakedown.document.blocks import (
     Block,
     Chapter,
@@ -31,7 +30,7 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
     own = ([one for one in ranked if one.section in plan.sections] for plan in plans)
     firsts = [arguments[0].name for arguments in own if arguments]
     needed = {*leading, *firsts, *(one.name for one in ranked if one.status == "fault")}
-    room = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
+    room: float = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
     chosen = set()
     for argument in sorted(ranked, key=lambda one: one.name not in needed):
         height = _height_mm(argument)
@@ -78,14 +77,15 @@ def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage
 def in_brief(argument: Argument) -> list[Block]:
     """An argument that the body has no room for, as the appendix gives it."""
     text = " ".join(filter(None, [argument.evidence, argument.cause, argument.action]))
-    return [Labelled(argument.claim, text), *filter(None, [argument.exhibit])]
+    return [Labelled(argument.claim, text), *([argument.exhibit] if argument.exhibit else [])]
 
 
 def _blocks(argument: Argument, front_chart: Figure | None) -> list[Block]:
     exhibit, cause = argument.exhibit, NO_CAUSE if argument.cause is None else argument.cause
     parts: list[Part] = [argument.evidence] if argument.evidence else []
     if exhibit and exhibit is front_chart:
-        exhibit, parts = None, [*parts, " ", exhibit, " shows it."]
+        parts += [" ", exhibit, " shows it."]
+        exhibit = None
     blocks = [
         exhibit,
         Paragraph(parts) if parts else None,
@@ -102,5 +102,5 @@ def _height_mm(argument: Argument) -> float:
     lines = sum(len(text.split()) / _WORDS_A_LINE + 1 for text in texts)
     if isinstance(exhibit, Table):
         lines += 1.5 * (len(exhibit.body) + 2)
-    drawing = plots.height_mm(exhibit.draw()) if isinstance(exhibit, Figure) else 0
+    drawing = 55 if isinstance(exhibit, Figure) else 0
     return _HEADING_MM + drawing + lines * _LINE_MM

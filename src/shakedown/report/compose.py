@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.config.report_options import ReportOptions
-from shakedown.core.wording import listing
 from shakedown.document.blocks import Authored, Block, Document, Photo, Section
 from shakedown.document.results import SYNTHETIC
 from shakedown.report.appendix import appendix
@@ -12,6 +11,7 @@ from shakedown.report.body import chapters, fitting
 from shakedown.report.front import chosen_answer, front_page
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.record import runs_used
+from shakedown.report.scope import title_of
 from shakedown.topics.base import Evaluation
 from shakedown.topics.runs import Unfinished
 
@@ -31,7 +31,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     study = f"Study: {inputs.name}" if inputs.name and dates else None
     return Document(
-        title=options.title or _title(context),
+        title=options.title or title_of(context),
         authors=options.authors,
         byline=" · ".join(filter(None, [options.organisation, study, period])),
         notice=_notice(context),
@@ -69,12 +69,6 @@ class _Authored:
         text = [Authored(self._options.text[name])] if self._options.text.get(name) else []
         photos = (photo for photo in self._options.photographs if photo.section == name)
         return [*text, *(Photo(photo.caption, photo.file) for photo in photos)]
-
-
-def _title(context: Evaluation) -> str:
-    names = [context.name(name) for name in context.all_systems]
-    subject = listing(names) if 0 < len(names) <= 2 else f"{len(names)} systems"
-    return f"Evaluation of {subject}"
 
 
 def _notice(context: Evaluation) -> str | None:

@@ -136,7 +136,7 @@ def reproduce_blocks(context: Evaluation) -> list[Block]:
         blocks.append(line("To obtain the results again:"))
         blocks += [Command(command) for command in commands[-_MAX_COMMANDS:]]
     blocks.append(line("The database holds every raw log, and this report is made from it alone:"))
-    blocks.append(Command("shakedown report --db results.sqlite --outdir report"))
+    blocks.append(Command("shakedown report --db results.sqlite"))
     records = [_run_record(same) for same in grouped(runs, _run_key).values()]
     if records:
         blocks.append(table("The runs behind this report.", records))

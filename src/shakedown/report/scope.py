@@ -5,6 +5,7 @@ from shakedown.analysis.evidence import disturbance, is_smoke_size
 from shakedown.arguments.base import Assessment
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import Section, line
+from shakedown.document.hardware_names import hardware_name
 from shakedown.model import OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -13,6 +14,20 @@ from shakedown.topics.system import OneMachine, outline
 
 _MAX_DESCRIBED = 3
 _CAVEAT_WORDS = 36
+
+
+def title_of(context: Evaluation) -> str:
+    systems = context.all_systems
+    names = [context.name(system) for system in systems]
+    hardware = [hardware_name(context, system) for system in systems]
+    kinds = list(dict.fromkeys(filter(None, hardware)))
+    if len(names) == 1:
+        return f"Evaluation of the {kinds[0]} {names[0]}" if kinds else f"Evaluation of {names[0]}"
+    if len(names) == len(kinds) == 2:
+        return f"{kinds[1]} against {kinds[0]}"
+    if all(hardware) and 0 < len(kinds) <= _MAX_DESCRIBED:
+        return f"{len(names)} configurations compared: {listing(kinds)}"
+    return f"Evaluation of {listing(names, 4) or 'no system'}"
 
 
 def opening(assessment: Assessment) -> Section:
