@@ -22,6 +22,7 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
+from shakedown.analysis.evidence import can_show_fault, disturbance
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, joined, listing, percent
@@ -31,8 +32,9 @@ from shakedown.document.results import program_name, quantity, subject, value_te
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
+from shakedown.topics.clocks import clock_remark
 from shakedown.topics.layout import case_names, shared
-from shakedown.topics.top500 import is_small_solve, linpack_results
+from shakedown.topics.top500 import is_own_solve_across_nodes, is_small_solve, linpack_results
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {
@@ -121,11 +123,17 @@ def analyze(context: Analysis) -> Iterator[Finding]:
     main = [
         finding
         for finding in shares
-        if not isinstance(finding, Share) or (finding.is_main and finding.saturating)
+        if not isinstance(finding, Share) or _is_summarised(finding, context)
     ]
     main.sort(key=lambda finding: finding.share)
     if main and round(100 * main[0].share) != round(100 * main[-1].share):
         yield OverallShare(rows=[finding.row for finding in main], lowest=main[0], highest=main[-1])
+
+
+def _is_summarised(finding: Share, context: Analysis) -> bool:
+    """Whether the range of the main results has it, as it does however low a small case is."""
+    row = finding.row
+    return finding.is_main and can_show_fault(row, context.dataset) and not row.has("below_peak")
 
 
 def _suspects(context: Analysis) -> Iterator[Suspect]:
@@ -180,7 +188,6 @@ def plainest_cases(results: list[Result]) -> list[Result]:
 
 
 def _precedence(row: Result) -> tuple[float, ...]:
-
     counts = (number(row, name) or 1 for name in ("gpus", "nodes", "copies"))
     widths = (-(number(row, name) or 1) for name in ("ranks", "threads"))
     return (
@@ -189,6 +196,7 @@ def _precedence(row: Result) -> tuple[float, ...]:
         "numa" in row.params,
         *counts,
         *widths,
+        bool(disturbance(row)),
         "variant" in row.params,
         "gpu_set" in row.params or "socket" in row.params or "copies" in row.params,
         -speed(row),
@@ -210,7 +218,7 @@ def _should_saturate(row: Result, context: Analysis) -> bool:
     if row.ceiling_kind == "bus" and not is_saturating_collective(row):
         return False
     is_small_copy = (number(row, MESSAGE_SIZE) or _SATURATING_BYTES) < _SATURATING_BYTES
-    if is_small_copy or is_small_solve(row, context):
+    if is_small_copy or is_small_solve(row, context) or is_own_solve_across_nodes(row):
         return False
     if settings.get("device") == "cpu" and machine.virtual:
         return False  # its cores may be hardware threads, and its memory channels are shared
@@ -241,16 +249,18 @@ def _describe_share(finding: Share, context: Evaluation) -> Text:
     )
     return Text(
         f"{_reaches(_case_name(finding.row, context), finding)}.",
-        more if finding.share > 1 else "",
+        more if finding.share > 1 else clock_remark(finding.row, finding.ceiling, context),
         data=_data(finding) | {"saturating": finding.saturating},
     )
 
 
 @describe.register
 def _describe_shortfall(finding: Shortfall, context: Evaluation) -> Text:
+    clock = clock_remark(finding.row, finding.ceiling, context)
+    more = [explanation(finding.causes) if finding.causes or not clock else "", clock]
     return Text(
         f"{_reaches(_case_name(finding.row, context), finding)}, which is low.",
-        explanation(finding.causes),
+        " ".join(filter(None, more)),
         data=_data(finding) | {"saturating": True, "causes": cause_names(finding.causes)},
     )
 

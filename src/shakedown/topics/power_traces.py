@@ -11,7 +11,8 @@ from shakedown.document.results import meter_name, subject
 from shakedown.model import Trace
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
-from shakedown.topics.stress import first_launch_traces, sensor_names, stress_tests
+from shakedown.topics.clocks import first_launch_traces, sensor_names
+from shakedown.topics.stress import stress_tests
 
 _MAX_PANELS = 6
 
@@ -54,7 +55,10 @@ def power_traces(context: Evaluation) -> Figure | None:
         return None
     longest = sorted(launches, key=lambda name: -launches[name][0].seconds[-1])[:_MAX_PANELS]
     shown = {name: launches[name] for name in launches if name in longest}
-    caption = "Power through one launch, with its set-up and its check. GPUs are read by NVML."
+    caption = (
+        "Power through one launch, with its set-up and its check. GPUs are read by NVML; a single "
+        "reading can exceed the power limit, which governs the mean."
+    )
     return Figure(caption, partial(plots.trace_figure, shown, names), rows)
 
 

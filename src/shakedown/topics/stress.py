@@ -1,6 +1,6 @@
 """A stress test: wrong answers, memory errors, heat, and whether the speed holds."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,18 +13,17 @@ from shakedown.core.wording import capital, counted, digits, duration, listing, 
 from shakedown.document import plots
 from shakedown.document.blocks import Block, Figure, Severity, Table, Text, table
 from shakedown.document.results import device_name, shown_in, value_text
-from shakedown.model import OUR_PROGRAM, Trace
+from shakedown.model import OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
+from shakedown.topics.clocks import FULL_LOAD, first_launch_traces, loaded_clock, sensor_names
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose
 
 _WORRYING_LOSS = 0.05
-_FULL_LOAD = 95  # per cent of the power limit
 _MAX_ROWS = 16
 _GPU_QUANTITIES = ("temperature", "power", "sm_clock")
 _ERRORS = {"errors": "wrong answer", "ecc_errors": "ECC error"}
 CaseValues = dict[str, Result]  # by quantity
-_MIN_READINGS = 5
 _MOVE_CARD = "Repeat the test with the card in another slot, to tell the card from the server."
 _CHECK_AIRFLOW = "Check the airflow and the inlet temperature, and repeat the test."
 
@@ -273,8 +272,14 @@ def _describe_stress_speed(finding: StressSpeed, context: Evaluation) -> Text:
 @describe.register
 def _describe_stress_throttling(finding: StressThrottling, context: Evaluation) -> Text:
     if finding.severity != "problem":
-        claim = "neither heat nor a hardware brake throttled any GPU."
-        return _text(finding, context, claim, "", throttled=False)
+        claim = "neither heat nor a hardware brake throttled any GPU"
+        clock = loaded_clock(finding.rows[0], context)
+        if clock and clock.has_fallen:
+            why = (
+                f"the {clock.limit_name} lowered the clock" if clock.is_capped else "the clock fell"
+            )
+            claim += f", but {why} {clock.fall}"
+        return _text(finding, context, f"{claim}.", "", throttled=False)
     gpus = (
         f"{finding.stress.name(row)} for {percent(value_of(row) / 100)}" for row in finding.rows
     )
@@ -289,7 +294,7 @@ def _describe_stress_load(finding: StressLoad, context: Evaluation) -> Text:
     claim = f"the load drew {_span(finding.rows, '%')} of the power limit."
     doubt = "Below the limit, the test may understate what the cooling and supply must bear."
     return _text(
-        finding, context, claim, doubt if max(shares) < _FULL_LOAD else "", lowest=min(shares)
+        finding, context, claim, doubt if max(shares) < 100 * FULL_LOAD else "", lowest=min(shares)
     )
 
 
@@ -373,19 +378,3 @@ def stress_traces(stress: Stress, context: Evaluation) -> Figure | None:
 
 
 TOPIC = Topic(25, analyze, benchmark_blocks, checks=checks)
-
-
-def first_launch_traces(
-    row: Result, context: Evaluation, quantities: Collection[str]
-) -> list[Trace]:
-    repeats = context.read_traces(row.run, row.case_id)
-    return [
-        trace
-        for trace in (repeats[min(repeats)] if repeats else [])
-        if trace.quantity in quantities and len(trace.values) >= _MIN_READINGS
-    ]
-
-
-def sensor_names(row: Result, context: Evaluation) -> dict[str, str]:
-    machine = context.machine(row)
-    return {gpu.uuid: f"GPU {gpu.index}" for gpu in (machine.gpus if machine else []) if gpu.uuid}

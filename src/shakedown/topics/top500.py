@@ -17,6 +17,7 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.energy import EnergyResult, energy_results
+from shakedown.analysis.peaks import peak_of
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import capital, counted, digits, listing, percent, with_detail
 from shakedown.document.blocks import Table, Text, table
@@ -25,6 +26,7 @@ from shakedown.model import COUNTS, OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.plan.sizing import OFFICIAL_SECONDS, is_official_size
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
+from shakedown.topics.clocks import clock_remark
 from shakedown.topics.layout import full_names, interval_of, shared, unbroken
 
 ORDER, BLOCK_SIZE = Tagged("matrix_order"), Tagged("block_size")
@@ -91,7 +93,7 @@ def linpack_results(context: Analysis) -> list[LinpackResult]:
         return max(by_rate.get(row.key, []), key=lambda reading: reading.watts or 0, default=None)
 
     rows = (r for r in context.best if "top500" in r.definition.topics and r.unit == "GFLOP/s")
-    return [LinpackResult(row, context.ceiling(row), metered(row)) for row in rows]
+    return [LinpackResult(row, peak_of(row, context), metered(row)) for row in rows]
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
@@ -139,6 +141,12 @@ def is_small_solve(row: Result, context: Analysis) -> bool:
     return 8 * order**2 < _MIN_BYTES_A_CORE * cores
 
 
+def is_own_solve_across_nodes(row: Result) -> bool:
+    """Whether a low rate may be our solver's doing, which is not tuned for networks as HPL is."""
+    is_ours = "top500" in row.definition.topics and row.program == OUR_PROGRAM
+    return is_ours and (number(row, "nodes") or 1) > 1
+
+
 def _memory_of_a_rank(row: Result, context: Analysis) -> int:
     """The bytes of memory that each rank can use, or 0 if that is unknown."""
     machine, ranks, nodes = context.machine(row), number(row, "ranks"), number(row, "nodes")
@@ -166,6 +174,8 @@ def _describe_rmax(finding: Rmax, context: Evaluation) -> Text:
         more = "Emulation uses narrower units, so there is no Rpeak to compare it with."
     if finding.is_too_small:
         claim += f"; N = {digits(number(row, ORDER) or 0, 6)} is too small to show the limit"
+    if clock := clock_remark(row, rpeak, context):
+        more += f" {clock}"
     if row.program == OUR_PROGRAM:
         more += " This is not an official HPL result."
     data = {

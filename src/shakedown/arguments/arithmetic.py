@@ -1,0 +1,161 @@
+"""What matrix products attain in each precision, and the clock that they ran at."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from shakedown.analysis.dimensions import grouped
+from shakedown.arguments.attained import (
+    Attained,
+    findings_of,
+    is_stress_test,
+    main_results,
+    one_of_each,
+    scored,
+    status_of_all,
+    worst_of,
+)
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import (
+    against_peak,
+    extremes,
+    guest_cause,
+    precision_name,
+    rate,
+    rate_bars,
+    sentence,
+    sentences,
+    share_bar,
+    shortfall_action,
+    shortfall_cause,
+    slowest_device,
+    span,
+)
+from shakedown.core.wording import capital, listing, percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bars
+from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import LoadedClock, loaded_clock
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    products = (
+        one
+        for one in main_results(context)
+        if one.row.metric_info.reference == "matrix_product" and not is_stress_test(one.row)
+    )
+    by_device = grouped(one_of_each(products, lambda one: one.precision), lambda one: one.device)
+    for device, found in by_device.items():
+        yield _argument(found, context, is_main=device == "gpu" or len(by_device) == 1)
+
+
+def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> Argument:
+    worst, status = worst_of(found), status_of_all(found)
+    device, is_weak = worst.device.upper(), status == "weak"
+    first = _leading(found)
+    stated = [first] if first is worst else [first, worst]
+    capped = [
+        (one, clock)
+        for one in found
+        if (clock := loaded_clock(one.row, context)) and clock.is_capped
+    ]
+    cause = shortfall_cause(worst, context) or _clock_cause(capped) or guest_cause(worst, context)
+    is_explained = any(one is worst for one, _ in capped)
+    action = "Size dense linear algebra from the measured rate, and not from the peak."
+    if capped:
+        action = "Compare offers by measured rates at the same power limit, and not by peak."
+    rates = listing(f"{rate(one.row)} in {_case(one, context, shares=True)}" for one in stated)
+    return Argument(
+        name=f"{worst.device}-arithmetic",
+        section=worst.row.benchmark,
+        claim=_claim(found, context),
+        exhibit=_figure(found, context),
+        evidence=sentences(
+            sentence(
+                f"in {precision_name(first.precision)}, large matrix products run at "
+                f"{against_peak(first, context)}"
+            ),
+            sentence(slowest_device(first, context), _other(found, context)),
+        ),
+        cause=cause,
+        action=shortfall_action(worst, context) if is_weak and not is_explained else action,
+        status=status,
+        weight=0.75 if is_main else 0.25,
+        summary="" if worst.has_fault else f"The {device} multiplies matrices at {rates}.",
+        advice=f"Find out why the {device}'s arithmetic is slow before relying on it."
+        if is_weak and not worst.has_fault
+        else "",
+        scores=[_score(one, context) for one in stated],
+        covers=findings_of(found),
+    )
+
+
+def _leading(found: list[Attained]) -> Attained:
+    """Double precision, which simulations use; or else the one that comes nearest its peak."""
+    double = [one for one in found if one.precision == "fp64"]
+    return worst_of(double) if double else max(found, key=lambda one: one.share)
+
+
+def _case(one: Attained, context: Evaluation, *, shares: bool = False) -> str:
+    share = f" ({percent(one.share)} of peak)" if shares and one.peak else ""
+    return precision_name(one.precision) + context.on_system(one.row) + share
+
+
+def _claim(found: list[Attained], context: Evaluation) -> str:
+    worst, bounded = worst_of(found), [one for one in found if one.peak]
+    what = f"{worst.device.upper()} arithmetic reaches"
+    if not worst.peak:
+        return f"{what} {rate(_leading(found).row)} in {_case(_leading(found), context)}"
+    if worst.status == "weak":
+        return f"{what} only {percent(worst.share)} of its peak in {_case(worst, context)}"
+    claim = f"{what} {span(one.share for one in bounded)} of its peak"
+    if len({one.precision for one in found}) == 1:
+        return f"{claim} in {precision_name(worst.precision)}"
+    clock = loaded_clock(worst.row, context)
+    return f"{claim}, held back by the {clock.limit_name}" if clock and clock.is_capped else claim
+
+
+def _other(found: list[Attained], context: Evaluation) -> str:
+    """A clause on the worst of the other cases."""
+    others = [one for one in found if one is not _leading(found)]
+    if not others:
+        return ""
+    worst = worst_of(others)
+    return f"in {precision_name(worst.precision)} they run at {against_peak(worst, context)}"
+
+
+def _clock_cause(capped: list[tuple[Attained, LoadedClock]]) -> str | None:
+    if not capped:
+        return None
+    one, clock = min(capped, key=lambda pair: pair[0].share)
+    cause = (
+        f"{capital(precision_name(one.precision))} falls short because the {clock.limit_name} "
+        f"lowers the clock {clock.fall}."
+    )
+    if share := clock.share_of(one.row, one.peak):
+        cause += f" At that clock it is {percent(share)} of what the GPU can do."
+    return cause
+
+
+def _score(one: Attained, context: Evaluation) -> Score:
+    return scored(f"{one.device.upper()} arithmetic, {precision_name(one.precision)}", one, context)
+
+
+def _figure(found: list[Attained], context: Evaluation) -> Figure | None:
+    shown = extremes([one for one in found if one.peak] or found)
+    if len(shown) < 2:
+        return None
+    slow, *_, fast = sorted(shown, key=lambda one: one.value)
+    names = [one.precision.upper() + context.on_system(one.row) for one in (fast, slow)]
+    caption = f"{names[0]} runs at {times(fast.value / slow.value)} the rate of {names[1]}."
+    rows = [one.row for one in shown]
+    if not shown[0].peak:
+        labelled = [(one.precision.upper(), one.row) for one in shown]
+        return Figure(caption, partial(rate_bars, labelled, context), rows)
+    bars = []
+    for one in shown:
+        clock = loaded_clock(one.row, context)
+        allowed = clock.share if clock and clock.share_of(one.row, one.peak) else None
+        bars.append(share_bar(one.precision.upper(), one, context, allowed))
+    chart = Bars("Share of peak (%)", bars, limit_name="what its clock allows")
+    return Figure(caption, lambda: chart, rows)
