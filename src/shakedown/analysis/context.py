@@ -22,6 +22,7 @@ class AnalysisOptions:
     baseline_variant: str | None = None
     group_by: str | None = None
     gpu_links: Mapping[str, Ceiling] = field(default_factory=dict)  # all of one GPU's, by system
+    names: Mapping[str, str] = field(default_factory=dict)  # for display, by the stored name
 
 
 class Context:

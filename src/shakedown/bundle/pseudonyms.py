@@ -26,7 +26,7 @@ _WORD = r"[^\W_]"
 _CELL = re.compile(r'(?:^|(?<=[,;\t"]))([\w.-]+)(?=[,;\t"\r]|: |$)', re.MULTILINE)
 _HOST_IN_PROSE = re.compile(
     r"(?:(?<=\bon )|(?<=\[)|(?<=\b(?:node|host)[ :=])|(?<=HOSTID=)|(?<=\b(?:src|dst)=)"
-    r"|(?<=\bwithout )|\b(?=\w+, which w))(\w+)"
+    r"|(?<=\bwithout )|(?<=\bsystem=)|\b(?=\w+, which w))(\w+)"
 )
 _NAMING_KEYS = {*KEYS, "system", "baseline", "src", "dst", "passed", "down"}
 _NAMING_KEYS |= {"given", "probed_as", "retest", "avoided", "links", "on"}
@@ -34,6 +34,7 @@ _WHY_ABSENT = {"down", "aside"}  # mappings from nodes to reasons, as are the ne
 _BY_NAME = {
     *_WHY_ABSENT,
     "gpu_links",
+    "names",
     "systems",
     "switches",
     "fingerprints",

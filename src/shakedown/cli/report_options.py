@@ -11,7 +11,7 @@ from shakedown.config.study import load_study
 from shakedown.config.yaml_files import read_settings
 from shakedown.model.dataset import Dataset
 from shakedown.report.author_files import author_files
-from shakedown.report.inputs import ReportInputs
+from shakedown.report.inputs import ReportInputs, usual_inputs
 from shakedown.report.sections import check_sections
 
 
@@ -27,7 +27,7 @@ def given_inputs(name_or_path: str, dataset: Dataset) -> ReportInputs:
     study = load_study(name_or_path)
     check_sections(study.report, name_or_path, {row.benchmark for row in dataset.results})
     files = {file.name: file.content for file in author_files(study.report, Path(study.folder))}
-    return ReportInputs(study.report, study.name, study.question, files)
+    return ReportInputs(study.report, study.name, study.question, files).over(usual_inputs(dataset))
 
 
 def with_criteria(inputs: ReportInputs, path: Path, dataset: Dataset) -> ReportInputs:

@@ -1,10 +1,15 @@
 """The `report:` key of a study: what its authors add to the report, and how it compares."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Format = Literal["html", "pdf", "docx"]
 BY_KNOWN_GOOD = "known-good"  # for `criteria`, in place of a file
+
+
+def as_read(name: str) -> str:
+    """A key that is equal for two names that a reader would take for one."""
+    return " ".join(name.casefold().split())
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,9 @@ class ReportOptions:
     chapters: list[ChapterPlan] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)  # these come first, in this order
     titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
+    headline: str | None = None  # the argument that leads page 1, or its section
+    hide: list[str] = field(default_factory=list)  # arguments, benchmarks, sections and figures
+    names: dict[str, str] = field(default_factory=dict)  # of systems, benchmarks and their cases
     formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
     group_by: str | None = None  # a label of the systems
     baseline: str | None = None  # the system that the others are measured against
@@ -72,10 +80,27 @@ class ReportOptions:
     def __post_init__(self) -> None:
         if not 0 < self.margin < 100:
             raise ValueError("margin is a percentage above 0 and below 100, such as 2")
+        if self.headline in self.hide:
+            raise ValueError(f"'{self.headline}' is the headline, and is also under hide")
+        self._check_names()
         if not self.formats:
             raise ValueError("formats needs at least one of html, pdf and docx")
         if not self.currency and any(node.price for node in self.systems.values()):
             raise ValueError("a price needs a currency, such as `currency: EUR`")
+
+    def _check_names(self) -> None:
+        owners: dict[str, str] = {}
+        for name, shown in self.names.items():
+            if not shown.strip():
+                raise ValueError(f"names: the name for '{name}' is empty")
+            if (other := owners.setdefault(as_read(shown), name)) != name:
+                raise ValueError(f"names: '{other}' and '{name}' would both be called '{shown}'")
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        usual = vars(ReportOptions())
+        return {key: value for key, value in vars(self).items() if value != usual[key]}
 
     @property
     def files(self) -> list[str]:

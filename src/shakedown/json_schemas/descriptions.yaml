@@ -61,7 +61,7 @@ ReportOptions:
   title: The report's title.
   authors: The names under the title.
   organisation: The authors' organisation.
-  text: Markdown that opens a section, by the section's name.
+  text: Markdown that opens a section, by the section's name. It may quote results, as in {{value stream triad device=gpu}}.
   logo: A PNG, JPEG or SVG file, relative to this one.
   photographs: Pictures of the machine.
   word_template: A .docx file whose styles report.docx takes.
@@ -72,6 +72,9 @@ ReportOptions:
   chapters: Divides the body into chapters, each with its own question.
   sections: These come first, in this order. The others follow.
   titles: Other headings, by the section's name.
+  headline: The section of the body that leads page 1, by its name or its benchmark's.
+  hide: Sections, benchmarks and figures to leave out, by their names in report/report.qmd. Page 1 says if a fault is among them.
+  names: What the report calls a system, benchmark, variant or dataset, by its name in the results.
   formats: The forms in which the report is written. By default html and pdf.
   group_by: A label of the systems, or a column of an imported table, to group them by.
   baseline: The system that the others are measured against. By default, the first that has the case.

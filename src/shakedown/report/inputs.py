@@ -2,24 +2,29 @@
 
 import hashlib
 import json
-import sys
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import AnalysisOptions
-from shakedown.config.report_options import ReportOptions
+from shakedown.analysis.dimensions import runs_behind
+from shakedown.analysis.display_names import clashes, nameable
+from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
+from shakedown.config.study import study_names
 from shakedown.core.decoding import from_data, read_json
 from shakedown.core.errors import InputError, suggest
 from shakedown.core.files import digest_of, write_atomically
-from shakedown.core.messages import message
+from shakedown.core.messages import say
 from shakedown.model import RunInfo
 from shakedown.model.dataset import Dataset
 from shakedown.store.read import load_evidence, load_run_evidence, load_traces
 from shakedown.topics.base import Evaluation, evaluate
 
 KEPT_FOLDER = "report-study"
+_OF_ONE_QUESTION = ("answer", "chapters", "follows")
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,19 @@ class ReportInputs:
     question: str | None = None
     files: dict[str, bytes] = field(default_factory=dict)  # by the name that the options use
 
+    def over(self, usual: "ReportInputs") -> "ReportInputs":
+        """These inputs, with the study's own wherever they are silent."""
+        if self.options.answer not in (None, usual.options.answer):
+            usual = ReportInputs(_without(usual.options, _OF_ONE_QUESTION))
+        options = replace(usual.options, **self.options.chosen)
+        return ReportInputs(options, self.name, self.question or usual.question, self.files)
+
+
+@dataclass(frozen=True)
+class StoredInputs(ReportInputs):
+    usual: ReportInputs = field(default_factory=ReportInputs)  # see `usual_inputs`
+    versions: list[str] = field(default_factory=list)  # digests of the authors' options, by run
+
 
 @dataclass(frozen=True)
 class _Kept:
@@ -36,44 +54,68 @@ class _Kept:
     name: str | None
     question: str | None
     files: dict[str, str]  # checksums, which are also their names in the folder
-    overrides: str  # the digest of the options that the database held at the time
+    overrides: str  # the digest of the authors' options that the database held at the time
 
 
-def stored_inputs(database: Path, dataset: Dataset) -> ReportInputs:
-    run = _authoring_run(dataset)
-    if run is None:
-        return ReportInputs()
-    options = from_data(ReportOptions, run.study.get("report"), database)
+def stored_inputs(database: Path, dataset: Dataset) -> StoredInputs:
+    """What the runs bring. Authors' options last until other authors' options replace them."""
+    usual = usual_inputs(dataset)
+    authored = [(run, _options_of(run)) for run in dataset.runs.values() if _is_authored(run)]
+    if not authored:
+        return StoredInputs(usual.options, usual.name, usual.question, usual=usual)
+    run, options = authored[-1]
     digests = {}
     if options.files:
         owned = (file for owner, file in load_run_evidence(database) if owner.id == run.id)
         digests = {file.name: file.sha256 for file in owned if file.name in options.files}
     contents = load_evidence(database, digests.values())
     files = {name: contents[digest] for name, digest in digests.items()}
-    return ReportInputs(options, run.study.get("name"), run.study.get("question"), files)
+    # Of the stored mapping, to which a later version's new options add nothing.
+    versions = [digest_of(each.study["report"]) for each, own in authored if own == options]
+    is_of_all = {run.study.get("name")} == _studies(dataset).keys()
+    own = options if is_of_all else _without(options, _OF_ONE_QUESTION)
+    question = run.study.get("question") if is_of_all else None
+    whole = ReportInputs(own, usual.name, question).over(usual)
+    return StoredInputs(whole.options, whole.name, whole.question, files, usual, versions)
 
 
-def keep(inputs: ReportInputs, stored: ReportInputs, outdir: Path) -> None:
+def usual_inputs(dataset: Dataset) -> ReportInputs:
+    """What the runs' studies say of their report, without anything that authors added."""
+    studies = _studies(dataset)
+    chosen = {key: value for run in studies.values() for key, value in _of_study(run).items()}
+    options = ReportOptions(**chosen)
+    if len(studies) != 1:  # no one question is that of all the results
+        return ReportInputs(_without(options, (*_OF_ONE_QUESTION, "text", "titles")))
+    [(name, run)] = studies.items()
+    return ReportInputs(options, name, run.study.get("question"))
+
+
+def keep(inputs: ReportInputs, stored: StoredInputs, outdir: Path) -> None:
     """Save the inputs beside the report, because rendering never writes to the database."""
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in inputs.files.items()}
     for name, digest in digests.items():
         write_atomically(outdir / KEPT_FOLDER / digest, inputs.files[name])
-    kept = _Kept(inputs.options, inputs.name, inputs.question, digests, _digest(stored))
+    # What the runs' study supplies is not kept, so that it can follow later runs.
+    usual = stored.usual.options.chosen
+    supplied = [key for key, value in inputs.options.chosen.items() if usual.get(key) == value]
+    question = None if inputs.question == stored.usual.question else inputs.question
+    overrides = stored.versions[-1] if stored.versions else ""
+    kept = _Kept(_without(inputs.options, supplied), inputs.name, question, digests, overrides)
     write_atomically(outdir / KEPT_FOLDER / "study.json", json.dumps(asdict(kept), indent=1))
 
 
-def kept_or(stored: ReportInputs, outdir: Path) -> ReportInputs:
+def kept_or(stored: StoredInputs, outdir: Path) -> ReportInputs:
     """What `--study` last gave for this folder, unless a run has since brought other options."""
     folder = outdir / KEPT_FOLDER
     if not (folder / "study.json").is_file():
         return stored
     kept = read_json(_Kept, folder / "study.json")
-    if kept.overrides != _digest(stored) and stored.options != ReportOptions():
+    if stored.versions and kept.overrides not in stored.versions:
         return stored
     if not all(digest.isalnum() for digest in kept.files.values()):
         raise InputError(f"{folder / 'study.json'}: files must be given by their checksums")
     files = {name: (folder / digest).read_bytes() for name, digest in kept.files.items()}
-    return ReportInputs(kept.options, kept.name, kept.question, files)
+    return ReportInputs(kept.options, kept.name, kept.question, files).over(stored.usual)
 
 
 def analysis_options(options: ReportOptions) -> AnalysisOptions:
@@ -90,14 +132,25 @@ def analysis_options(options: ReportOptions) -> AnalysisOptions:
     }
     margin = options.margin / 100
     return AnalysisOptions(
-        margin, options.baseline, options.baseline_variant, options.group_by, links
+        margin, options.baseline, options.baseline_variant, options.group_by, links, options.names
     )
+
+
+def warn(warning: str) -> None:
+    say(f"shakedown: report: {warning}")
 
 
 def evaluation_for(inputs: ReportInputs, dataset: Dataset, database: Path) -> Evaluation:
     for warning in unmatched_options(inputs.options, dataset):
-        print(message(f"shakedown: report: {warning}"), file=sys.stderr)
-    return evaluate(dataset, analysis_options(inputs.options), partial(load_traces, database))
+        warn(warning)
+    options = analysis_options(inputs.options)
+    # A later run may have brought the other, and must still end in a report.
+    while taken := clashes(dataset, options.names):
+        for name, other in taken.items():
+            warn(f"names: '{name}' keeps its name, or it could not be told from '{other}'")
+        names = {name: shown for name, shown in options.names.items() if name not in taken}
+        options = replace(options, names=names)
+    return evaluate(dataset, options, partial(load_traces, database))
 
 
 def unmatched_options(options: ReportOptions, dataset: Dataset) -> list[str]:
@@ -105,12 +158,14 @@ def unmatched_options(options: ReportOptions, dataset: Dataset) -> list[str]:
     systems = {name for row in dataset.results for name in (row.system, row.configuration)}
     labels = {name for row in dataset.results for name in (*row.labels, *row.params)}
     variants = {str(row.params.get("variant", "default")) for row in dataset.results}
+    named = nameable(dataset) if options.names else set()
     wanted = [
         ("baseline", options.baseline, systems),
         ("baseline_variant", options.baseline_variant, variants),
         ("group_by", options.group_by, labels),
         *(("gpu_links", system, systems) for system in options.gpu_links),
         *(("systems", system, systems) for system in options.systems),
+        *(("names", name, named) for name in options.names),
     ]
     return [
         f"{key}: no result has '{name}', so it is not used; {suggest(name, valid)}"
@@ -119,13 +174,36 @@ def unmatched_options(options: ReportOptions, dataset: Dataset) -> list[str]:
     ]
 
 
-def _authoring_run(dataset: Dataset) -> RunInfo | None:
-    """The latest run whose study has report options, so that a plain rerun loses no text."""
-    studied = [run for run in dataset.runs.values() if run.study]
-    plain: tuple[object, ...] = (None, {}, asdict(ReportOptions()))
-    authored = [run for run in studied if run.study.get("report") not in plain]
-    return (authored or studied)[-1] if studied else None
+def _studies(dataset: Dataset) -> dict[str | None, RunInfo]:
+    """The latest run of each study that has results here, by the study's name."""
+    runs = runs_behind(dataset, dataset.results) or dataset.runs.values()
+    return {run.study.get("name"): run for run in runs if run.study}
 
 
-def _digest(inputs: ReportInputs) -> str:
-    return digest_of(asdict(inputs.options))
+def _options_of(run: RunInfo) -> ReportOptions:
+    return from_data(ReportOptions, run.study.get("report"), f"the study of run {run.id}")
+
+
+def _of_study(run: RunInfo) -> dict[str, Any]:
+    """The run's options that come with a study, and that no author chose for this report."""
+    options, keys = _options_of(run), [*_OF_ONE_QUESTION, "sections", "stand_ins"]
+    name = run.study.get("name")
+    if name in study_names() and f"--study {name} " in f"{run.command} ":
+        keys += ["titles", "baseline_variant"]
+        keys += ["criteria"] if options.criteria == BY_KNOWN_GOOD else []
+        keys += ["text"] if _has_usual_text(options) else []
+    return {key: value for key, value in options.chosen.items() if key in keys}
+
+
+def _has_usual_text(options: ReportOptions) -> bool:
+    """Whether its only text is the fixed introduction that earlier versions' studies had."""
+    opens_so = options.text.get("introduction", "").startswith("This evaluation ")
+    return opens_so and len(options.text) == 1
+
+
+def _is_authored(run: RunInfo) -> bool:
+    return bool(run.study.get("report")) and _options_of(run).chosen != _of_study(run)
+
+
+def _without(options: ReportOptions, keys: Collection[str]) -> ReportOptions:
+    return ReportOptions(**{key: one for key, one in options.chosen.items() if key not in keys})

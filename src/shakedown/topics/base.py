@@ -1,6 +1,5 @@
 """What a topic is made of, and how all are run. docs/extending.md shows how to write one."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, singledispatch
@@ -10,13 +9,14 @@ from shakedown import topics
 from shakedown.analysis.components import Component
 from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.display_names import system_names, with_display_names
 from shakedown.analysis.shared import Analysis
 from shakedown.config.foreign_names import foreign_definition
 from shakedown.core.modules import members
 from shakedown.document.blocks import Block, Figure, Severity, Table, Text, prose
 from shakedown.document.results import LARGE_SIZES
 from shakedown.model import OUR_PROGRAM, BenchmarkInfo, Trace
-from shakedown.model.dataset import Dataset, Result, configuration_name
+from shakedown.model.dataset import Dataset, Result
 
 TraceReader = Callable[[str, str], dict[int, list[Trace]]]  # a run's case, to traces by repeat
 F = TypeVar("F", bound="Finding")
@@ -122,12 +122,12 @@ class Evaluation(Analysis):
         topics: list[Topic],
         read_traces: TraceReader,
     ) -> None:
-        super().__init__(dataset, options)
+        super().__init__(with_display_names(dataset, options.names), options)
         self.read_traces = read_traces
         self.by_topic = {topic: list(topic.analyze(self)) for topic in topics}
         self.findings = [finding for own in self.by_topic.values() for finding in own]
         self._by_benchmark = grouped(self.findings, lambda finding: finding.benchmark)
-        self._definitions = {row.benchmark: row.definition for row in dataset.results}
+        self._definitions = {row.benchmark: row.definition for row in self.dataset.results}
 
     def found(self, kind: type[F], benchmark: str | None = None) -> list[F]:
         """The findings of this class; with `benchmark`, only those about it."""
@@ -194,10 +194,7 @@ class Evaluation(Analysis):
 
     @cached_property
     def _system_names(self) -> dict[str, str]:
-        runs = self.dataset.runs.values()
-        systems = {configuration_name(run.system, run.labels): run.system for run in runs}
-        uses = Counter(systems.values())
-        return {full: system for full, system in systems.items() if uses[system] == 1}
+        return system_names(self.dataset, self.options.names)
 
     @cached_property
     def _mixes_sizes(self) -> bool:
