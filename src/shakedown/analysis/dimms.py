@@ -1,11 +1,12 @@
 """Whether a node's memory modules fill its channels evenly."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.dimensions import grouped, is_on_cpu
 from shakedown.machine import DeclaredDimms, Dimm, Machine
+from shakedown.model.dataset import Dataset
 
 Balance = Literal["balanced", "near-balanced", "unbalanced", "unknown"]
 DimmLayout = Literal[
@@ -58,6 +59,36 @@ def population_of(machine: Machine) -> Population | None:
     if len(set(contents)) > 1:
         return Population("unequal-channels", modules, len(contents))
     return Population("same-mix" if len(sizes) > 1 else "channels-alike", modules, len(contents))
+
+
+def varied_on_purpose(dataset: Dataset) -> set[str]:
+    """The configurations of an experiment on memory modules, whose imbalance is no fault.
+
+    They have one kind of processor, measured bandwidths and a balanced one among them. A failed
+    module shows otherwise: one node differs from its peers, or one socket from the other.
+    """
+    measured = dict.fromkeys(
+        row.configuration
+        for row in dataset.results
+        if "dimms" in row.definition.topics and is_on_cpu(row) and row.value
+    )
+    by_processor: dict[tuple[str | None, int], dict[str, Population]] = defaultdict(dict)
+    for name in measured:
+        nodes = dataset.machines_of(name)
+        own = set(map(population_of, nodes))
+        if len(own) == 1 and (population := own.pop()) and _has_like_sockets(nodes[0]):
+            by_processor[nodes[0].cpu.model, nodes[0].cpu.sockets][name] = population
+    return {
+        name
+        for group in by_processor.values()
+        if len(set(group.values())) > 1 and any(one.balance == "balanced" for one in group.values())
+        for name in group
+    }
+
+
+def _has_like_sockets(machine: Machine) -> bool:
+    sockets = grouped(machine.dimms, lambda dimm: dimm.socket).values()
+    return len({sum(dimm.size_bytes for dimm in socket) for socket in sockets} - {0}) < 2
 
 
 def _layout_without_channels(slots: list[Dimm]) -> DimmLayout:

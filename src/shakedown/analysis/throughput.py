@@ -16,6 +16,7 @@ from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.model.dataset import Result
 
 COPY_DIMENSIONS = ("copies", *DEVICE_IDS, "core")
+SLOWED = 0.9  # below this share of the ideal, the copies noticeably slow each other
 
 
 @dataclass(frozen=True)

@@ -165,11 +165,11 @@ def _near_and_far(
     return (sides[True], sides[False]) if len(sides) == 2 else ([], [])
 
 
-def _cores(cores: list[Scalar], every: set[Scalar]) -> str:
+def core_names(cores: list[Scalar], every: set[Scalar]) -> str:
     for name, remainder in (("even", 0), ("odd", 1)):
         half = {core for core in every if isinstance(core, int) and core % 2 == remainder}
         if len(cores) > 2 and set(cores) == half:
-            return f"the {name} cores ({listing(cores, 5)})"
+            return f"the {name} cores"
     return numbered("core", cores)
 
 
@@ -178,7 +178,7 @@ def _describe_affinity(finding: Affinity, context: Evaluation) -> Text:
     worst, first = finding.worst, finding.worst.rows[0]
     every = {row.params["core"] for row in worst.rows}
     nearness = listing(
-        f"{_cores(group.cores, every)} {'is' if len(group.cores) == 1 else 'are'} near "
+        f"{core_names(group.cores, every)} {'is' if len(group.cores) == 1 else 'are'} near "
         + numbered("GPU", group.gpus)
         for group in worst.groups
     )

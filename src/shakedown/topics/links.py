@@ -35,7 +35,8 @@ from shakedown.topics.link_faults import (
     where,
 )
 
-_COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
+COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
+UNIFORM = 0.1  # links within this share of each other are alike
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +104,7 @@ def analyze(context: Analysis) -> Iterator[Finding]:
     yield from _slowest_links(context)
 
 
-def _mean(rows: list[Result]) -> float:
+def mean_of(rows: list[Result]) -> float:
     return statistics.fmean(map(value_of, rows))
 
 
@@ -159,17 +160,21 @@ def _aggregate(matrix: LinkMatrix, context: Analysis) -> Iterator[LinkFinding]:
 def _coverage(matrix: LinkMatrix, context: Analysis) -> Iterator[LinkFinding]:
     if matrix.local:
         yield Diagonal(rows=matrix.local, matrix=matrix)
-    machine = context.machine(matrix.links[0])
-    highest = min(max(end for end in matrix.ends if isinstance(end, int)), 1024)
-    present = {gpu.index for gpu in machine.gpus} if machine and machine.gpus else range(highest)
-    if missing := sorted(index for index in present if index not in matrix.ends):
+    if missing := unmeasured_gpus(matrix, context):
         yield Coverage(rows=matrix.links, matrix=matrix, missing=missing)
 
 
+def unmeasured_gpus(matrix: LinkMatrix, context: Analysis) -> list[int]:
+    machine = context.machine(matrix.links[0])
+    highest = min(max(end for end in matrix.ends if isinstance(end, int)), 1024)
+    present = {gpu.index for gpu in machine.gpus} if machine and machine.gpus else range(highest)
+    return sorted(index for index in present if index not in matrix.ends)
+
+
 def _slowest_links(context: Analysis) -> Iterator[Finding]:
-    for rows in group_by_all_except(
-        (matrix.slowest for matrix in context.links), (*ENDS, *SOURCE, "host")
-    ):
+    """Of the systems whose every GPU was measured: the others' slowest link is unknown."""
+    whole = (one for one in context.links if not (one.of_gpus and unmeasured_gpus(one, context)))
+    for rows in group_by_all_except((one.slowest for one in whole), (*ENDS, *SOURCE, "host")):
         systems = grouped(rows, lambda row: row.configuration).values()
         best, *others = sorted((min(own, key=speed) for own in systems), key=speed, reverse=True)
         for row in others:
@@ -188,7 +193,7 @@ def _route(row: Result) -> str:
 def _describe_tiers(finding: Tiers, context: Evaluation) -> Text:
     matrix = finding.matrix
     slowest, unit = matrix.slowest, matrix.slowest.unit
-    tiers = [(pairs_of(tier), _mean(tier)) for tier in matrix.tiers]
+    tiers = [(pairs_of(tier), mean_of(tier)) for tier in matrix.tiers]
     pairs, mean = tiers[0]
     if len(tiers) > 1:
         claim = _tiers_text(tiers, unit)
@@ -197,7 +202,7 @@ def _describe_tiers(finding: Tiers, context: Evaluation) -> Text:
         claim = f"the one pair measured, {pair_names(pairs)}, {verb} {quantity(mean, unit)}."
     else:
         spread = max(map(speed, matrix.links)) / speed(slowest) - 1
-        shape = "are uniform" if spread < 0.1 else "show no distinct tiers"
+        shape = "are uniform" if spread < UNIFORM else "show no distinct tiers"
         claim = (
             f"the links {shape}: {counted(len(pairs), 'pair')} at a mean of "
             f"{quantity(mean, unit)}, within {percent(spread)} of each other."
@@ -223,7 +228,7 @@ def _tiers_text(tiers: list[tuple[list[tuple[Scalar, Scalar]], float]], unit: st
         parts.append(f"{which} at {quantity(mean, unit, 3)}")
     low, high = sorted((tiers[0][1], tiers[-1][1]))
     return (
-        f"the links fall into {_COUNT_WORDS[len(tiers)]} tiers, {times(high / low)} apart: "
+        f"the links fall into {COUNT_WORDS[len(tiers)]} tiers, {times(high / low)} apart: "
         f"{', '.join(parts[:-1])}, and {parts[-1]}."
     )
 
@@ -264,7 +269,7 @@ def _describe_aggregate(finding: Aggregate, context: Evaluation) -> Text:
 
 @describe.register
 def _describe_diagonal(finding: Diagonal, context: Evaluation) -> Text:
-    mean = quantity(_mean(finding.rows), finding.rows[0].unit, 3)
+    mean = quantity(mean_of(finding.rows), finding.rows[0].unit, 3)
     return Text(
         f"The diagonal (mean {mean}) is copying within one GPU, not a link, and is left out."
     )

@@ -9,7 +9,7 @@ from itertools import combinations
 
 from shakedown.analysis.ceilings import nvlink_count
 from shakedown.analysis.dimensions import chunks, grouped
-from shakedown.analysis.dimms import Population, population_of
+from shakedown.analysis.dimms import Population, population_of, varied_on_purpose
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import counted, digits, joined, listing, size, with_detail
 from shakedown.document import plots
@@ -286,8 +286,9 @@ class OneMachine(NodeFinding):
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
+    varied = varied_on_purpose(context.dataset)
     for system, nodes in context.systems.items():
-        yield from _memory(system, nodes)
+        yield from _memory(system, nodes, is_varied=system in varied)
         yield from _differences(system, nodes)
         for boot, group in grouped(nodes, lambda node: node.boot_id).items():
             if boot and len(group) > 1:
@@ -298,13 +299,14 @@ def _hosts(nodes: list[Machine]) -> list[str]:
     return [node.host for node in nodes]
 
 
-def _memory(system: str, nodes: list[Machine]) -> Iterator[Finding]:
+def _memory(system: str, nodes: list[Machine], *, is_varied: bool) -> Iterator[Finding]:
     populations = grouped(nodes, population_of)
     for population, group in populations.items():
         if population:
+            is_fault = population.balance == "unbalanced" and not is_varied
             yield DimmPopulation(
                 system=system,
-                severity="problem" if population.balance == "unbalanced" else "detail",
+                severity="problem" if is_fault else "detail",
                 hosts=_hosts(group),
                 population=population,
                 is_of_all_nodes=len(populations) == 1,
@@ -342,7 +344,7 @@ def _describe_dimm_population(finding: DimmPopulation, context: Evaluation) -> T
     data = {"balance": population.balance, "hosts": finding.hosts, "declared": population.declared}
     return Text(
         f"The memory population of {where} ({modules}) {verdict}: {layout_text(population)}.",
-        f"{cost}." if population.balance == "unbalanced" else "",
+        f"{cost}." if finding.severity == "problem" else "",
         data=data,
     )
 

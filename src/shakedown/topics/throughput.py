@@ -8,6 +8,7 @@ from shakedown.analysis.causes import Cause, causes_of
 from shakedown.analysis.shared import Analysis
 from shakedown.analysis.throughput import (
     COPY_DIMENSIONS,
+    SLOWED,
     Throughput,
     copies_of,
     is_transfer,
@@ -23,7 +24,6 @@ from shakedown.topics.base import Evaluation, Finding, Interest, Topic, TopicSec
 from shakedown.topics.layout import case_names, interval_of, result_bar
 from shakedown.topics.outliers import outlier_blocks
 
-_NOTICEABLE = 0.9  # of the ideal
 _MAX_PANELS = 4
 
 
@@ -41,7 +41,7 @@ class Together(Finding):
 def analyze(context: Analysis) -> Iterator[Finding]:
     for throughput in throughputs(context):
         most = throughput.together[-1]
-        is_slowed = throughput.share(most).value < _NOTICEABLE
+        is_slowed = throughput.share(most).value < SLOWED
         yield Together(
             rows=[*throughput.together, throughput.lone],
             severity="notable",

@@ -1,0 +1,236 @@
+"""Which cores are near which GPUs, what a far one costs, and how to bind."""
+
+from shakedown.analysis.dimensions import (
+    MESSAGE_SIZE,
+    constant,
+    grouped,
+    key_without,
+    number,
+    speed,
+)
+from shakedown.analysis.evidence import can_show_fault
+from shakedown.analysis.topology import near_cpus
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.unjudged import unjudged
+from shakedown.core.wording import capital, digits, listing, percent
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars
+from shakedown.document.components import numbered
+from shakedown.document.results import metric_name, name_of, quantity, settings_of, unit_name
+from shakedown.machine import Gpu, Machine
+from shakedown.model import Scalar
+from shakedown.topics.affinity import (
+    AXES,
+    AffinityGroup,
+    AffinityMatrix,
+    affinity_matrices,
+    core_names,
+)
+from shakedown.topics.base import Evaluation
+
+_MAX_CASES, _MAX_GROUPS = 6, 4
+_SLIGHT = 0.05
+
+
+def arguments(assessment: Assessment) -> list[Argument]:
+    context = assessment.context
+    every = affinity_matrices(context)
+    sound = [m for m in every if all(can_show_fault(row, context.dataset) for row in m.rows)]
+    if not sound:
+        rows = [row for matrix in every for row in matrix.rows]
+        return unjudged("affinity", "the test of placement", rows, context)
+    sizes = grouped(sound, lambda one: key_without(one.rows[0], (*AXES, MESSAGE_SIZE))).values()
+    largest = [max(own, key=lambda one: number(one.rows[0], MESSAGE_SIZE) or 0) for own in sizes]
+    if split := [matrix for matrix in largest if matrix.groups]:
+        return [_split(max(split, key=lambda matrix: matrix.penalty), largest, context)]
+    return [_no_split(largest, context)]
+
+
+def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluation) -> Argument:
+    first, where, loss = worst.rows[0], context.on_system(worst.rows[0]), percent(worst.penalty)
+    own = [matrix for matrix in every if matrix.near and _place(matrix) == _place(worst)]
+    own = sorted(own, key=lambda matrix: -matrix.penalty)[:_MAX_CASES]
+    names = _case_names(own)
+    what = "transfer speed" if first.has("host_link") else f"speed in {name_of(first)}"
+    machine = context.machine(first)
+    wired = machine if machine and _agrees(worst.groups, machine) else None
+    nearness = _nearness(worst, wired)
+    near, far = (quantity(mean, first.unit, 3) for mean in worst.means)
+    second = f"At worst ({names[0]}) a" if names[0] else "A"
+    second += f" near core gets {near} and a far one {far}"
+    if level := [name for name, matrix in zip(names, own, strict=True) if not matrix.groups]:
+        second += f"; only the {'case' if len(level) == 1 else 'cases'} {_quoted(level)}"
+        second += f" {'shows' if len(level) == 1 else 'show'} no split"
+    return Argument(
+        name="affinity",
+        section=first.benchmark,
+        claim=f"A GPU{where} loses up to {loss} of its {what} to a far core",
+        exhibit=_figure(own, names),
+        evidence=f"{capital(nearness)}. {second}.",
+        cause=_cause(worst, own, wired),
+        action=_binding(worst.groups, wired),
+        weight=0.8 if worst.penalty > 2 * _SLIGHT else 0.4,
+        summary=f"Where a program runs{where} matters: on a core far from its GPU, it loses up to "
+        f"{loss} of its {what}.",
+        advice=f"Bind each process{where} to cores near its GPU.",
+        scores=[
+            Score(
+                f"Core placement{where}",
+                f"{nearness}; a far core loses up to {loss}",
+                verdict="Bind",
+                rows=worst.rows,
+            ),
+            *_other_systems(worst, every, context),
+        ],
+    )
+
+
+def _place(matrix: AffinityMatrix) -> object:
+    first = matrix.rows[0]
+    return first.configuration, first.host, first.benchmark, first.metric
+
+
+def _case_names(matrices: list[AffinityMatrix]) -> list[str]:
+    firsts = [matrix.rows[0] for matrix in matrices]
+    omitted = {*AXES, *constant(firsts), MESSAGE_SIZE}
+    return [settings_of(row, omitted) for row in firsts]
+
+
+def _quoted(names: list[str]) -> str:
+    return listing(f"“{name}”" for name in names)
+
+
+def _other_systems(
+    worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluation
+) -> list[Score]:
+    systems = grouped((one for one in every if one.groups), lambda one: one.rows[0].configuration)
+    return [
+        Score(
+            f"Core placement{context.on_system(own[0].rows[0])}",
+            f"a far core loses up to {percent(max(one.penalty for one in own))}",
+            verdict="Bind",
+            rows=own[0].rows,
+        )
+        for system, own in systems.items()
+        if system != worst.rows[0].configuration
+    ]
+
+
+def _gpu(index: Scalar, machine: Machine) -> Gpu:
+    return next((gpu for gpu in machine.gpus if gpu.index == index), Gpu(-1))
+
+
+def _agrees(groups: list[AffinityGroup], machine: Machine) -> bool:
+    """Whether the topology calls just those of the cores near that measured as near."""
+    tried = {core for group in groups for core in group.cores}
+    return all(
+        tried.intersection(near_cpus(machine, _gpu(index, machine))) == set(group.cores)
+        for group in groups
+        for index in group.gpus
+    )
+
+
+def _nearness(matrix: AffinityMatrix, wired: Machine | None) -> str:
+    """The groups; with the topology, all the cores that a measured one stands for."""
+    every, parts = {row.params["core"] for row in matrix.rows}, []
+    every |= {core.cpus[0] for core in wired.cpu.cores} if wired else set()
+    for group in matrix.groups:
+        cores: list[Scalar] = group.cores
+        if wired:
+            near = near_cpus(wired, _gpu(group.gpus[0], wired))
+            cores = [core.cpus[0] for core in wired.cpu.cores if core.cpus[0] in near] or cores
+        verb = "is" if len(cores) == 1 else "are"
+        parts.append(f"{core_names(cores, every)} {verb} near {numbered('GPU', group.gpus)}")
+    return listing(parts, _MAX_GROUPS)
+
+
+def _domains(groups: list[AffinityGroup], wired: Machine | None) -> list[int]:
+    """Each group's NUMA node, or none unless all are known."""
+    nodes = [_gpu(group.gpus[0], wired).numa for group in groups] if wired else []
+    known = [node for node in nodes if node is not None and node >= 0]
+    return known if len(known) == len(groups) else []
+
+
+def _cause(worst: AffinityMatrix, own: list[AffinityMatrix], wired: Machine | None) -> str | None:
+    if domains := _domains(worst.groups, wired):
+        places = listing(
+            (
+                f"{numbered('GPU', group.gpus)} to NUMA node {domain}"
+                for group, domain in zip(worst.groups, domains, strict=True)
+            ),
+            _MAX_GROUPS,
+        )
+        return (
+            f"A far core's data takes an extra hop, because the topology attaches {places}, "
+            "exactly as the measurements group them."
+        )
+    if (alike := sum(matrix.groups == worst.groups for matrix in own)) > 1:
+        return (
+            "Likely an extra hop between the processors, because the same groups show in "
+            f"{alike} of the {len(own)} kinds of copy. A description of the topology would "
+            "confirm it."
+        )
+    return None
+
+
+def _binding(groups: list[AffinityGroup], wired: Machine | None) -> str:
+    commands = [f"numactl -N {node} -m {node}" for node in _domains(groups, wired)]
+    commands = commands or [f"taskset -c {','.join(map(str, group.cores))}" for group in groups]
+    ways = (
+        f"“{command}” for {numbered('GPU', group.gpus)}"
+        for command, group in zip(commands, groups, strict=True)
+    )
+    return (
+        f"Start each process under {listing(ways, _MAX_GROUPS)}. With Slurm, declare each GPU's "
+        "cores in gres.conf and ask for the closest GPU."
+    )
+
+
+def _figure(matrices: list[AffinityMatrix], names: list[str]) -> Figure:
+    first = matrices[0].rows[0]
+    bars = [
+        Bar(capital(name or metric_name(first)), mean, digits(mean, 3), series=side)
+        for name, matrix in zip(names, matrices, strict=True)
+        for side, mean in zip(("near core", "far core"), matrix.means, strict=True)
+    ]
+    chart = Bars(f"Mean {metric_name(first)} ({unit_name(first.unit)})", bars, is_sorted=False)
+    losses = sorted(matrix.penalty for matrix in matrices if matrix.groups)
+    span = " to ".join(dict.fromkeys(map(percent, (losses[0], losses[-1]))))
+    scope = f" in {len(losses)} of {len(matrices)} cases" if len(losses) < len(matrices) else ""
+    rows = [row for matrix in matrices for row in matrix.rows]
+    return Figure(f"Running on a far core costs {span}{scope}.", lambda: chart, rows)
+
+
+def _widest_spread(matrix: AffinityMatrix) -> float:
+    """The most that any GPU loses from its best core to its worst."""
+    columns = grouped(matrix.rows, lambda row: row.params["gpu"]).values()
+    return max(1 - min(map(speed, own)) / max(map(speed, own)) for own in columns)
+
+
+def _no_split(matrices: list[AffinityMatrix], context: Evaluation) -> Argument:
+    widest = max(matrices, key=_widest_spread)
+    first, spread = widest.rows[0], _widest_spread(widest)
+    cores = numbered("core", {row.params["core"] for row in widest.rows})
+    is_slight, machine = spread < _SLIGHT, context.machine(first)
+    is_one_domain = machine is not None and len(machine.numa) == 1
+    claim = "The choice of core makes little difference to a GPU"
+    if not is_slight:
+        claim = "The cores differ, but fall into no near and far groups"
+    result = f"no near and far cores; they differ by up to {percent(spread)}"
+    return Argument(
+        name="affinity",
+        section=first.benchmark,
+        claim=claim,
+        exhibit=None,
+        evidence=f"Each GPU{context.on_system(first)} was tried from {cores}. Its worst core is "
+        f"at most {percent(spread)} slower than its best.",
+        cause="No core is farther than another, because the topology has a single NUMA node."
+        if is_one_domain
+        else None,
+        action="Binding processes to particular cores is not needed for these copies."
+        if is_slight
+        else "Repeat the test on a quiet machine before choosing cores by it.",
+        weight=0.3,
+        summary=f"No core is clearly nearer to a GPU: the choice costs at most {percent(spread)}.",
+        scores=[Score("Core placement", result, rows=widest.rows)],
+    )

@@ -1,0 +1,265 @@
+"""Transfers between host and GPU: against the link, by host memory, and from all GPUs at once."""
+
+from dataclasses import replace
+
+from shakedown.analysis.ceilings import gpu_of
+from shakedown.analysis.dimensions import is_on_cpu, median_result, param, speed, value_of
+from shakedown.analysis.throughput import SLOWED, copies_of
+from shakedown.analysis.topology import pcie_switches
+from shakedown.analysis.transfers import (
+    DIRECTION,
+    HostTransfers,
+    host_rows,
+    host_transfers,
+    memory_kind,
+)
+from shakedown.arguments.base import Argument, Assessment, Score, severity
+from shakedown.arguments.scores import healthy_text, limit_of, score_of, share_of_peak, status_of
+from shakedown.arguments.unjudged import unjudged, without_fault
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars, Status
+from shakedown.document.results import quantity, setting
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.references import SlowVirtualLink
+
+_MAX_SYSTEMS = 4
+_UNEVEN = 0.8  # of the faster direction, or of the median GPU
+_SATURATED = 0.75  # of a shared link or of the host's memory
+
+
+def arguments(assessment: Assessment) -> list[Argument]:
+    context = assessment.context
+    if not (systems := host_transfers(context)):
+        return unjudged("transfers", "the test of transfers", host_rows(context), context)
+    systems.sort(key=lambda one: (severity(_status(one, context)), speed(one.row)))
+    worst, status = systems[0], _status(systems[0], context)
+    is_slowed, virtual = _at_once(worst) < SLOWED, _slow_virtual_links(worst, context)
+    pinning = _pinning(worst)
+    if is_slowed:
+        advice = "Stagger large transfers, or give transfer-heavy jobs GPUs on different links."
+        action = (
+            f"Plan on {_rate(value_of(worst.together[0].lone) * _at_once(worst))} a GPU for codes "
+            "that load or save on all GPUs in step, and keep data on the GPUs where possible."
+        )
+    elif virtual:
+        advice = "If the work moves much data to the GPU, ask the provider about the host link."
+        action = "Measure again on bare metal, which would tell the hypervisor from the hardware."
+    else:
+        advice, action = "", "Keep data on the GPU between steps, and overlap transfers with work."
+    if pinning:
+        fast, slow, gain = pinning
+        action += f" Allocate transfer buffers as {fast} memory."
+        advice = advice or f"Copy to the GPUs from {fast} memory: up to {gain} as fast as {slow}."
+    return [
+        Argument(
+            name="transfers",
+            section=worst.row.benchmark,
+            claim=_claim(worst, context),
+            exhibit=_figure(systems[:_MAX_SYSTEMS], context),
+            evidence=_evidence(worst, context),
+            cause=_shared_cause(worst, context) if is_slowed else _link_cause(worst, context),
+            action=action,
+            status=status,
+            weight=0.6 if context.ceiling(worst.row) else 0.3,
+            summary=_summary(worst, context),
+            advice=advice,
+            scores=_scores(worst, context),
+            covers=list(context.found(SlowVirtualLink)),
+        )
+    ]
+
+
+def _rate(value: float) -> str:
+    return quantity(value, "GB/s", 3)
+
+
+def _at_once(system: HostTransfers) -> float:
+    """The share of its lone rate that each GPU keeps when the most copy together."""
+    return next((one.share(one.together[-1]).value for one in system.together), 1)
+
+
+def _slow_virtual_links(system: HostTransfers, context: Evaluation) -> list[SlowVirtualLink]:
+    found = context.found(SlowVirtualLink)
+    return [one for one in found if one.configurations == [system.row.configuration]]
+
+
+def _status(system: HostTransfers, context: Evaluation) -> Status:
+    status = min((status_of(row, context) for case in system.full for row in case), key=severity)
+    is_weak = _at_once(system) < SLOWED or _slow_virtual_links(system, context)
+    return "weak" if is_weak else without_fault(status)
+
+
+def _memory(row: Result) -> str:
+    return setting(row, name) if (name := memory_kind(row)) else ""
+
+
+def _pinning(system: HostTransfers) -> tuple[str, str, str] | None:
+    """The faster and the slower kind of host memory, and the widest gap between them."""
+    full = {param(case[0], DIRECTION): median_result(case) for case in system.full}
+    pairs = [
+        (full[param(row, DIRECTION)], row)
+        for row in map(median_result, system.reduced)
+        if param(row, DIRECTION) in full
+    ]
+    gains = [(speed(fast) / speed(slow), _memory(fast), _memory(slow)) for fast, slow in pairs]
+    gain, fast, slow = max(gains, default=(1, "", ""))
+    return (fast, slow, times(gain)) if fast and gain > 1 / SLOWED else None
+
+
+def _claim(system: HostTransfers, context: Evaluation) -> str:
+    row, where = system.row, context.on_system(system.row)
+    if _at_once(system) < SLOWED:
+        gpus = counted(copies_of(system.together[0].together[-1]), "GPU")
+        kept = percent(_at_once(system))
+        return f"With {gpus} copying at once{where}, each keeps {kept} of its host bandwidth"
+    if share := share_of_peak(row, context):
+        only = "only " if status_of(row, context) in ("weak", "fault") else ""
+        most = " on most GPUs" if _laggard(system) else ""
+        return f"Host transfers{where} reach {only}{percent(share)} of the link{most}"
+    fastest = median_result(system.full[-1])
+    if speed(row) < _UNEVEN * speed(fastest):
+        slow, fast = (setting(one, DIRECTION) for one in (row, fastest))
+        return f"Transfers{where} are slower from {slow} than from {fast}"
+    return f"Host transfers{where} run at {_rate(value_of(row))}"
+
+
+def _by_direction(cases: list[list[Result]]) -> str:
+    rows = [median_result(case) for case in cases]
+    if len(rows) > 1 and speed(rows[-1]) < 1.02 * speed(rows[0]):
+        return f"{_rate(value_of(rows[0]))} in either direction"
+    return listing(f"{_rate(value_of(row))} from {setting(row, DIRECTION)}" for row in rows)
+
+
+def _laggard(system: HostTransfers) -> str:
+    """A clause on the slowest GPU, if the median would hide it."""
+    slowest = min((row for case in system.full for row in case), key=speed)
+    if speed(slowest) >= _UNEVEN * speed(system.row):
+        return ""
+    return f", but the slowest GPU manages {_rate(value_of(slowest))}"
+
+
+def _evidence(system: HostTransfers, context: Evaluation) -> str:
+    row = system.row
+    first = f"One GPU alone moves {_by_direction(system.full)}"
+    if healthy := healthy_text(limit_of(row, context), row.unit):
+        first += f", where healthy links give {healthy}"
+    more = []
+    if system.reduced:
+        slowest = median_result(system.reduced[0])
+        more.append(f"{_memory(slowest)} memory gives as little as {_rate(value_of(slowest))}")
+    if system.together:
+        most = system.together[0].together[-1]
+        more.append(f"the {counted(copies_of(most), 'GPU')} together move {_rate(value_of(most))}")
+    return f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
+
+
+def _summary(system: HostTransfers, context: Evaluation) -> str:
+    row = system.row
+    text = f"Data moves between host and GPU{context.on_system(row)} at {_rate(value_of(row))}"
+    if _at_once(system) < SLOWED:
+        each = _rate(value_of(system.together[0].lone) * _at_once(system))
+        text += f", but at {each} when the GPUs copy at the same time"
+    elif _slow_virtual_links(system, context):
+        text += ", less than on healthy machines, likely because this is a virtual machine"
+    return f"{text}{_laggard(system)}."
+
+
+def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
+    row = system.row
+    link, machine = context.ceiling(row), context.machine(row)
+    gpu = gpu_of(row, machine) if machine else None
+    if not (link and gpu and gpu.pcie.generation and gpu.pcie.width):
+        return None
+    seen = f"the driver reports a PCIe Gen{gpu.pcie.generation} link of {gpu.pcie.width} lanes"
+    if _slow_virtual_links(system, context) and gpu.pcie.width == gpu.pcie.max_width:
+        return (
+            f"Likely the hypervisor or another guest, because {seen}, which is the card's full "
+            "width, and the system is a virtual machine."
+        )
+    if (share_of_peak(row, context) or 0) < _SATURATED:
+        return None
+    return (
+        f"The link sets the rate, because {seen}, and the way to the host carries at most "
+        f"{_rate(link.value)}, packet headers included."
+    )
+
+
+def _shared_cause(system: HostTransfers, context: Evaluation) -> str | None:
+    """What the GPUs share: the links of their switches, or else the host's memory."""
+    lone, most = system.together[0].lone, system.together[0].together[-1]
+    machine, link = context.machine(most), context.ceiling(lone)
+    if machine and (switches := pcie_switches(machine)):
+        links = len(machine.gpus) - sum(len(group) - 1 for group in switches)
+        wiring = (
+            f"the topology puts the {len(machine.gpus)} GPUs behind PCIe switches with "
+            f"{counted(links, 'link')} to the host in all"
+        )
+        used = value_of(most) / (links * link.value) if link else 0
+        if link and copies_of(most) == len(machine.gpus) and _SATURATED <= used <= 1:
+            return (
+                f"They wait for each other because {wiring}, and together they fill "
+                f"{percent(used)} of those links' {_rate(links * link.value)}."
+            )
+        return f"Likely shared links, because {wiring}."
+    triads = [
+        value_of(row)
+        for row in context.best
+        if row.configuration == most.configuration
+        and row.metric_info.reference == "triad"
+        and is_on_cpu(row)
+    ]
+    if triads and value_of(most) >= _SATURATED * max(triads):
+        return f"Likely the host's memory, because the CPUs get only {_rate(max(triads))} from it."
+    return None
+
+
+def _scores(system: HostTransfers, context: Evaluation) -> list[Score]:
+    where = context.on_system(system.row)
+    scores = [score_of(f"Host–GPU transfers{where}", system.full[0], context)]
+    if system.together:
+        most, kept = system.together[0].together[-1], _at_once(system)
+        scores.append(
+            Score(
+                f"Transfers with {counted(copies_of(most), 'GPU')} at once{where}",
+                f"{_rate(value_of(most))}, {percent(kept)} of their sum alone",
+                percent(share) if (share := share_of_peak(most, context)) else "",
+                status="weak" if kept < SLOWED else "good",
+                rows=[most],
+            )
+        )
+    return scores[::-1] if _at_once(system) < SLOWED else scores
+
+
+def _figure(systems: list[HostTransfers], context: Evaluation) -> Figure | None:
+    """Each direction of one system; of several systems, each one's slower direction."""
+    bars, rows = [], []
+    is_one = len(systems) == 1
+    for system in systems:
+        most = 2 if is_one else 1
+        shown = [median_result(case) for case in (*system.full[:most], *system.reduced[:most])]
+        shown += [one.together[-1] for one in system.together[:most]]
+        link, name = context.ceiling(system.row), context.name(system.row.configuration)
+        for row in shown:
+            copies = copies_of(row)
+            kind = f"each of {digits(copies)} GPUs at once" if copies > 1 else _memory(row)
+            label = capital(joined(kind, setting(row, DIRECTION) if is_one else "")) or "One GPU"
+            each = value_of(row) / copies
+            bar = Bar(label, each, digits(each, 3), name, limit=link.value if link else None)
+            bars.append(bar if is_one else replace(bar, series=name))
+        rows += shown
+    if len(bars) < 2:
+        return None
+    values = [bar.value for bar in bars]
+    span = " to ".join(dict.fromkeys(digits(end(values), 3) for end in (min, max)))
+    caption = f"A GPU gets {span} GB/s"
+    if min(values) < SLOWED * max(values):
+        caption += ", depending on how the copy is made"
+    elif is_one and link:
+        caption += f" of the {_rate(link.value)} that its link could carry"
+    elif is_one:
+        return None
+    caption += "." if is_one else ". Each bar is of the slower direction."
+    chart = Bars("Bandwidth of one GPU (GB/s)", bars, limit_name="link", is_sorted=is_one)
+    return Figure(caption, lambda: chart, rows)
