@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from analysis.synthetic import MEMORY, Bench, info, node, result, server
 from shakedown.config.report_options import ReportOptions
 from shakedown.document.blocks import Bullets, Figure, Paragraph, Table
-from shakedown.document.plots.style import picture
+from shakedown.document.plots import picture
 from shakedown.model import Case, Metric, Run
 from shakedown.model.dataset import Dataset, Exclusion
 from shakedown.report.compose import compose
@@ -137,4 +137,4 @@ def test_every_exhibit_of_any_report_is_referred_to(dataset):
 def test_every_figure_of_any_report_can_be_drawn(dataset):
     for block in composed(replace(dataset, machines={})).blocks:
         if isinstance(block, Figure):
-            assert b"<svg" in picture(block.draw, ["svg"])["svg"]
+            assert b"<svg" in picture(block.draw(), ["svg"])["svg"]

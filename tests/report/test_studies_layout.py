@@ -9,7 +9,7 @@ from analysis.synthetic import PEER, Bench, info, node
 from report.test_compose import composed, section, stored, words
 from shakedown.config.study import load_study
 from shakedown.document.blocks import Figure, Table
-from shakedown.document.plots.style import picture
+from shakedown.document.plots import picture
 from shakedown.model import Run
 from shakedown.report.compose import compose
 from shakedown.report.inputs import ReportInputs, stored_inputs
@@ -92,7 +92,7 @@ def test_a_shared_device_has_no_table_and_no_figure(tmp_path):
 def test_every_figure_can_be_drawn(tmp_path, name):
     for block in report(tmp_path, getattr(synthetic_studies, name)()).blocks:
         if isinstance(block, Figure):
-            assert b"<svg" in picture(block.draw, ["svg"])["svg"]
+            assert b"<svg" in picture(block.draw(), ["svg"])["svg"]
 
 
 def test_a_chosen_run_is_reported_under_its_own_study(tmp_path):

@@ -12,7 +12,7 @@ from shakedown.cli.main import main
 from shakedown.config.report_options import ReportOptions
 from shakedown.core.errors import InputError
 from shakedown.document.blocks import Figure
-from shakedown.document.plots.style import picture
+from shakedown.document.plots import picture
 from shakedown.report.author_files import author_files
 from shakedown.report.compose import compose
 from shakedown.report.inputs import ReportInputs
@@ -53,7 +53,7 @@ def test_the_history_says_when_a_result_changed_and_what_else_did(tmp_path):
     assert "1 slower; 1 case without a value GPU driver 580 → 590" in text
     (figure,) = (block for block in blocks if isinstance(block, Figure))
     assert len(figure.rows) == 6
-    assert b"no value" in picture(figure.draw, ["svg"])["svg"]
+    assert b"no value" in picture(figure.draw(), ["svg"])["svg"]
 
 
 def test_the_verdict_leads_whatever_the_order_of_the_sections(tmp_path):

@@ -13,6 +13,14 @@ class Mark:
     value: float
     label: str
     axis: Literal["x", "y"] = "x"
+    band: tuple[float, float] | None = None  # shaded around it, such as the margin
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str  # with its unit
+    scale: Literal["linear", "log", "counts", "bytes"] = "linear"
+    is_from_zero: bool = True  # if it is linear and upright
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Point:
     y: float
     interval: tuple[float, float] | None = None
     label: str = ""  # written beside it
+    status: Status = "neutral"
 
 
 @dataclass(frozen=True)
@@ -54,12 +63,6 @@ class Line:
     system: str | None = None
     # A guide is an ideal or a roof; the subject is drawn over the others.
     role: Literal["subject", "measured", "guide", "points"] = "measured"
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str  # with its unit
-    scale: Literal["linear", "log", "counts", "bytes"] = "linear"
 
 
 @dataclass(frozen=True)
@@ -98,4 +101,29 @@ class Panels:
     charts: dict[str, Bars] | dict[str, Lines] | dict[str, Grid]
 
 
-Chart = Bars | Lines | Grid | Panels
+@dataclass(frozen=True)
+class Box:
+    """A part of a diagram, by its centre. Across is a share of the width, and down is in pixels."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    text: str
+    kind: Literal["processor", "adapter", "gpu", "switch", "label"]
+
+
+@dataclass(frozen=True)
+class Wire:
+    path: list[tuple[float, float]]
+    width: float = 1
+    is_highlighted: bool = False
+
+
+@dataclass(frozen=True)
+class Diagram:
+    boxes: list[Box]
+    wires: list[Wire]
+
+
+Chart = Bars | Lines | Grid | Panels | Diagram

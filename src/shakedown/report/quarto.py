@@ -4,7 +4,7 @@ from pathlib import Path
 
 from shakedown.core.errors import InputError
 from shakedown.document.blocks import Document, Figure
-from shakedown.document.plots.style import picture
+from shakedown.document.plots import picture
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled, section_ids
 from shakedown.report.markup import TEMPLATES, Markdown, authored, escape, templates
@@ -28,7 +28,9 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
             files[pictures[name]] = _authors_file(name, inputs)
     for block in document.blocks:
         if isinstance(block, Figure):
-            files[f"figures/{block.label}.svg"] = picture(block.draw, ["svg"])["svg"]
+            files[f"figures/{block.label}.svg"] = picture(block.draw(), ["svg"], document.systems)[
+                "svg"
+            ]
     files["report.qmd"] = _source(document, pictures).encode()
     return {str(name): files[name] for name in sorted(files)}
 

@@ -1,10 +1,14 @@
 """The kinds of figure. Each is imported on first use, so that findings need no matplotlib."""
 
 import importlib
-import pkgutil
 from typing import TYPE_CHECKING
 
-# ruff: noqa: F403, F405
+from shakedown.document.plots.drawing import height_mm as height_mm
+from shakedown.document.plots.drawing import picture as picture
+from shakedown.document.plots.drawing import records as records
+from shakedown.document.plots.drawing import specification as specification
+
+# ruff: noqa: F403
 if TYPE_CHECKING:
     from shakedown.document.plots.bars import *
     from shakedown.document.plots.changes import *
@@ -15,10 +19,12 @@ if TYPE_CHECKING:
     from shakedown.document.plots.topology import *
     from shakedown.document.plots.trends import *
 
+_OLD = ("style", "bars", "changes", "curves", "heatmaps", "profiles", "topology", "trends")
+
 
 def __getattr__(name: str) -> object:
-    for found in [] if name.startswith("_") else pkgutil.iter_modules(__path__):
-        if hasattr(module := importlib.import_module(f"{__name__}.{found.name}"), name):
+    for found in [] if name.startswith("_") else _OLD:
+        if hasattr(module := importlib.import_module(f"{__name__}.{found}"), name):
             globals()[name] = getattr(module, name)
             return globals()[name]
     raise AttributeError(name)

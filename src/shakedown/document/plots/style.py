@@ -50,7 +50,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def picture(draw: Callable[[], Any], formats: Sequence[str]) -> dict[str, bytes]:
+def old_picture(draw: Callable[[], Any], formats: Sequence[str]) -> dict[str, bytes]:
     """The figure in each format, whatever the user's own matplotlibrc says."""
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
     with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
@@ -64,6 +64,7 @@ def picture(draw: Callable[[], Any], formats: Sequence[str]) -> dict[str, bytes]
 
 
 def canvas(height: float) -> Figure:
+    matplotlib.rcParams.update(_STYLE)
     return Figure(figsize=(WIDTH, height), layout="constrained")
 
 

@@ -1,0 +1,279 @@
+"""Lines and points, named where they end."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from shakedown.core.wording import digits, joined, printable
+from shakedown.document.charts import Axis, Line, Lines, Mark, Point
+from shakedown.document.plots.bar_chart import mark_tip
+from shakedown.document.plots.canvas import GAP, Canvas, Marks
+from shakedown.document.plots.labels import (
+    Area,
+    Room,
+    beside,
+    height_of,
+    spread,
+    widest,
+    width_of,
+    wrapped,
+)
+from shakedown.document.plots.palette import (
+    FAINT,
+    INK,
+    PALE,
+    STATUS_NAMES,
+    STATUSES,
+    Key,
+    Style,
+    as_text,
+    styles,
+)
+from shakedown.document.plots.scales import Scale, scale_for, value_text
+
+_GUIDE = Style("#7C828B", "M-1.3,-.2H-.2V.2H-1.3ZM.2,-.2H1.3V.2H.2Z", (5, 3))
+_LEAST = 115  # the width of a plot, under which a legend takes the place of labels
+_MAX_MARKERS = 30  # of one line
+_ORDER = ("guide", "measured", "subject", "points")  # from the back to the front
+Looks = Mapping[Key, Style]
+
+
+def draw_lines(canvas: Canvas, charts: Mapping[str, Lines], systems: Sequence[str]) -> None:
+    charts = {title: _drawable(chart) for title, chart in charts.items()}
+    every = [line for chart in charts.values() for line in chart.lines]
+    looks = styles((_key(line) for line in every if line.role != "guide"), systems)
+    count = 1 if canvas.is_narrow else 2 if len(charts) == 4 else min(len(charts), 3)
+    tall = 185 if len(charts) == 1 else 150 if len(charts) <= count else 120
+    titles, unnamed = list(charts), list[Line]()
+    for start in range(0, len(titles), count):
+        row = {title: charts[title] for title in titles[start : start + count]}
+        unnamed += _draw_row(canvas, row, list(charts.values()), count, tall, looks)
+    scattered = {_key(line): line for line in every if line.role == "points"}
+    if len(looks) > 1:
+        unnamed += scattered.values()
+    entries = {line.label: _style(line, looks) for line in unnamed if line.label}
+    seen = {point.status for line in every for point in line.points}
+    canvas.key(entries | {name: STATUSES[s] for s, name in STATUS_NAMES.items() if s in seen})
+
+
+def _drawable(chart: Lines) -> Lines:
+    """The chart without what its axes cannot show."""
+
+    def fits(value: float, axis: Axis, others: list[float]) -> bool:
+        return math.isfinite(value) and (value > 0 or axis.scale == "linear" or not others)
+
+    xs = [point.x for line in chart.lines for point in line.points if point.x > 0]
+    ys = [point.y for line in chart.lines for point in line.points if point.y > 0]
+    lines = [
+        replace(line, points=points)
+        for line in chart.lines
+        if (points := [p for p in line.points if fits(p.x, chart.x, xs) and fits(p.y, chart.y, ys)])
+    ]
+    sides = {"x": (chart.x, xs), "y": (chart.y, ys)}
+    marks = [mark for mark in chart.marks if fits(mark.value, *sides[mark.axis])]
+    return replace(chart, lines=lines, marks=marks)
+
+
+def _key(line: Line) -> Key:
+    return line.system, line.label
+
+
+def _style(line: Line, looks: Looks) -> Style:
+    if line.role != "guide":
+        return looks[_key(line)]
+    own = [style for (system, _), style in looks.items() if system and system == line.system]
+    is_one_of_several = len({system for system, _ in looks}) > 1
+    return replace(_GUIDE, colour=own[0].colour) if own and is_one_of_several else _GUIDE
+
+
+def _scale(chart: Lines, side: str, every: list[Lines], pixels: tuple[float, float]) -> Scale:
+    """The scale of all the panels whose axis on this side has this title."""
+    axis: Axis = getattr(chart, side)
+    alike = [other for other in every if getattr(other, side) == axis]
+    lines = [line for other in alike for line in other.lines]
+    values = [getattr(point, side) for line in lines for point in line.points]
+    marks = [mark for other in alike for mark in other.marks if mark.axis == side]
+    values += [end for mark in marks for end in (mark.value, *(mark.band or ()))]
+    if side == "x":
+        measured = [point.x for line in lines if line.role != "guide" for point in line.points]
+        return scale_for(axis, values, pixels, measured)
+    # One wide interval must not flatten every line.
+    for point in (point for line in lines for point in line.points if point.y > 0):
+        values += [min(max(end, point.y / 1.3), point.y * 1.3) for end in point.interval or ()]
+    if values and not axis.is_from_zero:  # or noise would look like a trend
+        middle = (min(values) + max(values)) / 2
+        values += [0.97 * middle, 1.03 * middle]
+    return scale_for(axis, values, pixels)
+
+
+def _draw_row(
+    canvas: Canvas, row: dict[str, Lines], every: list[Lines], count: int, tall: float, looks: Looks
+) -> list[Line]:
+    """Draw panels side by side, and return the lines that are left for a legend."""
+    charts = list(row.values())
+    margins = [widest(_scale(c, "y", every, (tall, 0)).ticks.values()) + 8 for c in charts]
+    # A line that goes on into the last panel is named there.
+    last = {_key(line) for line in charts[-1].lines}
+    named = [
+        [
+            line
+            for line in chart.lines
+            if line.label and line.role != "points"
+            if chart is charts[-1] or _key(line) not in last
+        ]
+        for chart in charts
+    ]
+    most = min(170, 0.3 * canvas.width) if count == 1 else 110
+    texts = [[wrapped(line.label, most, 3) for line in lines] for lines in named]
+    gutters = [widest(each) + 16 if each else 10 for each in texts]
+    free = canvas.width - sum(margins) * count / len(charts) - GAP / 2 * (count - 1)
+    is_cut = any("…" in text for each in texts for text in each)
+    is_crowded = any(sum(map(height_of, each)) > tall + 14 for each in texts)
+    unnamed = []
+    if is_cut or is_crowded or (free - sum(gutters)) / count < _LEAST:
+        unnamed = [line for chart in charts for line in chart.lines if line.role != "points"]
+        named, texts, gutters = [[] for _ in charts], [[] for _ in charts], [10.0] * len(charts)
+    wide = (free - sum(gutters) - 10 * (count - len(charts))) / count
+    spans = [margin + wide + gutter for margin, gutter in zip(margins, gutters, strict=True)]
+    lefts = [sum(spans[:at]) + at * GAP / 2 for at in range(len(charts))]
+    canvas.height += GAP / 2 if canvas.height else 0
+    canvas.height += max(map(canvas.heading, row, lefts, spans))
+    units = [
+        "" if chart.y.title == title else wrapped(chart.y.title, span)
+        for (title, chart), span in zip(row.items(), spans, strict=True)
+    ]
+    top = canvas.height + max(map(height_of, units)) + 7
+    ends = []
+    for at, chart in enumerate(charts):
+        left, right = lefts[at], lefts[at] + spans[at]
+        canvas.text(units[at], left, canvas.height + height_of(units[at]) / 2, fill=FAINT)
+        x = _scale(chart, "x", every, (left + margins[at], left + margins[at] + wide))
+        y = _scale(chart, "y", every, (top + tall, top))
+        room = _draw(canvas, chart, x, y, looks)
+        _name_ends(canvas, list(zip(named[at], texts[at], strict=True)), x, y, room, looks)
+        ends.append(canvas.axis_title(chart.x.title, x, top + tall, (left, right)))
+    canvas.height = max(ends)
+    return unnamed
+
+
+def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Room:
+    plot = canvas.plot(x, y)
+    room = Room(Area(x.pixels[0] + 2, y.pixels[1] - 5, x.pixels[1] + 6, y.pixels[0] - 1))
+    for at, line in enumerate(sorted(chart.lines, key=lambda line: _ORDER.index(line.role))):
+        _draw_line(plot, chart, line, at, _style(line, looks), y)
+        path = [(x(point.x), y(point.y)) for point in line.points]
+        if line.role != "points":
+            room.ink(path, 1 if line.role == "guide" else 2)
+        for across, down in path if line.role == "points" or len(path) <= _MAX_MARKERS else ():
+            room.ink([(across - 2, down - 2), (across + 2, down + 2)], 20)
+    for mark in chart.marks:
+        _draw_mark(canvas, plot, mark, x, y, room)
+    for line in chart.lines:
+        for point in (point for point in line.points if point.label):
+            place, text = (x(point.x), y(point.y)), wrapped(point.label, 150)
+            if area := room.take(text, beside(place, text, (8, 16, 28, 44, 64))):
+                colour = as_text(_style(line, looks).colour) if len(looks) > 1 else INK
+                canvas.backed(text, area.left + 1, area.centre[1], fill=colour, tooltip=point.label)
+                if math.dist(place, edge := area.nearest(place)) > 10:
+                    canvas.under.rule(place, edge, strokeWidth=0.6)
+                    room.ink([place, edge], 4)
+    for mark in chart.marks:
+        _name_mark(canvas, mark, x, y, room)
+    return room
+
+
+def _tip(chart: Lines, line: Line, point: Point) -> str:
+    interval = point.interval and "95% interval " + " to ".join(
+        digits(e, 3) for e in point.interval
+    )
+    facts = [
+        joined(point.label, line.label),
+        f"{chart.x.title}: {value_text(point.x, chart.x)}",
+        joined(f"{chart.y.title}: {value_text(point.y, chart.y)}", interval),
+    ]
+    return printable(" · ".join(filter(None, facts)))
+
+
+def _draw_line(plot: Marks, chart: Lines, line: Line, order: int, style: Style, y: Scale) -> None:
+    count, colour = len(line.points), style.colour
+    if line.role != "points":
+        stroke = {"stroke": colour, "strokeDash": style.dash, "detail": order}
+        width = {"guide": 1.1, "measured": 1.5, "subject": 2.4}[line.role]
+        for point in line.points:
+            tip = printable(line.label or chart.y.title)
+            plot.add("line", x=point.x, y=point.y, strokeWidth=width, tooltip=tip, **stroke)
+    if line.role == "guide":
+        return
+    is_dense = count > _MAX_MARKERS and line.role != "points"
+    for at, point in enumerate(line.points):
+        tip = _tip(chart, line, point)
+        if point.interval and count <= 64:
+            low, high = map(y.clamped, point.interval)
+            plot.rule((point.x, low), (point.x, high), colour, tooltip=tip)
+        if point.status != "neutral":
+            plot.symbol(point.x, point.y, STATUSES[point.status], 80, tooltip=tip)
+        elif is_dense and not point.label:
+            if at % (count // _MAX_MARKERS) == 0:  # unseen, for the tooltip
+                plot.symbol(point.x, point.y, style, 120, opacity=0, tooltip=tip)
+        elif line.role == "measured":  # hollow, so that a line under another still shows
+            plot.symbol(point.x, point.y, style, 38, fill="#FFFFFF00", stroke=colour, tooltip=tip)
+        else:
+            size = 26 if line.role == "subject" else 9 if count > 64 else 52
+            plot.symbol(point.x, point.y, style, size, tooltip=tip)
+
+
+def _draw_mark(canvas: Canvas, plot: Marks, mark: Mark, x: Scale, y: Scale, room: Room) -> None:
+    def ends(low: float, high: float) -> tuple[tuple[float, float], tuple[float, float]]:
+        if mark.axis == "x":
+            return (low, y.domain[1]), (high, y.domain[0])
+        return (x.domain[0], high), (x.domain[1], low)
+
+    if mark.band:
+        (left, top), (right, bottom) = ends(*mark.band)
+        canvas.under.box(Area(x(left), y(top), x(right), y(bottom)), PALE, opacity=0.7)
+    line = ends(mark.value, mark.value)
+    plot.rule(*line, INK, strokeDash=(2, 2), tooltip=mark_tip(mark))
+    room.ink([(x(across), y(down)) for across, down in line])
+
+
+def _name_mark(canvas: Canvas, mark: Mark, x: Scale, y: Scale, room: Room) -> None:
+    """Write the label along its line, wherever it covers least."""
+    bounds = room.bounds
+    sides = x(mark.value) - bounds.left, bounds.right - x(mark.value)
+    text = wrapped(mark.label, min(220, max(sides) - 10 if mark.axis == "x" else sum(sides) - 8), 3)
+    wide, tall = width_of(text) / 2 + 2, height_of(text) / 2
+    shares = [step / 8 for step in range(9)]
+    if mark.axis == "x":
+        downs = [
+            bounds.top + tall + 1 + s * (bounds.bottom - bounds.top - 2 * tall) for s in shares
+        ]
+        places = [(x(mark.value) + side * (wide + 4), down) for down in downs for side in (1, -1)]
+    else:
+        acrosses = [bounds.left + wide + s * (sum(sides) - 2 * wide) for s in shares]
+        places = [(at, y(mark.value) + side * (tall + 4)) for at in acrosses for side in (-1, 1)]
+    if text and (area := room.take(text, places)):
+        canvas.backed(text, area.left + 1, area.centre[1], tooltip=mark_tip(mark))
+
+
+def _name_ends(
+    canvas: Canvas, named: list[tuple[Line, str]], x: Scale, y: Scale, room: Room, looks: Looks
+) -> None:
+    """Name the lines beside the plot, or in it where one stops early and has room."""
+    outside = []
+    for line, text in named:
+        last = max(line.points, key=lambda point: point.x)
+        end, colour = (x(last.x), y(last.y)), as_text(_style(line, looks).colour)
+        said = {"fill": colour, "tooltip": printable(line.label)}
+        is_early = end[0] < x.pixels[1] - 30
+        if is_early and (area := room.take(text, beside(end, text, [8]), must=False)):
+            canvas.text(text, area.left + 1, area.centre[1], **said)
+        else:
+            outside.append((text, end, said))
+    wanted, sizes = [end[1] for _, end, _ in outside], [height_of(text) for text, _, _ in outside]
+    places = spread(wanted, sizes, y.pixels[1] - 7, y.pixels[0] + 7)
+    for (text, end, said), down in zip(outside, places, strict=True):
+        edge = x.pixels[1] + 11
+        canvas.text(text, edge + 2, down, **said)
+        if abs(down - end[1]) > 3 or edge - end[0] > 30:
+            leader = {"strokeWidth": 0.6, "strokeDash": (1, 2) if edge - end[0] > 30 else (1, 0)}
+            canvas.under.rule((end[0] + 5, end[1]), (edge, down), said["fill"], **leader)

@@ -1,0 +1,94 @@
+"""Colours that colour-blind readers can tell apart, and the symbols that go with them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from shakedown.document.charts import Status
+
+INK, FAINT, PALE, WHITE = "#222222", "#6B7078", "#E4E6EA", "#FFFFFF"
+# Okabe and Ito's, without the red that means a fault, and then Tol's.
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#444444"),
+)
+_NO_SYSTEM = "#66798C"
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-right", "triangle-left")
+_DASHES = ((1, 0), (6, 2), (2, 2), (7, 2, 2, 2))
+_CROSS = "M-1,-.6L-.6,-1L0,-.4L.6,-1L1,-.6L.4,0L1,.6L.6,1L0,.4L-.6,1L-1,.6L-.4,0Z"
+_TICK = "M-1.1,.1L-.75,-.25L-.3,.2L.8,-.95L1.15,-.6L-.3,.9Z"
+_DASH = "M-1,-.22H1V.22H-1Z"
+Key = tuple[str | None, str]  # a system and a series
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    shape: str = "square"
+    dash: tuple[int, ...] = _DASHES[0]
+
+
+STATUSES: dict[Status, Style] = {
+    "fault": Style("#C8400A", _CROSS),
+    "weak": Style("#D99100", "triangle-down"),
+    "unknown": Style("#8A8F98", _DASH),
+    "good": Style("#00805D", _TICK),
+    "neutral": Style(COLOURS[0], "circle"),
+}
+STATUS_NAMES: dict[Status, str] = {
+    "fault": "fault",
+    "weak": "weak",
+    "unknown": "not judged",
+    "good": "good",
+}
+
+
+def mixed(colour: str, other: str, share: float) -> str:
+    """The colour with that share of the other in it."""
+    pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(a + share * (b - a)) for a, b in pairs).hex()
+
+
+def _lightness(colour: str) -> float:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return (0.299 * red + 0.587 * green + 0.114 * blue) / 255
+
+
+def ink_on(colour: str) -> str:
+    return WHITE if _lightness(colour) < 0.52 else INK
+
+
+def as_text(colour: str) -> str:
+    """The colour, dark enough to read on white."""
+    return mixed(colour, "#000000", max(0, 1 - 0.42 / _lightness(colour)))
+
+
+def shade(share: float) -> str:
+    """The colour of a heat map, from pale at 0 to dark at 1."""
+    if share < 0.5:
+        return mixed("#F4F8FC", "#6BAED6", 2 * share)
+    return mixed("#6BAED6", "#083D7F", 2 * share - 1)
+
+
+def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
+    """A style for each series. Among several systems, no series takes another system's colour."""
+    keys = list(dict.fromkeys(keys))
+    shown = list(dict.fromkeys(system for system, _ in keys if system))
+    known = list(dict.fromkeys([*systems, *shown]))
+    spare = COLOURS if len(known) < 2 else (_NO_SYSTEM, *COLOURS[len(known) :])
+    found: dict[Key, Style] = {}
+    for at, key in enumerate(keys):
+        own = [other for other in keys if other[0] == key[0]]
+        place, shape = own.index(key), _SHAPES[at % len(_SHAPES)]
+        if key[0] and len(known) > 1 and (len(shown) > 1 or len(own) <= 3):
+            position = known.index(key[0])
+            colour = _varied(COLOURS[position % len(COLOURS)], place + position // len(COLOURS))
+            found[key] = Style(colour, shape, _DASHES[place % len(_DASHES)])
+        else:
+            turn, position = divmod(at if len(shown) < 2 else place, len(spare))
+            found[key] = Style(_varied(spare[position], turn), shape, _DASHES[turn % len(_DASHES)])
+    return found
+
+
+def _varied(colour: str, turn: int) -> str:
+    other, share = [(WHITE, 0), (WHITE, 0.45), ("#000000", 0.45), (WHITE, 0.68)][turn % 4]
+    return mixed(colour, other, share)
