@@ -1,0 +1,96 @@
+"""What do placement and power cost? How to bind, how to fill the memory, and the GPUs' energy."""
+
+from dataclasses import replace
+
+from shakedown.analysis.dimms import population_of
+from shakedown.answers.base import Answer, AnswerKind, summed_up
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.document.blocks import Figure
+from shakedown.document.hardware import layout_text, modules_text
+from shakedown.topics.base import Evaluation
+
+_PLACEMENT, _POWER = ("affinity", "dimms"), ("energy", "power")
+_BESIDE = ("transfers", "gpu_over_cpu", "throughput")
+
+
+def answer(assessment: Assessment) -> Answer | None:
+    context = assessment.context
+    binding, memory = (_judged(assessment, module) for module in _PLACEMENT)
+    power, beside = _judged(assessment, *_POWER), _judged(assessment, *_BESIDE)
+    main = [*binding, *memory, *power]
+    if not main:
+        return _unjudged(assessment)
+    # A study of memory modules alone does not ask about binding.
+    opening = [] if binding or not (power or beside) else [_why_no_placement(assessment)]
+    stated = [*main, *(one for one in beside if one.summary)][: 3 - len(opening)]
+    scores = [one.scores[0] for one in (*binding, *memory) if one.scores]
+    scores += [score for one in power for score in one.scores]
+    scores += [*summed_up(beside).scores, *(score for one in binding for score in one.scores[1:])]
+    return Answer(
+        sentences=[*opening, *(one.summary for one in stated)],
+        scores=scores + ([] if memory else _modules(context)),
+        chart=next((one.exhibit for one in main if isinstance(one.exhibit, Figure)), None),
+        recommendations=[one.advice for one in (*main, *beside) if one.advice],
+        caveat=_caveat(assessment) if power else "",
+        states=tuple(one.name for one in stated),
+    )
+
+
+def _judged(assessment: Assessment, *modules: str) -> list[Argument]:
+    return [one for one in assessment.made_by(*modules) if one.status != "unknown"]
+
+
+def _unjudged(assessment: Assessment) -> Answer | None:
+    """Where the study asks, and nothing that it measured can answer."""
+    if assessment.options.answer != "placement":
+        return None
+    rest = summed_up(assessment.arguments)
+    power = "No reading of power shows what the work costs in energy."
+    sentences = [_why_no_placement(assessment), power, *rest.sentences[:1]]
+    return replace(rest, sentences=sentences, states=rest.states[:1])
+
+
+def _why_no_placement(assessment: Assessment) -> str:
+    nodes = [nodes[0] for nodes in assessment.context.systems.values()]
+    if assessment.made_by("affinity"):
+        return "The test of placement ran, but cannot be judged."
+    if nodes and all(node.is_probed and not node.gpus for node in nodes):
+        return "With no GPU, there is nothing to place a program near."
+    if nodes and all(len(node.numa) == node.cpu.sockets == 1 for node in nodes):
+        gpus = "one GPU and " if all(len(node.gpus) == 1 for node in nodes) else ""
+        kind = "virtual machine" if all(node.virtual for node in nodes) else "machine"
+        return (
+            f"Placement could not matter or be measured here: the {kind} has {gpus}one "
+            "processor, so no core is nearer than another."
+        )
+    return "What placement costs was not measured: no GPU was tried from several cores."
+
+
+def _modules(context: Evaluation) -> list[Score]:
+    """How the memory is filled, where it is described but was not varied."""
+    known = (population_of(nodes[0]) for nodes in context.systems.values())
+    populations = [one for one in dict.fromkeys(known) if one and one.balance != "unknown"]
+    return [
+        Score(
+            "Memory modules",
+            f"{modules_text(one)}: {layout_text(one)}",
+            status="weak" if one.balance == "unbalanced" else "good",
+        )
+        for one in sorted(populations, key=lambda one: one.balance != "unbalanced")[:1]
+    ]
+
+
+def _caveat(assessment: Assessment) -> str:
+    if _judged(assessment, "energy"):
+        return ""
+    return "no meter compared the energy of the GPUs with that of whole CPUs"
+
+
+def fit(assessment: Assessment) -> float:
+    """High where most of what was measured is about cores or memory modules."""
+    placed = {one.section for one in _judged(assessment, *_PLACEMENT)}
+    measured = {row.benchmark for row in assessment.context.case_headlines}
+    return 0.8 if 2 * len(placed) >= len(measured) > 0 else 0.2 if placed else 0
+
+
+KIND = AnswerKind("What do placement and power cost?", answer, fit)

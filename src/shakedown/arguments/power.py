@@ -1,0 +1,188 @@
+"""What one GPU, or else one node, draws at rest and under each load."""
+
+from dataclasses import dataclass
+
+from shakedown.analysis.ceilings import gpu_of
+from shakedown.analysis.dimensions import grouped, is_on_cpu, median_result, number, thinned
+from shakedown.analysis.energy import energy_results, meter_of, misses_the_work, partial_device
+from shakedown.analysis.evidence import why_blameless
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.unjudged import unjudged
+from shakedown.core.wording import capital, digits, percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.document.results import quantity
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.idle import idle_powers
+
+_NAME = "power"
+_MAX_LOADS = 8
+_AT_THE_LIMIT = 0.97
+_DISTINCT = 1.1
+_HOURS_A_YEAR = 8766
+_PARTS = {"gpu": "a GPU", None: "a node", "cpu": "the CPU side of a node"}  # by what the meter sees
+
+
+@dataclass(frozen=True)
+class _Draw:
+    name: str
+    watts: float
+    row: Result
+    is_idle: bool = False
+
+
+def arguments(assessment: Assessment) -> list[Argument]:
+    context = assessment.context
+    every = [*_idle(context), *_loads(context)]
+    sound = [one for one in every if not why_blameless(one.row, context.dataset)]
+    if not sound:
+        return unjudged(_NAME, "the measurement of power", [one.row for one in every], context)
+    meters = grouped(sound, lambda one: (one.row.configuration, _meter(one.row))).values()
+    draws = max(meters, key=lambda own: (any(one.is_idle for one in own), len(own)))
+    draws.sort(key=lambda one: one.watts)
+    idle = [one for one in draws if one.is_idle]
+    # Of a benchmark's cases, the one that draws most.
+    loads = sorted({o.name: o for o in draws if not o.is_idle}.values(), key=lambda o: o.watts)
+    is_level = bool(loads) and loads[-1].watts < _DISTINCT * loads[0].watts
+    if not idle and (is_level or any(is_on_cpu(one.row) for one in loads)):
+        return []  # one value makes no argument, and `energy` sets CPUs against GPUs
+    row = draws[0].row
+    part = _PARTS[partial_device(row)] + context.on_system(row)
+    limit, parts = _limit(loads, context), []
+    parts += [f"{_span(idle)} idle"] if idle else []
+    parts += [f"{_span(loads)} under load"] if loads else []
+    scores = [
+        Score(f"Power of {part}, {state}", _span(own), rows=[one.row for one in own])
+        for state, own in (("idle", idle), ("under load", loads))
+        if own
+    ]
+    advice = "End programs that hold a GPU without using it." if len(idle) > 1 else ""
+    return [
+        Argument(
+            name=_NAME,
+            section=idle[0].row.benchmark if idle else "energy",
+            claim=_claim(part, idle, loads),
+            exhibit=_figure(idle, loads, limit, context),
+            evidence=_evidence(idle, loads),
+            cause=_cause(idle, loads, limit),
+            action=_action(part, idle, limit or (loads[-1].watts if loads else None)),
+            weight=0.5 if idle else 0.25,
+            summary=f"{capital(part)} draws {' and '.join(parts)}.",
+            advice=advice if idle and idle[-1].watts > _DISTINCT * idle[0].watts else "",
+            scores=scores,
+        )
+    ]
+
+
+def _meter(row: Result) -> str:
+    return meter_of(row).lower()
+
+
+def _idle(context: Evaluation) -> list[_Draw]:
+    return [
+        _Draw(name, row.value or 0, row, is_idle=True)
+        for idle in idle_powers(context)
+        for name, rows in (("Idle", idle.before), ("Idle, held by a program", idle.after))
+        if rows and (row := median_result(rows))
+    ]
+
+
+def _loads(context: Evaluation) -> list[_Draw]:
+    """The cases on one node; by a meter of the GPUs' boards, as the watts of each GPU."""
+    found = []
+    for reading in (reading for readings in energy_results(context) for reading in readings):
+        row = reading.row
+        if reading.watts and row.is_on_one_node and not misses_the_work(row):
+            gpus = (number(row, "gpus") or 1) * (number(row, "copies") or 1)
+            watts = reading.watts / (gpus if partial_device(row) == "gpu" else 1)
+            device = " on CPUs" if is_on_cpu(row) and not partial_device(row) else ""
+            found.append(_Draw(context.short_name(row.benchmark) + device, watts, row))
+    return found
+
+
+def _watts(value: float) -> str:
+    return quantity(value, "W", 3)
+
+
+def _span(draws: list[_Draw]) -> str:
+    ends = dict.fromkeys(digits(one.watts, 3) for one in (draws[0], draws[-1]))
+    return f"{' to '.join(ends)} W"
+
+
+def _limit(loads: list[_Draw], context: Evaluation) -> float | None:
+    if not loads or partial_device(row := loads[0].row) != "gpu":
+        return None
+    gpu = gpu_of(row, machine) if (machine := context.machine(row)) else None
+    return gpu.power_limit_w if gpu else None
+
+
+def _claim(part: str, idle: list[_Draw], loads: list[_Draw]) -> str:
+    if idle and loads:
+        share = percent(idle[-1].watts / loads[-1].watts)
+        most = "up to " if len(idle) > 1 else ""
+        return f"Doing nothing, {part} draws {most}{share} of its power at full load"
+    if idle:
+        return f"Doing nothing, {part} draws {_span(idle)}"
+    return f"Under load, {part} draws {_span(loads)}"
+
+
+def _evidence(idle: list[_Draw], loads: list[_Draw]) -> str:
+    sentences = []
+    if idle:
+        states = (
+            f"{_watts(one.watts)} with {'a' if one.row.has('cuda_context') else 'no'} CUDA context"
+            for one in idle
+        )
+        sentences.append(f"At rest it takes {' and '.join(states)}.")
+    if loads:
+        low, high = (f"{_watts(one.watts)} ({one.name})" for one in (loads[0], loads[-1]))
+        span = f"runs from {low} to {high}" if len(loads) > 1 else f"is {low}"
+        sentences.append(f"At work its mean {span}.")
+    return " ".join(sentences)
+
+
+def _cause(idle: list[_Draw], loads: list[_Draw], limit: float | None) -> str | None:
+    sentences = []
+    if (
+        len(idle) > 1
+        and idle[-1].row.has("cuda_context")
+        and idle[-1].watts > _DISTINCT * idle[0].watts
+    ):
+        rise = _watts(idle[-1].watts - idle[0].watts)
+        sentences.append(
+            f"The {rise} more at rest is likely because a context keeps the clocks up."
+        )
+    if limit and (held := sum(one.watts >= _AT_THE_LIMIT * limit for one in loads)):
+        which = f"{held} of the {len(loads)} loads {'is' if held == 1 else 'are'}"
+        sentences.append(
+            f"Power rises no further because the driver limits the GPU to {_watts(limit)}, and "
+            f"{which if len(loads) > 1 else 'the load is'} within 3% of that."
+        )
+    return " ".join(sentences) or None
+
+
+def _action(part: str, idle: list[_Draw], most: float | None) -> str:
+    sentences = [f"Allow {part} at least {_watts(most)} of power and cooling."] if most else []
+    if idle:
+        energy = digits(idle[-1].watts * _HOURS_A_YEAR / 1000, 3)
+        sentences.append(f"Keep it busy or switch it off: a year at rest costs up to {energy} kWh.")
+    return " ".join(sentences)
+
+
+def _figure(
+    idle: list[_Draw], loads: list[_Draw], limit: float | None, context: Evaluation
+) -> Figure | None:
+    shown = [*idle, *loads[:1], *(thinned(loads[1:], _MAX_LOADS - 1) if len(loads) > 1 else [])]
+    if len(shown) < 2 or shown[-1].watts < _DISTINCT * shown[0].watts:
+        return None
+    system = context.name(shown[0].row.configuration)
+    bars = [Bar(capital(one.name), one.watts, digits(one.watts, 3), system) for one in shown]
+    chart = Bars("Mean power (W)", bars, [Mark(limit, "power limit")] if limit else [])
+    caption = "A program that merely holds the GPU raises its power."
+    if loads:
+        caption = f"{capital(loads[-1].name)} draws the most power."
+    if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
+        factor = times(loads[0].watts / idle[-1].watts)
+        caption = f"Even the lightest load draws {factor} the power at rest."
+    return Figure(caption, lambda: chart, [one.row for one in shown])
