@@ -122,7 +122,7 @@ def test_the_benchmarks_section_has_each_job_and_each_served_batch():
     jobs, served = (block for block in blocks if isinstance(block, Table))
     assert [line[jobs.header.index("Gets")] for line in jobs.body] == ["56%", "49%"]
     first = served.header.index("Time to the first token")
-    assert [line[first] for line in served.body] == ["0.03125 s", "2 s"]
+    assert [line[first] for line in served.body] == ["0.0312 s", "2 s"]
 
 
 @pytest.mark.parametrize("share", [0.69, 0.98])

@@ -63,7 +63,7 @@ def test_near_and_far(found, kind, memory, direction, means):
 
 def test_gpu_over_cpu(found):
     [apoa1] = found("device-comparison", dataset="apoa1")
-    assert "7.5×, 6.6×, 5.4× and 4.2×" in apoa1["text"]
+    assert "7.48×, 6.64×, 5.41× and 4.16×" in apoa1["text"]
     [stmv] = found("device-comparison", dataset="stmv", ranks=4)
     assert [(p["ranks"], round(p["ratio"], 1)) for p in stmv["data"]["points"]] == [
         (4, 6.5),
@@ -103,5 +103,5 @@ def test_nvlink_fabrics(found):
     assert found("link-tiers", "c4130-v100")[0]["data"]["uniform"]
     fast, _ = found("link-tiers", "c4130-p100")[0]["data"]["tiers"]
     assert fast["pairs"] == [[0, 3], [1, 2]]
-    assert "18.31 GB/s, is 2.6× slower" in found("slowest-link", "c4130-p100")[0]["text"]
+    assert "18.3 GB/s, is 2.61× slower" in found("slowest-link", "c4130-p100")[0]["text"]
     assert len(found("link-diagonal")) == 2

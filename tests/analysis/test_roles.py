@@ -98,7 +98,9 @@ def test_a_switch_is_compared_at_each_side_s_best_tuning(found):
     cases = [timed(s, cache=cache, block=block) for (cache, block), s in seconds.items()]
     [comparison] = found(cases, "cache-comparison")
     assert comparison["data"]["points"][0]["ratio"] == pytest.approx(2)
-    assert comparison["text"].startswith("In sort took, cache = on is 2.0× faster than cache = off")
+    assert comparison["text"].startswith(
+        "In sort took, cache = on is 2.00× faster than cache = off"
+    )
     assert comparison["text"].endswith("each at its best block.")
 
 

@@ -146,7 +146,7 @@ def test_made_up_fleets(shakedown, tmp_path, name, status, hosts, component):
     ("name", "kind", "words"),
     [
         ("nccl-collapse", "collapse", "from 9.1 GB/s at 128 MiB to 0.93 GB/s at 16 GiB"),
-        ("bandwidthtest-two-setups", "launches-disagree", "3.2×, between 12.15 GB/s and 3.78"),
+        ("bandwidthtest-two-setups", "launches-disagree", "3.21×, between 12.2 GB/s and 3.78"),
         ("nccl-single-ranks", "lone-ranks", "each process ran alone"),
         ("p2p-direct-slower", "direct-slower", "0.45 of the speed"),
         ("nvbandwidth-directions", "direction-gap", "host to device is 33% below device to host"),

@@ -121,7 +121,8 @@ def _why_no_pass(row: Result, context: Context) -> str | None:
         return disagreement_text(row)
     if ceiling and ceiling.rules_out(value_of(row)):
         return (
-            f"it is above the {quantity(ceiling.value, ceiling.unit)} that the hardware can deliver"
+            f"it is above the {quantity(ceiling.value, ceiling.unit, 4)} "
+            "that the hardware can deliver"
         )
     reason = "incomplete" if "incomplete" in row.flags else why_void(row, dataset)
     return reason and void_text(reason)

@@ -117,7 +117,7 @@ def margin(result: CriterionResult, check: Check) -> str:
     if result.limit.unit == "%":
         return f"{sign}{digits(abs(check.margin), 2)} points"
     if check.relative_margin is None:
-        return sign + digits(abs(check.margin)) + result.limit.suffix
+        return sign + digits(abs(check.margin), 4) + result.limit.suffix
     return f"{sign}{digits(abs(100 * check.relative_margin), 2)}%"
 
 
@@ -191,13 +191,14 @@ def _check_text(result: CriterionResult, check: Check, acceptance: AcceptanceRes
     if result.limit.kind == "spread":
         best = check.rows[-1]
         text = (
-            f"{_case(check.row, acceptance)} gives {value_text(check.row)}, and "
-            f"{device(best, acceptance)} {value_text(best)}: a spread of "
+            f"{_case(check.row, acceptance)} gives {value_text(check.row, 4)}, and "
+            f"{device(best, acceptance)} {value_text(best, 4)}: a spread of "
             f"{value_cell(result, check, interval=True)}"
         )
     elif result.limit.kind != "absolute":
         text += (
-            f" of {'its ceiling' if check.ceiling else 'the median'}, with {value_text(check.row)}"
+            f" of {'its ceiling' if check.ceiling else 'the median'}, "
+            f"with {value_text(check.row, 4)}"
         )
     return text + (f"; {check.why}" if check.why else "")
 

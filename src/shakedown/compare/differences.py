@@ -29,7 +29,7 @@ class Difference:
 
 
 def _amount(value: float | None, unit: str) -> str | None:
-    return f"{digits(value)} {unit}" if value else None
+    return f"{digits(value, 4)} {unit}" if value else None
 
 
 def _gib(count: int | None) -> str | None:

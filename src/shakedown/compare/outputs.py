@@ -111,8 +111,8 @@ def change_cells(change: Change, name: Namer) -> dict[str, str]:
     before, after = change.baseline, change.subject
     return {
         "Result": name(after),
-        "Baseline": quantity(value_of(before), before.unit).removesuffix(" count"),
-        "Candidate": quantity(value_of(after), after.unit).removesuffix(" count"),
+        "Baseline": quantity(value_of(before), before.unit, 4).removesuffix(" count"),
+        "Candidate": quantity(value_of(after), after.unit, 4).removesuffix(" count"),
         "Ratio": f"{change.known_ratio.value:.3f}" if change.known_ratio else "none",
         "Interval": interval(change.known_ratio),
         "Verdict": verdict_word(change) if after.has_direction else "none",

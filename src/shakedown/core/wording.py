@@ -10,12 +10,18 @@ _UNPRINTABLE = re.compile(
 )
 
 
-def digits(value: float, significant: int = 4) -> str:
-    """A rounded number, without an exponent unless it is very large or very small."""
+def digits(value: float, significant: int = 3) -> str:
+    """A rounded number, without an exponent unless it is very large or very small.
+
+    A whole number keeps its digits, because it is a count or a setting.
+    """
     size = abs(value)
     if size == 0 or not 1e-4 <= size < 1e10:
         return f"{value:.{significant}g}"
-    text = f"{value:,.{max(0, significant - 1 - math.floor(math.log10(size)))}f}"
+    decimals = significant - 1 - math.floor(math.log10(size))
+    if value != int(value) and size >= 1000:
+        value = round(value, max(decimals, 2 - math.floor(math.log10(size))))
+    text = f"{value:,.{max(0, decimals)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
@@ -25,8 +31,9 @@ def size(count: float, *, binary: bool = False) -> str:
     base, prefixes = (1024, ("Ki", "Mi", "Gi")) if binary else (1000, ("k", "M", "G"))
     for power in (3, 2, 1):
         if count >= base**power:
-            return f"{digits(count / base**power, 3)} {prefixes[power - 1]}B"
-    return f"{digits(count)} B"
+            amount = count / base**power
+            return f"{digits(round(amount) if amount >= 1000 else amount)} {prefixes[power - 1]}B"
+    return f"{digits(count, 4)} B"
 
 
 def duration(seconds: float) -> str:
@@ -46,7 +53,7 @@ def plural(noun: str, count: float = 2) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{digits(count)} {plural(noun, count)}"
+    return f"{digits(count, 4)} {plural(noun, count)}"
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -70,7 +77,9 @@ def plus_minus(half_width: float) -> str:
 def times(ratio: float) -> str:
     if ratio < 0.1:
         return f"{digits(ratio, 2)}×"
-    return f"{ratio:,.{2 if ratio < 1.25 else 1 if ratio < 100 else 0}f}×"
+    if ratio >= 99.95:
+        return f"{digits(ratio)}×"
+    return f"{ratio:.{2 if ratio < 9.995 else 1}f}×"
 
 
 def clipped(text: str, most: int = 500) -> str:

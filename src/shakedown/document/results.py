@@ -62,13 +62,13 @@ def shown_in(value: float, unit: str) -> tuple[float, str]:
     return 1, unit_name(unit)
 
 
-def quantity(value: float, unit: str, significant: int = 4) -> str:
+def quantity(value: float, unit: str, significant: int = 3) -> str:
     divisor, name = shown_in(value, unit)
     return f"{digits(value / divisor, significant)}{'' if name == '%' else ' '}{name}".strip()
 
 
-def value_text(result: Result) -> str:
-    return quantity(value_of(result), result.unit)
+def value_text(result: Result, significant: int = 3) -> str:
+    return quantity(value_of(result), result.unit, significant)
 
 
 def meter_name(meter: str) -> str:

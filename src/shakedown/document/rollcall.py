@@ -82,7 +82,7 @@ def gap_text(gap: Gap) -> str:
 def shortfall_text(short: Shortfall) -> str:
     parts, nodes = short.components, _nodes_named(short.components)
     has = "have" if len({part.hosts for part in parts}) > 1 else "has"
-    against = f"where {_BASES[short.basis or 'siblings']} {digits(short.expected)}"
+    against = f"where {_BASES[short.basis or 'siblings']} {digits(short.expected, 4)}"
     ids = list(dict.fromkeys(name for part in parts for name in part.ids))
     match short.kind:
         case "gpu-problem":
@@ -98,11 +98,11 @@ def shortfall_text(short: Shortfall) -> str:
             return f"{claim}; missing: {absent}." if absent else f"{claim}."
         case "memory-missing" | "cores-missing":
             unit = "GiB of memory" if short.kind == "memory-missing" else "cores"
-            return f"{capital(nodes)} {has} {digits(short.found)} {unit} {against}."
+            return f"{capital(nodes)} {has} {digits(short.found, 4)} {unit} {against}."
         case "port-slow":
-            return f"{capital(_place(parts))}: {digits(short.found)} Gb/s {against}."
+            return f"{capital(_place(parts))}: {digits(short.found, 4)} Gb/s {against}."
     if short.basis == "own-ports":
-        against = f"of {digits(short.expected)} on the compute fabric"
+        against = f"of {digits(short.expected, 4)} on the compute fabric"
     state = "down" if short.kind == "port-down" else "missing"
     claim = f"{capital(nodes)} {has} {counted(short.found, 'active port')} {against}"
     return f"{claim}; {state}: {listing(ids)}." if ids else f"{claim}."

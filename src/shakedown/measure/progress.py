@@ -46,6 +46,6 @@ def progress(benchmark: Benchmark, group: Group, repeat: int, records: list[Laun
         for name, samples in [*outcome.samples.items(), *pairs]:
             medians[name].append(statistics.median(samples))
     metric = benchmark.info.headline if benchmark.info.headline in medians else next(iter(medians))
-    span = " to ".join(dict.fromkeys(digits(end(medians[metric])) for end in (min, max)))
+    span = " to ".join(dict.fromkeys(digits(end(medians[metric]), 4) for end in (min, max)))
     flags = sorted({f" [{flag}]" for outcome in outcomes for flag in outcome.flags})
     return f"{what}: {metric} {span} {benchmark.metrics[metric].unit}{''.join(flags)}"

@@ -80,15 +80,15 @@ def _row(label: str, members: list[Result], dataset: Dataset) -> list[str]:
         if name not in places and any(row.params.get(name) != setting for row in members)
     }
     if launches_disagree(middle, dataset):
-        ends = (digits(end(middle.launch_values)) for end in (min, max))
+        ends = (digits(end(middle.launch_values), 4) for end in (min, max))
         apart = f"{' to '.join(ends)} {middle.unit}"
         return [describe(label, varied), middle.metric, apart, "", "", "launches disagree"]
     bounds = (middle.ci_low, middle.ci_high)
     return [
         describe(label, varied),
         middle.metric,
-        f"{digits(value)} {middle.unit}",
-        " to ".join(digits(bound) for bound in bounds if bound is not None),
+        f"{digits(value, 4)} {middle.unit}",
+        " to ".join(digits(bound, 4) for bound in bounds if bound is not None),
         _share(value, ceiling) if ceiling else "",
         ", ".join(sorted({flag for result in peers for flag in result.flags})),
     ]

@@ -43,7 +43,7 @@ _MAX_LISTED = 8  # points, beyond which counts become columns
 _MAX_POINTS = 8
 _LEVEL = 1.1  # a ratio of systems that varies less along its axis makes no picture
 _Point = tuple[Comparison, Pair]
-_MARKS = {"equivalent": "≈", "inconclusive": "?"}
+_MARKS = {"equivalent": "*", "inconclusive": "†"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,7 +210,7 @@ def _by_count(comparisons: list[Comparison], axis: str, context: Evaluation) -> 
 
 
 def _marked(pair: Pair) -> str:
-    return _MARKS.get(pair.verdict, "") + times(pair.ratio.value)
+    return times(pair.ratio.value) + _MARKS.get(pair.verdict, "")
 
 
 def _described_series(comparisons: list[Comparison], context: Evaluation) -> tuple[str, list[str]]:

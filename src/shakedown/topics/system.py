@@ -365,7 +365,7 @@ def _describe_node_difference(finding: NodeDifference, context: Evaluation) -> T
 def _value_name(value: _Value) -> str:
     if isinstance(value, frozenset):
         return listing(sorted(value))
-    return value if isinstance(value, str) else digits(value)
+    return value if isinstance(value, str) else digits(value, 4)
 
 
 @describe.register

@@ -110,7 +110,7 @@ def _amount(asked: Requirement, node: Component, value: float) -> Observation:
     limit = asked.limit
     assert limit, "a number has one"
     if asked.form != "bytes":
-        return Observation([node], against(limit, value), digits(value) + limit.suffix)
+        return Observation([node], against(limit, value), digits(value, 4) + limit.suffix)
     # Modules are sold in GB and TB that are binary.
     unit = limit.unit[0].upper() + ("iB" if asked.fact == "memory" or "i" in limit.unit else "B")
     one = convert(1, unit, "B")
@@ -121,7 +121,7 @@ def _amount(asked: Requirement, node: Component, value: float) -> Observation:
         else:
             is_it = end * (1 - _KEPT_SHARE if "i" in unit else 1) <= amount <= end * _GPU_SURPLUS
         amount = end if is_it else amount
-    return Observation([node], against(limit, amount), f"{digits(value / 2**30)} GiB")
+    return Observation([node], against(limit, amount), f"{digits(value / 2**30, 4)} GiB")
 
 
 def _is_named(asked: Requirement, value: str, node: Machine, catalogue: Catalogue) -> bool:
