@@ -21,6 +21,8 @@ from shakedown.measure.masking import Mask
 from shakedown.measure.withholding import Policy, is_marker, kept_variants
 from shakedown.pipeline import snapshot, start
 from shakedown.pipeline.start import begin_attempt
+from shakedown.report.project import update_project
+from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
 from support.bundles import assert_verifies, unpacked
 from support.exposure import RATES, SECRETS, SITE, STUDY, UNUSED, found_in, measured
@@ -164,6 +166,17 @@ def test_the_report_of_an_earlier_run_is_made_again(shakedown, earlier, tmp_path
     for folder in (unpacked(tmp_path / "b.gz", tmp_path), tmp_path / "report"):
         assert "logging in with (withheld)" in (folder / "report.html").read_text()
         assert found_in(folder, SECRETS) == []
+
+
+def test_values_pasted_into_an_earlier_runs_project_are_withheld(shakedown, earlier, tmp_path):
+    outdir = shutil.copytree(earlier.outdir, tmp_path / "results")
+    update_project(outdir, {"report.qmd": b""}, load_dataset(outdir / "results.sqlite"))
+    pasted = "We logged in.\nhf\\_Zx81SiteToken at lic.acme.example, pw'4 x9Zq and MY_FLAG=1"
+    (outdir / "report/report.qmd").write_text(pasted)
+    shakedown("bundle", outdir, "--output", tmp_path / "b.gz")
+    folder = unpacked(tmp_path / "b.gz", tmp_path)
+    assert (folder / "report/report.qmd").read_text().startswith("We logged in.")
+    assert found_in(folder, [*SECRETS, "Zx81"]) == []
 
 
 def test_redacting_hides_no_tampering(shakedown, earlier, tmp_path):

@@ -15,6 +15,7 @@ from shakedown.bundle.columns import kind_of_column
 from shakedown.bundle.documents import rewritten, texts_of
 from shakedown.bundle.identities import Identities
 from shakedown.bundle.layout import IMPORTED, RAW, place_of
+from shakedown.bundle.project_text import edited_texts, rewrite_project
 from shakedown.bundle.pseudonyms import Pseudonyms
 from shakedown.bundle.rebuild import derived_run, judged_again
 from shakedown.config.report_options import ReportOptions
@@ -28,11 +29,13 @@ from shakedown.measure.withholding import WITHHELD
 from shakedown.model import METERS, Evidence, RunInfo
 from shakedown.model.dataset import Dataset, EvidenceRef, Result, ResultKey
 from shakedown.report.inputs import KEPT_FOLDER, ReportInputs, keep, kept_or, stored_inputs
+from shakedown.report.project import PROJECT_FOLDER, Project, project_in
 from shakedown.store.read import load_dataset, load_evidence, load_files_by_run, load_results
 from shakedown.store.withdrawals import store_withdrawals
 from shakedown.store.write import exclude_results, store_runs
 
 _OPAQUE = (".png", ".jpg", ".jpeg", ".svg", ".docx")
+_ID = re.compile(r"[\w.-]+-[0-9a-f]{6,}\b")
 _PROGRAMS_LINES = re.compile(rb"(?m)(?:^(?!SHAKEDOWN \w+ \{).+\n*)+")
 
 
@@ -41,10 +44,15 @@ def anonymize(original: Path, folder: Path, hidden: list[str]) -> list[str]:
     dataset = load_dataset(original / DATABASE)
     inputs = kept_or(stored_inputs(original / DATABASE, dataset.latest()), original)
     identities = _identities(original, dataset, inputs)
+    project = project_in(original)
+    for text in edited_texts(project) if project else ():
+        identities.find_in_text(text)
     identities.names["hidden"].update(hidden)
     names = Pseudonyms(identities, _terms(dataset), _meaningful_folders(original))
     edited = _rewrite_raw(original, folder, names)
-    _derive_database(original, folder, dataset, names)
+    ids = _derive_database(original, folder, dataset, names)
+    # One that nobody edited is made again with the reports.
+    unreadable = _rewrite_project(project, folder, names, ids) if project and project.edited else []
     if (original / KEPT_FOLDER).is_dir():
         stored = stored_inputs(folder / DATABASE, load_dataset(folder / DATABASE).latest())
         keep(_report_inputs(inputs, names), stored, folder)
@@ -56,6 +64,7 @@ def anonymize(original: Path, folder: Path, hidden: list[str]) -> list[str]:
         "also ordinary words, so replaced only where they stand as names": names.ordinary_words,
         "source files in which names were replaced": edited,
         "kept as they are, so look at them yourself": sorted(pictures),
+        f"left out of {PROJECT_FOLDER}/, since no name can be replaced in them": unreadable,
     }
     return [f"{remark}: {', '.join(some)}" for remark, some in remarks.items() if some]
 
@@ -183,8 +192,22 @@ def _as_text(content: bytes, change: Callable[[str], str]) -> bytes:
     return change(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def _derive_database(original: Path, folder: Path, dataset: Dataset, names: Pseudonyms) -> None:
-    """Make the database again. Runs and cases are named by digests, so their names may change."""
+def _rewrite_project(
+    project: Project, folder: Path, names: Pseudonyms, ids: dict[str, str]
+) -> list[str]:
+    """Also with the new ids, since a guess at a name could be tested on the old."""
+
+    @functools.cache
+    def words(text: str) -> str:
+        return names.table(_ID.sub(lambda found: ids.get(found[0], found[0]), text))
+
+    return rewrite_project(project, folder, words, names.code)
+
+
+def _derive_database(
+    original: Path, folder: Path, dataset: Dataset, names: Pseudonyms
+) -> dict[str, str]:
+    """Make the database again. Runs and cases are named by digests, so it returns their new ids."""
     database = folder / DATABASE
     before = grouped(dataset.results, lambda row: row.run)
     runs: dict[str, str] = {}
@@ -227,6 +250,7 @@ def _derive_database(original: Path, folder: Path, dataset: Dataset, names: Pseu
     for exclusion in dataset.exclusions:
         withdrawn = [keys[key] for key in exclusion.keys]
         exclude_results(database, withdrawn, names.text(exclusion.reason), exclusion.date)
+    return runs | {old[1]: new[1] for old, new in keys.items()}
 
 
 def _same_figure(old: Result, new: Result) -> bool:

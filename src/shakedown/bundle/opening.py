@@ -14,6 +14,7 @@ from shakedown.core.errors import InputError
 from shakedown.measure.collect import collect_run, planned_attempts
 from shakedown.measure.journal import DATABASE, runs_in
 from shakedown.report.inputs import KEPT_FOLDER
+from shakedown.report.project import PROJECT_FOLDER
 from shakedown.store.database import altered_definitions, copy_database
 from shakedown.store.read import load_runs
 from shakedown.store.write import store_runs
@@ -60,7 +61,7 @@ def without_exposed_values(database: Path) -> Iterator[Path]:
 
 @contextmanager
 def stored_database_of(path: Path) -> Iterator[Path]:
-    """A database to read, with the report options that were kept for it in the same folder.
+    """A database to read, with the report's kept options and its project in the same folder.
 
     While a run into it is unfinished, it is a copy with the launches so far.
     """
@@ -68,7 +69,8 @@ def stored_database_of(path: Path) -> Iterator[Path]:
         with _with_unfinished_runs(path / DATABASE if path.is_dir() else path) as database:
             yield database
         return
-    with opened(path, lambda name: name.partition("/")[0] in (DATABASE, KEPT_FOLDER)) as bundle:
+    wanted = DATABASE, KEPT_FOLDER, PROJECT_FOLDER
+    with opened(path, lambda name: name.partition("/")[0] in wanted) as bundle:
         database = bundle.folder / DATABASE
         try:
             if damage := bundle.damage or altered_definitions(database):

@@ -10,12 +10,16 @@ from shakedown.bundle.annotations import code_digest, write_statements
 from shakedown.bundle.archive import pack
 from shakedown.bundle.layout import FORMAT, MANIFEST, RAW, REPORTS, Manifest, lay_out_evidence
 from shakedown.bundle.opening import stored_database_of
+from shakedown.bundle.project_text import rewrite_project
 from shakedown.bundle.rebuild import is_meter
-from shakedown.bundle.redaction import exposes_values, redact
+from shakedown.bundle.redaction import exposes_values, mask_of, redact
 from shakedown.core.errors import InputError
 from shakedown.core.files import file_sha256
+from shakedown.core.messages import say
 from shakedown.measure.journal import DATABASE, committed_files, runs_in
+from shakedown.measure.masking import Mask
 from shakedown.report.inputs import KEPT_FOLDER
+from shakedown.report.project import PROJECT_FOLDER, Project, project_in, replace_project
 from shakedown.store.database import copy_database
 from shakedown.store.merge import copy_exclusions, copy_runs
 from shakedown.store.read import load_files_by_run, load_runs
@@ -40,8 +44,11 @@ def gather(results: Path, folder: Path) -> list[str]:
     _rewrite_database(folder)
     lay_out_evidence(folder)
     outdated = [name for name in REPORTS if (folder / name).exists()]
-    if not any(map(exposes_values, load_runs(folder / DATABASE))):
+    exposing = list(filter(exposes_values, load_runs(folder / DATABASE)))
+    if not exposing:
         outdated = []
+    if database.name == DATABASE and (project := project_in(database.parent)):
+        _gather_project(project, folder, mask_of(exposing) if exposing else None)
     for name in outdated:
         (folder / name).unlink()
     if redact(folder):
@@ -59,6 +66,18 @@ def seal(folder: Path, images: dict[str, Path], output: Path, *, anonymized: boo
     (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=1) + "\n")
     pack({MANIFEST: folder / MANIFEST} | files, output)
     return len(files)
+
+
+def _gather_project(project: Project, folder: Path, mask: Mask | None) -> None:
+    """Its files without by-products. Its authors may have pasted in what `mask` withholds."""
+    left_out = [name for name in project.entries if name not in project.files]
+    if mask and project.edited:
+        left_out += rewrite_project(project, folder, mask.output, mask.output)
+    else:
+        replace_project(folder / PROJECT_FOLDER, project.files, project.stamp)
+    if left_out:
+        why = "links, or files that may hold a withheld value" if mask else "links"
+        say(f"note: left out of {PROJECT_FOLDER}/ as {why}: {', '.join(left_out)}")
 
 
 def _rewrite_database(folder: Path) -> None:

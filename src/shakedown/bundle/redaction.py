@@ -56,6 +56,12 @@ def exposes_values(run: RunInfo) -> bool:
     return run.origin == "measured" and any(policy.exposes(*each) for each in values_in(settings))
 
 
+def mask_of(runs: list[RunInfo]) -> Mask:
+    """What hides, in any other text, the values that these runs expose."""
+    held = ((run, each) for run in runs for each in values_in([run.site, run.study]))
+    return Mask.of(each for run, each in held if each[0] and _policy(run).exposes(*each))
+
+
 def redact(folder: Path) -> bool:
     """The results in a bundle's layout, in place. Returns whether anything changed."""
     changed = False

@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import tempfile
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from shakedown.bundle.anonymizing import anonymize
@@ -125,5 +125,5 @@ def _render_or_leave_out(folder: Path, reports: list[str]) -> None:
 def _render(folder: Path, reports: list[str]) -> None:
     if formats := [Path(name).suffix[1:] for name in reports]:
         os.environ["SOURCE_DATE_EPOCH"] = "315532800"  # or each rendering has other bytes
-        with redirect_stdout(io.StringIO()):
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             dispatch(["report", "--db", str(folder / DATABASE), "--format", ",".join(formats)])

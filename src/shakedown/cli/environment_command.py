@@ -2,8 +2,9 @@
 
 import argparse
 import os
+import shutil
 
-from shakedown.core.errors import InputError, suggest
+from shakedown.core.errors import InputError, ShakedownError, suggest
 from shakedown.software.engine_trial import find_engine
 from shakedown.software.images import install_image
 from shakedown.software.locks import environment_names, lock_path, refresh_locks
@@ -12,15 +13,15 @@ from shakedown.software.nextflow import (
     nextflow_launcher,
     refresh_nextflow_lock,
 )
-from shakedown.software.prefixes import install_prefix
+from shakedown.software.prefixes import install_prefix, tools_environment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "action",
-        choices=["lock", "prefix", "image", "nextflow"],
+        choices=["lock", "prefix", "image", "nextflow", "quarto"],
         help="lock: solve the specs again; prefix, image: build one and print its path; "
-        "nextflow: run the bundled Nextflow with the arguments after --",
+        "nextflow, quarto: run the bundled one with the arguments after --",
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="environments (lock: all)")
 
@@ -29,6 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.action == "nextflow":
         command, variables = nextflow_launcher()
         os.execve(command[0], [*command, *arguments.names], variables)
+    if arguments.action == "quarto":
+        variables = tools_environment()
+        if not (quarto := shutil.which("quarto", path=variables.get("PATH"))):
+            raise ShakedownError("there is no quarto on PATH")
+        os.execve(quarto, [quarto, *arguments.names], variables)
     known = environment_names()
     for name in arguments.names:
         if name not in known:

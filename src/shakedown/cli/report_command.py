@@ -16,6 +16,7 @@ from shakedown.core.decoding import from_data
 from shakedown.core.errors import InputError
 from shakedown.core.node_lock import RENDERING_PATIENCE_SECONDS, between_launches
 from shakedown.report.inputs import KEPT_FOLDER, keep, kept_or, stored_inputs
+from shakedown.report.project import project_in
 from shakedown.report.render import write_report
 from shakedown.store.read import load_dataset
 
@@ -54,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
         formats = list(asked or inputs.options.formats)
         if arguments.docx:
             formats.append("docx")
-        files = write_report(database, dataset, inputs, formats, outdir)
+        sent = project_in(database.parent) if is_archive(arguments.db) else None
+        files = write_report(database, dataset, inputs, formats, outdir, sent)
     if arguments.study or arguments.criteria:
         keep(inputs, stored, outdir)
     print(*files, sep="\n")

@@ -10,15 +10,16 @@ from pathlib import Path
 
 from shakedown.config.report_options import Format
 from shakedown.core.commands import output_of
-from shakedown.core.errors import ShakedownError
+from shakedown.core.errors import ShakedownError, explain
 from shakedown.core.files import write_atomically
 from shakedown.document.blocks import Document, Figure, Table
 from shakedown.model.dataset import Dataset
 from shakedown.report.compose import compose
 from shakedown.report.evidence import Sources, embedded_logs, source_data
-from shakedown.report.inputs import ReportInputs, evaluation_for, stored_inputs
+from shakedown.report.inputs import ReportInputs, evaluation_for, stored_inputs, warn
 from shakedown.report.labels import labelled
 from shakedown.report.markup import templates
+from shakedown.report.project import Project, update_project
 from shakedown.report.quarto import project_files
 from shakedown.software.prefixes import tools_environment
 from shakedown.store.read import load_evidence, load_run_evidence
@@ -27,9 +28,17 @@ _QUARTO_FORMATS = {"html": "html", "pdf": "typst", "docx": "docx"}
 
 
 def write_report(
-    database: Path, dataset: Dataset, inputs: ReportInputs, formats: Iterable[Format], outdir: Path
+    database: Path,
+    dataset: Dataset,
+    inputs: ReportInputs,
+    formats: Iterable[Format],
+    outdir: Path,
+    sent: Project | None = None,
 ) -> list[Path]:
-    """Write the report and return its files. None is replaced unless every format renders."""
+    """Write the report and its project, and return its files. `sent` is a bundle's project.
+
+    None is replaced unless every format renders. No project on disk is ever built.
+    """
     document = compose(evaluation_for(inputs, dataset, database), inputs)
     authors_own = stored_inputs(database, dataset).files
     descriptions = [
@@ -41,10 +50,15 @@ def write_report(
         and file.name not in authors_own
     ]
     sources = Sources(dataset, partial(load_evidence, database), descriptions)
-    made = render(document, inputs, list(dict.fromkeys(formats)), sources)
+    project = project_files(document, inputs)
+    made = with_evidence(build(project, list(dict.fromkeys(formats))), document, sources)
     files = {outdir / f"report.{kind}": content for kind, content in made.items()}
     for path, content in files.items():
         write_atomically(path, content)
+    try:
+        update_project(outdir, project, dataset, sent)
+    except OSError as error:  # the report itself is there
+        warn(f"the editable project was not written: {explain(error)}")
     return list(files)
 
 
