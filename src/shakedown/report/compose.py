@@ -8,8 +8,10 @@ from shakedown.document.blocks import Authored, Block, Document, Photo, Section
 from shakedown.document.results import SYNTHETIC
 from shakedown.report.appendix import appendix
 from shakedown.report.body import chapters, fitting
+from shakedown.report.editing import Editor
 from shakedown.report.front import chosen_answer, front_page
 from shakedown.report.inputs import ReportInputs
+from shakedown.report.live_values import with_live_values
 from shakedown.report.record import runs_used
 from shakedown.report.scope import title_of
 from shakedown.topics.base import Evaluation
@@ -17,12 +19,12 @@ from shakedown.topics.runs import Unfinished
 
 
 def compose(context: Evaluation, inputs: ReportInputs) -> Document:
-    options = inputs.options
-    assessment = Assessment(context, options, inputs.files)
-    question, answer = chosen_answer(assessment, inputs.question)
+    assessment = Assessment(context, inputs.options, inputs.files)
+    options, editor = with_live_values(assessment), Editor(assessment)
+    question, answer = chosen_answer(assessment, inputs.question, editor)
     front = front_page(assessment, question, answer)
     argued = fitting(assessment, {*answer.states, *options.named_sections})
-    authored = _Authored(options, argued)
+    authored = _Authored(options, [one for one in editor.shown if one in argued])
     body = [
         replace(chapter, sections=authored.sections(chapter.sections))
         for chapter in chapters(assessment, argued, front)
@@ -30,7 +32,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     dates = sorted(run.started[:10] for run in runs_used(context) if run.origin != "imported")
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     study = f"Study: {inputs.name}" if inputs.name and dates else None
-    return Document(
+    document = Document(
         title=options.title or title_of(context),
         authors=options.authors,
         byline=" · ".join(filter(None, [options.organisation, study, period])),
@@ -41,6 +43,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
         appendix=authored.sections(appendix(assessment, argued, front.chart)),
         systems=[context.name(name) for name in context.all_systems],
     )
+    return editor.document(document)
 
 
 class _Authored:

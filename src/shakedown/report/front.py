@@ -10,9 +10,10 @@ from shakedown.answers.base import (
     all_kinds,
     summed_up,
 )
-from shakedown.arguments.base import Assessment, Score, severity, worst_first
+from shakedown.arguments.base import Argument, Assessment, Score, severity, worst_first
 from shakedown.document.blocks import FrontPage, Table, table
 from shakedown.document.charts import Status
+from shakedown.report.editing import Editor
 from shakedown.report.scope import caveat_line
 
 _MIN_SCORES = 5
@@ -25,7 +26,9 @@ _VERDICTS: dict[Status, str] = {
 }
 
 
-def chosen_answer(assessment: Assessment, question: str | None) -> tuple[str, Answer]:
+def chosen_answer(
+    assessment: Assessment, question: str | None, editor: Editor
+) -> tuple[str, Answer]:
     """The study's kind of answer, or else the one that suits the results, with its question."""
     kinds, declared = all_kinds(), assessment.options.answer
     ranked = sorted(kinds, key=lambda name: (name != declared, -kinds[name].fit(assessment)))
@@ -34,7 +37,8 @@ def chosen_answer(assessment: Assessment, question: str | None) -> tuple[str, An
     if declared and name != declared:
         refusal = "These results cannot answer that, because the tests that it needs gave none."
         answer = replace(answer, sentences=[refusal, *answer.sentences], states=())
-    return question or kinds[declared or name].question, _with_the_worst(answer, assessment)
+    answer = _with_the_worst(editor.answer(answer), editor.shown)
+    return question or kinds[declared or name].question, answer
 
 
 def front_page(assessment: Assessment, question: str, answer: Answer) -> FrontPage:
@@ -48,9 +52,9 @@ def front_page(assessment: Assessment, question: str, answer: Answer) -> FrontPa
     )
 
 
-def _with_the_worst(answer: Answer, assessment: Assessment) -> Answer:
+def _with_the_worst(answer: Answer, arguments: list[Argument]) -> Answer:
     """Whatever was asked, page 1 has the verdict on the criteria, a fault, and the worst score."""
-    ranked = worst_first(assessment.arguments)
+    ranked = worst_first(arguments)
     urgent = [one for one in ranked if one.name == "acceptance"]
     urgent += [one for one in ranked if one.status == "fault" and one.name != "acceptance"][:1]
     unsaid = [one for one in urgent if one.name not in answer.states]

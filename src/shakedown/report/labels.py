@@ -61,20 +61,20 @@ def section_ids(document: Document) -> list[str]:
     """An id for each section of the body and then the appendix, which may repeat a name."""
     ids: list[str] = []
     for section in *document.body, *document.appendix:
-        ids.append(_free(f"section-{_slug(section.name)}", set(ids)))
+        ids.append(_free(f"section-{slug(section.name)}", set(ids)))
     return ids
 
 
 def _stem(block: Figure | Photo | Table, place: str) -> str:
     if isinstance(block, Table):
         kind = "lookup" if block.is_html_only else "tbl"
-        return SCORECARD if place == SCORECARD else f"{kind}-{_slug(place)}"
-    return f"fig-{_slug(place)}{'-photo' if isinstance(block, Photo) else ''}"
+        return SCORECARD if place == SCORECARD else f"{kind}-{slug(place)}"
+    return f"fig-{slug(place)}{'-photo' if isinstance(block, Photo) else ''}"
 
 
-def _slug(name: str) -> str:
-    slug = "-".join(re.findall("[a-z0-9]+", name.lower()))[:48].strip("-")
-    return slug if slug[:1].isalpha() else f"x{slug}"
+def slug(name: str) -> str:
+    text = "-".join(re.findall("[a-z0-9]+", name.lower()))[:48].strip("-")
+    return text if text[:1].isalpha() else f"x{text}"
 
 
 def _free(stem: str, taken: set[str]) -> str:
