@@ -98,9 +98,9 @@ def test_a_finding_about_no_one_benchmark_is_not_lost(add_topic, tmp_path):
     assert "## Other findings\nOver its launches, STREAM" in "\n".join(report_text(db))
 
 
-def test_findings_need_no_matplotlib():
+def test_findings_need_no_charting_library():
     program = (
-        "import sys; sys.path.insert(0, 'src'); sys.modules['matplotlib'] = None;"
+        "import sys; sys.path.insert(0, 'src'); sys.modules['altair'] = sys.modules['vl_convert'] = None;"
         "from shakedown.cli.main import main;"
         "sys.exit(main(['findings', '--db', 'examples/h100/results.sqlite']))"
     )

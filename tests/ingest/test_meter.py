@@ -86,8 +86,8 @@ def test_a_log_gives_power_energy_evidence_and_a_trace(add, db):
     assert "too short" in " ".join(report.notes)
     evaluation = evaluate(load_dataset(db).latest(), read_traces=partial(load_traces, db))
     assert any("wall meter, N-body draws 1,500 W" in one.text for one in evaluation.statements)
-    (panel,) = power_traces(evaluation).draw().axes
-    assert set(panel.lines[0].get_ydata()) == {412.5, 1500}
+    (panel,) = power_traces(evaluation).draw().charts.values()
+    assert {point.y for point in panel.lines[0].points} == {412.5, 1500}
 
 
 @pytest.mark.parametrize(

@@ -40,4 +40,4 @@ def test_an_agent_starts_without_the_numerical_libraries():
         [sys.executable, "-c", program], cwd=PROJECT / "src", text=True
     )
     assert "shakedown.measure.agent" in loaded
-    assert {"numpy", "scipy", "matplotlib"}.isdisjoint(loaded.split())
+    assert {"numpy", "scipy", "altair"}.isdisjoint(loaded.split())

@@ -10,6 +10,7 @@ import pytest
 
 from report.test_compose import section, words
 from shakedown.core.paths import PROJECT
+from shakedown.document import plots
 from shakedown.document.blocks import Figure, Table
 from shakedown.report.compose import compose
 from shakedown.report.inputs import evaluation_for, stored_inputs
@@ -62,7 +63,7 @@ def has_results(exhibit, shows):
 
 @cache
 def draws_data(draw):
-    return any(panel.has_data() for panel in draw().axes)
+    return bool(plots.records(draw()))
 
 
 def is_populated(exhibit, columns):

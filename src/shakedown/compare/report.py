@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from typing import Any
 
 from shakedown.analysis.dimensions import grouped, median_by, runs_behind
 from shakedown.compare.absences import ABSENT
@@ -37,7 +38,7 @@ from shakedown.document.blocks import (
     table,
     titled_lists,
 )
-from shakedown.document.plots.changes import Judged, ratios_figure
+from shakedown.document.plots.leaving import ratios_figure
 from shakedown.document.results import SYNTHETIC, name_of
 from shakedown.model.dataset import Result, configuration_name
 
@@ -167,7 +168,7 @@ def _counts(benchmark: str, changes: list[Change]) -> dict[str, str]:
     }
 
 
-def _judged(changes: list[Change]) -> list[Judged]:
+def _judged(changes: list[Change]) -> list[Any]:
     return [(change.known_ratio, change.verdict) for change in changes if change.known_ratio]
 
 
@@ -176,7 +177,7 @@ def _rows(changes: list[Change]) -> list[Result]:
 
 
 def _drawn(
-    lines: list[tuple[str, list[Judged]]],
+    lines: list[tuple[str, list[Any]]],
     changes: list[Change],
     comparison: RunComparison,
     what: str,

@@ -45,7 +45,7 @@ class Text:
 @dataclass(frozen=True)
 class Figure:
     caption: str
-    draw: Callable[[], Chart | Any]
+    draw: Callable[[], Chart]
     rows: list[Result] = field(default_factory=list)  # what it shows; none, if it shows machines
     label: str = field(default_factory=lambda: f"fig-{next(_serial)}")
     # For the HTML's baseline picker: the figure against each system, its own baseline first.

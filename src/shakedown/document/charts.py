@@ -92,11 +92,12 @@ class Grid:
     columns: str
     cells: list[Cell]  # rows and columns come in the order of first mention
     scale: str | None = None  # the colour bar's title
+    status_names: dict[Status, str] = field(default_factory=dict)  # for the key, if not the usual
 
 
 @dataclass(frozen=True)
 class Panels:
-    """Charts of one kind side by side, by their titles. Axes of one title share their scale."""
+    """Charts of one kind side by side, by their titles. Equal axes from zero share their scale."""
 
     charts: dict[str, Bars] | dict[str, Lines] | dict[str, Grid]
 
@@ -107,7 +108,7 @@ class Box:
 
     x: float
     y: float
-    width: float
+    width: float  # or 0, for that of its text
     height: float
     text: str
     kind: Literal["processor", "adapter", "gpu", "switch", "label"]

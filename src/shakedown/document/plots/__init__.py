@@ -1,30 +1,29 @@
-"""The kinds of figure. Each is imported on first use, so that findings need no matplotlib."""
+"""Draws the charts of `document.charts`. Altair is imported only when one is described."""
 
-import importlib
-from typing import TYPE_CHECKING
-
+from shakedown.document.figures import MAX_LINES as MAX_LINES
+from shakedown.document.figures import MAX_PANELS as MAX_PANELS
+from shakedown.document.figures import Curve as Curve
+from shakedown.document.figures import Heatmap as Heatmap
+from shakedown.document.figures import access_map as access_map
+from shakedown.document.figures import heatmaps_figure as heatmaps_figure
+from shakedown.document.figures import history_figure as history_figure
+from shakedown.document.figures import like_devices_figure as like_devices_figure
+from shakedown.document.figures import sweep_figure as sweep_figure
+from shakedown.document.figures import trace_figure as trace_figure
+from shakedown.document.node_diagram import has_topology as has_topology
+from shakedown.document.node_diagram import topology_figure as topology_figure
 from shakedown.document.plots.drawing import height_mm as height_mm
 from shakedown.document.plots.drawing import picture as picture
 from shakedown.document.plots.drawing import records as records
 from shakedown.document.plots.drawing import specification as specification
-
-# ruff: noqa: F403
-if TYPE_CHECKING:
-    from shakedown.document.plots.bars import *
-    from shakedown.document.plots.changes import *
-    from shakedown.document.plots.curves import *
-    from shakedown.document.plots.heatmaps import *
-    from shakedown.document.plots.profiles import *
-    from shakedown.document.plots.style import *
-    from shakedown.document.plots.topology import *
-    from shakedown.document.plots.trends import *
-
-_OLD = ("style", "bars", "changes", "curves", "heatmaps", "profiles", "topology", "trends")
-
-
-def __getattr__(name: str) -> object:
-    for found in [] if name.startswith("_") else _OLD:
-        if hasattr(module := importlib.import_module(f"{__name__}.{found}"), name):
-            globals()[name] = getattr(module, name)
-            return globals()[name]
-    raise AttributeError(name)
+from shakedown.document.plots.leaving import Bar as Bar
+from shakedown.document.plots.leaving import RatioBar as RatioBar
+from shakedown.document.plots.leaving import Trend as Trend
+from shakedown.document.plots.leaving import bar_figure as bar_figure
+from shakedown.document.plots.leaving import call_colours as call_colours
+from shakedown.document.plots.leaving import calls_figure as calls_figure
+from shakedown.document.plots.leaving import details_figure as details_figure
+from shakedown.document.plots.leaving import ratio_figure as ratio_figure
+from shakedown.document.plots.leaving import relative_figure as relative_figure
+from shakedown.document.plots.leaving import scaling_figure as scaling_figure
+from shakedown.document.plots.leaving import shares_figure as shares_figure

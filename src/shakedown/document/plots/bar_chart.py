@@ -55,7 +55,7 @@ def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], systems: Sequence[str]
     looks = styles((_key(bar) for chart in charts.values() for bar in chart.bars), systems)
     for line in lines:
         canvas.height += GAP / 2 if canvas.height else 0
-        canvas.height += max(canvas.heading(p.title, *_title_room(p, line)) for p in line)
+        canvas.height += max(_heading(canvas, p, line) for p in line)
         scales = [_scale(p, [o for o in panels if o.chart.axis == p.chart.axis]) for p in line]
         placed = list(zip(line, scales, strict=True))
         top = canvas.height + max(_name_marks(canvas, p.chart.marks, x) for p, x in placed)
@@ -64,9 +64,10 @@ def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], systems: Sequence[str]
     canvas.key(_entries(charts, bars, looks))
 
 
-def _title_room(panel: _Panel, line: list[_Panel]) -> tuple[float, float]:
+def _heading(canvas: Canvas, panel: _Panel, line: list[_Panel]) -> float:
     left = panel.left if line[-1].has_names else panel.start
-    return left, panel.right - left
+    title = "" if panel.title == panel.chart.axis else panel.title
+    return canvas.heading(title, left, panel.right - left)
 
 
 def _key(bar: Bar) -> Key:

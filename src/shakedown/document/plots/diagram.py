@@ -22,11 +22,12 @@ def draw_diagram(canvas: Canvas, chart: Diagram) -> None:
             canvas.under.add("line", x=x * canvas.width, y=y, detail=at, **stroke)
             canvas.height = max(canvas.height, y + 3)
     for box in chart.boxes:
-        area = Area.around((box.x * canvas.width, box.y), box.width * canvas.width, box.height)
+        width = box.width * canvas.width or width_of(box.text) + 4
+        area = Area.around((box.x * canvas.width, box.y), width, box.height)
         tip = printable(box.text.replace("\n", ", "))
         outline = WHITE if box.kind == "label" else FAINT
         canvas.over.box(area, _FILLS[box.kind], stroke=outline, cornerRadius=3, tooltip=tip)
-        text = _fitted(box.text, area.right - area.left - 2, int(box.height // LINE))
+        text = _fitted(box.text, width - 2, int(box.height // LINE))
         canvas.text(text, *area.centre, "center", tooltip=tip)
         canvas.height = max(canvas.height, area.bottom + 2)
 

@@ -28,10 +28,6 @@ def picture(chart: Chart, formats: Sequence[str], systems: Sequence[str] = ()) -
     """The chart as "svg" or "png", as wide as the page's text."""
     import vl_convert
 
-    if not isinstance(chart, Chart):
-        from shakedown.document.plots.style import old_picture
-
-        return old_picture(lambda: chart, formats)
     described = specification(chart, systems)
     svg = vl_convert.vegalite_to_svg(described, allowed_base_urls=[])
     files = {}
@@ -44,8 +40,6 @@ def picture(chart: Chart, formats: Sequence[str], systems: Sequence[str] = ()) -
 
 
 def height_mm(chart: Chart) -> float:
-    if not isinstance(chart, Chart):
-        return 70
     return _laid_out(chart, (), TEXT_WIDTH).height * _MM
 
 

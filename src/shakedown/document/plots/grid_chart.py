@@ -65,7 +65,8 @@ def draw_grids(canvas: Canvas, charts: Mapping[str, Grid]) -> None:
     for title, ends in ranges.items():
         _colour_bar(canvas, title, ends)
     seen = {c.status for g in grids.values() for c in g.cells if _shows_status(c, g.scale is None)}
-    canvas.key({name: STATUSES[status] for status, name in STATUS_NAMES.items() if status in seen})
+    names = STATUS_NAMES | next(iter(grids.values())).status_names
+    canvas.key({name: STATUSES[status] for status, name in names.items() if status in seen})
 
 
 def _shows_status(cell: Cell, is_by_status: bool) -> bool:
@@ -95,7 +96,7 @@ def _lying(grid: Grid) -> Grid:
     if len(rows) <= max(10, len(columns)):
         return grid
     cells = [replace(cell, row=cell.column, column=cell.row) for cell in grid.cells]
-    return Grid(grid.columns, grid.rows, cells, grid.scale)
+    return replace(grid, rows=grid.columns, columns=grid.rows, cells=cells)
 
 
 def _condensed(grid: Grid) -> Grid:
@@ -154,7 +155,8 @@ def _draw(
         if cell.status in _FLAGGED and step < _LEAST:
             x = min(max(area.centre[0], span[0] + _LEAST / 2), span[1] - _LEAST / 2)
             area = Area.around((x, area.centre[1]), _LEAST, max(size[1], _LEAST))
-        _draw_cell(canvas, cell, area, ends, has_texts)
+        status = (STATUS_NAMES | grid.status_names).get(cell.status)
+        _draw_cell(canvas, cell, status, area, ends, has_texts)
     return top + len(rows) * tall + 2
 
 
@@ -198,14 +200,19 @@ def _name_columns(canvas: Canvas, grid: Grid, span: tuple[float, float], top: fl
 
 
 def _draw_cell(
-    canvas: Canvas, cell: Cell, area: Area, ends: tuple[float, float] | None, has_texts: bool
+    canvas: Canvas,
+    cell: Cell,
+    status: str | None,
+    area: Area,
+    ends: tuple[float, float] | None,
+    has_texts: bool,
 ) -> None:
     style, values = STATUSES[cell.status], _values([cell])
     fill = mixed(style.colour, WHITE, _TINTS[cell.status])
     if ends:
-        fill = shade((values[0] - ends[0]) / (ends[1] - ends[0])) if values else "#EEEEEE"
+        fill = shade((values[0] - ends[0]) / (ends[1] - ends[0])) if values else WHITE
     text = printable(cell.text)
-    said = joined(text or "".join(digits(v, 3) for v in values), STATUS_NAMES.get(cell.status))
+    said = joined(text or "".join(digits(v, 3) for v in values), status)
     tip = printable(f"{cell.row}, {cell.column}: {joined(said, cell.note)}")
     link = {"tooltip": tip} | ({"anchor": cell.anchor, "cursor": "pointer"} if cell.anchor else {})
     is_flagged = cell.status in _FLAGGED

@@ -87,9 +87,10 @@ def _style(line: Line, looks: Looks) -> Style:
 
 
 def _scale(chart: Lines, side: str, every: list[Lines], pixels: tuple[float, float]) -> Scale:
-    """The scale of all the panels whose axis on this side has this title."""
+    """The scale of all the panels with this axis. One that is cut is the panel's own."""
     axis: Axis = getattr(chart, side)
     alike = [other for other in every if getattr(other, side) == axis]
+    alike = alike if axis.is_from_zero else [chart]
     lines = [line for other in alike for line in other.lines]
     values = [getattr(point, side) for line in lines for point in line.points]
     marks = [mark for other in alike for mark in other.marks if mark.axis == side]

@@ -71,7 +71,9 @@ def shade(share: float) -> str:
 
 def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
     """A style for each series. Among several systems, no series takes another system's colour."""
-    keys = list(dict.fromkeys(keys))
+    # A series that bears a system's name is that system's.
+    owned = {key: (key[0] or (key[1] if key[1] in systems else None), key[1]) for key in keys}
+    keys = list(dict.fromkeys(owned.values()))
     shown = list(dict.fromkeys(system for system, _ in keys if system))
     known = list(dict.fromkeys([*systems, *shown]))
     spare = COLOURS if len(known) < 2 else (_NO_SYSTEM, *COLOURS[len(known) :])
@@ -86,7 +88,7 @@ def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
         else:
             turn, position = divmod(at if len(shown) < 2 else place, len(spare))
             found[key] = Style(_varied(spare[position], turn), shape, _DASHES[turn % len(_DASHES)])
-    return found
+    return {key: found[own] for key, own in owned.items()}
 
 
 def _varied(colour: str, turn: int) -> str:

@@ -1,23 +1,18 @@
 """A node as a block diagram: adapters above the processors, switches and GPUs below."""
 
 import itertools
+import math
 import statistics
 from dataclasses import dataclass
-
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import Arc, FancyBboxPatch
 
 from shakedown.analysis.ceilings import is_switched, nvlink_count
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.topology import pcie_switches
-from shakedown.core.wording import counted, size
-from shakedown.document.plots.style import COLOURS, FAINT, WIDTH, label
+from shakedown.core.wording import counted, printable, size
+from shakedown.document.charts import Box, Diagram, Wire
 from shakedown.machine import Gpu, Machine, Nic
 from shakedown.machine.merging import LOG_SOURCE
 
-_CPU, _NIC, _GPU, _SWITCH = "#D6E8F4", "#FBEBC8", "#D2EFE5", "#ECEDEF"
-_NVLINK = COLOURS[2]
 _MAX_NICS = 16
 
 
@@ -33,53 +28,43 @@ def has_topology(machine: Machine) -> bool:
     return bool(machine.gpus or machine.cpu.cores or machine.numa) and not is_from_logs
 
 
-def topology_figure(machine: Machine) -> Figure:
-    """The node's diagram, laid out in inches from the top down."""
+def topology_figure(machine: Machine) -> Diagram:
     domains = _domains(machine)
     gpus = [gpu for domain in domains for gpu in domain.gpus]
     switched = any(len(group) > 1 for group in _switches(machine, gpus))
-    linked = [
-        (one, other, count)
-        for one, other in itertools.combinations(gpus, 2)
-        if (count := nvlink_count(machine, one.index, other.index))
-    ]
-    cpu_y = 0.95 if any(domain.nics for domain in domains) else 0.35
-    gpu_y = cpu_y + (1.05 if switched else 0.8)
-    below = 0 if not linked else 0.5 if is_switched(machine) else 0.75
-    height = (gpu_y + 0.28 + below) if gpus else cpu_y + 0.35
-    figure = Figure(figsize=(WIDTH, height))
-    panel = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
-    panel.axis("off")
+    cpu_y = 88 if any(domain.nics for domain in domains) else 26
+    gpu_y = cpu_y + (96 if switched else 70)
     weights = [max(len(domain.gpus), len(domain.nics), 2) for domain in domains]
-    unit = min(WIDTH / sum(weights), 1.2)
-    left, centres, places = (WIDTH - unit * sum(weights)) / 2, [], dict[int, float]()
+    unit = min(1 / sum(weights), 0.18)
+    left, centres, places = (1 - unit * sum(weights)) / 2, [], dict[int, float]()
+    diagram = Diagram([], [])
+    boxes, wires = diagram.boxes, diagram.wires
     for domain, weight in zip(domains, weights, strict=True):
         span = weight * unit
         centres.append(centre := left + span / 2)
-        _box(panel, centre, cpu_y, min(span - 0.14, 2.3), 0.52, domain.text, _CPU)
+        boxes.append(Box(centre, cpu_y, min(span - 0.02, 0.35), 46, domain.text, "processor"))
         for x, nic in zip(_spread(left, span, len(domain.nics)), domain.nics, strict=True):
             speed = f"\n{nic.speed_gbit:g} Gb/s" if nic.speed_gbit else ""
-            _wire(panel, (x, 0.22), (centre, cpu_y), 0.54)
-            width = min(span / len(domain.nics) - 0.04, 0.9)
-            _box(panel, x, 0.22, width, 0.32, label(nic.name, 14, 1) + speed, _NIC)
+            wires.append(_wire((x, 20), (centre, cpu_y), 51))
+            width = min(span / len(domain.nics) - 0.006, 0.16)
+            boxes.append(Box(x, 20, width, 32, printable(nic.name) + speed, "adapter"))
         xs = _spread(left, span, len(domain.gpus))
         places |= {gpu.index: x for gpu, x in zip(domain.gpus, xs, strict=True)}
         for group in _switches(machine, domain.gpus):
             middle = statistics.fmean(places[gpu.index] for gpu in group)
-            hub = middle, gpu_y - 0.48 if len(group) > 1 else gpu_y
-            _wire(panel, (centre, cpu_y), hub, cpu_y + 0.39)
+            hub = middle, gpu_y - 44 if len(group) > 1 else gpu_y
+            wires.append(_wire((centre, cpu_y), hub, cpu_y + 34))
             if len(group) > 1:
-                _box(panel, *hub, min(unit * 1.8, 0.8), 0.18, "PCIe switch", _SWITCH)
+                boxes.append(Box(*hub, min(unit * 1.8, 0.2), 17, "PCIe switch", "switch"))
             for gpu in group:
-                x, width = places[gpu.index], min(span / len(domain.gpus) - 0.05, 1.3)
+                x, width = places[gpu.index], min(span / len(domain.gpus) - 0.008, 0.2)
                 if len(group) > 1:
-                    _wire(panel, hub, (x, gpu_y), gpu_y - 0.3)
-                _box(panel, x, gpu_y, width, 0.4, _gpu_text(gpu, width), _GPU)
+                    wires.append(_wire(hub, (x, gpu_y), gpu_y - 28))
+                boxes.append(Box(x, gpu_y, width, 40, _gpu_text(gpu), "gpu"))
         left += span
-    panel.plot([centres[0], centres[-1]], [cpu_y, cpu_y], color=FAINT, linewidth=2.5, zorder=0)
-    if linked:
-        _nvlinks(panel, machine, linked, places, gpu_y + 0.2)
-    return figure
+    wires.append(Wire([(centres[0], cpu_y), (centres[-1], cpu_y)], 3))
+    _add_nvlinks(diagram, machine, places, gpu_y + 20)
+    return diagram
 
 
 def _domains(machine: Machine) -> list[_Domain]:
@@ -129,12 +114,12 @@ def _cpu_text(name: str, cores: int, memory: int | None) -> str:
     return "\n".join(filter(None, [name, ", ".join(filter(None, facts))]))
 
 
-def _gpu_text(gpu: Gpu, width: float) -> str:
+def _gpu_text(gpu: Gpu) -> str:
     link = gpu.pcie
     if not link.width:
         return f"GPU {gpu.index}"
-    generation = f"Gen{link.generation} " if link.generation and width > 0.6 else ""
-    return f"GPU {gpu.index}\n{'PCIe ' if width > 1 else ''}{generation}x{link.width}"
+    generation = f"Gen{link.generation} " if link.generation else ""
+    return f"GPU {gpu.index}\n{generation}x{link.width}"
 
 
 def _switches(machine: Machine, gpus: list[Gpu]) -> list[list[Gpu]]:
@@ -143,46 +128,31 @@ def _switches(machine: Machine, gpus: list[Gpu]) -> list[list[Gpu]]:
     return list(grouped(gpus, lambda gpu: switch.get(gpu.index, gpu.index)).values())
 
 
-def _nvlinks(
-    panel: Axes,
-    machine: Machine,
-    linked: list[tuple[Gpu, Gpu, int]],
-    at: dict[int, float],
-    y: float,
-) -> None:
+def _add_nvlinks(diagram: Diagram, machine: Machine, at: dict[int, float], y: float) -> None:
+    pairs = itertools.combinations(at, 2)
+    linked = {pair: count for pair in pairs if (count := nvlink_count(machine, *pair))}
+    if not linked:
+        return
     left, right = min(at.values()), max(at.values())
     if is_switched(machine):
-        panel.vlines(list(at.values()), y, y + 0.3, color=_NVLINK, linewidth=2, zorder=0)
-        text = f"NVSwitch: {counted(linked[0][2], 'NVLink')} from each GPU"
-        _box(panel, (left + right) / 2, y + 0.36, right - left + 0.3, 0.24, text, _GPU)
+        diagram.wires.extend(Wire([(x, y), (x, y + 26)], 2.5, True) for x in at.values())
+        text = f"NVSwitch: {counted(next(iter(linked.values())), 'NVLink')} from each GPU"
+        width = max(right - left + 0.04, 0.55)
+        diagram.boxes.append(Box((left + right) / 2, y + 30, width, 22, text, "gpu"))
         return
-    for one, other, count in linked:
-        span, middle = abs(at[one.index] - at[other.index]), (at[one.index] + at[other.index]) / 2
-        depth = 0.12 + 0.56 * span / (right - left)
-        arc = Arc((middle, y), span, 2 * depth, theta2=180, color=_NVLINK)
-        arc.set_linewidth(min(0.7 * count, 2.8))
-        panel.add_patch(arc)
+    for (one, other), count in linked.items():
+        half, middle = abs(at[one] - at[other]) / 2, (at[one] + at[other]) / 2
+        depth = 12 + 100 * half / (right - left)
+        angles = (math.pi * step / 24 for step in range(25))
+        arc = [(middle + half * math.cos(angle), y + depth * math.sin(angle)) for angle in angles]
+        diagram.wires.append(Wire(arc, min(0.9 * count, 3.5), True))
         if len(linked) <= 6:
-            backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            panel.text(
-                middle, y + depth, f"NV{count}", ha="center", va="center", size=6.5, bbox=backing
-            )
+            diagram.boxes.append(Box(middle, y + depth, 0, 13, f"NV{count}", "label"))
 
 
 def _spread(left: float, span: float, count: int) -> list[float]:
     return [left + span * (at + 0.5) / count for at in range(count)]
 
 
-def _wire(panel: Axes, start: tuple[float, float], end: tuple[float, float], bend: float) -> None:
-    xs, ys = [start[0], start[0], end[0], end[0]], [start[1], bend, bend, end[1]]
-    panel.plot(xs, ys, color=FAINT, linewidth=0.9, zorder=0)
-
-
-def _box(
-    panel: Axes, x: float, y: float, width: float, height: float, text: str, fill: str
-) -> None:
-    corner = x - width / 2, y - height / 2
-    outline = "round,pad=0,rounding_size=0.04"
-    panel.add_patch(FancyBboxPatch(corner, width, height, outline, fc=fill, ec=FAINT, lw=0.6))
-    fitting = 108 * width / max(map(len, text.splitlines()))
-    panel.text(x, y, text, ha="center", va="center", size=min(7.5, fitting))
+def _wire(start: tuple[float, float], end: tuple[float, float], bend: float) -> Wire:
+    return Wire([start, (start[0], bend), (end[0], bend), end])
