@@ -100,7 +100,8 @@ def test_a_finding_about_no_one_benchmark_is_not_lost(add_topic, tmp_path):
 
 def test_findings_need_no_charting_library():
     program = (
-        "import sys; sys.path.insert(0, 'src'); sys.modules['altair'] = sys.modules['vl_convert'] = None;"
+        "import sys; sys.path.insert(0, 'src');"
+        "sys.modules['altair'] = sys.modules['vl_convert'] = None;"
         "from shakedown.cli.main import main;"
         "sys.exit(main(['findings', '--db', 'examples/h100/results.sqlite']))"
     )

@@ -21,6 +21,7 @@ class Axis:
     title: str  # with its unit
     scale: Literal["linear", "log", "counts", "bytes"] = "linear"
     is_from_zero: bool = True  # if it is linear and upright
+    is_shared: bool = True  # with the equal axes of other panels
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Panels:
-    """Charts of one kind side by side, by their titles. Equal axes from zero share their scale."""
+    """Charts of one kind side by side, by their titles. Equal axes share their scale."""
 
     charts: dict[str, Bars] | dict[str, Lines] | dict[str, Grid]
 

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from shakedown.analysis.dimensions import grouped, in_order, is_message_size, number, value_of
@@ -39,6 +39,22 @@ def interval_of(row: Result, divisor: float = 1) -> tuple[float, float] | None:
     return (row.ci_low / divisor, row.ci_high / divisor) if row.ci_low and row.ci_high else None
 
 
+def _cut(unit: str) -> Axis:
+    return Axis(unit, is_from_zero=False, is_shared=False)
+
+
+def _unflattened(panels: dict[str, Lines]) -> Panels:
+    """The panels on one scale, except those so high that they would flatten the others."""
+    tops = {
+        title: max((point.y for line in chart.lines for point in line.points), default=0)
+        for title, chart in panels.items()
+    }
+    for title, chart in panels.items():
+        if any(other.y == chart.y and tops[title] > 5 * tops[t] for t, other in panels.items()):
+            panels[title] = replace(chart, y=replace(chart.y, is_shared=False))
+    return Panels(panels)
+
+
 def _point(x: float, row: Result, divisor: float) -> Point:
     return Point(x, value_of(row) / divisor, interval_of(row, divisor))
 
@@ -48,7 +64,11 @@ def sweep_figure(curves: list[Curve], axis: str) -> Panels:
     every = [row for curve in curves for row in curve.rows]
     xs = [number(row, axis) or 0 for row in every]
     scale: Literal["counts", "linear"] = "counts" if 0 < 8 * min(xs) <= max(xs) else "linear"
-    across = Axis("Message size", "bytes") if is_message_size(every[0], axis) else Axis(axis, scale)
+    across = (
+        Axis("Message size", "bytes")
+        if is_message_size(every[0], axis)
+        else Axis(capital(axis), scale)
+    )
     panels = {}
     for title, shown in grouped(curves, lambda curve: curve.panel).items():
         first = shown[0].rows[0]
@@ -63,7 +83,7 @@ def sweep_figure(curves: list[Curve], axis: str) -> Panels:
         ceilings = sorted({curve.ceiling / divisor for curve in shown if curve.ceiling})
         marks = [Mark(ceiling, f"ceiling, {digits(ceiling)}", "y") for ceiling in ceilings]
         panels[capital(title)] = Lines(across, up, lines, marks)
-    return Panels(panels)
+    return _unflattened(panels)
 
 
 def trace_figure(launches: dict[str, list[Trace]], sources: dict[str, str]) -> Panels:
@@ -81,15 +101,16 @@ def trace_figure(launches: dict[str, list[Trace]], sources: dict[str, str]) -> P
                 shown = readings[:: 1 + len(readings) // _MAX_READINGS]
                 points = [Point(time / (60 if is_long else 1), value) for time, value in shown]
                 lines.append(Line(sources[trace.source], points))
-            across = Axis(f"{'Minutes' if is_long else 'Seconds'} since launch")
+            across = Axis(f"{'Minutes' if is_long else 'Seconds'} since launch", is_shared=False)
             heading = title if len(by_quantity) == 1 else f"{title} {up.title}".strip()
             panels[heading] = Lines(across, up, lines)
-    return Panels(panels)
+    return _unflattened(panels)
 
 
 def heatmaps_figure(maps: list[Heatmap]) -> Panels:
     """A panel for each matrix. Those of one unit share their colours."""
     panels: dict[str, Grid] = {}
+    has_units = len({heatmap.cells[0].unit for heatmap in maps}) > 1
     for heatmap in maps:
         down, across = heatmap.axes
         values = {(row.params[down], row.params[across]): value_of(row) for row in heatmap.cells}
@@ -105,9 +126,10 @@ def heatmaps_figure(maps: list[Heatmap]) -> Panels:
             for column in columns
             if (value := values.get((row, column))) is not None or row == rows[0] or row == column
         ]
-        title = capital(heatmap.title)
+        unit = unit_name(heatmap.cells[0].unit)
+        title = with_detail(capital(heatmap.title), unit if has_units else "")
         title = with_detail(title, str(len(panels) + 1) if title in panels else "")
-        panels[title] = Grid(*heatmap.names, cells, unit_name(heatmap.cells[0].unit))
+        panels[title] = Grid(*heatmap.names, cells, unit)
     return Panels(panels)
 
 
@@ -130,7 +152,7 @@ def like_devices_figure(named: dict[str, LikeDevices]) -> Panels:
             points[at] = Point(at, points[at].y, points[at].interval, name, "fault")
         panels[capital(title)] = Lines(
             Axis(f"Each {peers.noun}, in order"),
-            Axis(unit, is_from_zero=False),
+            _cut(unit),
             [Line("", points, role="points")],
             [Mark(statistics.median(point.y for point in points), "median", "y")],
         )
@@ -145,5 +167,5 @@ def history_figure(named: Sequence[tuple[str, list[Result]]], numbers: dict[str,
         divisor, unit = shown_in(value_of(good[0]), good[0].unit)
         line = Line("", [_point(numbers[row.run], row, divisor) for row in good], role="subject")
         gaps = [Mark(numbers[row.run], "no value") for row in rows if row.status != "ok"]
-        panels[title] = Lines(Axis("Run"), Axis(unit, is_from_zero=False), [line], gaps)
+        panels[title] = Lines(Axis("Run"), _cut(unit), [line], gaps)
     return Panels(panels)

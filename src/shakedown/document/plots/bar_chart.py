@@ -95,7 +95,8 @@ def _arranged(canvas: Canvas, charts: Mapping[str, Bars]) -> list[list[_Panel]]:
     def room(count: int) -> float:
         return (canvas.width - names * (1 if is_shared else count) - GAP * (count - 1)) / count
 
-    fitting = [n for n in (2, 3) if room(n) >= _LEAST and not canvas.is_narrow]
+    least = _LEAST if is_shared else 1.5 * _LEAST
+    fitting = [n for n in (2, 3) if room(n) >= least and not canvas.is_narrow]
     count = min(len(charts), 2 if fitting and len(charts) == 4 else max(fitting, default=1))
     lines: list[list[_Panel]] = []
     for at, (title, chart) in enumerate(charts.items()):
@@ -143,7 +144,8 @@ def _scale(panel: _Panel, alike: list[_Panel]) -> Scale:
     span = max(((end - low) * length / max(length - room, 20) for end, room in ends), default=0)
     scale = Scale((low, low + (span or 1)), (panel.start, panel.start + length))
     # The last label must end inside the panel.
-    high = low + (span or 1) * (1 - 16 / length)
+    high = min(low + span * (1 - 16 / length), 1.1 * max(ends, default=(0, 0))[0])
+    high = high if high > low else low + (span or 1) / 2
     return with_ticks(scale, linear_ticks(low, high, length / 1.5))
 
 

@@ -13,7 +13,7 @@ from shakedown.document.plots.labels import (
     width_of,
     wrapped,
 )
-from shakedown.document.plots.palette import FAINT, INK, WHITE, Style
+from shakedown.document.plots.palette import FAINT, INK, PALE, WHITE, Style
 from shakedown.document.plots.scales import Scale
 
 NARROW = 500  # pixels, under which panels stack
@@ -59,6 +59,11 @@ class Canvas:
         return self.width < NARROW
 
     def plot(self, x: Scale, y: Scale) -> Marks:
+        # Vega's own grid lines suppose that a plot fills the view.
+        for across in map(x, x.ticks):
+            self.under.rule((across, y.pixels[0]), (across, y.pixels[1]), PALE, strokeWidth=0.7)
+        for down in map(y, y.ticks):
+            self.under.rule((x.pixels[0], down), (x.pixels[1], down), PALE, strokeWidth=0.7)
         self.plots.append(Plot(x, y))
         return self.plots[-1].marks
 

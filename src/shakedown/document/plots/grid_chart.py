@@ -35,6 +35,7 @@ _FLAGGED = ("fault", "weak")
 _RANK = {status: at for at, status in enumerate(STATUSES)}
 _TINTS = {"fault": 0, "weak": 0.35, "unknown": 0.55, "good": 0.78, "neutral": 0.9}
 _MAX_ROWS, _MAX_CELLS = 64, 6400
+_EMPTY = "#EEEEEE"
 _LEAST = 9  # pixels: the width of a flagged cell, however many cells there are
 
 
@@ -145,6 +146,10 @@ def _draw(
     canvas.text(corner, start - 5, top - LINE / 2 - 2, "right", fill=FAINT)
     for at in range(0, len(rows), math.ceil(LINE / tall)):
         canvas.text(names[at], start - 5, top + (at + 0.5) * tall, "right", tooltip=rows[at])
+    if ends:
+        canvas.under.box(
+            Area(span[0] + 0.5, top + 0.5, span[1] - 0.5, top + len(rows) * tall - 0.5), _EMPTY
+        )
     down = {name: top + (at + 0.5) * tall for at, name in enumerate(rows)}
     across = {name: start + (at + 0.5) * step for at, name in enumerate(columns)}
     has_texts = tall >= LINE and widest(cell.text for cell in grid.cells) + 2 <= step
@@ -210,7 +215,7 @@ def _draw_cell(
     style, values = STATUSES[cell.status], _values([cell])
     fill = mixed(style.colour, WHITE, _TINTS[cell.status])
     if ends:
-        fill = shade((values[0] - ends[0]) / (ends[1] - ends[0])) if values else WHITE
+        fill = shade((values[0] - ends[0]) / (ends[1] - ends[0])) if values else _EMPTY
     text = printable(cell.text)
     said = joined(text or "".join(digits(v, 3) for v in values), status)
     tip = printable(f"{cell.row}, {cell.column}: {joined(said, cell.note)}")

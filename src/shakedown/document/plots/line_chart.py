@@ -87,10 +87,10 @@ def _style(line: Line, looks: Looks) -> Style:
 
 
 def _scale(chart: Lines, side: str, every: list[Lines], pixels: tuple[float, float]) -> Scale:
-    """The scale of all the panels with this axis. One that is cut is the panel's own."""
+    """The scale of all the panels with this axis."""
     axis: Axis = getattr(chart, side)
     alike = [other for other in every if getattr(other, side) == axis]
-    alike = alike if axis.is_from_zero else [chart]
+    alike = alike if axis.is_shared else [chart]
     lines = [line for other in alike for line in other.lines]
     values = [getattr(point, side) for line in lines for point in line.points]
     marks = [mark for other in alike for mark in other.marks if mark.axis == side]
@@ -126,15 +126,15 @@ def _draw_row(
     ]
     most = min(170, 0.3 * canvas.width) if count == 1 else 110
     texts = [[wrapped(line.label, most, 3) for line in lines] for lines in named]
-    gutters = [widest(each) + 16 if each else 10 for each in texts]
+    gutters = [widest(each) + 16 if each else 14 for each in texts]
     free = canvas.width - sum(margins) * count / len(charts) - GAP / 2 * (count - 1)
     is_cut = any("…" in text for each in texts for text in each)
     is_crowded = any(sum(map(height_of, each)) > tall + 14 for each in texts)
     unnamed = []
     if is_cut or is_crowded or (free - sum(gutters)) / count < _LEAST:
         unnamed = [line for chart in charts for line in chart.lines if line.role != "points"]
-        named, texts, gutters = [[] for _ in charts], [[] for _ in charts], [10.0] * len(charts)
-    wide = (free - sum(gutters) - 10 * (count - len(charts))) / count
+        named, texts, gutters = [[] for _ in charts], [[] for _ in charts], [14.0] * len(charts)
+    wide = (free - sum(gutters) - 14 * (count - len(charts))) / count
     spans = [margin + wide + gutter for margin, gutter in zip(margins, gutters, strict=True)]
     lefts = [sum(spans[:at]) + at * GAP / 2 for at in range(len(charts))]
     canvas.height += GAP / 2 if canvas.height else 0

@@ -49,7 +49,7 @@ def scale_for(
         if axis.is_from_zero and (is_upright or low < 0.2 * high):
             low, high = min(low, 0), max(high, 0)
         pad = (high - low or abs(high) or 1) * (0.07 if is_upright else 8 / length)
-        low, high = low - pad if low else 0, high + pad
+        low, high = low - pad if low or 0 < len(steps) <= 64 else 0, high + pad
         is_whole = bool(steps) and all(step == int(step) for step in steps)
         choices = linear_ticks(low, high, length, is_whole=is_whole)
         choices = [steps, *choices] if is_whole and 0 < len(steps) <= 8 else choices
@@ -78,7 +78,7 @@ def linear_ticks(
     low: float, high: float, length: float, *, is_whole: bool = False
 ) -> list[list[float]]:
     """Round values, at ever wider steps."""
-    least = max((high - low) / max(3.5, min(length / 26, 8)), 1 if is_whole else 0)
+    least = max((high - low) / max(4.9, min(length / 24, 8)), 1 if is_whole else 0)
     power = 10.0 ** math.floor(math.log10(least))
     steps = (factor * power for factor in (1, 2, 5, 10, 20, 50) if factor * power >= least)
     return [
@@ -110,5 +110,5 @@ def _log_ticks(low: float, high: float, axis: Axis, measured: list[float]) -> li
 def _tick_text(value: float, is_large: bool) -> str:
     for factor, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")) if is_large else ():
         if abs(value) >= factor:
-            return digits(value / factor, 6) + prefix
+            return digits(value / factor) + prefix
     return digits(value, 6)

@@ -7,7 +7,7 @@ import altair as alt
 
 from shakedown.document.plots.canvas import Canvas, Marks, Plot
 from shakedown.document.plots.labels import FONT, LINE, SIZE
-from shakedown.document.plots.palette import INK, PALE, WHITE
+from shakedown.document.plots.palette import INK, WHITE
 from shakedown.document.plots.scales import Scale
 
 # From the back to the front, with what a mark has unless it says otherwise.
@@ -35,8 +35,6 @@ _CONFIG = {
         "labelColor": INK,
         "labelFlush": False,
         "labelOverlap": False,
-        "gridColor": PALE,
-        "gridWidth": 0.7,
         "domainColor": "#A0A4AB",
         "tickColor": "#A0A4AB",
         "tickSize": 3,
@@ -113,7 +111,7 @@ def _position(name: str, plot: Plot, canvas: Canvas) -> dict[str, Any]:
         "values": list(scale.ticks),
         "labelExpr": f"{texts}[indexof({values}, datum.value)]",
         "title": None,
-        "grid": True,
+        "grid": False,
         "domain": name == "x",
     }
     return {
