@@ -8,6 +8,8 @@ from: markdown-smart-autolink_bare_uris
 lang: en
 shift-heading-level-by: 0
 syntax-highlighting: none
+crossref:
+  title-delim: "."
 filters:
   - at: post-render
     path: theme/layout.lua

@@ -25,6 +25,7 @@ local function contents(headings)
 end
 
 local function document(doc, headings)
+  local has_charts = false
   local function Div(div)
     local label = div.identifier
     if div.classes:includes("contents") then
@@ -35,7 +36,9 @@ local function document(doc, headings)
       div.classes:insert("exhibit")
       return div
     elseif label == "scorecard" or label:match("^fig%-[%w-]+$") or label:match("^tbl%-[%w-]+$") then
-      div.content:extend({ web_part(label) })
+      local part = web_part(label)
+      div.content:extend({ part })
+      has_charts = has_charts or (part ~= nil and label:match("^fig") ~= nil)
       div.content:insert(evidence(label))
       div.classes:insert("exhibit")
       return div
@@ -43,6 +46,7 @@ local function document(doc, headings)
   end
   doc.blocks = doc.blocks:walk({ Div = Div })
   doc.blocks:insert(evidence("logs"))
+  doc.meta.live = has_charts
   doc.meta.outline = pandoc.Blocks(contents(headings))
   return doc
 end

@@ -3,7 +3,8 @@
 local function inline(code) return pandoc.RawInline("typst", code) end
 
 local function call(name, blocks)
-  return { pandoc.RawBlock("typst", "#" .. name .. "[") } .. blocks .. { pandoc.RawBlock("typst", "]") }
+  local opening, closing = pandoc.RawBlock("typst", "#" .. name .. "["), pandoc.RawBlock("typst", "]")
+  return pandoc.Blocks(opening) .. blocks .. { closing }
 end
 
 local functions = {
@@ -30,7 +31,7 @@ end
 
 return {
   status = function(status, words)
-    return { inline('#status("' .. status .. '")[') } .. words .. { inline("];") }
+    return pandoc.Inlines(inline('#status("' .. status .. '")[')) .. words .. { inline("];") }
   end,
   heading = function(header, number)
     if number then header.content:insert(1, inline('#numbered("' .. number .. '");')) end

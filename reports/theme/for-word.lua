@@ -4,7 +4,7 @@ local function xml(code) return pandoc.RawInline("openxml", code) end
 local function styled(style, blocks) return pandoc.Div(blocks, { ["custom-style"] = style }) end
 local page_break = pandoc.Para(xml('<w:r><w:br w:type="page"/></w:r>'))
 local styles = { question = "Question", answer = "Answer", label = "Label", caveat = "Caveat" }
-local marks = { good = "●", weak = "▲", fault = "■", unknown = "○" }
+local marks = { good = "✓", weak = "▼", fault = "✕", unknown = "–" }
 
 local function numbered(number, title)
   return number and { pandoc.Str(number .. "\u{2002}") } .. title or title

@@ -1,8 +1,8 @@
 #let accent = rgb("#0b4f7c")
 #let faint = rgb("#5f6670")
 #let rule = rgb("#d5d9de")
-// Typst carries the last of these itself.
-#let sans = ("Liberation Sans", "Arial", "Helvetica", "Libertinus Serif")
+// The charts' fonts, of like widths. Shakedown brings Ubuntu, and Typst the last.
+#let sans = ("Liberation Sans", "Arial", "Helvetica", "Ubuntu", "Libertinus Serif")
 #let (text-width, text-height) = (172mm, 259mm)
 
 #let small-heading(body) = block(
@@ -18,21 +18,22 @@
   text(size: 0.85em, fill: faint, body),
 )
 
-// Each status has a shape as well as a colour, for print in grey.
+// Each status has the charts' shape as well as a colour, for print in grey.
 #let status(kind, body) = {
   let (ink, paper) = (
     good: ("#17663a", "#e1f2e7"), weak: ("#7a4b00", "#fdf0cf"),
     fault: ("#a31d1d", "#fbe2e0"), unknown: ("#4a5059", "#e9ebee"),
   ).at(kind).map(rgb)
   let shape = (
-    good: circle(radius: 0.3em, fill: ink),
-    weak: polygon(fill: ink, (0em, 0.6em), (0.33em, 0em), (0.66em, 0.6em)),
-    fault: square(size: 0.6em, fill: ink),
-    unknown: circle(radius: 0.28em, stroke: 0.7pt + ink),
+    good: ((0, 4), (1, 3), (2.4, 4.4), (6, 0.4), (7, 1.4), (2.4, 6.6)),
+    weak: ((0, 0.4), (7, 0.4), (3.5, 6.6)),
+    fault: ((0, 1.2), (1.2, 0), (3.3, 2.1), (5.4, 0), (6.6, 1.2), (4.5, 3.3), (6.6, 5.4), (5.4, 6.6), (3.3, 4.5), (1.2, 6.6), (0, 5.4), (2.1, 3.3)),
+    unknown: ((0, 2.6), (7, 2.6), (7, 4.2), (0, 4.2)),
   ).at(kind)
+  let shape = polygon(fill: ink, ..shape.map(((x, y)) => (x * 0.1em, y * 0.1em)))
   box(
     fill: paper, radius: 2pt, inset: (x: 0.45em), outset: (y: 0.26em),
-    text(fill: ink, weight: "bold")[#box(width: 1em, align(left, shape))#body],
+    text(fill: ink, weight: "bold")[#box(width: 1.1em, height: 0.68em, align(left + top, shape))#body],
   )
 }
 
@@ -68,7 +69,7 @@
   context {
     let room = text-height - 2mm
     let height(..how) = measure(whole(..how), width: text-width).height
-    let steps = ((10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
+    let steps = ((11pt, 1), (10.5pt, 1), (10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
     let chosen = whole(9.5pt, 1) // for an abstract of the authors' that no page would hold
     for (size, least) in steps {
       let (full, small) = (height(size, 1), height(size, least))
@@ -83,7 +84,7 @@
   pagebreak(weak: true)
 }
 
-#let numbered(number) = box(width: if number.len() > 2 { 2.3em } else { 1.7em }, number)
+#let numbered(number) = box(width: if number.len() > 2 { 2.4em } else { 1.7em }, number)
 
 #let contents(_) = {
   pagebreak(weak: true)
@@ -98,8 +99,8 @@
 
 #let report(title: none, authors: (), subtitle: none, notice: none, logo: none, doc) = {
   set document(title: title)
-  set text(font: sans, size: 9.5pt, fill: rgb("#1d2126"), lang: "en", hyphenate: false)
-  set par(leading: 0.62em, spacing: 0.95em)
+  set text(font: sans, size: 9.8pt, fill: rgb("#1d2126"), lang: "en", hyphenate: false)
+  set par(leading: 0.62em, spacing: 1.05em)
   set smartquote(enabled: false)
   set page(
     paper: "a4",
@@ -117,6 +118,7 @@
     text(size: 15pt, it.body),
   )
   show heading.where(level: 2): set text(size: 12pt)
+  show heading.where(level: 2): it => block(sticky: true, par(hanging-indent: 1.7em, leading: 0.5em, it.body))
   show heading.where(level: 3): set text(size: 10pt)
   show regex("[0-9][0-9.,]* ([A-Za-z]+/s|[kµMGKi]*[BJWs])\\b"): box // a number keeps its unit
   show link: set text(fill: accent)
@@ -155,7 +157,7 @@
     columns: (1fr, auto), column-gutter: if logo == none { 0pt } else { 2em },
     {
       set par(leading: 0.4em)
-      block(below: 1em, text(size: 2.1em, weight: "bold", fill: accent, title))
+      block(below: 1em, text(size: 1.9em, weight: "bold", fill: accent, title))
       if authors.len() > 0 { block(below: 0.7em, authors.join(", ")) }
       if subtitle != none { block(text(size: 0.9em, fill: faint, subtitle)) }
     },

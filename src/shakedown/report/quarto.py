@@ -1,13 +1,20 @@
 """A document as a Quarto project, which builds to HTML, PDF and Word without Shakedown."""
 
+import csv
+import io
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from shakedown.core.errors import InputError
-from shakedown.document.blocks import Document, Figure
-from shakedown.document.plots import picture
+from shakedown.document import plots
+from shakedown.document.blocks import Document, Figure, Table
+from shakedown.document.charts import Chart
+from shakedown.ingest.export_table import spreadsheet_safe
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled, section_ids
 from shakedown.report.markup import TEMPLATES, Markdown, authored, escape, templates
+from shakedown.report.web import chart_library, live_figure, live_table
 from shakedown.report.word import reference_document
 
 
@@ -28,11 +35,28 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
             files[pictures[name]] = _authors_file(name, inputs)
     for block in document.blocks:
         if isinstance(block, Figure):
-            files[f"figures/{block.label}.svg"] = picture(block.draw(), ["svg"], document.systems)[
-                "svg"
-            ]
+            files |= _figure_files(block, document.systems)
+            files["theme/vega.js"] = chart_library()
+        elif isinstance(block, Table) and (live := live_table(block)):
+            files[f"web/{block.label}.html"] = live
     files["report.qmd"] = _source(document, pictures).encode()
     return {str(name): files[name] for name in sorted(files)}
+
+
+def _figure_files(figure: Figure, systems: Sequence[str]) -> dict[str, bytes]:
+    chart, stem = figure.draw(), f"figures/{figure.label}"
+    files = {f"{stem}.svg": plots.picture(chart, ["svg"], systems)["svg"]}
+    if not isinstance(chart, Chart):
+        return files
+    records, data = plots.records(chart), io.StringIO()
+    lines = [*records[:1], *(record.values() for record in records)]
+    csv.writer(data, lineterminator="\n").writerows(map(spreadsheet_safe, line) for line in lines)
+    description = plots.specification(chart, systems)
+    return files | {
+        f"{stem}.csv": data.getvalue().encode(errors="replace"),
+        f"{stem}.vl.json": json.dumps(description, ensure_ascii=False).encode(),
+        f"web/{figure.label}.html": live_figure(figure, chart, systems),
+    }
 
 
 def _authors_file(name: str, inputs: ReportInputs) -> bytes:

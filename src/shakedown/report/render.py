@@ -21,7 +21,7 @@ from shakedown.report.labels import labelled
 from shakedown.report.markup import templates
 from shakedown.report.project import Project, update_project
 from shakedown.report.quarto import project_files
-from shakedown.software.prefixes import tools_environment
+from shakedown.software.prefixes import tools_environment, tools_prefix
 from shakedown.store.read import load_evidence, load_run_evidence
 
 _QUARTO_FORMATS = {"html": "html", "pdf": "typst", "docx": "docx"}
@@ -78,6 +78,8 @@ def build(project: Mapping[str, bytes], formats: Sequence[Format]) -> dict[Forma
             "cannot render the report: there is no quarto on PATH; run `shakedown report` on "
             "this database without --runtime host, here or on another machine"
         )
+    if prefix := tools_prefix():  # for a machine without fonts
+        environment.setdefault("TYPST_FONT_PATHS", str(prefix / "fonts"))
     with tempfile.TemporaryDirectory(prefix="shakedown-report-") as scratch:
 
         def make(kind: Format) -> bytes:
