@@ -57,5 +57,9 @@ return {
     header.content = numbered(number, header.content)
     return header
   end,
+  table = function(tbl)
+    for _, column in ipairs(tbl.colspecs) do column[2] = nil end -- the browser sizes them
+    return tbl
+  end,
   document = document,
 }

@@ -1,6 +1,10 @@
 -- The PDF: each part becomes a call of a function in typst-template.typ.
 
+local fit_columns = require("columns")
+
 local function inline(code) return pandoc.RawInline("typst", code) end
+
+local function quoted(text) return '"' .. text:gsub('[\\"]', "\\%0") .. '"' end
 
 local function call(name, blocks)
   local opening, closing = pandoc.RawBlock("typst", "#" .. name .. "["), pandoc.RawBlock("typst", "]")
@@ -20,12 +24,30 @@ local function Div(div)
   if name then return call(name, div.content) end
 end
 
+-- A long word in pieces, between which a line may break.
+local function breakable(str)
+  if (utf8.len(str.text) or 0) <= 22 then return nil end
+  local pieces = pandoc.Inlines({})
+  for start = 1, utf8.len(str.text), 6 do
+    local piece = pandoc.text.sub(str.text, start, start + 5)
+    pieces:insert(inline("#box(" .. quoted(piece) .. ");"))
+  end
+  return pieces
+end
+
+local function Table(tbl)
+  local size, wraps = fit_columns(tbl)
+  local is_long = wraps or (tbl.bodies[1] and #tbl.bodies[1].body > 10)
+  local how = ("sized(%gpt, is-long: %s)"):format(size, is_long and "true" or "false")
+  return call(how, pandoc.Blocks(wraps and tbl:walk({ Str = breakable }) or tbl))
+end
+
 -- Pandoc lets some Typst markup through: "= x" in a cell, "--", "1." at the start of a line.
 local function Str(str)
   if str.text:find("^[=+/%-]") or str.text:find("%-[%-?]")
       or str.text:find("^%d+%.$") or str.text:find("...", 1, true) or str.text:find("://", 1, true)
       or str.text:find("^[(.;]") then
-    return inline('#"' .. str.text:gsub('[\\"]', "\\%0") .. '";')
+    return inline("#" .. quoted(str.text) .. ";")
   end
 end
 
@@ -37,5 +59,6 @@ return {
     if number then header.content:insert(1, inline('#numbered("' .. number .. '");')) end
     return header
   end,
+  table = Table,
   document = function(doc) return doc:walk({ Div = Div, Str = Str }) end,
 }

@@ -1,5 +1,7 @@
 -- Word: each part takes a style of reference.docx.
 
+local fit_columns = require("columns")
+
 local function xml(code) return pandoc.RawInline("openxml", code) end
 local function styled(style, blocks) return pandoc.Div(blocks, { ["custom-style"] = style }) end
 local page_break = pandoc.Para(xml('<w:r><w:br w:type="page"/></w:r>'))
@@ -52,6 +54,13 @@ local function with_bitmaps(doc)
   end)
 end
 
+local function Table(tbl)
+  if #tbl.head.rows == 0 then return nil end -- Quarto's frame of a figure
+  local style = fit_columns(tbl) < 8 and "Small Cell" or "Cell"
+  local function Plain(plain) return styled(style, pandoc.Para(plain.content)) end
+  return tbl:walk({ Plain = Plain })
+end
+
 local function document(doc, headings)
   local function Div(div)
     local kind = div.classes[1]
@@ -74,5 +83,6 @@ return {
     header.content = numbered(number, header.content)
     return header
   end,
+  table = Table,
   document = document,
 }

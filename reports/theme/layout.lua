@@ -28,12 +28,6 @@ local function Span(span)
   end
 end
 
--- Each format sizes the columns by their content.
-local function Table(tbl)
-  for _, column in ipairs(tbl.colspecs) do column[2] = nil end
-  return tbl
-end
-
 local function letters(count)
   local last = string.char(string.byte("A") + (count - 1) % 26)
   return count > 26 and letters((count - 1) // 26) .. last or last
@@ -66,4 +60,4 @@ local function Pandoc(doc)
   return writer.document(doc, headings)
 end
 
-return { { Span = Span, Div = Div, Table = Table }, { Header = Header }, { Pandoc = Pandoc } }
+return { { Table = writer.table }, { Span = Span, Div = Div }, { Header = Header }, { Pandoc = Pandoc } }

@@ -56,7 +56,7 @@ class LiveTable {
     this.count = element("span", { role: "status" });
     this.more = element("button", { textContent: "Show all" });
     const tools = element("div", { className: "tools filter" }, this.search, this.count, this.more);
-    tools.hidden = table.tBodies[0].rows.length < 6 && !table.querySelector("[data-anchor]");
+    tools.hidden = table.tBodies[0].rows.length <= 8 && !table.querySelector("[data-anchor]");
     this.search.oninput = () => this.filter(null);
     this.more.onclick = () => {
       this.search.value = "";

@@ -3,6 +3,7 @@
 #let rule = rgb("#d5d9de")
 // The charts' fonts, of like widths. Shakedown brings Ubuntu, and Typst the last.
 #let sans = ("Liberation Sans", "Arial", "Helvetica", "Ubuntu", "Libertinus Serif")
+#let base-size = 9.8pt
 #let (text-width, text-height) = (172mm, 259mm)
 
 #let small-heading(body) = block(
@@ -37,22 +38,13 @@
   )
 }
 
-// A table as wide as the text, whose columns share the room that they do not need.
-#let widened(it) = {
-  if type(it.columns.first()) == fraction { return it }
-  let (children, columns, ..rest) = it.fields()
-  let cells = children.map(one => if one.func() == table.header { one.children } else { one })
-  let cells = cells.flatten().filter(one => one.func() == table.cell)
-  let widths = range(columns.len()).map(column => calc.max(
-    ..cells.chunks(columns.len()).map(row => measure(strong(row.at(column).body)).width.pt()),
-  ) + 12)
-  if widths.sum() * 1pt > text-width { return it }
-  table(columns: widths.map(width => width * 1fr), ..rest, ..children)
-}
+// A short table stays on one page; a long one runs on, under a repeated header.
+#let sized(size, is-long: false, body) = block(
+  width: 100%, breakable: is-long, text(size: size / base-size * 1em, number-width: "tabular", body),
+)
 
 #let scorecard(body) = block(above: 1.5em, below: 1.3em, {
-  set table(inset: (x: 0.45em, y: 0.55em))
-  show table: it => context widened(it)
+  set table(inset: (x: 0.45em, y: 0.6em))
   body
 })
 
@@ -69,7 +61,7 @@
   context {
     let room = text-height - 2mm
     let height(..how) = measure(whole(..how), width: text-width).height
-    let steps = ((11pt, 1), (10.5pt, 1), (10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
+    let steps = ((10.5pt, 1), (10pt, 0.95), (9.5pt, 0.85), (9pt, 0.7), (8.5pt, 0.55), (8pt, 0.4), (7pt, 0.2))
     let chosen = whole(9.5pt, 1) // for an abstract of the authors' that no page would hold
     for (size, least) in steps {
       let (full, small) = (height(size, 1), height(size, least))
@@ -99,7 +91,7 @@
 
 #let report(title: none, authors: (), subtitle: none, notice: none, logo: none, doc) = {
   set document(title: title)
-  set text(font: sans, size: 9.8pt, fill: rgb("#1d2126"), lang: "en", hyphenate: false)
+  set text(font: sans, size: base-size, fill: rgb("#1d2126"), lang: "en", hyphenate: false)
   set par(leading: 0.62em, spacing: 1.05em)
   set smartquote(enabled: false)
   set page(
@@ -127,11 +119,10 @@
   set enum(spacing: 0.8em, numbering: number => text(weight: "bold", fill: accent)[#number.])
 
   set table(
-    inset: (x: 4.5pt, y: 3.6pt),
+    inset: (x: 0.45em, y: 0.42em),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + accent } else { 0.3pt + rule }),
   )
   set table.hline(stroke: 0.7pt + accent)
-  show table.cell: set text(size: 0.9em, number-width: "tabular")
   show table: set par(leading: 0.45em)
   show table.cell.where(y: 0): set text(weight: "bold", fill: accent)
 
@@ -141,22 +132,13 @@
     set align(left)
     [#text(fill: accent)[*#it.supplement #context it.counter.display(it.numbering).*] #it.body]
   })
-  // A short table stays on one page; a long one runs on, under a repeated header.
   show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
-  show figure.where(kind: "quarto-float-tbl"): it => context {
-    // Smaller type saves a wide table from wrapping in every row.
-    let size = measure(it.body)
-    let wide = size.width > text-width
-    show table.cell: set text(size: 0.86em) if wide
-    set table(inset: (x: 3pt, y: 3.2pt)) if wide
-    show table: it => if wide { it } else { context widened(it) }
-    block(breakable: wide or size.height > 60mm, width: 100%, it)
-  }
 
   title-block.update(block(width: 100%, inset: (bottom: 1em), stroke: (bottom: 0.8pt + accent), grid(
     columns: (1fr, auto), column-gutter: if logo == none { 0pt } else { 2em },
     {
-      set par(leading: 0.4em)
+      set par(leading: 0.55em)
+      show regex("\\w+(-\\w+)+"): box // a name is not broken at its hyphen
       block(below: 1em, text(size: 1.9em, weight: "bold", fill: accent, title))
       if authors.len() > 0 { block(below: 0.7em, authors.join(", ")) }
       if subtitle != none { block(text(size: 0.9em, fill: faint, subtitle)) }

@@ -17,6 +17,14 @@
     <w:name w:val="Compact"/><w:basedOn w:val="Normal"/><w:qFormat/>
     <w:pPr><w:spacing w:before="30" w:after="30"/></w:pPr>
   </w:style>
+  <w:style w:type="paragraph" w:customStyle="1" w:styleId="Cell">
+    <w:name w:val="Cell"/><w:basedOn w:val="Compact"/><w:qFormat/>
+    <w:rPr><w:sz w:val="16"/></w:rPr>
+  </w:style>
+  <w:style w:type="paragraph" w:customStyle="1" w:styleId="SmallCell">
+    <w:name w:val="Small Cell"/><w:basedOn w:val="Compact"/><w:qFormat/>
+    <w:rPr><w:sz w:val="12"/></w:rPr>
+  </w:style>
   <w:style w:type="paragraph" w:styleId="Title">
     <w:name w:val="Title"/><w:basedOn w:val="Normal"/><w:qFormat/>
     <w:pPr><w:keepNext/><w:spacing w:before="0" w:after="100"/></w:pPr>

@@ -20,7 +20,7 @@ def chart_library() -> bytes:
     """Vega, Vega-Lite and their tooltips as one script, which vl-convert carries."""
     import vl_convert
 
-    return vl_convert.javascript_bundle().encode()
+    return str(vl_convert.javascript_bundle()).encode()
 
 
 def live_figure(figure: Figure, chart: Chart, systems: Sequence[str]) -> bytes:

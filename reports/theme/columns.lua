@@ -1,0 +1,68 @@
+-- The widths of a table's columns on paper, shared out as a browser would. Typst and Word alone
+-- let long words run into the next column.
+
+local ROOM = 487 -- points: the width of the text
+local SIZES = { 8.8, 8, 7.3, 6.6, 5.8 } -- of the type, in points
+local LONGEST_WORD = 14 -- ems; a longer one may be broken
+local PADDING = 1 -- em
+
+-- An estimate for Arial, in ems.
+local function ems(text)
+  local _, narrow = text:gsub("[ .,:;'()/ijlftrI-]", "")
+  local _, wide = text:gsub("[A-HK-Zmw%%]", "")
+  local _, ideographs = text:gsub("[\227-\237]", "")
+  return 0.57 * (utf8.len(text) or #text) - 0.26 * narrow + 0.22 * wide + 0.45 * ideographs
+end
+
+local function sum(numbers)
+  local total = 0
+  for _, number in ipairs(numbers) do total = total + number end
+  return total
+end
+
+-- For each column, the width below which it overflows and that at which nothing wraps.
+local function needs(tbl)
+  local least, most = {}, {}
+  for column = 1, #tbl.colspecs do least[column], most[column] = PADDING, PADDING end
+  local function take(rows, is_header)
+    for _, row in ipairs(rows) do
+      for column, cell in ipairs(row.cells) do
+        local text = pandoc.utils.stringify(cell.contents)
+        local mark = 0
+        cell.contents:walk({ Span = function() mark = 2.8 end }) -- of a status
+        local weight = is_header and 1.1 or 1
+        local whole, word = weight * ems(text) + mark, 0
+        for each in text:gmatch("%S+") do word = math.max(word, weight * ems(each) + mark) end
+        if whole < 8 and not is_header then word = whole end -- a number keeps its unit
+        least[column] = math.max(least[column], math.min(word, LONGEST_WORD) + PADDING)
+        most[column] = math.max(most[column], whole + PADDING)
+      end
+    end
+  end
+  take(tbl.head.rows, true)
+  for _, body in ipairs(tbl.bodies) do take(body.body, false) end
+  return least, most
+end
+
+-- Sets the widths. Returns the size of type that they are for, and whether any cell wraps.
+return function(tbl)
+  local least, most = needs(tbl)
+  local size = SIZES[1]
+  for position = 2, sum(most) * size > ROOM and #SIZES or 1 do
+    size = SIZES[position]
+    if sum(least) * size <= ROOM then break end
+  end
+  local room, widths = ROOM / size, most
+  if sum(most) > room then
+    -- A square root, so that one long text does not make all the short ones wrap.
+    widths = table.move(least, 1, #least, 1, {})
+    for _ = 1, 4 do
+      local wishes = {}
+      for column, width in ipairs(widths) do wishes[column] = math.sqrt(math.max(most[column] - width, 0)) end
+      local share = math.max(room - sum(widths), 0) / math.max(sum(wishes), 0.01)
+      for column, width in ipairs(widths) do widths[column] = math.min(width + share * wishes[column], most[column]) end
+    end
+  end
+  for column, spec in ipairs(tbl.colspecs) do spec[2] = widths[column] / sum(widths) end
+  return size, sum(most) > room
+end
