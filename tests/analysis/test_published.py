@@ -73,7 +73,7 @@ def test_gpu_over_cpu(found):
 
 
 def test_scaling(found):
-    [gpu] = found("scaling", dataset="stmv", device="gpu")
+    [gpu] = found("scaling", dataset="stmv", device="gpu", ranks=1)
     assert "5.0× on 8 ranks, an efficiency of 63%" in gpu["text"]
     [cpu] = found("scaling", dataset="stmv", device="cpu")
     assert "baseline of 4 ranks, an efficiency of 96%" in cpu["text"]
@@ -87,6 +87,32 @@ def test_energy(found, system, ratios):
     assert one["data"]["baseline"].startswith("2-xeon-servers")
     assert (one["data"]["speedup"], one["data"]["energy_ratio"]) == pytest.approx(ratios, abs=0.05)
     assert "within 2%" in found("energy-check")[0]["text"]
+
+
+def test_at_equal_gpu_counts_the_server_is_the_slower(found):
+    def seconds(dataset, gpus):
+        [one] = (
+            one["data"]
+            for one in found("ranking", dataset=dataset)
+            if (one["data"]["by"], one["data"]["count"]) == ("gpu", gpus)
+        )
+        return {entry["system"]: entry["value"] for entry in one["ranking"]}
+
+    for dataset, gpus, gap in (("stmv", 4, 33), ("stmv", 8, 38), ("apoa1", 4, -2)):
+        times = seconds(dataset, gpus)
+        assert times["ws-tesla-x8"] - times["s1070-cluster"] == gap
+
+
+def test_no_two_systems_are_compared_on_unequal_gpus_without_their_counts(found):
+    for one in found("system-comparison"):
+        assert len({row["params"].get("gpus") for row in one["rows"][:2]}) == 1
+    [by_node] = (
+        one
+        for one in found("ranking", "ws-tesla-x8", dataset="stmv")
+        if one["data"]["by"] == "node"
+    )
+    assert "ws-tesla-x8 1.55× (8 GPUs)" in by_node["text"]
+    assert "xeon-s1070 1.00× (4 GPUs)" in by_node["text"]
 
 
 @pytest.mark.parametrize(("direction", "means"), [("uni", [6.2, 5.4]), ("bi", [12.2, 10.2])])

@@ -30,6 +30,7 @@ from shakedown.analysis.dimensions import (
     param,
     speed,
 )
+from shakedown.analysis.entries import gpus_of, has_share_of_cores, is_rankable
 from shakedown.analysis.pairs import Pair, compare_pair
 from shakedown.model import COUNTS, Params, spelling
 from shakedown.model.dataset import Result
@@ -47,7 +48,7 @@ _ADJUSTABLE = (
     "meter",
 )
 _USUAL: Params = {"precision": "fp64", "copies": 1, "gpus": 1, "nodes": 1}
-CpuPart = Literal["all", "socket", "core"]
+CpuPart = Literal["all", "share", "socket", "core"]
 _ALONG = (*COUNTS, MESSAGE_SIZE)  # one comparison runs along these, rather than one for each value
 
 
@@ -59,6 +60,7 @@ class Comparison:
     cpu_part: CpuPart = "all"  # what the baseline of a GPU used
     same_settings: bool = True
     unmatched: list[Result] = field(default_factory=list)  # of the subject, with no baseline
+    counts_gpus: bool = True  # if not, a side does not say on how many GPUs it ran
 
     @property
     def parameter(self) -> str:
@@ -81,7 +83,8 @@ class Comparison:
     @property
     def like_for_like(self) -> bool:
         last = self.pairs[-1]
-        return self.same_settings and last.subject.program == last.baseline.program
+        is_one_program = last.subject.program == last.baseline.program
+        return self.same_settings and self.counts_gpus and is_one_program
 
     @property
     def rows(self) -> list[Result]:
@@ -142,21 +145,25 @@ def device_comparisons(medians: list[Result], context: Context) -> list[Comparis
         gpu, cpu = series[0].subject, series[0].baseline
         if gpu.configuration == cpu.configuration:
             missing = lacking.get(key_without(gpu, (*_ALONG, *WHERE)), [])
+            missing = [row for row in missing if row.params.keys() == gpu.params.keys()]
             part = _part_of_the_cpus(cpu, context)
             found.append(Comparison("device", series, cpu_part=part, unmatched=missing))
         else:
-            found.append(Comparison("device", series))
+            found.append(Comparison("device", series, cpu_part=_part_of_the_cpus(cpu, context)))
     return found
 
 
 def _part_of_the_cpus(row: Result, context: Context) -> CpuPart:
     """What the case used. A lead over one core must not pass for a lead over the node."""
     machine, threads = context.machine(row), number(row, "threads")
-    if not (machine and threads) or number(row, "ranks") not in (None, 1):
+    if not machine:
         return "all"
-    if row.params.get("socket") == "near" and machine.cpu.sockets > 1:
-        return "socket"
-    return "core" if threads == 1 < len(machine.usable_cores) else "all"
+    if threads and number(row, "ranks") in (None, 1):
+        if row.params.get("socket") == "near" and machine.cpu.sockets > 1:
+            return "socket"
+        if threads == 1 < len(machine.usable_cores):
+            return "core"
+    return "share" if has_share_of_cores(machine) else "all"
 
 
 def _is_counterpart(cpu: Result, gpu: Result) -> bool:
@@ -222,10 +229,20 @@ def system_comparisons(medians: list[Result], context: Context) -> list[Comparis
         if _sources(pair, context) not in matched
     ]
     return [
-        Comparison("system", series, same_settings=pairs is exact)
+        Comparison(
+            "system",
+            series,
+            same_settings=pairs is exact,
+            counts_gpus=all(_counts_gpus(pair, context) for pair in series),
+        )
         for pairs in (exact, loose)
         for series in series_of(pairs, lambda pair: _source(pair.baseline))
     ]
+
+
+def _counts_gpus(pair: Pair, context: Context) -> bool:
+    rows = filter(is_rankable, (pair.subject, pair.baseline))
+    return all(gpus_of(row, context) is not None for row in rows)
 
 
 def median_pairs(pairs: list[Pair]) -> list[Pair]:

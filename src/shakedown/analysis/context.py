@@ -9,6 +9,7 @@ from typing import Any
 from shakedown.analysis.ceilings import Ceiling, ceiling_of
 from shakedown.analysis.topology import PeerAccess, driver_answers, peer_access
 from shakedown.config.catalogue import Catalogue, catalogue_of
+from shakedown.config.report_options import DeclaredNode
 from shakedown.machine import Machine
 from shakedown.machine.fabric import compute_ports
 from shakedown.model import Scalar
@@ -23,6 +24,8 @@ class AnalysisOptions:
     group_by: str | None = None
     gpu_links: Mapping[str, Ceiling] = field(default_factory=dict)  # all of one GPU's, by system
     names: Mapping[str, str] = field(default_factory=dict)  # for display, by the stored name
+    systems: Mapping[str, DeclaredNode] = field(default_factory=dict)
+    currency: str | None = None
 
 
 class Context:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.analysis.context import AnalysisOptions
+from shakedown.analysis.rankings import Unit
 from shakedown.bundle.opening import database_of
 from shakedown.cli.printing import print_json, print_text
 from shakedown.compare.comparison import RunComparison, compare
@@ -20,6 +21,13 @@ from shakedown.model.dataset import Dataset
 from shakedown.store.read import load_dataset, load_evidence
 
 _SIDES = ("baseline", "candidate")
+_NEEDS: dict[Unit, str] = {
+    "node": "on whole nodes, with their number stated",
+    "gpu": "on GPUs, with their number stated",
+    "watt": "under one kind of power meter",
+    "cost": "on whole nodes, with each system's price in the report.systems of --study",
+    "density": "on whole nodes, with each system's rack_units in the report.systems of --study",
+}
 _EXIT_STATUS = {"no regression": 0, "regression": 1, "inconclusive": 3}
 
 
@@ -35,6 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=f"{100 * AnalysisOptions.margin:g}",
         metavar="PERCENT",
         help="a smaller difference counts as none (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--by",
+        choices=list(_NEEDS),
+        help="set each side's best configuration against the other's, by this unit",
+    )
+    parser.add_argument(
+        "--study", metavar="FILE", help="whose report.systems has the prices and heights for --by"
     )
     parser.add_argument("--only", default="", metavar="LIST", help="compare only these benchmarks")
     parser.add_argument(
@@ -64,6 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
         margin=_margin(arguments.margin),
         as_json=arguments.format == "json",
         outdir=arguments.outdir,
+        by=arguments.by,
+        study=arguments.study,
     )
 
 
@@ -79,6 +97,8 @@ def compare_files(
     margin: float = AnalysisOptions.margin,
     as_json: bool = False,
     outdir: Path | None = None,
+    by: Unit | None = None,
+    study: str | None = None,
 ) -> int:
     """Prints the comparison, and returns the exit status."""
     if outdir and outdir.exists() and not outdir.is_dir():
@@ -94,7 +114,9 @@ def compare_files(
             Selection(str(baseline), before, chosen[0], systems[0], benchmarks),
             Selection(str(candidate), after, chosen[1], systems[1], benchmarks),
         )
-        comparison = compare(*sides, margin)
+        comparison = compare(*sides, margin, by, _declared(study, after) if study else None)
+        if by and not (comparison.rankings or comparison.regressed):
+            raise InputError(f"--by {by}: the two sides ran no work in common {_NEEDS[by]}")
         if as_json:
             print_json(as_data(comparison))
         else:
@@ -104,6 +126,13 @@ def compare_files(
         if outdir:
             _write_report(comparison, [(ours, before), (theirs, after)], outdir)
     return _EXIT_STATUS[comparison.outcome]
+
+
+def _declared(study: str, dataset: Dataset) -> AnalysisOptions:
+    from shakedown.cli.report_options import given_inputs
+    from shakedown.report.inputs import analysis_options
+
+    return analysis_options(given_inputs(study, dataset).options)
 
 
 def _margin(text: str) -> float:

@@ -49,7 +49,7 @@ class Absences:
         retirements = datasets[1].retirements
         self._retired = {self._name(each.host) for each in retirements if not each.undone}
         shared = self._old.keys() & self._new.keys() - {""}
-        self._is_same_machine = before[0].system == after[0].system or any(
+        self.is_same_machine = before[0].system == after[0].system or any(
             _may_be_one(self._old[host], self._new[host]) for host in shared
         )
         self._runs = runs = [datasets[1].runs[run] for run in {row.run for row in after}]
@@ -78,7 +78,7 @@ class Absences:
         if gone := [node for node in nodes if node.is_gone]:
             return "lost", f"{gone[0].host} was found {gone[0].gone_because}"
         is_run = like_case(row) in self._cases
-        for node in nodes if self._is_same_machine else []:
+        for node in nodes if self.is_same_machine else []:
             is_probed = any(each.is_probed for each in node.descriptions)
             if set(row.gpus_named) - node.gpus.keys() and (is_probed or (is_run and node.gpus)):
                 return "lost", f"{node.host or 'the machine'} no longer has this GPU"
@@ -88,7 +88,7 @@ class Absences:
                 return "lost", f"candidate {why_no_value(crash)}"
             is_open = _benchmark(row) not in self._compared and not self._was_left_out(row)
             return "untested" if is_open else "unasked", ABSENT
-        if self._is_partial or (hosts and not self._is_same_machine):
+        if self._is_partial or (hosts and not self.is_same_machine):
             return "unasked", ABSENT
         if not (missing := [host for host in hosts if host not in self._new]):
             return "untested", "the candidate has this case on other devices only"
@@ -112,7 +112,7 @@ class Absences:
             row for row in self._before if row.status == "ok" and like_case(row) in self._cases
         )
         tested = {self._name(node) for row in valued for node in row.nodes} - self._retired
-        if not (self._successors and self._is_same_machine):
+        if not (self._successors and self.is_same_machine):
             return
         for host in sorted(tested & self._new.keys(), key=in_order):
             if (node := self._new[host]).is_gone:

@@ -9,6 +9,7 @@ from typing import Literal
 from shakedown.analysis.dimensions import grouped, node_of
 from shakedown.analysis.evidence import is_error_count, launches_disagree, why_blameless, why_void
 from shakedown.analysis.pairs import Pair, compare_pair
+from shakedown.analysis.rankings import Ranking
 from shakedown.compare.noise import Noise, Sample, is_one_latency, jitters, noises
 from shakedown.core.estimates import t_quantile
 from shakedown.document.results import disagreement_text, void_text
@@ -32,6 +33,7 @@ class Change(Pair):
     ground: Ground | None = None  # of the verdict `slower`
     looks_slower: bool = False  # though its verdict is inconclusive
     void: str | None = None  # why it cannot show that all is well
+    ranking: Ranking | None = None  # if it sets each side's best against the other's
 
     @property
     def regression(self) -> bool:

@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.pairs import is_statistical_test
+from shakedown.analysis.rankings import Ranking, Unit
 from shakedown.analysis.rollcall import RollCall, roll_call
 from shakedown.compare.absences import ABSENT, Absence, Absences
 from shakedown.compare.changes import Change, can_regress, changes_of, corrected_confidence
 from shakedown.compare.differences import Difference, differences
-from shakedown.compare.matching import Match, ResultSet, matched_systems, matches
+from shakedown.compare.matching import Match, ResultSet, like_case, matched_systems, matches
 from shakedown.compare.noise import Sample
+from shakedown.compare.unlike import BASELINE, CANDIDATE, best_against_best, sample_of
 from shakedown.core.wording import listing
 from shakedown.document.results import why_no_value
-from shakedown.model.dataset import Result
+from shakedown.model.dataset import Dataset, Result
 
 MatchedSystems = dict[tuple[str, str], tuple[list[Result], list[Result]]]  # by the systems' names
 Outcome = Literal["regression", "inconclusive", "no regression"]
@@ -42,6 +45,7 @@ class RunComparison:
     differences: dict[tuple[str, str], list[Difference]] = field(default_factory=dict)
     roll_call: RollCall = field(default_factory=RollCall)  # the candidate's
     parts: list[tuple[Absence, str]] = field(default_factory=list)  # sentences on nodes and parts
+    rankings: list[Ranking] = field(default_factory=list)  # of unlike systems, at their best
 
     @property
     def confidence(self) -> float:
@@ -76,7 +80,14 @@ class RunComparison:
         return "inconclusive" if is_open or not self.has_evidence else "no regression"
 
 
-def compare(baseline: ResultSet, candidate: ResultSet, margin: float) -> RunComparison:
+def compare(
+    baseline: ResultSet,
+    candidate: ResultSet,
+    margin: float,
+    by: Unit | None = None,
+    declared: AnalysisOptions | None = None,
+) -> RunComparison:
+    """`declared` has the prices and heights that `by` may need."""
     matched = {
         (old, new): (baseline.rows_of(old), candidate.rows_of(new))
         for old, new in matched_systems(baseline, candidate)
@@ -84,7 +95,7 @@ def compare(baseline: ResultSet, candidate: ResultSet, margin: float) -> RunComp
     before, after = (
         roll_call(side.dataset.of_systems(side.systems)) for side in (baseline, candidate)
     )
-    return compare_systems(baseline, candidate, margin, matched, (before, after))
+    return compare_systems(baseline, candidate, margin, matched, (before, after), by, declared)
 
 
 def compare_systems(
@@ -93,20 +104,39 @@ def compare_systems(
     margin: float,
     matched: MatchedSystems,
     calls: tuple[RollCall, RollCall] | None = None,
+    by: Unit | None = None,
+    declared: AnalysisOptions | None = None,
 ) -> RunComparison:
     """Without the two sides' roll calls, it asks nothing about what the candidate lacks."""
     datasets, samples = (baseline.dataset, candidate.dataset), list[Sample]()
     comparison = RunComparison(baseline, candidate, margin, 0, [])
+    options, bests = declared or AnalysisOptions(), list[Ranking]()
     for names, rows in matched.items():
         own, absences = list(matches(*rows)), calls and Absences(datasets, *rows)
         pairs = [
             (match.baseline, match.candidate) for match in own if match.baseline and match.candidate
         ]
-        comparison.differences[names] = differences(*datasets, pairs)
+        rankings = _unlike(datasets, rows, pairs, by, options) if absences else []
+        comparison.rankings.extend(rankings)
+        # Between like systems nothing takes the place of a case, so that nothing hides its fall.
+        is_like = not absences or absences.is_same_machine
+        ranked = set() if is_like else {one.benchmark for one in rankings}
+        facing = [(one.of(BASELINE).row, one.of(CANDIDATE).row) for one in rankings]
+        comparison.differences[names] = differences(*datasets, [*pairs, *facing])
+        keys = {(before.key, after.key) for before, after in pairs}
+        for one, (old, new) in zip(rankings, facing, strict=True):
+            is_divided = any(entry.divisor != 1 for entry in one.entries)
+            if is_divided or (by and not is_like) or (old.key, new.key) not in keys:
+                bests.append(one)
+        taken = {(row.run, row.case_id) for pair in facing for row in pair}
         for match in own:
             before, after = match.baseline, match.candidate
             if before and after and before.status == after.status == "ok":
-                samples.append(Sample(before, after, match.ranked_among))
+                if not (by and before.benchmark in ranked):
+                    samples.append(Sample(before, after, match.ranked_among))
+            elif (row := _lone_value(match)) and row.benchmark in ranked:
+                listed = comparison.only_baseline if before else comparison.only_candidate
+                listed += [] if (row.run, row.case_id) in taken else [Unmatched(row, ABSENT)]
             else:
                 _account_for(match, comparison, absences)
         if calls and absences:
@@ -122,10 +152,47 @@ def compare_systems(
     for row in candidate.dataset.results:
         if row.key not in paired[1]:
             _account_for(Match(None, row), comparison, None)
+    plain = len(samples)
+    samples += [sample_of(one, options.currency) for one in bests]
     tests = sum(is_statistical_test(each.candidate, each.baseline) for each in samples)
     changes = changes_of(samples, margin, corrected_confidence(tests), datasets)
+    changes[plain:] = (
+        replace(change, ranking=one) for change, one in zip(changes[plain:], bests, strict=True)
+    )
     call = calls[1] if calls else RollCall()
     return replace(comparison, tests=tests, changes=changes, roll_call=call)
+
+
+def _unlike(
+    datasets: tuple[Dataset, Dataset],
+    rows: tuple[list[Result], list[Result]],
+    pairs: list[tuple[Result, Result]],
+    by: Unit | None,
+    options: AnalysisOptions,
+) -> list[Ranking]:
+    """Best against best: on request, or where two systems ran a work in different ways."""
+    if not by and rows[0][0].system == rows[1][0].system:
+        return []
+    sides = replace(datasets[0], results=rows[0]), replace(datasets[1], results=rows[1])
+    rankings = best_against_best(sides, by, options)
+    cases = {(like_case(before), like_case(after)) for before, after in pairs}
+    is_new = any(
+        (like_case(one.of(BASELINE).row), like_case(one.of(CANDIDATE).row)) not in cases
+        and _ran_otherwise(one.benchmark, rows)
+        for one in rankings
+    )
+    return rankings if by or is_new else []
+
+
+def _ran_otherwise(benchmark: str, rows: tuple[list[Result], list[Result]]) -> bool:
+    old, new = ({like_case(row) for row in side if row.benchmark == benchmark} for side in rows)
+    return old != new
+
+
+def _lone_value(match: Match) -> Result | None:
+    """The value of a case that the other side did not attempt."""
+    row = None if match.baseline and match.candidate else match.baseline or match.candidate
+    return row if row and row.status == "ok" else None
 
 
 def _account_for(match: Match, comparison: RunComparison, absences: Absences | None) -> None:

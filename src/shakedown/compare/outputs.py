@@ -18,8 +18,10 @@ from shakedown.compare.absences import ABSENT
 from shakedown.compare.changes import FALSE_ALARMS, LARGE_FALL, NO_DIRECTION, Change, can_regress
 from shakedown.compare.comparison import RunComparison, Unmatched
 from shakedown.compare.matching import ResultSet
+from shakedown.compare.unlike import how_compared, overall_texts, unlike_caveats
 from shakedown.core.terminal import bullets, paragraph, table
-from shakedown.core.wording import capital, counted, digits, listing, percent
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent
+from shakedown.document.rankings import count_name, rows_in, work_name
 from shakedown.document.results import case_name, name_of, quantity, run_caveats
 from shakedown.document.rollcall import not_tested_texts, retirement_text
 from shakedown.model.dataset import Result, row_as_data
@@ -41,6 +43,16 @@ class Namer:
             for results in both
             for rows in grouped(results.dataset.results, lambda row: row.configuration).values()
         )
+        self._ranked = rows_in(comparison.rankings)
+
+    def of(self, change: Change) -> str:
+        """The result's name, or its work's if the two sides ran that in different ways."""
+        if not (ranking := change.ranking):
+            return self(change.subject)
+        system = f"{change.subject.configuration}: " if self._systems else ""
+        device = "CPUs" if ranking.bars_gpus and any(e.has_gpus for e in ranking.entries) else ""
+        work = work_name(rows_in([ranking]), self._ranked)
+        return system + joined(work, device, count_name(ranking))
 
     def __call__(self, row: Result) -> str:
         return (f"{row.configuration}: " if self._systems else "") + case_name(
@@ -83,6 +95,8 @@ def notes(change: Change) -> list[str]:
     if change.is_same_measurement:
         return ["the same measurement"]
     baseline, candidate, found = change.baseline, change.subject, []
+    if change.ranking:
+        found.append(how_compared(change.ranking))
     if baseline.program != candidate.program:
         found.append(f"different programs: {baseline.program} → {candidate.program}")
     for name in change.changed_sizes:
@@ -110,7 +124,7 @@ def notes(change: Change) -> list[str]:
 def change_cells(change: Change, name: Namer) -> dict[str, str]:
     before, after = change.baseline, change.subject
     return {
-        "Result": name(after),
+        "Result": name.of(change),
         "Baseline": quantity(value_of(before), before.unit, 4).removesuffix(" count"),
         "Candidate": quantity(value_of(after), after.unit, 4).removesuffix(" count"),
         "Ratio": f"{change.known_ratio.value:.3f}" if change.known_ratio else "none",
@@ -160,7 +174,8 @@ def headline(comparison: RunComparison) -> str:
     if comparison.outcome == "inconclusive":
         return f"Inconclusive: {listing(_doubts(comparison))}."
     if not comparison.regressed:
-        if all(change.verdict == "inconclusive" for change in comparison.changes):
+        is_open = all(change.verdict == "inconclusive" for change in comparison.changes)
+        if is_open and not all(map(_is_far_ahead, comparison.changes)):
             return "No regression is shown, though a small one is not ruled out."
         return "No regression is shown."
     parts = []
@@ -177,6 +192,11 @@ def headline(comparison: RunComparison) -> str:
     nodes = sorted({node for row in rows for node in row.nodes}, key=in_order)
     where = f", on {listing(nodes)}" if nodes and Namer(comparison).names_nodes else ""
     return f"Regression: {listing(parts)}{where}."
+
+
+def _is_far_ahead(change: Change) -> bool:
+    """Whether it gained as much as would count as a fall without an interval."""
+    return bool(change.known_ratio and change.known_ratio.value * (1 - LARGE_FALL) > 1)
 
 
 def _doubts(comparison: RunComparison) -> Iterator[str]:
@@ -235,6 +255,7 @@ def caveats(comparison: RunComparison) -> list[str]:
             "Both sides hold the same measurements; --baseline-run and --candidate-run compare "
             "two runs of one database."
         )
+    found += unlike_caveats(comparison.rankings)
     name = Namer(comparison)
     doubted = (change for change in ranked(changes) if change.void)
     for why, own in list(grouped(doubted, lambda change: change.void).items())[:_MAX_VOID]:
@@ -277,7 +298,10 @@ def as_text(comparison: RunComparison) -> str:
     if changes := comparison.changes:
         counts = f"{counted(len(changes), 'result')} compared: {tally(changes)}."
         closing = [method(comparison), *closing, counts]
-    lines = [paragraph(line) for line in [*closing, headline(comparison)]]
+    lines = [
+        paragraph(line)
+        for line in [*closing, *overall_texts(comparison.rankings), headline(comparison)]
+    ]
     roll = (bullets(f"{name}:", items) for name, items in roll_lists(comparison).items() if items)
     parts = [heading, *_changes(comparison), *_unmatched(comparison), *roll]
     parts += _differences(comparison)
@@ -289,7 +313,7 @@ def as_data(comparison: RunComparison) -> dict[str, object]:
     return {
         "verdict": comparison.outcome,
         "regression": comparison.regressed,
-        "summary": headline(comparison),
+        "summary": " ".join([*overall_texts(comparison.rankings), headline(comparison)]),
         "caveats": caveats(comparison),
         "baseline": _result_set_data(comparison.baseline),
         "candidate": _result_set_data(comparison.candidate),
@@ -373,6 +397,7 @@ def _change_data(change: Change) -> dict[str, object]:
         "regression": change.regression,
         "looks_slower": change.looks_slower,
         "void": change.void,
+        "by": change.ranking and change.ranking.unit,
         "notes": notes(change),
         "baseline": row_as_data(change.baseline),
         "candidate": row_as_data(row),

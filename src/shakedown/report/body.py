@@ -56,7 +56,7 @@ def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage
     places = {one.name: one.section if one.section in order else "other" for one in arguments}
     sections = [
         opening(assessment),
-        *(Section(one.name, one.claim, _blocks(one, front.chart)) for one in arguments),
+        *(Section(one.name, one.claim, argument_blocks(one, front.chart)) for one in arguments),
         closing(assessment),
     ]
     sections.sort(key=lambda one: order.index(places.get(one.name, one.name)))
@@ -80,7 +80,7 @@ def in_brief(argument: Argument) -> list[Block]:
     return [Labelled(argument.claim, text), *([argument.exhibit] if argument.exhibit else [])]
 
 
-def _blocks(argument: Argument, front_chart: Figure | None) -> list[Block]:
+def argument_blocks(argument: Argument, front_chart: Figure | None) -> list[Block]:
     exhibit, cause = argument.exhibit, NO_CAUSE if argument.cause is None else argument.cause
     parts: list[Part] = [argument.evidence] if argument.evidence else []
     if exhibit and exhibit is front_chart:

@@ -132,7 +132,14 @@ def analysis_options(options: ReportOptions) -> AnalysisOptions:
     }
     margin = options.margin / 100
     return AnalysisOptions(
-        margin, options.baseline, options.baseline_variant, options.group_by, links, options.names
+        margin,
+        options.baseline,
+        options.baseline_variant,
+        options.group_by,
+        links,
+        options.names,
+        options.systems,
+        options.currency,
     )
 
 

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from shakedown.analysis.comparisons import Comparison, peer_groups_spanned, switch_value, variant_of
 from shakedown.analysis.dimensions import (
@@ -16,7 +15,9 @@ from shakedown.analysis.dimensions import (
     number,
     retuned_among,
 )
+from shakedown.analysis.entries import is_rankable
 from shakedown.analysis.pairs import Pair, Ratio
+from shakedown.analysis.rankings import rankings
 from shakedown.analysis.shared import Analysis
 from shakedown.analysis.topology import path_between
 from shakedown.core.wording import (
@@ -30,9 +31,10 @@ from shakedown.core.wording import (
     size,
     times,
 )
-from shakedown.document import plots
 from shakedown.document.blocks import Block, Figure, Text
+from shakedown.document.charts import Bars, Mark
 from shakedown.document.components import numbered
+from shakedown.document.rankings import ratio_bar
 from shakedown.document.results import (
     name_of,
     setting,
@@ -56,12 +58,18 @@ _PRIORITIES = {
     "system": 250,
     "variant": 280,
 }
-_CPU_PARTS = {"all": "the CPU", "socket": "one CPU socket", "core": "one CPU core"}
+_CPU_PARTS = {
+    "all": "the CPU",
+    "share": "a share of the host's cores",
+    "socket": "one CPU socket",
+    "core": "one CPU core",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Compared(Finding):
     comparison: Comparison
+    is_at_best: bool = True  # if not, the ranking of the systems took another configuration
 
     def interest(self) -> Interest:
         parameter = self.comparison.parameter
@@ -73,11 +81,23 @@ class Compared(Finding):
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
-    return (compared(comparison, context.margin) for comparison in context.comparisons)
+    fit = {entry.row.key for one in rankings(context) for entry in one.entries}
+    ranked = {(one.benchmark, system) for one in rankings(context) for system in one.systems}
+
+    def is_outdone(row: Result) -> bool:
+        is_ranked = is_rankable(row) and (row.benchmark, row.configuration) in ranked
+        return is_ranked and row.key not in fit
+
+    for comparison in context.comparisons:
+        finding, last = compared(comparison, context.margin), comparison.pairs[-1]
+        if comparison.kind == "system" and any(map(is_outdone, (last.subject, last.baseline))):
+            finding = replace(finding, severity="detail", is_at_best=False)
+        yield finding
 
 
 def compared(comparison: Comparison, margin: float) -> Compared:
-    is_fair = comparison.like_for_like and comparison.cpu_part != "core"
+    is_fair = comparison.like_for_like and comparison.cpu_part not in ("core", "share")
+    is_fair = is_fair and (comparison.kind != "device" or comparison.is_within_a_system)
     # No gap, and no interval to show that there is none.
     says_nothing = all(
         pair.ratio.low is None and abs(pair.ratio.value - 1) < margin for pair in comparison.pairs
@@ -98,7 +118,8 @@ def compared_names(comparison: Comparison, context: Evaluation) -> tuple[str, st
         case "device" if comparison.is_within_a_system:
             return "the GPU", _CPU_PARTS[comparison.cpu_part]
         case "device":
-            return f"{systems[0]} (GPU)", f"{systems[1]} (CPU)"
+            part = "CPU" if comparison.cpu_part == "all" else _CPU_PARTS[comparison.cpu_part]
+            return f"{systems[0]} (GPU)", f"{systems[1]} ({part})"
         case "system":
             return (row.program, baseline.program) if comparison.is_within_a_system else systems
         case "variant":
@@ -191,7 +212,7 @@ def _describe_compared(finding: Compared, context: Evaluation) -> Text:
         claim += f", each at its best {listing(sorted(retuned))}"
     if not comparison.like_for_like:
         claim += f"; this is not like for like, because {listing(_unlike(comparison))}"
-    more = []
+    more = [] if finding.is_at_best else ["One or both did better in another configuration."]
     if comparison.unmatched and comparison.axes:
         where = _points(comparison.unmatched, comparison.axes)
         more.append(f"There is no ratio at {where}, where {second} has no result.")
@@ -216,6 +237,8 @@ def _unlike(comparison: Comparison) -> Iterator[str]:
     last = comparison.pairs[-1]
     if last.subject.program != last.baseline.program:
         yield f"the programs differ ({last.subject.program} and {last.baseline.program})"
+    if not comparison.counts_gpus:
+        yield "the numbers of GPUs are not stated"
     if not comparison.same_settings:
         yield "each side is at its own best settings"
 
@@ -224,11 +247,10 @@ def _one_point(pair: Pair, name: str, baseline: str, margin: float) -> str:
     ratio, values = pair.ratio, f"{value_text(pair.subject)} against {value_text(pair.baseline)}"
     if ratio.low is None:
         return f"{name} runs at {times(ratio.value)} the speed of {baseline}, {values}"
-    gap = max(ratio.value, 1 / ratio.value)
-    amount = times(gap) if gap >= 1.5 else percent(abs(ratio.value - 1))
+    amount = times(ratio.value) if ratio.value >= 1.5 else percent(abs(ratio.value - 1))
     claim = {
         "faster": f"{name} is {amount} faster than {baseline}",
-        "slower": f"{name} is {amount} slower than {baseline}",
+        "slower": f"{name} is slower than {baseline}, at {times(ratio.value)} its speed",
         "equivalent": f"{name} is equivalent to {baseline} within {digits(margin * 100)}%",
         "inconclusive": f"the difference between {name} and {baseline} is inconclusive",
     }[pair.verdict]
@@ -282,7 +304,7 @@ def switch_blocks(benchmark: str, context: Evaluation) -> list[Block]:
             blocks += context.prose(findings)
         else:
             figure = _sets_figure(group, context)
-            blocks += [*context.prose(findings, figure, " compares the sets of GPUs."), figure]
+            blocks += [*context.prose(findings), figure]
     return blocks
 
 
@@ -290,16 +312,18 @@ def _sets_figure(comparisons: list[Comparison], context: Evaluation) -> Figure:
     pairs = [comparison.pairs[-1] for comparison in comparisons[:_MAX_BARS]]
     cases = case_names([pair.subject for pair in pairs], (*WHERE, "gpu_set", "gpus"))
     bars = [
-        plots.RatioBar(
-            joined(_set_name(pair.subject, context), case),
+        ratio_bar(
+            joined(
+                _set_name(pair.subject, context), case, f"over {_set_name(pair.baseline, context)}"
+            ),
             pair.ratio,
-            f"over {_set_name(pair.baseline, context)}",
+            context.name(pair.subject.configuration),
         )
         for pair, case in zip(pairs, cases, strict=True)
     ]
     caption = f"{capital(name_of(pairs[0].subject))} on different sets of as many GPUs."
     rows = [row for comparison in comparisons for row in comparison.rows]
-    return Figure(caption, partial(plots.ratio_figure, bars, context.margin), rows)
+    return Figure(caption, lambda: Bars("Ratio of speeds", bars, [Mark(1, "equal")]), rows)
 
 
 TOPIC = Topic(100, analyze, switch_blocks)

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from shakedown.analysis.comparisons import Comparison
@@ -19,25 +19,34 @@ from shakedown.analysis.dimensions import (
     speed,
     uses_all_gpus,
 )
+from shakedown.analysis.entries import Entry
+from shakedown.analysis.rankings import SPEED_UNITS, baseline_among, rankings
 from shakedown.analysis.scaling import Series
 from shakedown.analysis.shared import Analysis
-from shakedown.core.wording import capital, counted, digits, joined, plural, times
-from shakedown.document import plots
-from shakedown.document.blocks import WHISKERS, Block, Figure, Text, introduced, line
-from shakedown.document.results import automatic, name_of, program_name
+from shakedown.core.wording import (
+    capital,
+    counted,
+    digits,
+    joined,
+    percent,
+    plural,
+    times,
+    with_detail,
+)
+from shakedown.document.blocks import WHISKERS, Block, Figure, Text
+from shakedown.document.charts import Bars, Mark
+from shakedown.document.rankings import ratio_bar, span
+from shakedown.document.results import automatic, program_name
 from shakedown.model import COUNTS
-from shakedown.model.dataset import Result
-from shakedown.topics.base import Evaluation, Finding, Interest, Topic, TopicSection, describe
+from shakedown.topics.base import Evaluation, Finding, Topic, TopicSection, describe
 from shakedown.topics.comparisons import case_of, compared_names, imbalance, point_of, ratio_label
 from shakedown.topics.layout import drawn_note, full_names
-from shakedown.topics.ratios import KINDS, VariantTally
+from shakedown.topics.rankings import ranking_blocks
 
 _MAX_BARS = 24
-_MAX_COLOURED = 2
 _CAPTIONS = {
-    "system": "the systems against their baseline",
-    "device": "the GPUs against the CPUs",
-    "variant": "the variants against their baseline",
+    "device": "The GPUs against the CPUs",
+    "variant": "The variants against their baseline",
 }
 
 
@@ -47,94 +56,88 @@ class Overall(Finding):
 
     kind: str = "overall"
     priority = 10
-    comparisons: list[Comparison]
+    pairs: list[tuple[Entry, Entry]]  # each with its baseline
     ratio: float
-
-    def interest(self) -> Interest:
-        return Interest(self.priority, ratios=[self.ratio])
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
-    def sides(comparison: Comparison) -> Hashable:
-        row = comparison.pairs[-1].subject
-        return context.group(row) or row.configuration, comparison.baseline.configuration
+    def sides(pair: tuple[Entry, Entry]) -> Hashable:
+        return context.group(pair[0].row) or pair[0].system, pair[1].system
 
-    fair = (each for each in context.comparisons if each.kind == "system" and each.like_for_like)
-    fair = (each for each in fair if "gpus" not in each.pairs[-1].unequal_counts)
-    for group in grouped(fair, sides).values():
-        pairs = [comparison.pairs[-1] for comparison in group]
-        if len(pairs) > 1 or context.group(pairs[0].subject):
+    for pairs in grouped(_on_equal_counts(context), sides).values():
+        if len(pairs) > 1 or context.group(pairs[0][0].row):
             # Each benchmark weighs the same, however many cases it has.
             mean = statistics.geometric_mean(
-                statistics.geometric_mean(pair.ratio.value for pair in own)
-                for own in grouped(pairs, lambda pair: pair.subject.benchmark).values()
+                statistics.geometric_mean(own.merit / base.merit for own, base in same)
+                for same in grouped(pairs, lambda pair: pair[0].row.benchmark).values()
             )
-            rows = [row for pair in pairs for row in (pair.subject, pair.baseline)]
-            yield Overall(rows=rows, severity="notable", comparisons=group, ratio=mean)
+            rows = [entry.row for pair in pairs for entry in pair]
+            yield Overall(rows=rows, severity="notable", pairs=pairs, ratio=mean)
+
+
+def _on_equal_counts(context: Analysis) -> list[tuple[Entry, Entry]]:
+    """Each system and its baseline in each work, on the most nodes and GPUs that both used."""
+    pairs = []
+    for ranking in (one for one in rankings(context) if one.unit in SPEED_UNITS):
+        base = ranking.of(baseline_among(ranking.unscaled, context))
+        pairs += [
+            (own, base)
+            for own in ranking.entries
+            if own is not base and own.gpus is not None and own.row.program == base.row.program
+            if (own.nodes, own.gpus) == (base.nodes, base.gpus)
+        ]
+    cases = grouped(pairs, lambda p: (p[0].system, p[1].system, p[0].work, p[0].is_on_gpus))
+    return [max(own, key=lambda p: (p[0].nodes or 0, p[0].gpus or 0)) for own in cases.values()]
 
 
 @describe.register
 def _describe_overall(finding: Overall, context: Evaluation) -> Text:
-    first = finding.comparisons[0]
-    (name, baseline), group = compared_names(first, context), context.group(first.pairs[-1].subject)
+    first, base = finding.pairs[0]
+    name, baseline = context.name(first.system), context.name(base.system)
+    group = context.group(first.row)
     who = f"the systems with {context.options.group_by} {group} are" if group else f"{name} is"
     scope = counted(len({row.benchmark for row in finding.rows}), "benchmark")
     if finding.benchmark:
-        scope = f"the cases of {program_name(first.rows)}"
-    if _differ_in_size(finding.rows, context):
+        scope = f"the cases of {program_name(finding.rows)}"
+    if all(own.nodes for own, _ in finding.pairs):
         scope += ", on equal numbers of nodes and of GPUs"
-    ratios = sorted(comparison.pairs[-1].ratio.value for comparison in finding.comparisons)
-    span = f", and range from {times(ratios[0])} to {times(ratios[-1])}" if len(ratios) > 1 else ""
+    ratios = span([own.merit / base.merit for own, base in finding.pairs])
     return Text(
         f"Over {scope}, {who} {times(finding.ratio)} as fast as {baseline} in the geometric mean.",
-        f"The ratios are those at the largest scale of each case{span}.",
+        f"Each is at its best configuration and the largest scale that both ran: {ratios}.",
         data={"baseline": baseline, "ratio": finding.ratio},
     )
 
 
-def _differ_in_size(rows: list[Result], context: Evaluation) -> bool:
-    """Whether the systems differ so that a ratio of like cases is not that of the wholes."""
-    systems = map(context.dataset.machines_of, {row.configuration for row in rows})
-    return len({(len(nodes), len(nodes[0].gpus)) for nodes in systems if nodes}) > 1
-
-
 def closing_blocks(context: Evaluation) -> list[Block]:
-    blocks = list[Block]()
-    by_kind = grouped(context.comparisons, lambda comparison: str(comparison.kind))
-    sums: dict[str, type[Finding]] = {"system": Overall, "variant": VariantTally}
-    for kind, every in ((kind, by_kind[kind]) for kind in KINDS if kind in by_kind):
-        if kind == "variant" and len({each.subject.benchmark for each in every}) == 1:
-            name = name_of(every[0].subject)
-            blocks.append(line(f"Only the section on {name} compares variants."))
-            continue
-        figure = _ratios_figure(every, context)
-        findings = context.found(sums[kind]) if kind in sums else []
-        blocks += [*context.prose(findings, figure, f" sets {_CAPTIONS[kind]}."), figure]
-    blocks += _speedups(context)
-    return blocks or [
-        line("Nothing to compare: no case has results on two systems, devices or variants.")
-    ]
+    blocks = context.prose(context.found(Overall)) if context.options.group_by else []
+    blocks += ranking_blocks(context)
+    for kind in _CAPTIONS:
+        # Of one benchmark, its own section has them all.
+        every = [one for one in context.comparisons if one.kind == kind and one.is_within_a_system]
+        if len({one.subject.benchmark for one in every}) > 1:
+            blocks.append(_ratios_figure(every, context))
+    return blocks + _speedups(context)
 
 
 def _ratios_figure(every: list[Comparison], context: Evaluation) -> Figure:
     """A bar for each comparison of one kind, as far as there is room."""
     kind, main = every[0].kind, _largest_problems(_without_lone_copies(context.at_best(every)))
+    # A lead over one core or one socket does not belong on the axis of leads over whole nodes.
+    main = [one for one in main if one.cpu_part in ("all", "share")] or main
     shown = _spread_over_benchmarks(main, context)
-    sides = [compared_names(comparison, context) for comparison in shown]
-    # Colours can tell only a few apart.
-    names_variants = kind == "variant" and len(dict(sides)) > _MAX_COLOURED
+    labels = {ratio_label(one, context) for one in shown}
     bars = []
-    for comparison, (first, second) in zip(shown, sides, strict=True):
-        name, group = _name(comparison, context), _group(comparison, context)
-        if names_variants:
-            name, group = f"{first}: {name}", f"over {second}"
-        bars.append(plots.RatioBar(name, comparison.quoted.ratio, group, comparison.like_for_like))
-    caption = f"{capital(_CAPTIONS[kind])}, across the benchmarks"
+    for one in shown:
+        name = _name(one, context) + (f": {ratio_label(one, context)}" if len(labels) > 1 else "")
+        bars.append(ratio_bar(name, one.quoted.ratio, context.name(one.subject.configuration)))
+    chart = Bars(capital(labels.pop()) if len(labels) == 1 else "Ratio", bars, [Mark(1, "equal")])
+    caption = f"{_CAPTIONS[kind]}, across the benchmarks"
     caption += ", each at its largest scale." if any(each.axes for each in shown) else "."
-    caption += WHISKERS if any(bar.ratio.low for bar in bars) else ""
+    caption += WHISKERS if any(bar.interval for bar in bars) else ""
     caption += drawn_note(len(shown), len(every), "comparisons")
     rows = [row for each in shown for row in (each.quoted.subject, each.quoted.baseline)]
-    return Figure(caption, partial(plots.ratio_figure, bars, context.margin), rows)
+    return Figure(caption, lambda: chart, rows)
 
 
 def _speedups(context: Evaluation) -> list[Block]:
@@ -149,34 +152,27 @@ def _speedups(context: Evaluation) -> list[Block]:
         id(item): f"{digits(item.points[0].count)} to {counted(item.points[-1].count, axis)}"
         for item in series
     }
-    span = set(spans.values())
+    extents = set(spans.values())
     bars = []
     for group in grouped(series, lambda series: series.rows[0].benchmark).values():
         lasts = [series.rows[-1] for series in group]
         cases = full_names(lasts, context, (*WHERE, *COUNTS, *SCALING, *automatic(lasts[0])))
         for item, case in zip(group, cases, strict=True):
             every_gpu = "all GPUs" if axis == "nodes" and uses_all_gpus(item.rows[-1]) else ""
-            extent = spans[id(item)] if len(span) > 1 else ""
+            extent = spans[id(item)] if len(extents) > 1 else ""
             name = joined(capital(program_name(lasts)), case, every_gpu, extent)
             gain, ideal = item.points[-1].speedup, item.points[-1].count / item.points[0].count
-            kind = "weak scaling" if item.weak else "strong scaling"
-            bars.append(plots.Bar(name, round(gain.value, 2), gain.low, gain.high, ideal, kind))
-    where = f"from {span.pop()}" if len(span) == 1 else f"on the most {plural(axis)}"
+            bar = ratio_bar(joined(name, "weak scaling" if item.weak else ""), gain, None)
+            text = with_detail(bar.text, percent(gain.value / ideal))
+            system = context.name(item.rows[0].configuration)
+            bars.append(replace(bar, text=text, limit=ideal, system=system))
+    where = f"from {extents.pop()}" if len(extents) == 1 else f"on the most {plural(axis)}"
     caption = f"Speed-up {where}, and in brackets the efficiency."
     if len(series) < len(every):
         caption += f" {len(series)} of {len(every):,} series are drawn"
         caption += ", each in its fastest variant." if len(fastest) < len(every) else "."
     rows = [row for item in series for row in (item.rows[0], item.rows[-1])]
-    figure = Figure(caption, partial(plots.bar_figure, {"Speed-up": bars}, "ideal"), rows)
-    return introduced(figure, " gathers the speed-ups.")
-
-
-def _group(comparison: Comparison, context: Evaluation) -> str:
-    group = context.group(comparison.pairs[-1].subject) if comparison.kind == "system" else None
-    if group:
-        _, baseline = compared_names(comparison, context)
-        return f"{context.options.group_by} = {group}, over {baseline}"
-    return ratio_label(comparison, context)
+    return [Figure(caption, lambda: Bars("Speed-up", bars, limit_name="ideal"), rows)]
 
 
 def _name(comparison: Comparison, context: Evaluation) -> str:
@@ -187,9 +183,6 @@ def _name(comparison: Comparison, context: Evaluation) -> str:
     obvious |= set(comparison.quoted.unequal_counts)
     point = imbalance(comparison.quoted) or point_of(row, comparison.axes[:1])
     name = case_of(comparison, context, obvious)
-    two_systems = row.configuration != comparison.pairs[-1].baseline.configuration
-    if two_systems and len(context.configurations) > 2:
-        name += f" on {context.name(row.configuration)}"
     return joined(name, point)
 
 
@@ -233,7 +226,7 @@ def _spread_over_benchmarks(comparisons: list[Comparison], context: Evaluation) 
     kept = set(map(id, taken))
     chosen = [comparison for comparison in comparisons if id(comparison) in kept]
     cases = grouped(chosen, partial(case_of, context=context)).values()
-    return [each for group in cases for each in sorted(group, key=partial(_group, context=context))]
+    return [each for group in cases for each in group]
 
 
 TOPIC = Topic(

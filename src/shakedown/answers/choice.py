@@ -1,0 +1,51 @@
+"""Which machine for which work? For several systems that ran the same things."""
+
+from dataclasses import replace
+
+from shakedown.analysis.overall_rankings import left_out, overall_rankings
+from shakedown.analysis.rankings import rankings
+from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
+from shakedown.arguments.base import Assessment
+from shakedown.arguments.systems import omissions
+from shakedown.core.wording import listing
+from shakedown.document.rankings import remarks
+
+
+def answer(assessment: Assessment) -> Answer | None:
+    context, every = assessment.context, overall_rankings(assessment.context)
+    if not every:
+        return None
+    lead, *others = sorted(assessment.made_by("systems"), key=lambda one: -one.weight)
+    firsts = [one.scores[0] for one in others if one.scores][: MAX_SCORES // 2]
+    room = MAX_SCORES - len(firsts)
+    # A list of systems ends with the worst, which must stay.
+    scores = (
+        lead.scores if len(lead.scores) <= room else [*lead.scores[: room - 1], lead.scores[-1]]
+    )
+    notes = [*omissions(every[0], context)[:1], *remarks(every[0].main, context.name)[:1]]
+    ranked = {system for one in rankings(context) for system in one.systems}
+    if unranked := [context.name(name) for name in context.configurations if name not in ranked]:
+        notes = [f"not compared, for want of shared work: {listing(unranked, 4)}", *notes[-1:]]
+    elif not notes and left_out(context):
+        notes = ["the appendix lists the work that could not be compared"]
+    return replace(
+        summed_up([lead, *others]),
+        scores=[*scores, *firsts],
+        reference="Compared with",
+        caveat="; ".join(notes),
+    )
+
+
+def fit(assessment: Assessment) -> float:
+    """High if most of the systems share most of the benchmarks."""
+    context = assessment.context
+    if not (found := rankings(context)):
+        return 0
+    systems = {system for one in found for system in one.systems}
+    benchmarks = {row.benchmark for row in context.case_headlines}
+    share = len(systems) / len(context.configurations)
+    share *= len({one.benchmark for one in found}) / len(benchmarks)
+    return 0.85 if share >= 0.4 else share / 2
+
+
+KIND = AnswerKind("Which machine for which work?", answer, fit)

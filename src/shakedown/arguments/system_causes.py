@@ -1,0 +1,177 @@
+"""Why one system is ahead of another: its memory, its GPUs, its cores, its power or its price."""
+
+import math
+
+from shakedown.analysis.ceilings import gpu_arithmetic, gpu_memory
+from shakedown.analysis.dimensions import number, speed
+from shakedown.analysis.entries import Entry
+from shakedown.analysis.gains import Gains, gains
+from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio
+from shakedown.analysis.rankings import Ranking, declared_node, is_tie, rankings
+from shakedown.core.wording import counted, digits, listing, times
+from shakedown.document.rankings import count_name, rows_in, span, work_name
+from shakedown.document.results import quantity
+from shakedown.topics.base import Evaluation
+
+_NEAR = 1.02
+_FOLLOWS = {
+    "memory": "memory",
+    "arithmetic": "arithmetic",
+    "both": "a mixture of the two",
+    "neither": "neither",
+}
+
+
+def rivals(overall: OverallRanking) -> tuple[str, str]:
+    """The system to talk about and the one to set it against, which is the baseline if it can."""
+    first, *_, last = overall.systems
+    return last if first == overall.baseline else first, overall.baseline
+
+
+def cause_of(overall: OverallRanking, context: Evaluation) -> str | None:
+    system, baseline = rivals(overall)
+    if overall.unit in ("watt", "cost", "density"):
+        return _by_divisor(overall, system, baseline, context)
+    if by_count := _by_gpu_count(overall, system, baseline, context):
+        return by_count
+    if found := gains(overall.main, system, baseline):
+        return by_limit(found, context)
+    ratio = overall.ratio(system)
+    by_scale = _by_scale(overall, system, baseline)
+    if by_scale or is_tie(ratio, context.margin):
+        return by_scale
+    return _by_cores(overall, context) or _by_gpu_design(overall, context)
+
+
+def by_limit(found: Gains, context: Evaluation) -> str:
+    parts = [
+        f"{listing(map(context.short_name, codes), 4)} ({span(list(codes.values()))}) "
+        f"{'follow' if len(codes) > 1 else 'follows'} {_FOLLOWS[follows]}"
+        for follows in _FOLLOWS
+        for kind, codes in found.codes.items()
+        if kind == follows
+    ]
+    return (
+        f"It is likely because each code follows what limits it: tested alone, memory bandwidth "
+        f"has a ratio of {times(found.memory)} and arithmetic of {times(found.arithmetic)}. Of the "
+        f"codes, {'; '.join(parts)}."
+    )
+
+
+def _by_gpu_count(
+    overall: OverallRanking, system: str, baseline: str, context: Evaluation
+) -> str | None:
+    pairs = [(one.of(system), one.of(baseline)) for one in overall.main]
+    unequal = [(own, base) for own, base in pairs if own.gpus != base.gpus]
+    if overall.unit == "gpu" or not unequal or any(None in (a.gpus, b.gpus) for a, b in unequal):
+        return None
+    own, base = max(unequal, key=lambda pair: (pair[0].gpus or 0) + (pair[1].gpus or 0))
+    text = (
+        f"{context.name(system)} used {counted(own.gpus or 0, 'gpus')} where "
+        f"{context.name(baseline)} used {digits(base.gpus) if base.gpus else 'none'}"
+    )
+    works = {one.work for one in overall.main}
+    equal = [
+        one
+        for one in rankings(context)
+        if one.unit == "gpu" and one.work in works and {system, baseline} <= one.systems
+        if one.of(system).gpus == one.of(baseline).gpus
+    ]
+    has_more = (own.gpus or 0) > (base.gpus or 0)
+    if has_more != (overall.ratio(system).value > 1):
+        return None
+    if not equal:
+        return f"The gap is likely because {text}."
+    ratio = times(mean_ratio(equal, system, baseline).value)
+    return f"The gap is partly or wholly because {text}: on equal numbers the ratio is {ratio}."
+
+
+def _by_cores(overall: OverallRanking, context: Evaluation) -> str | None:
+    """For work on CPUs, if the numbers of cores account for most of the ratio."""
+    system, baseline = rivals(overall)
+    if any(one.of(name).is_on_gpus for one in overall.main for name in (system, baseline)):
+        return None
+    pair = overall.main[0].of(system), overall.main[0].of(baseline)
+    machines = [context.machine(entry.row) for entry in pair]
+    counts, noun = [float(len(one.cpu.cores)) if one else 0 for one in machines], "cores"
+    if not all(counts):
+        counts, noun = [_ranks_a_node(entry) for entry in pair], "processes at work"
+    ratio = overall.ratio(system).value
+    if not all(counts) or not 0.5 < math.log(counts[0] / counts[1]) / math.log(ratio) < 1.5:
+        return None
+    return (
+        f"The gap is likely because a node of {context.name(system)} has {digits(counts[0])} "
+        f"{noun} and one of {context.name(baseline)} {digits(counts[1])}: one for one, the ratio "
+        f"is {times(ratio * counts[1] / counts[0])}."
+    )
+
+
+def _by_gpu_design(overall: OverallRanking, context: Evaluation) -> str | None:
+    """If the ratio lies between those of the two GPUs' peak memory bandwidth and arithmetic."""
+    system, baseline = rivals(overall)
+    peaks = []
+    for entry in (overall.main[0].of(system), overall.main[0].of(baseline)):
+        machine = context.machine(entry.row)
+        if overall.unit != "gpu" or not (machine and machine.gpus):
+            return None
+        gpu = machine.gpus[0]
+        ceilings = gpu_memory(machine, gpu), gpu_arithmetic(machine, gpu, "fp32", tensor=False)
+        if not (ceilings[0] and ceilings[1]):
+            return None
+        peaks.append((ceilings[0].value, ceilings[1].value))
+    memory, arithmetic = (own / base for own, base in zip(*peaks, strict=True))
+    ratio = overall.ratio(system).value
+    if not min(memory, arithmetic) / _NEAR < ratio < max(memory, arithmetic) * _NEAR:
+        return None
+    return (
+        f"The gap is likely because a GPU of {context.name(system)} has {times(memory)} the peak "
+        f"memory bandwidth and {times(arithmetic)} the peak arithmetic of one of "
+        f"{context.name(baseline)}."
+    )
+
+
+def _ranks_a_node(entry: Entry) -> float:
+    return (number(entry.row, "ranks") or 0) / entry.nodes if entry.nodes else 0
+
+
+def _by_scale(overall: OverallRanking, system: str, baseline: str) -> str | None:
+    """If the two are level on the fewest nodes or GPUs, and apart on the most."""
+    for first in overall.main:
+        same = [one for one in overall.at_every_count if one.work == first.work]
+        last = max(same, key=lambda one: one.count or 0)
+        near, far = first.ratio(system, baseline), last.ratio(system, baseline)
+        if abs(math.log(far.value)) > max(3 * abs(math.log(near.value)), math.log(1.2)):
+            return (
+                f"The gap is likely one of communication, because it opens with the size of the "
+                f"job: {work_name(rows_in([first]), [])} runs at {times(near.value)} on "
+                f"{count_name(first)} and {times(far.value)} on {count_name(last)}."
+            )
+    return None
+
+
+def speeds_apart(ranking: Ranking, system: str, baseline: str) -> float:
+    """The ratio of the speeds themselves, whatever they are divided by."""
+    return speed(ranking.of(system).row) / speed(ranking.of(baseline).row)
+
+
+def _by_divisor(overall: OverallRanking, system: str, baseline: str, context: Evaluation) -> str:
+    ratios = sorted(overall.main, key=lambda one: one.ratio(system, baseline).value)
+    typical = ratios[(len(ratios) - 1) // 2]
+    own, base = typical.of(system), typical.of(baseline)
+    speeds = speeds_apart(typical, system, baseline)
+    if overall.unit == "watt":
+        takes = f"draws {quantity(own.watts, 'W', 3)} against {quantity(base.watts, 'W', 3)}"
+    else:
+        speeds *= (base.nodes or 1) / (own.nodes or 1)
+        nodes = [declared_node(entry, context.options.systems) for entry in (own, base)]
+        if overall.unit == "cost":
+            first, second = (digits(node.price or 0, 6) for node in nodes)
+            takes = f"costs {first} {context.options.currency} a node against {second}"
+        else:
+            first, second = (digits(node.rack_units or 0) for node in nodes)
+            takes = f"takes {first}U a node against {second}U"
+    return (
+        f"In {work_name(rows_in([typical]), None if overall.main[1:] else [])} the ratio is "
+        f"{times(typical.ratio(system, baseline).value)} because {context.name(system)} runs at "
+        f"{times(speeds)} the speed of {context.name(baseline)} and {takes}."
+    )

@@ -1,0 +1,346 @@
+"""Two systems by one unit: where one is ahead of the other, level with it, and behind."""
+
+from dataclasses import dataclass, replace
+
+from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.analysis.gains import Gains, gains
+from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio
+from shakedown.analysis.pairs import Ratio
+from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
+from shakedown.arguments.base import Argument, Score
+from shakedown.arguments.system_causes import by_limit, rivals
+from shakedown.arguments.system_fields import limiting_resource, ratio_bars, scope_of
+from shakedown.core.wording import capital, digits, joined, listing, percent, plural, times
+from shakedown.document.blocks import Figure
+from shakedown.document.rankings import (
+    BY_UNIT,
+    MEASURES,
+    configuration,
+    count_name,
+    performs,
+    ratio_bar,
+    rows_in,
+    span,
+    with_counts,
+    work_name,
+)
+from shakedown.document.results import quantity
+from shakedown.topics.base import Evaluation
+from shakedown.topics.rankings import against_each
+
+_MAX_DETAILED, _MAX_BARS = 8, 12
+_HIDDEN = 1.1  # a single ratio this far below every bar is told as well
+_CLOSE = 3  # margins, within which a gap that no interval confirms is called close
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A bar of the figure."""
+
+    work: str
+    rankings: list[Ranking]
+    ratio: Ratio
+    count: str = ""  # where the work has a bar for each of several counts
+
+    @property
+    def label(self) -> str:
+        return joined(self.work, self.count)
+
+
+class _Pair:
+    def __init__(self, overall: OverallRanking, context: Evaluation) -> None:
+        self.overall, self.context, self.unit = overall, context, overall.unit
+        self.system, self.baseline = rivals(overall)
+        self.name, self.base = context.name(self.system), context.name(self.baseline)
+        self.counted = [with_counts(one, overall.main, context.name) for one in rivals(overall)]
+        self.parts = sorted(self._parts(), key=lambda part: -part.ratio.value)
+        self.level = [part for part in self.parts if self.is_close(part.ratio)]
+        apart = [part for part in self.parts if part not in self.level]
+        self.ahead = [part for part in apart if part.ratio.value > 1]
+        self.behind = [part for part in reversed(apart) if part.ratio.value < 1]
+
+    def is_close(self, ratio: Ratio) -> bool:
+        return is_tie(ratio, self.context.margin * (_CLOSE if ratio.low is None else 1))
+
+    def _parts(self) -> list[_Part]:
+        """Each ranking if there are few; or each benchmark, at its two ends if there are few."""
+        every = self.overall.at_every_count
+        groups = [[one] for one in every]
+        if len(groups) > _MAX_DETAILED:
+            groups = []
+            for own in grouped(every, lambda one: one.benchmark).values():
+                by_count = grouped(own, lambda one: one.count or 0)
+                groups += [by_count[end] for end in dict.fromkeys([min(by_count), max(by_count)])]
+        if len(groups) > _MAX_DETAILED:
+            groups = list(grouped(self.overall.main, lambda one: one.benchmark).values())
+        is_counted = (
+            len(groups) > len(self.overall.benchmarks) and len({r.count for r in every}) > 1
+        )
+        return [
+            _Part(
+                work_name(rows_in(own), rows_in(every)),
+                own,
+                mean_ratio(own, self.system, self.baseline),
+                count_name(own[0]) if is_counted else "",
+            )
+            for own in groups
+        ]
+
+    def works(self, parts: list[_Part]) -> str:
+        """Their benchmarks; or their work and counts, where a benchmark has other parts too."""
+        benchmarks = grouped(parts, lambda part: part.rankings[0].benchmark)
+        if len(parts) == len(self.parts) and len(benchmarks) > 3:
+            return f"all {len(benchmarks)} benchmarks"
+        names = []
+        for benchmark, own in benchmarks.items():
+            every = [part for part in self.parts if part.rankings[0].benchmark == benchmark]
+            if len(own) == len(every):
+                names.append(work_name(rows_in(own[0].rankings), []))
+                continue
+            for work, same in grouped(own, lambda part: part.work).items():
+                is_whole = len(same) == sum(part.work == work for part in every)
+                is_whole = is_whole and all(len(part.rankings) == 1 for part in every)
+                names.append(
+                    work if is_whole or not same[0].count else f"{work} on {_counts(same)}"
+                )
+        return listing(names, 3)
+
+    def at_worst(self) -> str:
+        """A clause on the lowest single ratio, if the parts' means hide it."""
+        every = self.overall.at_every_count
+        worst = min(every, key=lambda one: one.ratio(self.system, self.baseline).value)
+        ratio = worst.ratio(self.system, self.baseline).value
+        if ratio > min(1, self.parts[-1].ratio.value) / _HIDDEN:
+            return ""
+        where = joined(work_name(rows_in([worst]), rows_in(every)), count_name(worst))
+        return f"; the lowest single ratio is {times(ratio)}, in {where}"
+
+    def ratios(self, parts: list[_Part]) -> str:
+        return span([part.ratio.value for part in parts])
+
+    def closeness(self) -> str:
+        ratios = [part.ratio for part in self.level]
+        if all(is_tie(ratio, self.context.margin) for ratio in ratios):
+            return "level"
+        return f"within {percent(max(abs(ratio.value - 1) for ratio in ratios) + 0.005, 0)}"
+
+
+def _counts(parts: list[_Part]) -> str:
+    counts = sorted(part.rankings[0].count or 0 for part in parts)
+    return f"{listing(map(digits, counts))} {plural(f'{parts[0].rankings[0].unit}s', counts[-1])}"
+
+
+def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
+    pair = _Pair(overall, context)
+    action, advice = _choice(pair)
+    argument = Argument(
+        name=f"systems-by-{overall.unit}",
+        section="comparison",
+        claim=f"{capital(scope_of(overall))}, {_claim(pair)}",
+        exhibit=against_each(
+            lambda baseline: _figure(pair, baseline), [pair.baseline, pair.system], context
+        ),
+        evidence=_evidence(pair),
+        cause=None,
+        action=action,
+        summary=f"{capital(scope_of(overall))}, {_summary(pair)}{pair.at_worst()}.",
+        advice=advice,
+        scores=_scores(pair),
+    )
+    is_even = overall.unit in SPEED_UNITS and pair.counted == [pair.name, pair.base]
+    found = gains(overall.main, pair.system, pair.baseline) if is_even else None
+    return _told_by_limit(argument, found, pair) if found else argument
+
+
+def _claim(pair: _Pair) -> str:
+    name, base = pair.counted
+    if not (pair.ahead or pair.behind):
+        return f"{name} and {base} are {pair.closeness()}"
+    if pair.ahead and pair.behind:
+        return f"the work decides between {name} and {base}"
+    side, parts = ("ahead of", pair.ahead) if pair.ahead else ("behind", pair.behind)
+    if not pair.level:
+        extent = " in every benchmark" if pair.overall.benchmarks[1:] else ""
+        return f"{name} is {side} {base}{extent}"
+    where = pair.works(parts) if len({part.work for part in parts}) == 1 else "some of the work"
+    return f"{name} is {side} {base} in {where}"
+
+
+def _summary(pair: _Pair) -> str:
+    name, base = pair.counted
+    clauses: list[str] = []
+    for parts in filter(None, [pair.ahead, pair.behind]):
+        ratio = pair.ratios(parts)
+        lead = f"{ratio}" if clauses else performs(pair.unit, ratio, base)
+        clauses.append(f"{lead} in {pair.works(parts)}")
+    if not clauses:
+        return (
+            f"nothing separates {name} from {base}: {pair.closeness()} in {pair.works(pair.level)}"
+        )
+    text = f"{name} {', but '.join(clauses)}"
+    return f"{text}, and is {pair.closeness()} in {pair.works(pair.level)}" if pair.level else text
+
+
+def _told_by_limit(argument: Argument, found: Gains, pair: _Pair) -> Argument:
+    """The argument as the one thing that happened, if just one of the two resources changed."""
+    context, argument = pair.context, replace(argument, cause=by_limit(found, pair.context))
+    ratios = {"memory": found.memory, "arithmetic": found.arithmetic}
+    same = [kind for kind, ratio in ratios.items() if pair.is_close(Ratio(ratio))]
+    if len(same) != 1:
+        return argument
+    changed = "memory" if same[0] == "arithmetic" else "arithmetic"
+    bound = next((codes for kind, codes in found.codes.items() if kind == changed), {})
+    rest = {
+        name: r for kind, own in found.codes.items() if kind != changed for name, r in own.items()
+    }
+    if not bound:
+        return argument
+    is_faster = ratios[changed] > 1
+    verb, better = ("gain", pair.name) if is_faster else ("lose", pair.base)
+    steady = {name: ratio for name, ratio in rest.items() if pair.is_close(Ratio(ratio))}
+    moved = {name: ratio for name, ratio in rest.items() if name not in steady}
+
+    def named(codes: dict[str, float]) -> str:
+        return f"{listing(map(context.short_name, codes), 3)}: {span(list(codes.values()))}"
+
+    is_same = is_tie(Ratio(ratios[same[0]]), context.margin)
+    text = (
+        f"{pair.name}'s {changed} is {times(ratios[changed])} as fast as {pair.base}'s and its "
+        f"{same[0]} is {'' if is_same else 'nearly '}the same, so {changed}-bound codes {verb} "
+        f"({named(bound)})"
+    )
+    if steady:
+        text += f" and {'others' if moved else 'the others'} do not ({named(steady)})"
+    text += f"; the rest change otherwise ({named(moved)})" if moved else ""
+    return replace(
+        argument,
+        claim=f"{pair.name}'s {'faster' if is_faster else 'slower'} {changed} "
+        f"{'speeds up' if is_faster else 'holds back'} the codes that {changed} limits",
+        summary=f"{text}{pair.at_worst()}.",
+        action=f"Find out which of the two limits your own codes: expect a ratio near "
+        f"{times(ratios[changed])} where {changed} does, and near 1× where {same[0]} does.",
+        advice=f"Choose {better} for {changed}-bound work such as "
+        f"{context.short_name(next(iter(bound)))}; for {same[0]}-bound work, take the cheaper.",
+    )
+
+
+def _figure(pair: _Pair, baseline: str) -> Figure:
+    context, overall = pair.context, pair.overall
+    system = pair.system if baseline == pair.baseline else pair.baseline
+    name, base = pair.counted if baseline == pair.baseline else pair.counted[::-1]
+    parts, half = pair.parts, _MAX_BARS // 2
+    shown = parts if len(parts) <= _MAX_BARS else parts[:half] + parts[-half:]
+    bars = [
+        ratio_bar(part.label, mean_ratio(part.rankings, system, baseline), context.name(system))
+        for part in shown
+    ]
+    ratios = span([bar.value for bar in bars])
+    if len(bars) == 1:
+        bars = [replace(bars[0], label=name), ratio_bar(base, Ratio(1), context.name(baseline))]
+    caption = f"{name} has {ratios} the {MEASURES[overall.unit]} of {base}"
+    caption += ", each at its best configuration."
+    if any(len(part.rankings) > 1 for part in shown):
+        caption += " A bar is the geometric mean of a benchmark's problems."
+    if not shown[0].count and len(overall.at_every_count) > len(overall.main):
+        caption += f" Each is on the fewest {plural(f'{overall.unit}s')} that both ran."
+    if len(shown) < len(parts):
+        caption += f" Of {len(parts)} benchmarks, those in the middle are not drawn."
+    chart = ratio_bars(bars, overall, context.name(baseline))
+    return Figure(caption, lambda: chart, rows_in([r for part in shown for r in part.rankings]))
+
+
+def _evidence(pair: _Pair) -> str:
+    """The single results that are furthest apart, which a benchmark's mean would hide."""
+    every = sorted(
+        pair.overall.at_every_count, key=lambda one: one.ratio(pair.system, pair.baseline).value
+    )
+
+    def told(ranking: Ranking) -> str:
+        sides = []
+        for name, system in ((pair.name, pair.system), (pair.base, pair.baseline)):
+            entry = ranking.of(system)
+            watts = f" at {quantity(entry.watts, 'W', 3)}" if ranking.unit == "watt" else ""
+            how = f" with {how}" if (how := configuration(entry)) else ""
+            value = quantity(value_of(entry.row), entry.row.unit, 3)
+            sides.append(f"{value}{watts} on {name}{how}")
+        return f"{work_name(rows_in([ranking]), rows_in(every))}: {', against '.join(sides)}"
+
+    if len(every) == 1:
+        return f"Each is at its best in {told(every[0])}."
+    return f"The highest ratio is in {told(every[-1])}. The lowest is in {told(every[0])}."
+
+
+def _choice(pair: _Pair) -> tuple[str, str]:
+    """What to do, at length and in short."""
+    resource = limiting_resource(pair.unit)
+    if not (pair.ahead or pair.behind):
+        return (
+            f"Decide on other grounds: {MEASURES[pair.unit]} does not separate the two.",
+            "",
+        )
+    if pair.ahead and pair.behind:
+        return (
+            f"Weigh each bar by its share of your own work before choosing {BY_UNIT[pair.unit]}.",
+            f"{resource}, choose {pair.name} for {pair.works(pair.ahead[:2])}, and {pair.base} for "
+            f"{pair.works(pair.behind[:2])}.",
+        )
+    best, other = (pair.name, pair.base) if pair.ahead else (pair.base, pair.name)
+    parts = pair.ahead or pair.behind
+    if pair.unit in ("node", "gpu"):
+        gaps = [max(part.ratio.value, 1 / part.ratio.value) for part in parts]
+        unit = plural(f"{pair.unit}s", 1)
+        action = (
+            f"For the work on which they differ, a {unit} of {best} is the better buy unless it "
+            f"costs more than {span(gaps)} as much as one of {other}."
+        )
+    else:
+        action = f"Prefer {best} for such work, after checking the gap on a problem of your own."
+    return action, f"{resource}, choose {best} for {pair.works(parts)}."
+
+
+def _scores(pair: _Pair) -> list[Score]:
+    """A row for each work: the worst, the best, and so on inwards."""
+    works = sorted(
+        grouped(pair.parts, lambda part: part.work).values(),
+        key=lambda own: min(part.ratio.value for part in own),
+    )
+    turns = [works[at // 2 if at % 2 == 0 else -1 - at // 2] for at in range(len(works))]
+    return [_score(sorted(own, key=lambda p: p.rankings[0].count or 0), pair) for own in turns]
+
+
+def _score(parts: list[_Part], pair: _Pair) -> Score:
+    ends = parts if len(parts) <= 2 else [parts[0], parts[-1]]
+    ratios = [part.ratio.value for part in parts]
+    sides = [f"{pair.counted[0]}: {span(ratios)}", f"{pair.counted[1]}: 1×"]
+    is_plain = all(len(part.rankings) == 1 for part in ends) and pair.unit in SPEED_UNITS
+    is_direct = not any(one.is_scaled(name) for one in ends[0].rankings for name in one.systems)
+    if is_plain:
+        for at, system in enumerate((pair.system, pair.baseline)):
+            rows = [part.rankings[0].of(system).row for part in ends]
+            values = listing(quantity(value_of(row), row.unit, 3) for row in rows)
+            name = with_counts(system, ends[0].rankings, pair.context.name)
+            sides[at] = f"{name}: {values}"
+    where = f" on {_counts(ends)}" if ends[0].count else ""
+    if all(part in pair.level for part in parts):
+        is_level = all(is_tie(part.ratio, pair.context.margin) for part in parts)
+        verdict = "Level" if is_level else "Close"
+    else:
+        words = {
+            "Ahead" if part.ratio.value > 1 else "Behind"
+            for part in parts
+            if part not in pair.level
+        }
+        verdict = words.pop() if len(words) == 1 else "Mixed"
+    gap = span(ratios)
+    if is_plain and ends[0].rankings[0].entries[0].row.unit == "s" and verdict != "Mixed":
+        rows = [one.of(name).row for part in ends for one in part.rankings for name in one.systems]
+        gaps = (abs(value_of(a) - value_of(b)) for a, b in zip(rows[::2], rows[1::2], strict=True))
+        gap = f"by {listing(quantity(one, 's', 3) for one in gaps)}" if is_direct else gap
+    what = "" if where or pair.unit == "system" else MEASURES[pair.unit]
+    return Score(
+        capital(joined(parts[0].work + where, what)),
+        sides[0],
+        reference=sides[1],
+        verdict=f"{verdict}, {gap}" if is_plain and verdict != "Level" else verdict,
+        rows=rows_in([one for part in parts for one in part.rankings]),
+    )

@@ -1,0 +1,288 @@
+"""Page 1 and the body of the report of `shakedown compare`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.analysis.pairs import Ratio
+from shakedown.analysis.rankings import is_tie
+from shakedown.answers.base import MAX_RECOMMENDATIONS, MAX_SCORES, MAX_SENTENCES
+from shakedown.arguments.base import Argument, severity
+from shakedown.compare.absences import ABSENT
+from shakedown.compare.changes import Change, can_regress
+from shakedown.compare.comparison import RunComparison, Unmatched
+from shakedown.compare.differences import UNKNOWN
+from shakedown.compare.outputs import (
+    Namer,
+    case_count,
+    caveats,
+    headline,
+    ranked,
+    tally,
+    unmatched_cells,
+    verdict_word,
+)
+from shakedown.compare.unlike import BASELINE, CANDIDATE, overall_texts
+from shakedown.core.wording import capital, counted, digits, joined, listing, times
+from shakedown.document.blocks import Figure, FrontPage, Table, table
+from shakedown.document.charts import Bars, Mark, Status
+from shakedown.document.rankings import (
+    BY_UNIT,
+    configuration,
+    count_name,
+    ratio_bar,
+    rows_in,
+    span,
+    work_name,
+)
+from shakedown.document.results import name_of, quantity, value_text
+from shakedown.model.dataset import Result
+
+_MAX_BARS = 12
+_WORDS: dict[Status, str] = {
+    "fault": "Worse",
+    "weak": "Looks worse",
+    "unknown": "Not judged",
+    "good": "Better",
+    "neutral": "No regression",
+}
+
+
+def rows_of(changes: list[Change]) -> list[Result]:
+    return [row for change in ranked(changes) for row in (change.baseline, change.subject)]
+
+
+def unmatched_table(caption: str, unmatched: list[Unmatched], name: Namer) -> Table:
+    records = [
+        {"Case": capital(what), "Why": "" if why == ABSENT else why}
+        for what, why in unmatched_cells(unmatched, name)
+    ]
+    rows = [row for item in unmatched for row in (item.counterpart, item.row) if row]
+    return table(caption, records, rows)
+
+
+def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
+    sentences = [headline(comparison), *(one.summary for one in found if one.summary)]
+    if comparison.outcome == "no regression" and comparison.rankings:
+        sentences = [*sentences[1:2], sentences[0], *sentences[2:]]
+    return FrontPage(
+        question="Is the candidate as good as the baseline?",
+        answer=sentences[:MAX_SENTENCES],
+        scorecard=_scorecard(comparison),
+        chart=_chart(comparison),
+        recommendations=[one.advice for one in found if one.advice][:MAX_RECOMMENDATIONS],
+        caveat=" ".join(caveats(comparison)[:2]),
+    )
+
+
+def _status(change: Change) -> Status:
+    if change.regression:
+        return "fault"
+    if change.looks_slower:
+        return "weak"
+    return "unknown" if change.void else "good" if change.verdict == "faster" else "neutral"
+
+
+def _worst(changes: list[Change]) -> Change:
+    """Of the gravest, the one with the lowest ratio. Being better is no more grave than level."""
+    rest = severity("good")
+    return min(
+        changes,
+        key=lambda one: (
+            min(severity(_status(one)), rest),
+            (one.known_ratio and one.ratio.value) or 0,
+        ),
+    )
+
+
+def _judged(comparison: RunComparison) -> list[Change]:
+    return [one for one in comparison.changes if can_regress(one.subject) and not one.is_other_work]
+
+
+def _values(change: Change) -> list[str]:
+    rows = change.subject, change.baseline
+    return [quantity(value_of(row), row.unit, 3).removesuffix(" count") for row in rows]
+
+
+def _shown(comparison: RunComparison, most: int) -> tuple[list[Change], bool]:
+    """Every result if there are few, or else each benchmark's worst, and whether that is so."""
+    changes = _judged(comparison)
+    if is_reduced := len(changes) > most:
+        by_benchmark = grouped(changes, lambda one: one.subject.benchmark)
+        changes = list(map(_worst, by_benchmark.values()))
+    return ranked(changes)[:most], is_reduced
+
+
+def _scorecard(comparison: RunComparison) -> Table | None:
+    name = Namer(comparison)
+    lost = unmatched_cells(comparison.lost, name)[: MAX_SCORES // 2]
+    shown, is_reduced = _shown(comparison, MAX_SCORES - len(lost))
+    heading = "Worst result of each benchmark" if is_reduced else "Result"
+    cells = [[capital(what), "no value", "", "", "Lost"] for what, _ in lost]
+    cells += [
+        [
+            capital(name.of(one)),
+            *_values(one),
+            times(one.ratio.value) if one.known_ratio else "",
+            _WORDS[_status(one)],
+        ]
+        for one in shown
+    ]
+    header = [heading, "Candidate", "Baseline", "Ratio", "Status"]
+    card = table(
+        "Scorecard.", [dict(zip(header, one, strict=True)) for one in cells], rows_of(shown)
+    )
+    statuses: list[Status] = ["fault" for _ in lost]
+    return replace(card, statuses=[*statuses, *map(_status, shown)]) if cells else None
+
+
+def _figure(changes: list[Change], caption: str, comparison: RunComparison) -> Figure | None:
+    """None of fewer than two ratios, which a sentence gives as well."""
+    name, drawn = Namer(comparison), [one for one in changes if one.known_ratio][:_MAX_BARS]
+    bars = [
+        replace(
+            ratio_bar(capital(name.of(one)), one.ratio, one.subject.configuration),
+            status=_status(one) if one.regression or one.looks_slower else "neutral",
+        )
+        for one in drawn
+    ]
+    chart = Bars("Candidate relative to the baseline (more is better)", bars, [Mark(1, "baseline")])
+    caption = caption.format(span([bar.value for bar in bars] or [1]))
+    return Figure(caption, lambda: chart, rows_of(drawn)) if len(bars) > 1 else None
+
+
+def _chart(comparison: RunComparison) -> Figure | None:
+    shown, is_reduced = _shown(comparison, _MAX_BARS)
+    which = "At its worst in each of these benchmarks, the" if is_reduced else "The"
+    return _figure(shown, f"{which} candidate reaches {{}} of the baseline.", comparison)
+
+
+def arguments(comparison: RunComparison) -> list[Argument]:
+    return [*_losses(comparison), *_at_their_best(comparison), *_movements(comparison)]
+
+
+def _losses(comparison: RunComparison) -> Iterator[Argument]:
+    name = Namer(comparison)
+    if lost := comparison.lost:
+        (what, why), count = unmatched_cells(lost, name)[0], counted(case_count(lost), "case")
+        programs = listing(dict.fromkeys(name_of(one.row) for one in lost), 3)
+        yield Argument(
+            name="lost",
+            section="lost",
+            claim=f"The candidate has lost results of {programs}",
+            exhibit=unmatched_table(f"{count} gave a value in the baseline only.", lost, name),
+            evidence="A case that no longer gives a value counts as a regression.",
+            cause="",
+            action="Remove each cause in the table, and run those cases again.",
+            summary=f"There is no longer a value for {what}: {why}.",
+            advice=f"Get {programs} running in full before relying on the candidate.",
+        )
+    if gone := comparison.parts_that_are("lost"):
+        yield Argument(
+            name="gone",
+            section="gone",
+            claim="Hardware has gone since the baseline",
+            exhibit=None,
+            evidence=" ".join(gone[:3]),
+            cause="",
+            action="Check that each part is seated, powered and seen by its driver.",
+            summary=gone[0],
+            advice="Restore the missing hardware, or retire it on purpose.",
+        )
+
+
+def _at_their_best(comparison: RunComparison) -> Iterator[Argument]:
+    if not (rankings := comparison.rankings):
+        return
+    every, records = rows_in(rankings), []
+    for one in rankings:
+        record = {"Work": capital(joined(work_name(rows_in([one]), every), count_name(one)))}
+        for side in (CANDIDATE, BASELINE):
+            how = configuration(one.of(side))
+            record[capital(side)] = value_text(one.of(side).row) + (f" with {how}" if how else "")
+        records.append(record | {"Ratio": times(one.ratio(CANDIDATE, BASELINE).value)})
+    ratios = [one.ratio(CANDIDATE, BASELINE).value for one in rankings]
+    places = dict.fromkeys(
+        "level" if is_tie(Ratio(ratio), comparison.margin) else "ahead" if ratio > 1 else "behind"
+        for ratio in sorted(ratios)
+    )
+    side = listing(f"in part {place}" if len(places) > 1 else place for place in places)
+    units = listing(dict.fromkeys(BY_UNIT[one.unit] for one in rankings))
+    yield Argument(
+        name="unlike",
+        section="unlike",
+        claim=f"{capital(units)}, the candidate is {side}",
+        exhibit=table("Each side's best configuration for the same work.", records, every, "Ratio"),
+        evidence=f"The ratio is {span(ratios)} over {counted(len(rankings), 'comparison')}. Each "
+        "side's ranks, threads and tuning are those with which it did best.",
+        cause=_what_changed(comparison) or None,
+        action="Run each system in the configuration that the table gives.",
+        summary=" ".join(overall_texts(rankings)[:1]),
+        advice="Weigh the ratio against the two systems' prices and running costs.",
+    )
+
+
+def _what_changed(comparison: RunComparison) -> str:
+    facts = [one for own in comparison.differences.values() for one in own if not one.is_checksum]
+    known = [one for one in facts if UNKNOWN not in (*one.baseline, *one.candidate)]
+    known = [one for one in known if one.fact != "Nodes"]  # their names
+    told = [
+        f"{one.fact} ({listing(one.baseline, 2)}, now {listing(one.candidate, 2)})" for one in known
+    ]
+    return f"The likely causes are what differs: {listing(told, 4)}." if told else ""
+
+
+def _movements(comparison: RunComparison) -> Iterator[Argument]:
+    """The results that are worse, in doubt and better, or else that none is."""
+    by_status, name = grouped(ranked(_judged(comparison)), _status), Namer(comparison)
+    wording: dict[Status, tuple[str, str, str]] = {
+        "fault": (
+            "The candidate is worse in {}",
+            "Undo what differs, one thing at a time, until these results return.",
+            "Do not put the candidate in the baseline's place for {} until the fall is explained.",
+        ),
+        "weak": (
+            "The candidate may be worse in {}",
+            "Run these cases again with more launches on both sides.",
+            "Measure {} again before deciding.",
+        ),
+        "good": ("The candidate is better in {}", "Keep these results as the new baseline.", ""),
+    }
+    # The section on unlike systems has their gains.
+    by_status["good"] = [one for one in by_status.get("good", []) if not one.ranking]
+    for status, (claim, action, advice) in wording.items():
+        if own := by_status.get(status):
+            programs = listing(dict.fromkeys(name_of(one.subject) for one in own), 3)
+            first, (new, old) = own[0], _values(own[0])
+            word = f"is {verdict_word(first)}" if status != "weak" else "looks worse"
+            is_charted = len(_judged(comparison)) <= _MAX_BARS  # then page 1 has every bar
+            caption = "The largest of these changes leave the candidate at {} of the baseline."
+            total = counted(len(comparison.changes), "result")
+            yield Argument(
+                name=_WORDS[status].lower().replace(" ", "-"),
+                section="results",
+                claim=claim.format(programs),
+                exhibit=None if is_charted else _figure(own, caption, comparison),
+                evidence=f"This holds for {len(own):,} of {total}. "
+                f"The largest change is in {name.of(first)}: {new} against {old}.",
+                cause=_what_changed(comparison) or None,
+                action=action,
+                summary=f"{capital(name.of(first))} {word}: {new} against {old}.",
+                advice=advice.format(programs),
+            )
+    is_moved = any(by_status.get(status) for status in wording)
+    if comparison.changes and not (is_moved or comparison.rankings):
+        is_sound = comparison.outcome == "no regression"
+        yield Argument(
+            name="level",
+            section="results",
+            claim="No result is shown to have changed",
+            exhibit=None,
+            evidence=f"Of {counted(len(comparison.changes), 'result')} compared: "
+            f"{tally(comparison.changes)}. The margin is {digits(100 * comparison.margin)}%.",
+            cause="",
+            action="Nothing." if is_sound else "Settle the doubts that the appendix lists.",
+            advice="Nothing here speaks against the candidate."
+            if is_sound
+            else "Repeat both runs at full size on an idle machine, with every case.",
+        )

@@ -1,0 +1,217 @@
+"""Unlike systems: their rankings, the arguments about them, and the choice on page 1."""
+
+import pytest
+
+from shakedown.cli.main import main
+from shakedown.config.report_options import DeclaredNode
+from shakedown.model import Metric
+from shakedown.store.read import load_dataset
+from support.documents import assessed, composed, front_words, section, stored, words
+from support.rivals import FLOPS, PRODUCT, dynamics, generations, on_gpus, one_gpu
+from support.verdicts import case, run
+
+
+def by_name(dataset, **options):
+    return {one.name: one for one in assessed(dataset, **options).made_by("systems")}
+
+
+def found(dataset, kind, **options):
+    return [one for one in assessed(dataset, **options).context.statements if one.kind == kind]
+
+
+def bars(figure):
+    return {bar.label: pytest.approx(bar.value, rel=1e-3) for bar in figure.draw().bars}
+
+
+def table_of(tmp_path, *lines):
+    (tmp_path / "table.csv").write_text("\n".join(lines))
+    assert main(["import", str(tmp_path / "table.csv"), "--db", str(tmp_path / "db")]) == 0
+    return load_dataset(tmp_path / "db").latest()
+
+
+def test_every_generation_is_ranked_node_for_node_at_its_best(tmp_path):
+    dataset = stored(tmp_path, *generations())
+    document = composed(dataset, baseline="oldest")
+    assert document.front.answer[0].startswith("Node for node, newest is 5.00× as fast as oldest")
+    assert bars(document.front.chart) == {
+        "newest": 5,
+        "accelerated (4 GPUs)": 3,
+        "wide": 1.5,
+        "twin": 1.25,
+        "other-twin": 1.24,
+        "oldest": 1,
+    }
+    assert [mark.value for mark in document.front.chart.draw().marks] == [1]
+    assert "stranger" in document.front.caveat
+    text = words(section(document, "systems-by-node"))
+    for expected in (
+        "with 96 processes",
+        "with 20 processes of 2 threads",
+        "on 2 nodes, the most that both ran, the ratio is 4.00×",
+        "cannot separate twin and other-twin",
+        "no ratio for stranger in GROMACS (peptide)",
+    ):
+        assert expected in text
+    first = found(dataset, "ranking", baseline="oldest")[0].data
+    assert [one["place"] for one in first["ranking"]] == [1, 2, 3, 4, 4, 6]
+    omitted = {one.configurations[0]: one.data["reason"] for one in found(dataset, "not-compared")}
+    assert omitted == {"wide": "other work", "stranger": "other work"}
+
+
+def test_the_chart_can_take_any_system_for_its_baseline(tmp_path):
+    figure = by_name(stored(tmp_path, *generations()), baseline="oldest")["systems-by-node"].exhibit
+    assert next(iter(figure.against)) == "oldest"
+    assert bars(figure.against["newest"])["wide"] == 0.3
+
+
+def test_a_case_that_is_neither_systems_best_is_no_headline(tmp_path):
+    [pair] = found(stored(tmp_path, *generations()[:2]), "system-comparison", baseline="oldest")
+    assert pair.data["points"][0]["ratio"] == pytest.approx(2.5 / 1.6)
+    assert pair.severity == "detail"
+    assert "did better in another configuration" in pair.text
+
+
+def test_price_and_height_change_the_order(tmp_path):
+    systems = {
+        "oldest": DeclaredNode(4000, 1),
+        "newest": DeclaredNode(25000, 1),
+        "accelerated": DeclaredNode(40000, 4),
+        "wide": DeclaredNode(5000),
+    }
+    made = by_name(
+        stored(tmp_path, *generations()), baseline="oldest", systems=systems, currency="CHF"
+    )
+    cost, density = made["systems-by-cost"], made["systems-by-density"]
+    assert bars(cost.exhibit) == {
+        "wide": 1.2,
+        "oldest": 1,
+        "newest": 0.8,
+        "accelerated (4 GPUs)": 0.3,
+    }
+    assert "costs 5,000 CHF a node against 4,000" in cost.cause
+    assert "for want of a price: " in cost.evidence
+    assert bars(density.exhibit) == {"newest": 5, "oldest": 1, "accelerated (4 GPUs)": 0.75}
+
+
+def test_faster_memory_is_the_one_thing_that_happened(tmp_path):
+    dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", memory=1.4))
+    front = composed(dataset, baseline="first").front
+    assert front.answer[0] == (
+        "second's memory is 1.40× as fast as first's and its arithmetic is the same, so "
+        "memory-bound codes gain (HPCG and LAMMPS: 1.37× to 1.40×) and the others do not "
+        "(HPL and N-body: 1.00×)."
+    )
+    assert "Choose second for memory-bound work" in front.recommendations[0]
+    assert list(by_name(dataset)) == ["systems-by-gpu"]
+
+
+def test_slower_arithmetic_is_told_as_such_with_the_code_that_follows_neither(tmp_path):
+    dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", arithmetic=0.5, mixed=0.5))
+    argument = by_name(dataset, baseline="first")["systems-by-gpu"]
+    assert (
+        argument.claim == "second's slower arithmetic holds back the codes that arithmetic limits"
+    )
+    assert "arithmetic-bound codes lose (HPL: 0.50" in argument.summary
+    assert "(N-body: 0.25" in argument.summary
+    assert argument.cause.endswith("follows neither.")
+
+
+def test_no_resource_is_credited_if_both_gain_alike(tmp_path):
+    dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", 1.4, 1.4))
+    argument = by_name(dataset, baseline="first")["systems-by-gpu"]
+    assert argument.claim == "GPU for GPU, second is ahead of first in every benchmark"
+    assert "bound" not in argument.summary
+
+
+def test_equal_gpu_counts_come_first_and_unequal_ones_are_named(tmp_path):
+    small = run(1, on_gpus(100, 2), system="small")
+    dense = run(1, on_gpus(80, 2), on_gpus(200, 6), system="dense")
+    first, second = composed(stored(tmp_path, small, dense), baseline="small").front.answer[:2]
+    assert first.startswith("GPU for GPU, dense is 0.80")
+    assert second.startswith("Node for node, dense (6 GPUs) is 2.00× as fast as small (2 GPUs)")
+
+
+def test_a_speed_on_other_nodes_is_said_to_be_scaled(tmp_path):
+    runs = run(1, dynamics(2, 8)), run(1, dynamics(12, 32, 4), system="b")
+    argument = by_name(stored(tmp_path, *runs))["systems-by-node"]
+    assert "b (scaled from 4 nodes) is 1.50× as fast as a" in argument.summary
+
+
+def test_unknown_counts_are_not_equal_counts(tmp_path):
+    header = "system,benchmark,metric,value,unit,device"
+    dataset = table_of(tmp_path, header, "p,namd,elapsed,300,s,gpu", "q,namd,elapsed,100,s,gpu")
+    [(name, argument)] = by_name(dataset).items()
+    assert name == "systems-by-system"
+    assert "number of GPUs is not stated" in argument.evidence
+    assert not found(dataset, "system-comparison")[0].data["like_for_like"]
+
+
+def test_watts_compare_only_under_one_meter(tmp_path):
+    lines = ["system,benchmark,metric,value,unit,nodes,meter"]
+    for system, seconds, watts, meter in (
+        ("p", 100, 400, "wall"),
+        ("q", 50, 500, "wall"),
+        ("r", 50, 100, "ipmi"),
+    ):
+        lines += [f"{system},namd,elapsed,{seconds},s,1,{meter}"]
+        lines += [f"{system},namd,power,{watts},W,1,{meter}"]
+    argument = by_name(table_of(tmp_path, *lines))["systems-by-watt"]
+    assert bars(argument.exhibit) == {"q": 1.6, "p": 1}
+    assert "for want of a reading by this meter: r" in argument.evidence
+
+
+def test_a_variant_that_is_slowed_on_purpose_enters_no_overall_ratio(tmp_path):
+    def cluster(name, rate, *more):
+        sets = [dynamics(rate, 64, 4, dataset=data) for data in ("one", "two")]
+        return run(1, *sets, *more, system=name)
+
+    forced = [dynamics(10, 64, 4, dataset=data, variant="tcp") for data in ("one", "three")]
+    slow = cluster("slow", 10, dynamics(10, 64, 4, dataset="three", variant="tcp"))
+    dataset = stored(tmp_path, cluster("fast", 40, *forced), slow)
+    [overall] = found(dataset, "overall", baseline="fast")
+    assert overall.data["ratio"] == pytest.approx(0.25)
+    assert "degraded" in [one.data["reason"] for one in found(dataset, "not-compared")]
+
+
+def test_gpus_never_face_the_cpus_of_another_gpu_machine(tmp_path):
+    other = case(900, "nbody", "rate", FLOPS, device="gpu", gpus=1)
+    runs = run(1, on_gpus(200, 4)), run(1, dynamics(1, 4), other, system="b")
+    dataset = stored(tmp_path, *runs)
+    assert list(by_name(dataset)) == ["systems-not-compared"]
+    assert [one.severity for one in found(dataset, "device-comparison")] == ["detail"]
+
+
+def test_a_problem_sized_to_fit_is_taken_at_its_largest_and_not_its_fastest(tmp_path):
+    def sized(name, *points):
+        return run(1, *(case(rate, device="cpu", n=n) for n, rate in points), system=name)
+
+    runs = sized("a", (10**4, 900), (10**8, 100)), sized("b", (2 * 10**8, 150))
+    argument = by_name(stored(tmp_path, *runs), baseline="a")["systems-by-node"]
+    assert "b is 1.50× as fast as a" in argument.summary
+    assert "a problem of its own size" in argument.evidence
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        {"precision": "fp32"},
+        {"precision": "fp64", "size": "smoke"},
+        {"precision": "fp64", "flags": ["foreign-gpu-process"]},
+    ],
+)
+def test_other_work_and_void_results_are_not_ranked(tmp_path, second):
+    first = case(10, "gemm", "rate", PRODUCT, precision="fp64")
+    runs = run(1, first), run(1, case(20, "gemm", "rate", PRODUCT, **second), system="b")
+    [argument] = by_name(stored(tmp_path, *runs)).values()
+    assert (argument.name, argument.status) == ("systems-not-compared", "unknown")
+
+
+def test_page_1_keeps_the_worst_result_and_says_which_system_suits_what(tmp_path):
+    def system(name, one, two):
+        solver = case(two, "openfoam", "rate", Metric("steps/s"), nodes=1)
+        return run(1, dynamics(one, 8), solver, system=name)
+
+    runs = system("a", 1, 1), system("b", 4, 0.5), system("c", 1, 1.5)
+    text = front_words(composed(stored(tmp_path, *runs), baseline="a"))
+    assert "choose b, but c for OpenFOAM" in text
+    assert "last is b: 0.50" in text
