@@ -95,3 +95,18 @@ def test_the_smallest_problem_is_not_the_best_point():
 def test_a_best_point_within_the_noise_says_so():
     [found] = findings(series({64: [9, 10, 11], 128: [9.5, 10.5, 11.5]}, "nb"), "sweep")
     assert "do not separate it from nb = 64" in found.text
+
+
+def test_scaling_does_not_stop_where_more_nodes_still_gain():
+    [found] = findings(series({1: 10, 2: 10.5, 16: 15}, "nodes"), "scaling")
+    assert found.data["stops_at"] is None
+    [found] = findings(series({1: 10, 2: 6, 16: 4}, "nodes"), "scaling")
+    assert (found.data["stops_at"], found.data["slower_at"]) == (1, 2)
+    assert "more nodes bring no worthwhile gain" in found.text
+
+
+def test_a_result_has_one_efficiency():
+    speeds = {(1, 32): 6, (1, 64): 7, (2, 128): 14, (4, 256): 26, (8, 512): 40}
+    rows = [result(value, {"nodes": n, "ranks": ranks}) for (n, ranks), value in speeds.items()]
+    rated = [row.key for found in findings(rows, "scaling") for row in found.rows[1:]]
+    assert len(rated) == len(set(rated)) == 4

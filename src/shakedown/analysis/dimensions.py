@@ -188,9 +188,20 @@ def headlines(results: Iterable[Result]) -> list[Result]:
     for rows in grouped(usable, lambda row: (row.run, row.case_id)).values():
         by_metric = {row.metric: row for row in rows if not row.is_power}
         known = [by_metric[name] for name in rows[0].definition.headlines if name in by_metric]
+        known.sort(key=lambda row: not names_metric(row))  # OSU's message rate has a bandwidth too
         chosen += known[:1] if known and rows[0].kind != "link" else by_metric.values()
     speeds = (row for row in chosen if row.quantity not in _NO_SPEEDS)
     return [row for row in speeds if not row.metric_info.informational]
+
+
+def names_metric(result: Result) -> bool:
+    """Whether the name of its communication pattern already says what was measured."""
+    metric = result.metric_info.label or result.metric.replace("_", " ")
+    return any(
+        metric in result.definition.parameter(name).labels.get(str(value), str(value))
+        for name in result.definition.tagged("pattern")
+        if (value := result.params.get(name))
+    )
 
 
 def median_devices(results: Iterable[Result]) -> list[Result]:

@@ -25,6 +25,11 @@ class Profile:
     def sizes(self) -> dict[int, float]:
         return dict(sorted(sum(map(Counter, self.messages.values()), Counter[int]()).items()))
 
+    def share_above(self, limit: float) -> float:
+        """The share of the messages whose whole size class is above this size."""
+        above = sum(count for size, count in self.sizes.items() if size / 2 >= limit)
+        return above / (sum(self.sizes.values()) or 1)
+
     def size_at(self, share: float) -> int:
         """The size that this share of the messages do not exceed."""
         left = share * sum(self.sizes.values())
@@ -35,6 +40,11 @@ def profiles_of(results: list[Result]) -> list[Profile]:
     usable = (row for row in results if row.kind == "profile" and row.value is not None)
     launches = grouped(usable, lambda row: (identity_of(row), row.host))
     return [_profile(rows) for rows in launches.values()]
+
+
+def profiles_by_case(results: list[Result]) -> dict[tuple[str, str | None], Profile]:
+    """By the run and the case that each describes."""
+    return {(one.rows[0].run, one.rows[0].parent): one for one in profiles_of(results)}
 
 
 def _profile(rows: list[Result]) -> Profile:

@@ -17,7 +17,7 @@ from shakedown.core.paths import PROJECT
 from shakedown.core.wording import counted, listing, size
 from shakedown.model import RunInfo
 
-_STACKS = {"openmpi": "Open MPI", "mpich": "MPICH", "site": "the site's MPI"}
+STACK_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "site": "the site's MPI"}
 _CARRIERS = {"shm": "shared memory", "ucx": "UCX", "ethernet": "Ethernet", "ipoib": "IPoIB"}
 _SWITCHES = {  # off, then on
     "cuda_aware": ("host staging", "CUDA-aware MPI"),
@@ -70,7 +70,7 @@ class Variant:
 
     def in_words(self) -> str:
         """Its settings, such as "MPICH over Ethernet". Variables have no words."""
-        parts = [_STACKS[self.mpi]] if self.mpi else []
+        parts = [STACK_NAMES[self.mpi]] if self.mpi else []
         parts += [f"the {self.build} build"] if self.build else []
         switches = replace(self, gpudirect=None) if self.gpudirect_threshold else self
         parts += [_SWITCHES[name][getattr(self, name)] for name in switches.given(*_SWITCHES)]

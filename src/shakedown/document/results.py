@@ -11,9 +11,9 @@ from shakedown.analysis.dimensions import (
     gpus_in,
     joins_gpus,
     names_in,
+    names_metric,
     node_of,
     nodes_at_ends,
-    param,
     value_of,
 )
 from shakedown.core.wording import (
@@ -169,11 +169,6 @@ def automatic(result: Result) -> set[str]:
     """Parameters left to the benchmark, which a caption states and a sentence can do without."""
     names = {name for name, value in result.params.items() if value == "auto"}
     return names | {"size"} if result.params.get("size") in LARGE_SIZES else names
-
-
-def names_metric(result: Result) -> bool:
-    """Whether the name of its communication pattern already says what was measured."""
-    return param(result, PATTERN) is not None and metric_name(result) in setting(result, PATTERN)
 
 
 def program_name(results: Sequence[Result]) -> str:

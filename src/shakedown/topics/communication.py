@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from shakedown.analysis.comparisons import variant_of
+from shakedown.analysis.contests import FABRICS, crosses_nodes
 from shakedown.analysis.dimensions import (
     ENDS,
     MESSAGE_SIZE,
@@ -14,6 +14,7 @@ from shakedown.analysis.dimensions import (
     Tagged,
     grouped,
     names_in,
+    names_metric,
     number,
     param,
     speed,
@@ -34,11 +35,11 @@ from shakedown.document.blocks import Block, Severity, Table, Text, line, table
 from shakedown.document.results import (
     metric_name,
     name_of,
-    names_metric,
     program_name,
     setting,
     shown_in,
     value_text,
+    variant_name,
 )
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
@@ -51,12 +52,6 @@ from shakedown.topics.layout import (
     shared,
 )
 
-_FABRICS = {
-    "ethernet": "Ethernet",
-    "ipoib": "IP over InfiniBand",
-    "infiniband": "InfiniBand",
-    "roce": "RoCE",
-}
 _TRANSPORTS = {
     "shm": "shared memory",
     "tcp": "TCP",
@@ -73,7 +68,6 @@ class Route(Finding):
     """One route between nodes, from its plainest cases."""
 
     kind: str = "fabric"
-    priority = 60
     plainest: Result
     quoted: list[Result]  # its latency and bandwidth, if they were measured
 
@@ -109,10 +103,6 @@ def hosts_of(row: Result) -> list[str]:
         return str(row.resolved["hosts"]).split(",")
     ends = [param(row, end) for end in ENDS]
     return [end for end in ends if isinstance(end, str)] or ([row.host] if row.host else [])
-
-
-def crosses_nodes(row: Result) -> bool:
-    return (number(row, "nodes") or 1) > 1 or row.has("all_pairs")
 
 
 def _setup(row: Result) -> tuple[object, ...]:
@@ -159,7 +149,7 @@ def route_of(row: Result) -> str:
         on = f" on {listing(carriers.split('+'), 4)}" if carriers else ""
         parts.append(_TRANSPORTS.get(kind, kind) + on)
     kinds = filter(None, str(row.resolved.get("fabric", "")).split(", "))
-    fabric = listing(_FABRICS.get(kind, kind) for kind in kinds)
+    fabric = listing(FABRICS.get(kind, kind) for kind in kinds)
     return with_detail(listing(parts), fabric)
 
 
@@ -172,7 +162,7 @@ def _value_at_size(row: Result) -> str:
 
 def route_blocks(benchmark: str, context: Evaluation, *, as_opening: bool) -> list[Block]:
     """The routes, which open a benchmark of communication and close an application."""
-    rows, findings = context.rows_of(benchmark), context.found(Route, benchmark)
+    rows = context.rows_of(benchmark)
     is_communication = param(rows[0], PATTERN) is not None
     routed = [
         row for row in rows if row.status == "ok" and not row.shares_device and _has_route(row)
@@ -185,11 +175,9 @@ def route_blocks(benchmark: str, context: Evaluation, *, as_opening: bool) -> li
         return []
     routes = _routes_table(routed, context)
     if len(routes.body) > 1:
-        measured = [finding for finding in findings if finding.quoted]
-        return [*context.prose(measured, routes, " shows what carried the messages."), routes]
-    if findings:
-        return context.prose(findings)
-    return [line(f"Within a node, the messages went over {route_of(routed[0])}.")]
+        return [routes]
+    where = "Between nodes" if crosses_nodes(routed[0]) else "Within a node"
+    return [line(f"{where}, the messages went over {route_of(routed[0])}.")]
 
 
 def _routes_table(routed: list[Result], context: Evaluation) -> Table:
@@ -221,7 +209,7 @@ def _routes_table(routed: list[Result], context: Evaluation) -> Table:
     records = []
     for same, group in groups.items():
         hosts = dict.fromkeys(host for row in group for host in hosts_of(row))
-        variants = ", ".join(dict.fromkeys(map(variant_of, group))) if named else ""
+        variants = "; ".join(dict.fromkeys(map(variant_name, group))) if named else ""
         where = listing(hosts) if len(hosts) < 3 else counted(len(hosts), "nodes")
         records.append(dict(same) | {"Variant": variants, "Hosts": where})
     caption = f"{program_name(routed)}: what carried the messages, as the ranks reported it."
@@ -282,7 +270,10 @@ def _pivot(columns: list[list[Result]], kind: str, context: Evaluation) -> Table
         first, sizes = column[0], {number(row, MESSAGE_SIZE) for row in column}
         divisor, unit = shown_in(statistics.median_low(map(value_of, column)), first.unit)
         at = f" at {size(only)}" if len(sizes) == 1 and (only := sizes.pop()) else ""
-        title = f"{capital(setting(first, PATTERN))}{at} ({unit})"
+        what = setting(first, PATTERN)
+        if len({param(own[0], PATTERN) for own in columns}) < len(columns):
+            what = what if names_metric(first) else f"{what}: {metric_name(first)}"
+        title = f"{capital(what)}{at} ({unit})"
         for row in column:
             text = digits(value_of(row) / divisor) + _interval_mark(row)
             records[named[row.key]].setdefault(title, text + ("*" if row.flags else ""))

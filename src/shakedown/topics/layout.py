@@ -12,6 +12,7 @@ from shakedown.analysis.dimensions import (
     differing,
     grouped,
     in_order,
+    names_metric,
     thinned,
     value_of,
 )
@@ -23,7 +24,6 @@ from shakedown.document.results import (
     automatic,
     metric_name,
     name_of,
-    names_metric,
     settings_of,
     shown_in,
     subject,

@@ -1,11 +1,12 @@
 """The MPI profile: time by scale, by call and by rank, and the sizes of the messages."""
 
 import statistics
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from shakedown.analysis.dimensions import dataset_size, grouped, number
+from shakedown.analysis.dimensions import dataset_size, grouped, number, thinned
 from shakedown.analysis.profiles import Profile, profiles_of
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import (
@@ -14,20 +15,21 @@ from shakedown.core.wording import (
     digits,
     listing,
     percent,
-    plural,
     size,
     with_detail,
 )
-from shakedown.document import plots
 from shakedown.document.blocks import Block, Figure, Text, line
+from shakedown.document.charts import Axis, Bar, Bars, Chart, Line, Lines, Panels, Point
 from shakedown.document.components import numbered
-from shakedown.document.results import automatic, settings_of
+from shakedown.document.results import automatic, settings_of, variant_name
 from shakedown.model import COUNTS, PROFILE, PROFILE_PARAMS
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
-from shakedown.topics.layout import case_names, drawn_note, shared
+from shakedown.topics.layout import case_names, distinct, drawn_note, shared
 
 _UNEVEN_POINTS = 10  # of per cent between a rank and the median
-_MAX_BARS = 12
+_MAX_BARS, _MAX_CALLS, _MAX_RANKS = 12, 5, 256
+_IN_MPI = Axis("Time in MPI (%)")
+_Drawing = Callable[[dict[str, Profile]], Chart]
 _MAX_PROGRAMS = 2  # on a device of a system
 
 
@@ -100,27 +102,28 @@ def profile_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     order = context.configurations
     programs = grouped(profiles, _program)
     kept = sorted(programs, key=lambda key: (order.index(key[0]), key[2] == "cpu"))[:_MAX_PROGRAMS]
-    colours = plots.call_colours(profiles)
-    blocks = [block for key in kept for block in _of_program(programs[key], colours, context)]
-    if left := sum(len(some) for key, some in programs.items() if key not in kept):
-        blocks.append(line(f"The command shakedown findings describes {left:,} more profiles."))
-    return blocks
+    first, *others = (programs[key] for key in kept)
+    figures = [_growth(first, context), *_details(first, context)]
+    for own in others:
+        growth = _growth(own, context)
+        figures += [growth] if growth else _details(own, context)[:1]
+    return [figure for figure in figures if figure]
 
 
-def _of_program(
-    profiles: list[Profile], colours: dict[str, str], context: Evaluation
-) -> list[Block]:
+def _what(profiles: list[Profile], context: Evaluation) -> str:
     firsts = [profile.rows[0] for profile in profiles]
     program = capital(context.short_name(str(firsts[0].params.get("of", "the program"))))
-    omitted = {*PROFILE_PARAMS, *automatic(firsts[0])}
-    what = program + shared(firsts, context, omitted)
+    return program + shared(firsts, context, {*PROFILE_PARAMS, *automatic(firsts[0])})
 
-    def named(some: list[Profile]) -> dict[str, Profile]:
-        names = case_names([profile.rows[0] for profile in some], PROFILE_PARAMS, metrics=False)
-        return {name or what: profile for name, profile in zip(names, some, strict=True)}
 
-    curves = list(grouped(profiles, _case).values())
-    # The smallest and the largest problem, where the patterns differ most.
+def _named(profiles: list[Profile]) -> dict[str, Profile]:
+    names = case_names([profile.rows[0] for profile in profiles], PROFILE_PARAMS, metrics=False)
+    return dict(zip(distinct([name or "the job" for name in names]), profiles, strict=True))
+
+
+def _details(profiles: list[Profile], context: Evaluation) -> list[Figure]:
+    """The calls, the ranks and the messages of the smallest and the largest problem."""
+    curves = grouped(profiles, _case).values()
     by_problem = grouped(curves, lambda curve: dataset_size(curve[0].rows[0]))
     problems = [by_problem[value] for value in dict.fromkeys((min(by_problem), max(by_problem)))]
     leanest = [min(ways, key=lambda curve: (-len(curve), curve[-1].in_mpi)) for ways in problems]
@@ -132,45 +135,79 @@ def _of_program(
             for ways, lean in zip(problems, leanest, strict=True)
             for profile in (*_ends(lean), *(curve[-1] for curve in ways if curve is not lean))
         ][:_MAX_BARS]
-    caption = f"{what}: share of the time in each MPI call, averaged over the ranks."
-    caption += drawn_note(len(shown), len(profiles), "profiles")
-    rows = [row for profile in shown for row in profile.rows if row.metric == "time_share"]
-    calls = Figure(caption, partial(plots.calls_figure, named(shown), colours), rows)
-    detailed = program + shared([profile.rows[0] for profile in ends], context, omitted)
-    details = Figure(
-        f"{detailed}: each rank's time in MPI, and the messages by size, rounded up to a power of "
-        "two.",
-        partial(plots.details_figure, named(ends), colours),
-        [row for profile in ends for row in profile.rows],
-    )
-    lead: list[str | Figure] = [calls, " divides the time among the calls, and ", details]
-    lead.append(" shows the ranks and the message sizes.")
-    growth = _growth([curve for curve in curves if len(curve) > 1], what)
-    if growth:
-        lead = [growth, " follows the time in MPI as the job grows. ", *lead]
-    by_profile = {id(finding.profile): finding for finding in context.found(TimeInMpi)}
-    reported = [by_profile[id(end)] for end in _ends(leanest[-1])]
-    return [*context.prose(reported, *lead), *filter(None, [growth]), calls, details]
+
+    def figure(words: str, some: list[Profile], draw: _Drawing) -> list[Figure]:
+        rows = [row for profile in some for row in profile.rows]
+        return (
+            [Figure(f"{_what(some, context)}: {words}", partial(draw, _named(some)), rows)]
+            if some
+            else []
+        )
+
+    note = drawn_note(len(shown), len(profiles), "profiles")
+    ranked = [one for one in ends if len(one.ranks) > 1]
+    sized = [one for one in ends if any(one.sizes.values())]
+    return [
+        *figure(
+            f"share of the time in each MPI call, averaged over the ranks.{note}", shown, _calls
+        ),
+        *figure("each rank's time in MPI.", ranked, _ranks),
+        *figure("the messages by size, rounded up to a power of two.", sized, _sizes),
+    ]
 
 
-def _growth(curves: list[list[Profile]], what: str) -> Figure | None:
-    """A panel for each problem, and a line for each variant."""
+def _calls(named: dict[str, Profile]) -> Bars:
+    totals = sum((Counter(profile.calls) for profile in named.values()), Counter[str]())
+    main = [call for call, _ in totals.most_common(_MAX_CALLS)]
+    bars = []
+    for name, profile in named.items():
+        shares = {call: profile.calls.get(call, 0) for call in main}
+        shares["other calls"] = sum(v for call, v in profile.calls.items() if call not in main)
+        bars += [Bar(name, v, percent(v / 100), series=call) for call, v in shares.items() if v]
+    return Bars(_IN_MPI.title, bars, is_sorted=False, is_stacked=True)
+
+
+def _ranks(named: dict[str, Profile]) -> Lines:
+    lines = [
+        Line(name, [Point(*point) for point in thinned(list(one.ranks.items()), _MAX_RANKS)])
+        for name, one in named.items()
+    ]
+    return Lines(Axis("Rank"), _IN_MPI, lines)
+
+
+def _sizes(named: dict[str, Profile]) -> Panels:
+    classes = sorted({limit for profile in named.values() for limit in profile.sizes})
+    return Panels({name: size_bars(profile, classes) for name, profile in named.items()})
+
+
+def size_bars(profile: Profile, classes: Sequence[int]) -> Bars:
+    """The share of its messages in each of these size classes."""
+    total = sum(profile.sizes.values()) or 1
+    shares = {size(limit): profile.sizes.get(limit, 0) / total for limit in classes}
+    bars = [Bar(name, 100 * part, percent(part) if part else "") for name, part in shares.items()]
+    return Bars("Share of the messages (%)", bars, is_sorted=False)
+
+
+def _growth(profiles: list[Profile], context: Evaluation) -> Figure | None:
+    """A panel for the smallest and the largest problem, and a line for each variant."""
+    curves = [curve for curve in grouped(profiles, _case).values() if len(curve) > 1]
     if not curves:
         return None
+    sizes = sorted(dataset_size(curve[0].rows[0]) for curve in curves)
+    curves = [c for c in curves if dataset_size(c[0].rows[0]) in (sizes[0], sizes[-1])]
     firsts = [curve[0].rows[0] for curve in curves]
     problems = case_names(firsts, (*PROFILE_PARAMS, *COUNTS, "variant"), metrics=False)
-    axis = "nodes" if all(_scale(c[0])[0] < _scale(c[-1])[0] for c in curves) else "ranks"
-    panels = list(dict.fromkeys(problems))[: plots.MAX_PANELS]
-    variants = list(dict.fromkeys(row.params.get("variant") for row in firsts))[: plots.MAX_LINES]
-    trends, rows = [], []
+    over_nodes = all(_scale(c[0])[0] < _scale(c[-1])[0] for c in curves)
+    axis = Axis("Nodes" if over_nodes else "Ranks", "counts")
+    panels: dict[str, Lines] = {}
     for problem, first, curve in zip(problems, firsts, curves, strict=True):
-        if problem in panels and first.params.get("variant") in variants:
-            name = str(first.params.get("variant", "default"))
-            shares = {_scale(each)[0 if axis == "nodes" else 1]: each.in_mpi for each in curve}
-            trends.append(plots.Trend(problem, name if len(variants) > 1 else "", axis, shares))
-            rows += [row for profile in curve for row in profile.rows if row.metric == "time_share"]
-    caption = f"{what}: share of the time in MPI, by the number of {plural(axis)}."
-    return Figure(caption, partial(plots.shares_figure, trends, "Time in MPI"), rows)
+        points = [Point(_scale(one)[0 if over_nodes else 1], one.in_mpi) for one in curve]
+        lines = panels.setdefault(problem, Lines(axis, _IN_MPI, [])).lines
+        lines.append(Line(variant_name(first), points))
+    shown = [profile for curve in curves for profile in curve]
+    rows = [row for profile in shown for row in profile.rows if row.metric == "time_share"]
+    caption = f"{_what(shown, context)}: share of the time in MPI, by the number of "
+    return Figure(f"{caption}{axis.title.lower()}.", partial(Panels, panels), rows)
 
 
 def _ends(curve: list[Profile]) -> list[Profile]:

@@ -2,15 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from shakedown.analysis.comparisons import Comparison, variant_of
 from shakedown.analysis.dimensions import (
     ENDS,
     WHERE,
-    chunks,
     grouped,
     number,
     thinned,
@@ -19,29 +18,33 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.pairs import Pair
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, digits, listing, plural, times
-from shakedown.document import plots
 from shakedown.document.blocks import (
-    MAX_FIGURES,
-    WHISKERS,
     Block,
     Figure,
     Table,
     Text,
-    referring,
     table,
 )
-from shakedown.document.results import automatic, count_headings, program_name, value_text
+from shakedown.document.charts import Axis, Chart, Line, Lines, Mark, Panels, Point
+from shakedown.document.results import (
+    automatic,
+    count_headings,
+    program_name,
+    value_text,
+    variant_name,
+)
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
-from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
-from shakedown.topics.comparisons import Compared, compared_names, imbalance, interval, ratio_label
-from shakedown.topics.layout import case_names, main_counts, shared, with_all_gpus
+from shakedown.topics.base import Evaluation, Finding, Topic, describe
+from shakedown.topics.comparisons import compared_names, imbalance, interval, ratio_label
+from shakedown.topics.layout import case_names, drawn_note, main_counts, shared, with_all_gpus
 
 KINDS = ("system", "device", "variant")
 _MAX_ROWS = 24
 _MAX_LISTED = 8  # points, beyond which counts become columns
 _MAX_POINTS = 8
-_LEVEL = 1.1  # a ratio of systems that varies less along its axis makes no picture
+_MAX_PANELS, _MAX_LINES = 6, 7
+_LEVEL = 1.1  # a ratio that varies less along its axis makes no picture
 _Point = tuple[Comparison, Pair]
 _MARKS = {"equivalent": "*", "inconclusive": "†"}
 
@@ -51,9 +54,7 @@ class VariantTally(Finding):
     """How a variant fared against its baseline, where several cases were compared."""
 
     kind: str = "overall-variant"
-    priority = 70
     pairs: list[Pair]
-    names_benchmarks: bool = True
 
     @property
     def variant(self) -> str:
@@ -63,9 +64,6 @@ class VariantTally(Finding):
     def furthest(self) -> float:
         ratios = sorted(pair.ratio.value for pair in self.pairs)
         return max(ratios, key=lambda ratio: max(ratio, 1 / ratio))
-
-    def interest(self) -> Interest:
-        return Interest(self.priority, (len(self.rows),), [self.furthest], queue=self.kind)
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
@@ -87,10 +85,10 @@ def _tallies(comparisons: list[Comparison]) -> Iterator[VariantTally]:
 def _describe_variant_tally(finding: VariantTally, context: Evaluation) -> Text:
     pairs, name, base = finding.pairs, finding.variant, variant_of(finding.pairs[0].baseline)
     names = listing(dict.fromkeys(program_name([pair.subject]) for pair in pairs), 4)
-    scope = f" of {names}" if finding.names_benchmarks else ""
-    scope += context.on_system(pairs[0].subject)
+    scope = f" of {names}{context.on_system(pairs[0].subject)}"
     verdicts, ratio = Counter(pair.verdict for pair in pairs), finding.furthest
     data = {"subject": name, "baseline": base, "verdicts": dict(verdicts), "ratio": ratio}
+    name, base = variant_name(pairs[0].subject), variant_name(pairs[0].baseline)
     if list(verdicts) == ["equivalent"]:
         every = "both" if len(pairs) == 2 else f"all {len(pairs)}"
         claim = f"{name} is equivalent to {base} within {digits(100 * context.margin)}%."
@@ -107,17 +105,10 @@ def _describe_variant_tally(finding: VariantTally, context: Evaluation) -> Text:
 
 
 def ratio_blocks(benchmark: str, context: Evaluation) -> list[Block]:
-    findings = [
-        each for each in context.found(Compared, benchmark) if each.comparison.kind in KINDS
-    ]
-    mine = [finding.comparison for finding in findings]
+    mine = [each for each in context.comparisons_of(benchmark) if each.kind in KINDS]
     if len(mine) > _MAX_ROWS:
         mine = context.at_best(mine)
     points = sum(len(thinned(comparison.pairs, _MAX_POINTS)) for comparison in mine)
-    if points < 3:
-        return context.prose(findings)
-    is_long = len(findings) > 5 or sum(map(_is_equivalent, findings)) > 2
-    sentences = _condensed(findings, mine, context) if is_long else findings
     crowded = len(mine) > _MAX_ROWS
     by_count = points > _MAX_LISTED
     by_axis = grouped(mine, lambda c: (_count_of(c) if by_count else "", c.kind if crowded else ""))
@@ -125,10 +116,7 @@ def ratio_blocks(benchmark: str, context: Evaluation) -> list[Block]:
         _by_count(group, axis, context) if axis else _listed(group, context)
         for (axis, _), group in by_axis.items()
     ]
-    figures = _figures(mine, context)
-    lead = referring(tables, "give", " the ratios")
-    lead += [", which ", *referring(figures, "draw")] if figures else []
-    return [*context.prose(sentences, *lead, "."), *figures, *tables]
+    return [*_figures(mine, context), *tables]
 
 
 def _count_of(comparison: Comparison) -> str:
@@ -161,6 +149,8 @@ def _described(points: list[_Point], context: Evaluation, *without: str) -> tupl
 
 def _comparison_cell(comparison: Comparison, context: Evaluation) -> str:
     caveat = "" if comparison.like_for_like else " (not like for like)"
+    if comparison.kind == "variant":
+        return " against ".join(_sides(comparison, context)) + caveat
     return ratio_label(comparison, context) + caveat
 
 
@@ -224,56 +214,48 @@ def _described_series(comparisons: list[Comparison], context: Evaluation) -> tup
 
 
 def _figures(comparisons: list[Comparison], context: Evaluation) -> list[Figure]:
-    """A panel for each case, and in it a line for each variant or system."""
+    """For variants and for systems: a panel for each case whose ratios change as the job grows."""
 
     def is_drawn(comparison: Comparison) -> bool:
         ratios = [pair.ratio.value for pair in comparison.pairs]
-        on_an_axis = _count_of(comparison) or (comparison.is_over_message_size and len(ratios) > 1)
-        varies = comparison.kind == "variant" or max(ratios) > _LEVEL * min(ratios)
-        return bool(on_an_axis) and comparison.kind != "device" and varies
+        varies = len(ratios) > 2 and max(ratios) > _LEVEL * min(ratios)
+        return varies and bool(_count_of(comparison)) and comparison.kind != "device"
 
     figures = []
-    for kind, group in grouped(filter(is_drawn, comparisons), lambda each: each.kind).items():
+    drawn = grouped(filter(is_drawn, comparisons), lambda each: (each.kind, _count_of(each)))
+    for (kind, axis), group in drawn.items():
         _, names = _described_series(group, context)
-        if len(set(names)) > plots.MAX_PANELS:  # the table shows those that make no difference
-            group[:] = list(filter(_has_a_gap, group)) or group
-            _, names = _described_series(group, context)
         cases = grouped(zip(names, group, strict=True), lambda named: named[0]).values()
-        for some in chunks(list(cases), plots.MAX_PANELS):
-            shown = [comparison for case in some for _, comparison in case[: plots.MAX_LINES]]
-            what, titles = _described_series(shown, context)
-            order = _variant_order(shown, context) if kind == "variant" else []
-            trends = [
-                _trend(title, comparison, order, context)
-                for title, comparison in zip(titles, shown, strict=True)
-            ]
-            caption = f"{what}: the {kind}s relative to their baseline; above 1 is faster."
-            caption += WHISKERS if any(trend.intervals for trend in trends) else ""
-            draw = partial(plots.relative_figure, trends, context.margin)
-            figures.append(Figure(capital(caption), draw, _rows(shown)))
-    return figures[:MAX_FIGURES]
+        shown = [each for case in list(cases)[:_MAX_PANELS] for _, each in case[:_MAX_LINES]]
+        what, titles = _described_series(shown, context)
+        caption = f"{what}: the {kind}s relative to their baseline; above 1 is faster."
+        caption += drawn_note(len(shown), len(group), "comparisons")
+        draw = partial(_relative, list(zip(titles, shown, strict=True)), axis, context)
+        figures.append(Figure(capital(caption), draw, _rows(shown)))
+    return figures
 
 
-def _has_a_gap(comparison: Comparison) -> bool:
-    return any(pair.verdict in ("faster", "slower") for pair in comparison.pairs)
+def _relative(titled: list[tuple[str, Comparison]], axis: str, context: Evaluation) -> Chart:
+    def line(comparison: Comparison) -> Line:
+        points = [Point(number(p.subject, axis) or 1, p.ratio.value) for p in comparison.pairs]
+        is_system = comparison.kind == "system" and not comparison.is_within_a_system
+        system = context.name(comparison.subject.configuration) if is_system else None
+        return Line(system or _sides(comparison, context)[0], points, system)
+
+    def panel(own: list[Comparison]) -> Lines:
+        base = listing(dict.fromkeys(_sides(comparison, context)[1] for comparison in own))
+        x, y = Axis(capital(plural(axis)), "counts"), Axis("Relative speed")
+        return Lines(x, y, list(map(line, own)), [Mark(1, base, "y")])
+
+    by_title = grouped(titled, lambda named: named[0])
+    charts = {title: panel([each for _, each in own]) for title, own in by_title.items()}
+    return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
 
 
-def _variant_order(comparisons: list[Comparison], context: Evaluation) -> list[str]:
-    """The variants in the study's order, by which the other figures colour them too."""
-    shown = {row.key for row in _rows(comparisons)}
-    return list(dict.fromkeys(variant_of(r) for r in context.dataset.results if r.key in shown))
-
-
-def _trend(
-    panel: str, comparison: Comparison, order: list[str], context: Evaluation
-) -> "plots.Trend":
-    axis = comparison.axes[0]
-    ratios = {number(pair.subject, axis) or 1: pair.ratio for pair in comparison.pairs}
-    values = {x: ratio.value for x, ratio in sorted(ratios.items())}
-    intervals = {x: (r.low, r.high) for x, r in ratios.items() if r.low and r.high}
-    position = order.index(variant_of(comparison.subject)) if order else None
-    name = _comparison_cell(comparison, context)
-    return plots.Trend(panel, name, axis, values, intervals, position)
+def _sides(comparison: Comparison, context: Evaluation) -> tuple[str, str]:
+    if comparison.kind == "variant":
+        return variant_name(comparison.subject), variant_name(comparison.baseline)
+    return compared_names(comparison, context)
 
 
 def _gap(pair: Pair) -> float:
@@ -291,40 +273,6 @@ def _widest(points: list[_Point], context: Evaluation) -> list[_Point]:
         for group in sides
         for point in sorted(group, key=lambda point: -_gap(point[1]))[:each]
     ]
-
-
-def _is_equivalent(finding: Compared) -> bool:
-    return all(pair.verdict == "equivalent" for pair in finding.comparison.pairs)
-
-
-def _condensed(
-    findings: list[Compared], shown: list[Comparison], context: Evaluation
-) -> Sequence[Finding]:
-    """The findings beside a table of every ratio: tallies, and each two sides' largest gap."""
-    tallies = [replace(tally, names_benchmarks=False) for tally in _tallies(shown)]
-
-    def gap(finding: Compared) -> float:
-        return max(map(_gap, finding.comparison.pairs))
-
-    # That a variant costs nothing is a result, which a tally or its own finding must give.
-    needed = (
-        finding
-        for finding in findings
-        if not _is_equivalent(finding)
-        or (finding.comparison.kind == "variant" and not is_tallied(finding, tallies))
-    )
-    by_names = grouped(needed, lambda each: compared_names(each.comparison, context)).values()
-    if len(by_names) > 2:
-        untallied = (group for group in by_names if not is_tallied(group[0], tallies))
-        return [*tallies, *(max(group, key=gap) for group in untallied)]
-    widest = (sorted(group, key=gap, reverse=True)[:2] for group in by_names)
-    return [*tallies, *(finding for group in widest for finding in group)]
-
-
-def is_tallied(finding: Compared, tallies: list[VariantTally]) -> bool:
-    """Whether it compares a variant that one of the tallies sums up."""
-    comparison, variants = finding.comparison, {tally.variant for tally in tallies}
-    return comparison.kind == "variant" and variant_of(comparison.subject) in variants
 
 
 TOPIC = Topic(110, analyze, ratio_blocks)

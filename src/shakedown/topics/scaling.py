@@ -2,27 +2,22 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 from shakedown.analysis.comparisons import variant_of
 from shakedown.analysis.dimensions import (
-    DATASET_SIZE,
     SCALING,
-    WHERE,
     chunks,
-    dataset_size,
     differing,
     grouped,
     key_without,
-    names_in,
     number,
     speed,
     uses_all_gpus,
     value_of,
 )
 from shakedown.analysis.pairs import Pair, compare_pair
-from shakedown.analysis.scaling import Point, Series
+from shakedown.analysis.scaling import Point, Series, problem_parameters
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import (
     capital,
@@ -34,8 +29,8 @@ from shakedown.core.wording import (
     plus_minus,
     times,
 )
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Table, Text, showing, table
+from shakedown.document import charts
+from shakedown.document.blocks import MAX_FIGURES, Block, Figure, Table, Text, table
 from shakedown.document.results import (
     automatic,
     count_headings,
@@ -45,10 +40,12 @@ from shakedown.document.results import (
     subject,
     subject_over_nodes,
     value_text,
+    variant_name,
 )
-from shakedown.model import COUNTS, SHARED_NAMES
-from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation, Finding, Topic, describe
 from shakedown.topics.layout import (
+    case_names,
     distinct,
     flags_note,
     full_names,
@@ -58,22 +55,14 @@ from shakedown.topics.layout import (
     with_all_gpus,
 )
 
-_MAX_FIGURES = 8
-_MAX_REPORTED = 4  # series, beside a ranking
+_MAX_PANELS, _MAX_LINES = 6, 9
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scaling(Finding):
     kind: str = "scaling"
-    priority = 190
     series: Series
     superlinear: list[Point]
-
-    def interest(self) -> Interest:
-        series, most = self.series, self.series.points[-1].count
-        work = dataset_size(self.rows[0]) * (most if series.weak else 1)
-        # Of many devices, it says more than one device's ceiling.
-        return Interest(130 if series.axis in ("gpus", "nodes") else self.priority, (most, work))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,13 +70,8 @@ class Ranking(Finding):
     """The variants of one series at its largest count."""
 
     kind: str = "variant-ranking"
-    priority = 50
     ranked: list[Series]  # the fastest first
     leads: dict[str, Pair]  # the fastest against each other variant
-
-    def interest(self) -> Interest:
-        extent = self.ranked[0].points[-1].count, dataset_size(self.rows[0])
-        return Interest(self.priority, extent, [lead.ratio.value for lead in self.leads.values()])
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
@@ -96,7 +80,9 @@ def analyze(context: Analysis) -> Iterator[Finding]:
             rows=series.rows,
             severity="notable" if series.has_ideal else "detail",
             series=series,
-            superlinear=[point for point in series.points if _superlinear(point, context.margin)],
+            superlinear=[
+                point for point in series.points if point.surely_above(1 + context.margin)
+            ],
         )
     growing = (series for series in context.scaling if not series.spread)
     rivals = grouped(
@@ -110,11 +96,6 @@ def analyze(context: Analysis) -> Iterator[Finding]:
             yield Ranking(rows=rows, severity="notable", ranked=ranked, leads=leads)
 
 
-def _superlinear(point: Point, margin: float) -> bool:
-    surely = (point.speedup.low or point.speedup.value) / point.speedup.value
-    return point.efficiency * surely > 1 + margin
-
-
 @describe.register
 def _describe_scaling(finding: Scaling, context: Evaluation) -> Text:
     series, superlinear = finding.series, finding.superlinear
@@ -124,10 +105,10 @@ def _describe_scaling(finding: Scaling, context: Evaluation) -> Text:
     if superlinear:
         counts = listing(digits(point.count) for point in superlinear)
         peak = percent(max(point.efficiency for point in superlinear))
-        more.append(
-            f"It is superlinear at {counts} (up to {peak}), as happens when each part of the "
-            "problem comes to fit a cache, or when the baseline is held back."
-        )
+        more.append(f"It is superlinear at {counts} (up to {peak}).")
+    if series.has_ideal and (jump := series.jump):
+        low, high = (f"{percent(one.efficiency)} on {digits(one.count)}" for one in jump)
+        more.append(f"It is erratic: its efficiency rises from {low} to {high}.")
     data = {
         "axis": series.axis,
         "scaling": "weak" if series.weak else "strong",
@@ -138,6 +119,8 @@ def _describe_scaling(finding: Scaling, context: Evaluation) -> Text:
         ],
         "stops_at": stop and stop.count,
         "superlinear": [point.count for point in superlinear],
+        "slower_at": series.slower and series.slower[1].count,
+        "jumps_at": series.jump and series.jump[1].count,
     }
     what = capital(name(first.row, series.varying)) + context.on(first.row)
     return Text(f"{what} {claim}.", " ".join(filter(None, more)), data=data)
@@ -163,19 +146,21 @@ def _scaling_words(series: Series) -> tuple[str, list[str]]:
         how = "a strong-scaling"
     against = f" over its baseline of {start}" if first.count > 1 else ""
     claim = f"scales {gain} on {end}{against}, {how} efficiency of {percent(last.efficiency)}"
-    if stop:
+    if stop is first:
+        claim += f"; more {plural(series.axis)} bring no worthwhile gain"
+    elif stop:
         claim += f"; scaling stops at {counted(stop.count, series.axis)}"
     return claim, [_decline(series)]
 
 
 def _decline(series: Series) -> str:
     """A sentence on where efficiency is lost or the program gets slower outright, if it does."""
-    for before, after in pairwise(series.points):
-        if after.speedup.value < 0.9 * before.speedup.value:
-            return (
-                f"It is {percent(1 - after.speedup.value / before.speedup.value)} slower on "
-                f"{counted(after.count, series.axis)} than on {digits(before.count)}."
-            )
+    if step := series.slower:
+        before, after = step
+        return (
+            f"It is {percent(1 - after.speedup.value / before.speedup.value)} slower on "
+            f"{counted(after.count, series.axis)} than on {digits(before.count)}."
+        )
     for before, after in pairwise(series.points[1:]):
         if after.efficiency < 0.8 <= before.efficiency:
             return (
@@ -189,25 +174,28 @@ def _decline(series: Series) -> str:
 def _describe_ranking(finding: Ranking, context: Evaluation) -> Text:
     best, leads = finding.ranked[0], finding.leads
     last, fastest = best.points[-1], variant_of(finding.rows[0])
+    titles = {variant_of(row): variant_name(row) for row in finding.rows}
     level = [name for name, lead in leads.items() if lead.verdict != "faster"]
     gaps = [
-        f"{times(leads[name].ratio.value)} {'that' if position else 'the speed'} of {name}"
+        f"{times(leads[name].ratio.value)} {'that' if position else 'the speed'} of {titles[name]}"
         for position, name in enumerate(name for name in leads if name not in level)
     ]
     efficiencies = {
         variant_of(series.rows[-1]): series.points[-1].efficiency for series in finding.ranked
     }
-    shares = listing(f"{percent(share)} with {name}" for name, share in efficiencies.items())
+    shares = listing(
+        f"{percent(share)} with {titles[name]}" for name, share in efficiencies.items()
+    )
     what = subject(last.row, {*best.varying, "variant"}) + context.on(last.row)
     extent = counted(last.count, best.axis)
     if uses_all_gpus(last.row):
         extent += " with all their GPUs"
+    winners = " or ".join(titles[name] for name in (fastest, *level))
     tied = ", which the launches do not separate" if level else ""
     # The fastest way on many nodes may still be slower than one node.
     gain = f"From {counted(best.points[0].count, best.axis)}, it scales {times(last.speedup.value)}"
     return Text(
-        f"On {extent}, {what} is fastest with {' or '.join([fastest, *level])}{tied}: "
-        f"{listing(gaps)}. {gain}.",
+        f"On {extent}, {what} is fastest with {winners}{tied}: {listing(gaps)}. {gain}.",
         f"Its efficiency is {shares}.",
         data={
             "axis": best.axis,
@@ -221,37 +209,14 @@ def _describe_ranking(finding: Ranking, context: Evaluation) -> Text:
 
 
 def scaling_blocks(benchmark: str, context: Evaluation) -> list[Block]:
+    """A figure for each kind of series, and in it a panel for each problem."""
+    drawn = [series for series in context.scaling_of(benchmark) if len(series.points) > 2]
     figures = [
-        _figure(shown, context)
-        for group in _of_a_kind(context.scaling_of(benchmark))
-        for problem in _by_problem(group)
-        for shown in chunks(problem, plots.MAX_LINES)
+        _figure(panels, context)
+        for group in _of_a_kind(drawn)
+        for panels in chunks(_panels(group), _MAX_PANELS)
     ]
-    rankings = context.found(Ranking, benchmark)
-    each = context.found(Scaling, benchmark)
-    if rankings and len(each) > _MAX_REPORTED:  # the table has how every series ends
-        each, rankings = [], _smallest_and_largest(rankings)
-    ranked = {row.key for finding in rankings for row in finding.rows}
-    each = [
-        finding
-        for finding in each
-        if finding.rows[-1].key not in ranked
-        or (finding.series.stop and not finding.series.spread)
-        or finding.superlinear
-    ]
-    lead = showing(figures[:_MAX_FIGURES], "the scaling against the ideal")
-    if left := len(figures[_MAX_FIGURES:]):
-        lead.append(f" {counted(left, 'further figure')} would not fit.")
-    reported = [*rankings, *_condensed(each, context)]
-    return [*context.prose(reported, *lead), *figures[:_MAX_FIGURES]]
-
-
-def _smallest_and_largest(rankings: list[Ranking]) -> list[Ranking]:
-    """The rankings of the smallest and the largest problem that had the same variants."""
-    rivals = grouped(
-        rankings, lambda finding: (*finding.configurations, *sorted(map(variant_of, finding.rows)))
-    )
-    return [group[at] for group in rivals.values() for at in dict.fromkeys((0, len(group) - 1))]
+    return [*figures[:MAX_FIGURES]]
 
 
 def scaling_tables(series: list[Series], context: Evaluation) -> list[Table]:
@@ -264,17 +229,16 @@ def _of_a_kind(series: list[Series]) -> list[list[Series]]:
     return list(kinds.values())
 
 
-def _by_problem(series: list[Series]) -> list[list[Series]]:
-    """The series for each figure: one problem's, where each problem is run in several ways."""
+def _panels(series: list[Series]) -> list[list[Series]]:
+    """One problem's series in each, where each problem is run in several ways."""
 
     def problem(series: Series) -> Hashable:
         row = series.rows[0]
-        leading = (name for name in row.definition.name_order if name not in SHARED_NAMES)
-        names = names_in(row, ("device", "dataset", *leading, DATASET_SIZE))
-        return *map(row.params.get, names), uses_all_gpus(row)
+        return *map(row.params.get, problem_parameters(row)), uses_all_gpus(row)
 
     parts = list(grouped(series, problem).values())
-    return parts if len(series) > 3 and len(parts) < len(series) else [series]
+    parts = parts if len(series) > 3 and len(parts) < len(series) else [series]
+    return [some for part in parts for some in chunks(part, _MAX_LINES)]
 
 
 def _omitted(series: list[Series]) -> set[str]:
@@ -307,17 +271,48 @@ def _what(series: list[Series], context: Evaluation) -> str:
     return f"{text} over {plural(first.axis)}{each}"
 
 
-def _figure(series: list[Series], context: Evaluation) -> Figure:
-    caption = f"{_what(series, context)}."
+def _figure(panels: list[list[Series]], context: Evaluation) -> Figure:
+    series = [item for panel in panels for item in panel]
+    caption = f"{_what(series, context)}: each case's speed-up over its own first point."
     if any(item.spread for item in series):
         caption += " Where the ranks stay as many, more nodes add no cores or GPUs, so the ideal"
         caption += " is out of reach."
     if len({item.points[0].count for item in series}) > 1:
         caption += " A series with a later baseline starts on the ideal line."
-    if len({item.rows[0].params.get("variant") for item in series}) > 1:
-        caption += " Each variant's speed-up is over its own first point."
-    draw = partial(plots.scaling_figure, dict(zip(_names(series, context), series, strict=True)))
+
+    def draw() -> charts.Lines | charts.Panels:
+        if len(panels) == 1:
+            return _speedups(series, context)
+        varied = {name for panel in panels for name in differing([s.rows[0] for s in panel])}
+        firsts = [panel[0].rows[0] for panel in panels]
+        titles = case_names(firsts, _omitted(series) | varied | {"variant"})
+        titles = distinct(with_all_gpus(titles, [_of_every_gpu(panel[0]) for panel in panels]))
+        drawn = (_speedups(panel, context) for panel in panels)
+        return charts.Panels(dict(zip(titles, drawn, strict=True)))
+
     return Figure(caption, draw, [row for item in series for row in item.rows])
+
+
+def _speedups(series: list[Series], context: Evaluation) -> charts.Lines:
+    least, most = min(s.points[0].count for s in series), max(s.last.count for s in series)
+    systems = [context.name(item.rows[0].configuration) for item in series]
+    lines = [
+        charts.Line(
+            name,
+            [charts.Point(one.count, one.efficiency * one.count / least) for one in item.points],
+            system if len(set(systems)) == len(series) > 1 else None,
+        )
+        for name, system, item in zip(_names(series, context), systems, series, strict=True)
+    ]
+    ends = [charts.Point(least, 1), charts.Point(most, most / least)]
+    x = charts.Axis(capital(plural(series[0].axis)), "counts")
+    ideal = charts.Line("ideal", ends, role="guide")
+    return charts.Lines(x, charts.Axis("Speed-up", "log"), [*lines, ideal])
+
+
+def is_imprecise(row: Result) -> bool:
+    """Whether its interval reaches beyond twice its value."""
+    return (half_width_of(row) or 0) > 1
 
 
 def _table(series: list[Series], context: Evaluation) -> Table:
@@ -329,7 +324,7 @@ def _table(series: list[Series], context: Evaluation) -> Table:
     records = []
     for name, item in zip(_names(series, context), series, strict=True):
         cells = {
-            point.count: digits(value_of(point.row) / divisor) + ("*" if point.row.flags else "")
+            point.count: digits(value_of(point.row) / divisor) + _marks(point.row)
             for point in item.points
         }
         record = {"Case": name if len(series) > 1 else ""}
@@ -337,46 +332,17 @@ def _table(series: list[Series], context: Evaluation) -> Table:
         record["Efficiency"] = percent(item.points[-1].efficiency) if item.has_ideal else ""
         records.append(record)
     caption = f"{_what(series, context)}: {metric_name(rows[0])} in {unit} at each"
-    caption += " count, and the efficiency at the largest."
+    caption += " count, and the efficiency at the largest against the row's first."
     caption += " The figures have the other counts." if shown != counts else ""
-    if widths := [width for row in rows if (width := half_width_of(row)) is not None]:
+    if any(map(is_imprecise, rows)):
+        caption += " † Too uncertain to use: its 95% interval reaches beyond twice its value."
+    elif widths := [width for row in rows if (width := half_width_of(row)) is not None]:
         caption += f" The widest 95% interval is {plus_minus(max(widths))}."
     return table(caption + flags_note(rows), records, rows, headings[shown[0]])
 
 
-def _condensed(findings: list[Scaling], context: Evaluation) -> list[Finding | Text]:
-    """The findings, with one sentence for all the series that end alike and say nothing more."""
-
-    def ending(finding: Scaling) -> Hashable:
-        series = finding.series
-        if not series.has_ideal or series.stop or finding.superlinear or _decline(series):
-            return id(finding)
-        span = series.axis, series.weak, series.points[0].count, series.points[-1].count
-        return *finding.configurations, *span, uses_all_gpus(series.rows[-1])
-
-    return [
-        group[0] if len(group) == 1 else _together([finding.series for finding in group], context)
-        for group in grouped(findings, ending).values()
-    ]
-
-
-def _together(group: list[Series], context: Evaluation) -> Text:
-    first, rows = group[0], [series.rows[0] for series in group]
-    omitted = {*WHERE, *COUNTS, *SCALING, *automatic(rows[0])}
-    # A tuning parameter that changes along a series does not name it.
-    for series in group:
-        omitted |= differing(series.rows)
-    ends = [series.points[-1] for series in group]
-    gains = listing(
-        f"{times(end.speedup.value)} ({name or 'default'}; {percent(end.efficiency)} of the ideal)"
-        for end, name in zip(ends, full_names(rows, context, omitted), strict=True)
-    )
-    how = ", with the work growing in step" if first.weak else ""
-    span = f"From {digits(first.points[0].count)} to {counted(ends[0].count, first.axis)}"
-    every = first.axis == "nodes" and all(map(uses_all_gpus, rows))
-    name = subject_over_nodes if every else subject
-    what = name(rows[0], omitted | differing(rows)) + context.on(rows[0])
-    return Text(f"{span}{how}, {what} scales {gains}.", severity="notable")
+def _marks(row: Result) -> str:
+    return ("*" if row.flags else "") + ("†" if is_imprecise(row) else "")
 
 
 TOPIC = Topic(70, analyze, scaling_blocks)

@@ -1,0 +1,123 @@
+"""Which MPI and fabric should we use?"""
+
+from dataclasses import replace
+
+from shakedown.analysis.contests import contests
+from shakedown.analysis.dimensions import PATTERN, param
+from shakedown.analysis.pairs import Pair
+from shakedown.answers.base import Answer, AnswerKind
+from shakedown.answers.communication import by_name, not_measured, without_an_answer
+from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.cases import amount, differs, job_label
+from shakedown.arguments.scores import share_of_peak
+from shakedown.arguments.stacks import best_library, choice_of, lead_in, sides
+from shakedown.core.wording import capital, percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.results import metric_name
+from shakedown.topics.base import Evaluation
+
+_CHOICE = "mpi-and-fabric"
+_MODULES = ("stacks", "fabric", "thresholds", "scaling")
+_MAX_APPLICATIONS = 4
+
+
+def answer(assessment: Assessment) -> Answer | None:
+    context, made = assessment.context, assessment.made_by(*_MODULES)
+    named, choice = by_name(made), choice_of(context)
+    if not (choice.applications or choice.messages):
+        wanted = {"fabric": "Messages between nodes"}
+        wanted |= {"fabric effect": "Gain from the fabric", "MPI effect": "Gain from the MPI"}
+        return without_an_answer(assessment, made, _CHOICE, wanted) if _CHOICE in named else None
+    leads = [lead_in(one, context) for one in choice.applications]
+    messages = [lead_in(one, context) for one in choice.messages]
+    lead, library = (leads or messages)[0], best_library(choice, context)
+    is_shown, (fast, slow) = differs(lead, context), sides(lead, context)
+    if not is_shown:
+        sentences = ["No difference was shown, so any of the choices that were tested will do."]
+        advice = ["Choose the MPI and the network by cost and support."]
+    elif leads:
+        sentences, advice = (
+            [f"Use {fast} between the nodes.", named[_CHOICE].summary],
+            [named[_CHOICE].action],
+        )
+    else:
+        gain = (
+            f"its {metric_name(lead.subject)} is {times(lead.ratio.value)} as good as with {slow}"
+        )
+        sentences = [f"Use {fast}: {gain}.", "No application was compared, so its gain is unknown."]
+        advice = [f"Confirm the gain from {fast} with an application of your own."]
+    if library and sides(library, context) != (fast, slow):
+        sentence, recommendation = _on_the_library(library, lead, context)
+        sentences, advice = [*sentences[:2], sentence], [*advice, recommendation]
+    scores = [_score(pair, context) for pair in (*_ends(leads), *messages[:2])]
+    scores += [_score(library, context, of_library=True)] if library else []
+    if not messages and "fabric" in named:
+        scores += [replace(one, reference="") for one in named["fabric"].scores]
+    scaling = assessment.made_by("scaling")
+    scores += [one.scores[0] for one in scaling if one.scores][: max(0, 5 - len(scores))]
+    scores += not_measured(named, {_CHOICE: "Applications", "fabric": "Messages between nodes"})
+    advice += [one.advice for one in made if one.name != _CHOICE and one.status == "weak"]
+    return Answer(
+        sentences=sentences,
+        scores=scores,
+        chart=next((one.exhibit for one in made if isinstance(one.exhibit, Figure)), None),
+        recommendations=list(filter(None, advice)),
+        reference="Against",
+        states=(_CHOICE,),
+    )
+
+
+def _ends(leads: list[Pair]) -> list[Pair]:
+    """The widest gaps, and the narrowest."""
+    return (
+        leads if len(leads) <= _MAX_APPLICATIONS else [*leads[: _MAX_APPLICATIONS - 1], leads[-1]]
+    )
+
+
+def _on_the_library(pair: Pair, lead: Pair, context: Evaluation) -> tuple[str, str]:
+    """A sentence and a recommendation on two MPIs over the same fabric."""
+    (fast, slow), row = sides(pair, context), pair.subject
+    if not differs(pair, context):
+        return "No difference was shown between the MPI libraries.", "Keep the MPI that you know."
+    gain, is_less = times(pair.ratio.value), pair.ratio.value < lead.ratio.value
+    if param(row, PATTERN) is None:
+        start = "The MPI matters less" if is_less else "The MPI matters too"
+        return (
+            f"{start}: {fast} is up to {gain} as fast as {slow}.",
+            f"Build applications with {fast}.",
+        )
+    return (
+        f"Among the MPI libraries, {fast} has the best {metric_name(row)}, {amount(row)} against "
+        f"{amount(pair.baseline)} with {slow}, but no application compared them there.",
+        f"Try your own application with {fast} before changing the MPI.",
+    )
+
+
+def _score(pair: Pair, context: Evaluation, *, of_library: bool = False) -> Score:
+    (fast, slow), row = sides(pair, context), pair.subject
+    is_shown = differs(pair, context)
+    if param(row, PATTERN) is None:
+        measure = capital(job_label(row, context))
+        result, reference = f"{times(pair.ratio.value)} as fast with {fast}", slow
+    else:
+        measure = f"{capital(metric_name(row))} between nodes"
+        result, reference = f"{amount(row)} with {fast}", f"{amount(pair.baseline)} with {slow}"
+    return Score(
+        f"{measure}, by MPI" if of_library else measure,
+        result,
+        of_peak=percent(share) if (share := share_of_peak(row, context)) else "",
+        reference=reference,
+        status="good" if is_shown else "neutral",
+        verdict="Better" if is_shown else "No difference shown",
+        rows=[row, pair.baseline],
+    )
+
+
+def fit(assessment: Assessment) -> float:
+    """The share of the results that were measured under several MPIs or fabrics."""
+    context = assessment.context
+    varied = sum(len(one.rows) for one in contests(context) if one.subject == "stack")
+    return 0.6 * varied / (len(context.medians) or 1)
+
+
+KIND = AnswerKind("Which MPI and fabric should we use?", answer, fit)

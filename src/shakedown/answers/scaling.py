@@ -1,0 +1,138 @@
+"""How far does it scale, and by which route?"""
+
+from dataclasses import replace
+
+from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu
+from shakedown.analysis.scaling import EFFICIENT, Series
+from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
+from shakedown.answers.communication import by_name, not_measured, without_an_answer
+from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.scaling import (
+    efficiency,
+    gain_words,
+    judged_series,
+    reach,
+    series_label,
+    status_of_series,
+)
+from shakedown.core.wording import capital, counted, digits, percent, times
+from shakedown.document.blocks import Figure
+from shakedown.topics.base import Evaluation
+
+_MODULES = ("scaling", "anomalies", "gpu_routes", "thresholds", "stacks", "fabric")
+_LEAST_ROWS = 5
+
+
+def answer(assessment: Assessment) -> Answer | None:
+    context, made = assessment.context, assessment.made_by(*_MODULES)
+    named, every = by_name(made), judged_series(context)
+    if not every:
+        wanted = {
+            "gpudirect": "Messages from GPU to GPU",
+            "gpu-route": "Jobs on several nodes' GPUs",
+        }
+        is_asked = "scaling" in named
+        return without_an_answer(assessment, made, "scaling", wanted) if is_asked else None
+    group = [one for one in every if not is_on_cpu(one.last.row)] or every
+    worst, furthest = min(group, key=efficiency), _furthest(group)
+    scaling = assessment.made_by("scaling")
+    leads = [named[name] for name in ("irregular-scaling", "gpu-route") if name in named]
+    leads += [named[name] for name in ("mpi-and-fabric", "gpudirect") if name in named]
+    leads = [one for one in leads if one.summary and one.status != "unknown"][:1]
+    sentences = [*_how_far(furthest, worst, every, group, context), *(a.summary for a in leads)]
+    of_routes = ("irregular-scaling", "gpu-route", "gpudirect", "fabric", "mpi-and-fabric")
+    scores = [named[name].scores[0] for name in of_routes if name in named and named[name].scores]
+    scores = [replace(score, reference="") for score in scores]
+    shown = _scored(every, furthest, worst)[: MAX_SCORES - min(len(scores), 4)]
+    scores = [*(_score(one, every, context) for one in shown), *scores]
+    scores += [score for one in made for score in one.scores[1:]][: max(0, 6 - len(scores))]
+    if len(scores) < _LEAST_ROWS:
+        scores += not_measured(named, {"fabric": "Messages between nodes"})
+    of_worst = [one for one in scaling if one.section == worst.last.row.benchmark]
+    charted = [*([named["gpu-route"]] if "gpu-route" in named else []), *of_worst, *scaling]
+    advice = [named[name].advice for name in ("irregular-scaling", "gpu-route") if name in named]
+    others = summed_up(one for one in made if one not in scaling).recommendations
+    advice += [_advice(furthest, every, context), *others]
+    return Answer(
+        sentences=sentences,
+        scores=scores,
+        chart=next((one.exhibit for one in charted if isinstance(one.exhibit, Figure)), None),
+        recommendations=list(dict.fromkeys(filter(None, advice))),
+        reference="Efficient up to",
+        caveat=f"a job counts as efficient while it keeps {percent(EFFICIENT)} of the ideal speed",
+        states=tuple(one.name for one in (*leads, *of_worst)),
+    )
+
+
+def _furthest(group: list[Series]) -> Series:
+    """The series that stays efficient longest."""
+    return max(group, key=lambda one: (one.knee.count, one.last.speedup.value))
+
+
+def _how_far(
+    furthest: Series, worst: Series, every: list[Series], group: list[Series], context: Evaluation
+) -> list[str]:
+    best_case, worst_case = (series_label(one, every, context) for one in (furthest, worst))
+    work = "The work" if group == every else "Work on GPUs"
+    knee = counted(furthest.knee.count, furthest.axis)
+    if efficiency(worst) >= EFFICIENT:
+        verdict = f"{work} scales well as far as it was tested, up to {reach(furthest)}"
+        least = f"At worst, {worst_case}" if len(group) > 1 else capital(worst_case)
+        return [f"{verdict}.", f"{least} {gain_words(worst)}."]
+    if furthest.knee is furthest.points[0]:
+        verdict = f"{work} does not scale efficiently beyond {knee}"
+    elif furthest.knee is furthest.last:
+        verdict = f"{work} scales well up to {knee} in some cases only"
+    else:
+        verdict = f"{work} scales efficiently up to {knee} at most"
+    if furthest is worst:
+        return [f"{verdict}: {worst_case} {gain_words(worst)}."]
+    return [
+        f"{verdict}: {best_case} {gain_words(furthest)}.",
+        f"At worst, {worst_case} {gain_words(worst)}.",
+    ]
+
+
+def _scored(every: list[Series], furthest: Series, worst: Series) -> list[Series]:
+    """The best, the worst, then each system's and device's largest problem, then the rest."""
+    kinds = grouped(every, lambda one: (one.last.row.configuration, is_on_cpu(one.last.row)))
+    largest = [
+        max(own, key=lambda one: (dataset_size(one.last.row), efficiency(one)))
+        for own in kinds.values()
+    ]
+    told = {(one.last.row.configuration, is_on_cpu(one.last.row)) for one in (furthest, worst)}
+    fresh = [one for kind, one in zip(kinds, largest, strict=True) if kind not in told]
+    return list({id(one): one for one in (furthest, worst, *fresh, *largest, *every)}.values())
+
+
+def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
+    first, last = series.points[0], series.last
+    against = f" against {digits(first.count)}" if first.count > 1 else ""
+    return Score(
+        capital(series_label(series, every, context)),
+        f"{times(last.speedup.value)} on {reach(series)}{against}",
+        f"{percent(last.efficiency)} of ideal",
+        counted(series.knee.count, series.axis),
+        status_of_series(series),
+        rows=[first.row, last.row],
+    )
+
+
+def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:
+    knee, case = counted(furthest.knee.count, furthest.axis), series_label(furthest, every, context)
+    if all(efficiency(one) >= EFFICIENT for one in every):
+        return f"Give jobs like these up to {knee}."
+    if furthest.knee is furthest.points[0]:
+        return f"Run each job on {knee}, and several jobs side by side."
+    return f"Give a job like {case} up to {knee}, and time other work before giving it as many."
+
+
+def fit(assessment: Assessment) -> float:
+    """The share of the results that are points of a series over devices, on one system."""
+    context = assessment.context
+    scaled = {row.key for one in context.scaling if one.axis != "threads" for row in one.rows}
+    share = len(scaled) / (len(context.best) or 1)
+    return 0.5 * min(share, 1) if len(context.configurations) == 1 else 0
+
+
+KIND = AnswerKind("How far does it scale?", answer, fit)

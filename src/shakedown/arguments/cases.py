@@ -1,0 +1,197 @@
+"""What the arguments on scaling and communication share: plain names, and second measurements."""
+
+from collections.abc import Iterable, Sequence
+
+from shakedown.analysis.contests import crosses_nodes
+from shakedown.analysis.dimensions import (
+    MESSAGE_SIZE,
+    grouped,
+    number,
+    uses_all_gpus,
+    value_of,
+)
+from shakedown.analysis.evidence import can_show_fault, is_smoke_size
+from shakedown.analysis.pairs import Pair
+from shakedown.analysis.profiles import Profile, profiles_by_case
+from shakedown.analysis.scaling import problem_parameters
+from shakedown.analysis.shared import Analysis, computed_once
+from shakedown.arguments.base import Argument, Score
+from shakedown.core.wording import (
+    capital,
+    counted,
+    digits,
+    joined,
+    listing,
+    percent,
+    times,
+    with_detail,
+)
+from shakedown.document.blocks import table
+from shakedown.document.charts import Line, Point
+from shakedown.document.results import quantity, setting, variant_name
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation, Finding
+
+MAX_LINES, MAX_BARS = 7, 12
+_NOT_JUDGED = "ran, but shows no speed"
+
+
+def is_judged(rows: Iterable[Result], context: Analysis) -> bool:
+    """Whether these speeds are the machine's own."""
+    return all(can_show_fault(row, context.dataset) for row in rows)
+
+
+def amount(row: Result) -> str:
+    return quantity(value_of(row), row.unit, 3)
+
+
+def program(row: Result, context: Evaluation) -> str:
+    return context.short_name(row.benchmark)
+
+
+def problem_name(row: Result, among: Sequence[Result], *, device: bool = True) -> str:
+    """What tells its problem from its benchmark's others."""
+    own = [other for other in among if other.benchmark == row.benchmark]
+    words = [
+        setting(row, name)
+        for name in problem_parameters(row)
+        if name in row.params and (device or name != "device")
+        if len({other.params.get(name) for other in own}) > 1
+    ]
+    with_fewer = (one for one in own if number(one, "gpus") and not uses_all_gpus(one))
+    if device and uses_all_gpus(row) and any(map(crosses_nodes, with_fewer)):
+        words = [word for word in words if word != "GPU"] + ["all GPUs"]
+    return ", ".join(words)
+
+
+def case_label(
+    row: Result, among: Sequence[Result], context: Evaluation, *more: str, device: bool = True
+) -> str:
+    """Such as "GROMACS (92,000 atoms) on node-a"."""
+    detail = joined(problem_name(row, among, device=device), *more)
+    return with_detail(program(row, context), detail) + context.on_system(row)
+
+
+def own_label(row: Result, context: Evaluation) -> str:
+    """Its label among all the results."""
+    return case_label(row, context.medians, context)
+
+
+def job_axis(rows: Sequence[Result]) -> str:
+    """The count in which these jobs grow, or else the one that best says their size."""
+    names = [name for name in ("nodes", "gpus", "ranks", "threads") if number(rows[-1], name)]
+    growing = (name for name in names if len({number(row, name) for row in rows}) > 1)
+    several = (name for name in names if (number(rows[-1], name) or 1) > 1)
+    return next(growing, next(several, names[0] if names else ""))
+
+
+def on_job(row: Result) -> str:
+    """Such as " on 16 nodes". A job on one device needs no such words."""
+    axis = job_axis([row])
+    count = number(row, axis) or 1
+    return f" on {counted(count, axis)}" if count > 1 else ""
+
+
+def job_label(row: Result, context: Evaluation) -> str:
+    """Such as "MD (16,000 atoms) on 16 nodes of cluster-a"."""
+    system, job = context.on_system(row), on_job(row)
+    where = job + system.replace(" on ", " of ", 1) if job else system
+    return own_label(row, context).removesuffix(system) + where
+
+
+def line_over(
+    dimension: str, label: str, rows: Sequence[Result], divisor: float = 1, *, leads: bool = False
+) -> Line:
+    points = [Point(x, value_of(row) / divisor) for row in rows if (x := number(row, dimension))]
+    return Line(label, sorted(points, key=lambda p: p.x), role="subject" if leads else "measured")
+
+
+def by_size(rows: Iterable[Result]) -> list[Result]:
+    return sorted(rows, key=lambda row: number(row, MESSAGE_SIZE) or 0)
+
+
+def speed_words(pair: Pair) -> str:
+    """What the subject is to its baseline, as far as the launches show: "1.5× as fast as"."""
+    if pair.verdict == "equivalent":
+        return "as fast as"
+    if pair.verdict == "inconclusive" and pair.ratio.low is not None:
+        return f"not shown to differ ({times(pair.ratio.value)}) from"
+    return f"{times(pair.ratio.value)} as fast as"
+
+
+def differs(pair: Pair, context: Analysis) -> bool:
+    """Whether the launches show a gap. A single launch shows only a wide one."""
+    if pair.ratio.low is None:
+        return max(pair.ratio.value, 1 / pair.ratio.value) > 1 + 5 * context.margin
+    return pair.verdict in ("faster", "slower")
+
+
+def span_of(ratios: Iterable[float]) -> str:
+    ordered = sorted(ratios)
+    return " to ".join(dict.fromkeys(map(times, (ordered[0], ordered[-1]))))
+
+
+@computed_once
+def _profiles(context: Analysis) -> dict[tuple[str, str | None], Profile]:
+    return profiles_by_case(context.dataset.of_kind("profile"))
+
+
+def profile_of(row: Result, context: Analysis) -> Profile | None:
+    profile = _profiles(context).get((row.run, row.case_id))
+    return profile if profile and profile.calls else None
+
+
+def time_in_mpi(profile: Profile) -> str:
+    return percent(profile.in_mpi / 100) if profile.in_mpi >= 0.1 else "under 0.1%"
+
+
+def waiting_cause(pair: Pair, names: tuple[str, str], context: Analysis) -> str | None:
+    """Why the baseline is the slower, if the two profiles account for most of the gap."""
+    fast, slow = (profile_of(row, context) for row in (pair.subject, pair.baseline))
+    if not (fast and slow) or fast.in_mpi >= slow.in_mpi or slow.in_mpi >= 100:
+        return None
+    if (100 - fast.in_mpi) / (100 - slow.in_mpi) - 1 < (pair.ratio.value - 1) / 2:
+        return None
+    return (
+        f"The gap opens because the ranks spend {time_in_mpi(slow)} of their time in MPI with "
+        f"{names[1]}, against {time_in_mpi(fast)} with {names[0]}."
+    )
+
+
+def stated(kind: type[Finding], rows: Iterable[Result], context: Evaluation) -> list[Finding]:
+    """The findings of this kind that rest on no other results."""
+    keys = {row.key for row in rows}
+    return [one for one in context.found(kind) if all(row.key in keys for row in one.rows)]
+
+
+def unjudged(name: str, subject: str, rows: Sequence[Result], context: Evaluation) -> Argument:
+    """That these cases ran, and why their speeds say nothing about the subject."""
+    if any(is_smoke_size(row, context.dataset) for row in rows):
+        why, remedy = "they ran at the smoke size, which tests the software", "at the standard size"
+    else:
+        why, remedy = "they did not have the hardware to themselves", "on idle, whole nodes"
+    records, scores = [], []
+    for own in grouped(rows, lambda row: row.benchmark).values():
+        axis, variants = job_axis(own), list(dict.fromkeys(map(variant_name, own)))
+        counts = sorted({number(row, axis) or 1 for row in own})
+        sizes = listing([*map(digits, counts[:-1]), counted(counts[-1], axis)], 5) if axis else ""
+        ways = listing(variants, 6) if variants != ["default"] else ""
+        what = capital(program(own[0], context))
+        records.append({"Program": what, "Ran on": sizes, "Ways of running": ways})
+        scores.append(Score(f"{what}: {subject}", _NOT_JUDGED, status="unknown", rows=own[-1:]))
+    programs = listing(dict.fromkeys(program(row, context) for row in rows), 4)
+    cases = len({(row.run, row.case_id) for row in rows})
+    return Argument(
+        name=name,
+        section=rows[0].benchmark,
+        claim=f"{capital(subject)} cannot be judged from this run",
+        exhibit=table("The cases that ran to the end.", records, rows),
+        evidence=f"{capital(programs)} gave results in {counted(cases, 'case')}.",
+        cause=f"Their speeds are not the machine's, because {why}.",
+        action=f"Run the study again {remedy}.",
+        status="unknown",
+        weight=0.3,
+        summary=f"The tests of {subject} ran, but give no answer, because {why}.",
+        advice=f"Run the study again {remedy} before deciding anything.",
+        scores=scores,
+    )

@@ -1,0 +1,301 @@
+"""From GPU to GPU between nodes: the route, the socket, and what an application makes of them."""
+
+from collections.abc import Callable, Iterator
+
+from shakedown.analysis.contests import Contest, contests, crosses_nodes, variant_settings, versus
+from shakedown.analysis.dimensions import dataset_size, number, speed, value_of
+from shakedown.analysis.messages import Road, roads
+from shakedown.analysis.pairs import Pair
+from shakedown.analysis.topology import nearest_adapters
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.cases import (
+    MAX_LINES,
+    amount,
+    differs,
+    is_judged,
+    job_axis,
+    job_label,
+    line_over,
+    on_job,
+    own_label,
+    program,
+    span_of,
+    speed_words,
+    stated,
+    waiting_cause,
+)
+from shakedown.arguments.fabric import host_roads, roads_exhibit
+from shakedown.config.variants import Variant
+from shakedown.core.wording import capital, listing, percent, plural, times
+from shakedown.document.blocks import Figure, Table, table
+from shakedown.document.charts import Axis, Bar, Bars, Lines
+from shakedown.document.results import metric_name, shown_in, variant_name
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.comparisons import Compared
+from shakedown.topics.layout import distinct
+
+DIRECT = "GPUDirect RDMA"
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    made = (make(assessment.context) for make in (_messages, _sockets, _applications))
+    return (argument for argument in made if argument)
+
+
+def _is_direct(variant: Variant) -> bool:
+    return bool(variant.gpudirect) and not variant.gpudirect_threshold
+
+
+def _gains(fast: Road, slow: Road, context: Evaluation) -> list[Pair]:
+    """Of latency, then of bandwidth, as far as both roads have them."""
+    both = (fast.latency, slow.latency), (fast.bandwidth, slow.bandwidth)
+    return [versus(one, other, context) for one, other in both if one and other]
+
+
+def _gain_words(pair: Pair) -> str:
+    verb = "cuts latency" if pair.subject.unit == "us" else "raises bandwidth"
+    return f"{verb} {times(pair.ratio.value)}"
+
+
+def _from_to(pair: Pair) -> str:
+    return f"{metric_name(pair.subject)} from {amount(pair.baseline)} to {amount(pair.subject)}"
+
+
+def _messages(context: Evaluation) -> Argument | None:
+    every = [one for one in roads(context) if one.first.has("gpu_buffer")]
+
+    def road(wanted: Callable[[Variant], bool], system: str | None = None) -> Road | None:
+        own = (one for one in every if system in (None, one.first.configuration))
+        return next((one for one in own if wanted(variant_settings(one.first, context))), None)
+
+    off = road(lambda variant: variant.gpudirect is False)
+    on = off and road(_is_direct, off.first.configuration)
+    if not (on and off and (gains := _gains(on, off, context))):
+        return None
+    system = on.first.configuration
+    shown = [pair for pair in gains if differs(pair, context) and pair.ratio.value > 1]
+    evidence = f"Between GPUs of two nodes, it takes {listing(map(_from_to, gains))}."
+    named = {variant_name(one.first): one for one in (on, off)}
+    with_copy = road(lambda variant: variant.gdrcopy is True, system)
+    without = road(lambda variant: variant.gdrcopy is False, system)
+    action = f"Keep {DIRECT} on, and test it again after each update of a driver."
+    if with_copy and without and (copied := _gains(with_copy, without, context)):
+        named[variant_name(without.first)] = without
+        if helped := [pair for pair in copied if differs(pair, context) and pair.ratio.value > 1]:
+            evidence += f" GDRCopy takes {listing(map(_from_to, helped))}."
+            action = action.replace(" on,", " on, with GDRCopy,")
+        else:
+            evidence += " GDRCopy was not shown to help."
+    if not shown:
+        action = "Check that the driver for GPU memory is loaded, and the adapter near the GPU."
+    lead = max(gains, key=lambda pair: pair.ratio.value)
+    caption = "The route matters most to small messages." if lead.subject.unit == "us" else ""
+    caption = caption if shown and len(gains) > 1 else ""
+    rows = [row for one in named.values() for row in one.rows]
+    return Argument(
+        name="gpudirect",
+        section=on.first.benchmark,
+        claim=f"{DIRECT} "
+        + (listing(map(_gain_words, shown)) or "was not shown to speed up messages"),
+        exhibit=roads_exhibit(
+            caption or "Messages between GPUs of two nodes, by their route and their size.",
+            named,
+            [],
+            otherwise="Messages between GPUs of two nodes, by their route.",
+        ),
+        evidence=evidence,
+        cause=_detour(on, off, context) if shown else None,
+        action=action,
+        weight=0.6,
+        summary=f"Letting the network read GPU memory directly {listing(map(_gain_words, shown))}."
+        if shown
+        else "",
+        scores=[
+            Score(
+                f"GPU to GPU {metric_name(pair.subject)}",
+                f"{amount(pair.subject)} with {DIRECT}, {amount(pair.baseline)} without",
+                rows=[pair.subject, pair.baseline],
+            )
+            for pair in gains
+        ],
+        covers=stated(Compared, rows, context),
+    )
+
+
+def _detour(on: Road, off: Road, context: Evaluation) -> str | None:
+    own = (one for one in host_roads(context) if one.first.configuration == on.first.configuration)
+    host = next(own, None)
+    for pair in reversed(_gains(on, host, context)) if host else ():
+        slow = off.latency if pair.subject.unit == "us" else off.bandwidth
+        if slow and speed(slow) < 0.8 * speed(pair.baseline):
+            return (
+                "Without it each message is copied through host memory. That copy is the cost, "
+                f"because the same fabric gives {amount(pair.baseline)} from host memory itself."
+            )
+    return None
+
+
+def _sockets(context: Evaluation) -> Argument | None:
+    """Messages whose data must cross from one socket to the other."""
+    pairs = [
+        comparison.quoted
+        for comparison in context.comparisons
+        if comparison.parameter == "socket" and comparison.subject.has("point_to_point")
+        if comparison.subject.unit == "GB/s" and is_judged(comparison.rows, context)
+    ]
+    if not pairs:
+        return None
+    pairs = sorted(pairs, key=lambda pair: pair.ratio.value)[:4]
+    worst = pairs[0]
+    is_loss = differs(worst, context) and worst.ratio.value < 1
+
+    def where(pair: Pair) -> str:
+        road = "between nodes" if crosses_nodes(pair.subject) else "within a node"
+        is_mixed = len({one.subject.configuration for one in pairs}) > 1
+        return road + (context.on_system(pair.subject) if is_mixed else "")
+
+    def loss(pair: Pair) -> str:
+        return f"from {amount(pair.baseline)} to {amount(pair.subject)} {where(pair)}"
+
+    bars = [
+        Bar(capital(label), value_of(row), amount(row), series=f"{side} socket")
+        for label, pair in zip(distinct(list(map(where, pairs))), pairs, strict=True)
+        for side, row in (("near", pair.baseline), ("far", pair.subject))
+    ]
+    rows = [row for pair in pairs for row in (pair.subject, pair.baseline)]
+    cost = percent(1 - worst.ratio.value)
+    caption = (
+        f"Data that crosses between the sockets keeps {percent(worst.ratio.value)} of its speed"
+    )
+    return Argument(
+        name="messages-across-sockets",
+        section=worst.subject.benchmark,
+        claim=f"The far socket costs messages {'up to ' if len(pairs) > 1 else ''}{cost} of their "
+        "bandwidth"
+        if is_loss
+        else "The far socket was not shown to slow messages",
+        exhibit=Figure(
+            f"{caption}{' at worst' if len(pairs) > 1 else ''}.",
+            lambda: Bars("Bandwidth (GB/s)", bars, is_sorted=False),
+            rows,
+        ),
+        evidence=f"On the far socket, large messages go {listing(map(loss, pairs[:2]))}.",
+        cause=_wiring(worst.subject, context) if is_loss else "",
+        action="Give each rank the GPU and the adapter of its own socket."
+        if is_loss
+        else "Messages need no special placement on these nodes.",
+        weight=0.5 if is_loss else 0.2,
+        advice="Run each process on the same socket as its GPU and its network adapter."
+        if is_loss
+        else "",
+        scores=[Score("Messages over the far socket", loss(worst), rows=rows[:2])],
+    )
+
+
+def _wiring(row: Result, context: Evaluation) -> str | None:
+    machine = context.machine(row)
+    if not machine or len({gpu.numa for gpu in machine.gpus}) < 2:
+        return None
+    near = [nearest_adapters(machine, gpu) for gpu in machine.gpus]
+    cause = "The link between the sockets is likely the limit, because the GPUs are attached to "
+    cause += "different sockets"
+    if crosses_nodes(row) and all(one and one.path != "SYS" for one in near):
+        return f"{cause}. Each has an adapter on its own, so no message need cross."
+    return f"{cause}."
+
+
+def route_contests(context: Evaluation) -> list[Contest]:
+    """Applications that ran by several routes: the largest problem of the most routes first."""
+    found = [
+        one
+        for one in contests(context)
+        if one.subject == "gpu-route" and not one.is_of_messages and is_judged(one.rows, context)
+    ]
+    return sorted(found, key=lambda one: (-len(one.ranked), -dataset_size(one.ranked[0])))
+
+
+def direct_gain(contest: Contest, context: Evaluation) -> Pair | None:
+    """GPUDirect RDMA on, over off."""
+    settings = [(row, variant_settings(row, context)) for row in contest.ranked]
+    on = next((row for row, variant in settings if _is_direct(variant)), None)
+    off = next((row for row, variant in settings if variant.gpudirect is False), None)
+    return versus(on, off, context) if on and off else None
+
+
+def _applications(context: Evaluation) -> Argument | None:
+    if not (found := route_contests(context)):
+        return None
+    contest = found[0]
+    gains = [pair for one in found if (pair := direct_gain(one, context))]
+    own = direct_gain(contest, context)
+    lead = own or versus(contest.ranked[0], contest.ranked[-1], context)
+    row, names = lead.subject, (variant_name(lead.subject), variant_name(lead.baseline))
+    route, other = (DIRECT, "without it") if own else (names[0], f"with {names[1]}")
+    is_gain = differs(lead, context) and lead.ratio.value > 1
+    case, job = job_label(row, context), on_job(row)
+    evidence = f"With {route}, {case} is {speed_words(lead)} {other}"
+    if own and len(gains) > 1:
+        span = span_of(pair.ratio.value for pair in gains)
+        evidence += f"; over all {len(gains)} problems the ratio is {span}"
+    evidence += "."
+    if rivals := [
+        f"{times(speed(one) / speed(row))} that speed with {variant_name(one)}"
+        for one in contest.ranked
+        if one is not row and one is not lead.baseline
+        if not variant_settings(one, context).gpudirect_threshold
+    ]:
+        evidence += f" It has {listing(rivals[:2])}."
+    best = contest.ranked[0]
+    if not differs(versus(best, row, context), context):
+        best = row
+    choice = DIRECT if own and best is row else variant_name(best)
+    is_choice = differs(versus(best, contest.ranked[-1], context), context)
+    gain = f"{times(lead.ratio.value)} as fast"
+    return Argument(
+        name="gpu-route",
+        section=row.benchmark,
+        claim=f"{capital(route)} makes {program(row, context)} {gain}{job}"
+        if is_gain
+        else f"{capital(route)} was not shown to speed up {program(row, context)}",
+        exhibit=_by_route(contest, lead, context),
+        evidence=evidence,
+        cause=waiting_cause(lead, names, context) if is_gain else None,
+        action=f"Run jobs on several nodes with {choice}."
+        if is_choice
+        else "Any of these routes will do for such jobs.",
+        weight=0.75,
+        summary=f"With {route}, {program(row, context)} is {speed_words(lead)} {other}{job}.",
+        advice=f"Use {choice} between GPUs of different nodes." if is_choice else "",
+        scores=[
+            Score(
+                f"{capital(program(row, context))} with {route}{job}",
+                f"{speed_words(lead)} {other}",
+                status="good" if is_gain else "neutral",
+                verdict="Faster" if is_gain else "No gain shown",
+                rows=[row, lead.baseline],
+            )
+        ],
+        covers=stated(Compared, (row for one in found for row in one.rows), context),
+    )
+
+
+def _by_route(contest: Contest, lead: Pair, context: Evaluation) -> Figure | Table:
+    row, shown = lead.subject, contest.ranked[:MAX_LINES]
+    axis, case = job_axis(contest.curve(row)), capital(own_label(row, context))
+    if len({number(one, axis) for one in contest.curve(row)}) < 2:
+        records = [{"Route": capital(variant_name(one)), "Result": amount(one)} for one in shown]
+        return table(
+            f"{capital(job_label(row, context))}, fastest first.", records, shown, "Result"
+        )
+    divisor, unit = shown_in(max(map(value_of, contest.rows)), row.unit)
+    lines = [
+        line_over(axis, variant_name(one), contest.curve(one), divisor, leads=one is row)
+        for one in shown
+    ]
+    ends = {variant_name(one): speed(one) / speed(contest.curve(one)[0]) for one in shown}
+    best, worst = max(ends, key=ends.__getitem__), min(ends, key=ends.__getitem__)
+    caption = f"{case}: more {plural(axis)} bring {times(ends[best])} the speed with {best}"
+    caption += f", and {times(ends[worst])} with {worst}." if worst != best else "."
+    x, y = Axis(capital(plural(axis)), "counts"), Axis(f"{capital(metric_name(row))} ({unit})")
+    return Figure(caption, lambda: Lines(x, y, lines), contest.rows)

@@ -1,0 +1,338 @@
+"""How far each kind of work scales over GPUs and over nodes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from shakedown.analysis.dimensions import (
+    DATASET_SIZE,
+    PATTERN,
+    grouped,
+    is_on_cpu,
+    names_in,
+    number,
+    param,
+    thinned,
+)
+from shakedown.analysis.scaling import EFFICIENT, Series, leading_series
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.cases import (
+    MAX_LINES,
+    case_label,
+    is_judged,
+    problem_name,
+    program,
+    stated,
+    unjudged,
+)
+from shakedown.arguments.scaling_causes import cause_of, larger_problem, least_work
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point, Status
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.layout import distinct
+from shakedown.topics.scaling import Scaling, is_imprecise
+
+_SOLVERS, _DYNAMICS, _TRAINING, _OTHER = "solvers", "molecular dynamics", "training", "programs"
+_AXES = ("gpus", "nodes", "ranks", "threads")
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    kinds = grouped(judged_series(context), lambda series: _kind_of_work(series.last.row))
+    for kind, group in kinds.items():
+        yield _argument(kind, group, context, is_alone=len(kinds) == 1)
+    if not kinds and (rows := _jobs_of_several_sizes(context)):
+        yield unjudged("scaling", "scaling", rows, context)
+
+
+def judged_series(context: Evaluation) -> list[Series]:
+    """The leading series, without those that are erratic and the points that say nothing."""
+    sound = (
+        replace(
+            one, points=[one.points[0], *(p for p in one.points[1:] if not is_imprecise(p.row))]
+        )
+        for one in context.scaling
+        if is_judged(one.rows, context) and not one.jump
+    )
+    return leading_series([one for one in sound if len(one.points) > 1])
+
+
+def _jobs_of_several_sizes(context: Evaluation) -> list[Result]:
+    """The cases that would have shown scaling, had their speeds been the machine's."""
+    ran = (row for row in context.dataset.of_kind("performance") if row.status == "ok")
+    jobs = (row for row in ran if param(row, PATTERN) is None and "copies" not in row.params)
+    return [
+        row
+        for rows in grouped(jobs, lambda r: (r.benchmark, r.params.get("device"))).values()
+        if any(len({number(r, axis) or 1 for r in rows}) > 1 for axis in _AXES[:3])
+        and not is_judged(rows, context)
+        for row in rows
+    ]
+
+
+def _kind_of_work(row: Result) -> str:
+    definition = row.definition
+    units = {row.unit, *(metric.unit for metric in definition.metrics.values())}
+    sizes = {definition.parameter(name).label for name in names_in(row, [DATASET_SIZE])}
+    if definition.tagged("matrix_order") or definition.tagged("local_x"):
+        return _SOLVERS
+    if "ns/day" in units or sizes & {"{} atoms", "{} particles"}:
+        return _DYNAMICS
+    return _TRAINING if units & {"images/s", "tokens/s"} else _OTHER
+
+
+def efficiency(series: Series) -> float:
+    return series.last.efficiency
+
+
+def reach(series: Series) -> str:
+    return counted(series.last.count, series.axis)
+
+
+def ending(series: Series) -> str:
+    """Such as "5.0× on 8 GPUs (63%)"."""
+    first, last = series.points[0], series.last
+    if first.count > 1:
+        return f"{percent(last.efficiency)} from {digits(first.count)} to {reach(series)}"
+    return f"{times(last.speedup.value)} on {reach(series)} ({percent(last.efficiency)})"
+
+
+def gain_words(series: Series) -> str:
+    """Such as "runs 5.0× as fast on 8 GPUs as on 1, 63% of the ideal"."""
+    gain, start = series.last.speedup.value, digits(series.points[0].count)
+    if gain < 1:
+        return f"is slower on {reach(series)} than on {start}, at {times(gain)} the speed"
+    does = f"does {times(gain)} as much work" if series.weak else f"runs {times(gain)} as fast"
+    return f"{does} on {reach(series)} as on {start}, {percent(efficiency(series))} of the ideal"
+
+
+def series_label(series: Series, group: list[Series], context: Evaluation) -> str:
+    row, among = series.last.row, [one.last.row for one in group]
+    own = [one for one in group if one.last.row.benchmark == row.benchmark]
+    growth = "growing problem" if series.weak else "fixed problem"
+    more = [growth] if len({one.weak for one in own}) > 1 else []
+    return case_label(row, among, context, *more, device=series.axis != "gpus")
+
+
+def status_of_series(series: Series) -> Status:
+    if efficiency(series) >= EFFICIENT:
+        return "good"
+    # Our stand-in for a solver is not tuned for many nodes, which is not the machine's doing.
+    return "neutral" if series.last.row.definition.unofficial and series.axis == "nodes" else "weak"
+
+
+def best_beside(worst: Series, group: list[Series]) -> Series:
+    """On the same kind of device, the most efficient that goes as far, or else the furthest."""
+    like = [
+        one
+        for one in group
+        if (one.axis, is_on_cpu(one.last.row)) == (worst.axis, is_on_cpu(worst.last.row))
+    ]
+    as_far = [one for one in like if one.last.count >= worst.last.count]
+    if len(as_far) > 1:
+        return max(as_far, key=efficiency)
+    return max(like, key=lambda one: (one is not worst, one.knee.count, efficiency(one)))
+
+
+def _subject(kind: str, group: list[Series], context: Evaluation, *, is_alone: bool) -> str:
+    programs = dict.fromkeys(program(one.last.row, context) for one in group)
+    if len(programs) == 1 or (kind == _OTHER and len(programs) == 2):
+        return listing(programs)
+    if kind == _OTHER:
+        return "the programs" if is_alone else "the other programs"
+    return "the solvers" if kind == _SOLVERS else kind
+
+
+def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: bool) -> Argument:
+    worst = min(group, key=efficiency)
+    best, status = best_beside(worst, group), status_of_series(worst)
+    subject = _subject(kind, group, context, is_alone=is_alone)
+    label = partial(series_label, group=group, context=context)
+    is_several = len({one.last.row.benchmark for one in group}) > 1
+    keep = "keep" if is_several and kind in (_SOLVERS, _OTHER) else "keeps"
+    summary = f"{capital(label(worst))} {gain_words(worst)}"
+    if best is not worst:
+        summary = f"At worst, {label(worst)} {gain_words(worst)}; {label(best)} keeps "
+        summary += f"{percent(efficiency(best))} on {reach(best)}"
+    if status == "good":
+        least = percent(efficiency(worst))
+        claim = f"{capital(subject)} {keep} {least} efficiency or more up to {_reaches(group)}"
+        if len(group) == 1:
+            claim = f"{capital(subject)} keeps {least} efficiency on {reach(worst)}"
+        action = "Jobs like these can be given every device that was tested."
+    else:
+        claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
+    rows = [row for series in group for row in series.rows]
+    return Argument(
+        name=f"scaling-of-{kind.replace(' ', '-')}",
+        section=worst.last.row.benchmark,
+        claim=claim,
+        exhibit=_figure(group, worst, best, context),
+        evidence=_evidence(group, worst, best, context),
+        cause=cause_of(worst, context),
+        action=action,
+        status=status,
+        weight=0.6 if status == "weak" or is_alone else 0.5 if len(group) > 1 else 0.3,
+        summary=f"{summary}.",
+        advice=_advice(worst, label(worst)) if status == "weak" else "",
+        scores=[_score(subject, group, worst, context)],
+        covers=stated(Scaling, rows, context),
+    )
+
+
+def _reaches(group: list[Series]) -> str:
+    by_axis = grouped(sorted(group, key=lambda one: _AXES.index(one.axis)), lambda one: one.axis)
+    return listing(reach(max(own, key=lambda one: one.last.count)) for own in by_axis.values())
+
+
+def _poor_claim(subject: str, keep: str, group: list[Series], context: Evaluation) -> str:
+    worst = min(group, key=efficiency)
+    poor = [one for one in group if efficiency(one) < EFFICIENT]
+    if len({one.last.row.benchmark for one in poor}) == 1:
+        subject, keep = program(worst.last.row, context), "keeps"
+    if all(larger := [larger_problem(one, context) for one in poor]):
+        how = "grows with them" if all(one and one.weak for one in larger) else "is large"
+        return f"{capital(subject)} {keep} {reach(worst)} busy only if the problem {how}"
+    alike = [one for one in group if is_on_cpu(one.last.row) == is_on_cpu(worst.last.row)]
+    if len(alike) > 1 and all(efficiency(one) < EFFICIENT for one in alike):
+        where = "" if alike == group else " on CPUs" if is_on_cpu(worst.last.row) else " on GPUs"
+        most = percent(max(map(efficiency, alike)))
+        return (
+            f"{capital(subject)}{where} {keep} at most {most} efficiency on up to {_reaches(alike)}"
+        )
+    only = "only" if len(group) == 1 else "as little as"
+    least = percent(efficiency(worst))
+    return f"{capital(subject)} {keep} {only} {least} efficiency on {reach(worst)}"
+
+
+def _evidence(group: list[Series], worst: Series, best: Series, context: Evaluation) -> str:
+    label = partial(series_label, group=group, context=context)
+    first = f"{capital(label(worst))} {gain_words(worst)}"
+    if len(group) > 1:
+        first = f"The least efficient case, {label(worst)}, {gain_words(worst)}"
+    parts = [f"{label(best)} reaches {ending(best)}"] if best is not worst else []
+    if slower := [(one, step) for one in group if (step := one.slower)]:
+        series, (before, after) = min(slower, key=lambda found: efficiency(found[0]))
+        falls = f"slower on {counted(after.count, series.axis)} than on {digits(before.count)}"
+        who = "it" if series is worst and not parts else label(series)
+        many = f"{len(slower)} of the {len(group)} cases get slower at some step up in size"
+        parts.append(f"{who} is {falls}" if len(slower) == 1 else many)
+    elif not parts and len(worst.points) > 2:
+        middle = worst.points[len(worst.points) // 2]
+        parts.append(
+            f"on {counted(middle.count, worst.axis)} it keeps {percent(middle.efficiency)}"
+        )
+    return f"{first}." + (f" {capital(', and '.join(parts))}." if parts else "")
+
+
+def _worthwhile(series: Series) -> str:
+    return counted(series.knee.count, series.axis)
+
+
+def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
+    action = f"Stop at {_worthwhile(worst)} for a problem like the least efficient one"
+    action = action if len(group) > 1 else f"Stop at {_worthwhile(worst)} for this problem"
+    action += ", unless the time to one result matters more than its cost."
+    if work := least_work(worst, context):
+        action += f" For larger jobs, allow {work}, the least that kept {percent(EFFICIENT)} here."
+    return action
+
+
+def _advice(worst: Series, label: str) -> str:
+    rest = f"other {plural(worst.axis)}" if worst.axis in _AXES[:2] else "rest of the machine"
+    return f"Keep {label} to {_worthwhile(worst)}, and use the {rest} for separate jobs."
+
+
+def _score(subject: str, group: list[Series], worst: Series, context: Evaluation) -> Score:
+    """One row: the best and the worst, and for one program those on each kind of device."""
+    is_one_program = len({one.last.row.benchmark for one in group}) == 1
+    devices = grouped(sorted(group, key=efficiency), lambda one: is_on_cpu(one.last.row))
+    parts, shown = [], []
+    for on_cpu, own in list(devices.items())[: 2 if is_one_program else 1]:
+        ends = list({id(one): one for one in (best_beside(own[0], own), own[0])}.values())
+        rows = [one.last.row for one in ends]
+        names = [problem_name(row, rows, device=False) for row in rows]
+        if not is_one_program or (len(set(names)) < len(names) and any(names)):
+            names = [series_label(one, group, context) for one in ends]
+        elif len({row.configuration for row in rows}) > 1:
+            systems = (context.name(row.configuration) for row in rows)
+            names = [joined(*parts) for parts in zip(systems, names, strict=True)]
+        elif not any(names) and len(ends) > 1:
+            names = [series_label(one, group, context) for one in ends]
+        cells = (f"{name} {ending(one)}".strip() for name, one in zip(names, ends, strict=True))
+        where = "" if len(devices) == 1 or not is_one_program else "CPUs: " if on_cpu else "GPUs: "
+        parts.append(where + ", ".join(cells))
+        shown += [row for one in ends for row in (one.rows[0], one.last.row)]
+    measure = f"Scaling of {subject}"
+    if len({row.configuration for row in shown}) == 1 and is_one_program:
+        measure += context.on_system(shown[0])
+    return Score(measure, "; ".join(parts), status=status_of_series(worst), rows=shown)
+
+
+def _figure(group: list[Series], worst: Series, best: Series, context: Evaluation) -> Figure:
+    by_axis = grouped(sorted(group, key=efficiency), lambda one: one.axis)
+    first = by_axis.pop(worst.axis)
+    others = (by_axis.get(axis, []) for axis in _AXES[:2])
+    second = next((own for own in others if any(len(one.points) > 2 for one in own)), [])
+    second = _spread(second, [], MAX_LINES - min(len(first), 4)) if second else []
+    kept = [best, *filter(None, [larger_problem(worst, context)])]
+    drawn = filter(None, [_spread(first, kept, MAX_LINES - len(second)), second])
+    panels = {own[0].axis: own for own in sorted(drawn, key=lambda own: _AXES.index(own[0].axis))}
+    shown = [series for own in panels.values() for series in own]
+
+    def draw() -> Lines | Panels:
+        charts = {
+            f"Over {plural(axis)}": _lines(own, shown, worst, context)
+            for axis, own in panels.items()
+        }
+        return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
+
+    poor, bar = sum(efficiency(one) < EFFICIENT for one in group), percent(EFFICIENT)
+    if not poor:
+        caption = f"No case ends below {bar} efficiency, its speed-up as a share of the ideal."
+    elif len(group) == 1:
+        caption = f"Efficiency, the speed-up as a share of the ideal, is below {bar} after "
+        caption += f"{_worthwhile(worst)}."
+    else:
+        caption = f"{poor} of {len(group)} cases end{'s' if poor == 1 else ''} below {bar} "
+        caption += f"efficiency, and the worst falls below it after {_worthwhile(worst)}."
+    if len(shown) < len(group):
+        caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."
+    return Figure(caption, draw, [row for series in shown for row in series.rows])
+
+
+def _spread(ranked: list[Series], needed: list[Series], most: int) -> list[Series]:
+    """So many of them, evenly from the worst to the best."""
+    if len(ranked) <= most:
+        return ranked
+    kept = {one.last.row.key for one in (ranked[0], *needed)}
+    rest = [one for one in ranked if one.last.row.key not in kept]
+    kept |= {one.last.row.key for one in thinned(rest, max(1, most - len(kept)))}
+    return [one for one in ranked if one.last.row.key in kept]
+
+
+def _lines(own: list[Series], shown: list[Series], worst: Series, context: Evaluation) -> Lines:
+    systems = [context.name(one.last.row.configuration) for one in own]
+    is_by_system = len(set(systems)) == len(own) > 1
+    labels = [series_label(one, shown, context) for one in own]
+    if len(set(systems)) == 1 and len({one.last.row.configuration for one in shown}) == 1:
+        labels = [label.removesuffix(context.on_system(own[0].last.row)) for label in labels]
+    elif (
+        is_by_system and len({a.removesuffix(b) for a, b in zip(labels, systems, strict=True)}) == 1
+    ):
+        labels = systems
+    lines = [
+        Line(
+            label,
+            [Point(point.count, 100 * point.efficiency) for point in series.points],
+            system if is_by_system else None,
+            "subject" if series is worst else "measured",
+        )
+        for label, system, series in zip(distinct(labels), systems, own, strict=True)
+    ]
+    marks = [Mark(100 * EFFICIENT, percent(EFFICIENT), "y")]
+    if own[0] is worst and worst.points[0].count < worst.knee.count < worst.last.count:
+        marks.append(Mark(worst.knee.count, "knee"))
+    return Lines(Axis(capital(plural(own[0].axis)), "counts"), Axis("Efficiency (%)"), lines, marks)

@@ -1,0 +1,160 @@
+"""The fabric, the routes between GPUs, the choice of MPI, and the other variants."""
+
+from dataclasses import replace
+
+import pytest
+
+from analysis.synthetic import NETWORK, findings, node, result
+from shakedown.answers.fabric import KIND
+from shakedown.config.variants import Variant
+from shakedown.model import Metric
+from support.communication import assessment, profiled, said
+
+RATE, TIME = Metric("atom-steps/s"), Metric("us", "lower")
+RDMA = {"transport": "rdma:mlx5_0", "fabric": "roce"}
+TCP = {"transport": "tcp:eth0", "fabric": "ethernet"}
+STACKS = {
+    "a": Variant(mpi="mpich", transport="tcp"),
+    "b": Variant(mpi="mpich"),
+    "c": Variant(mpi="openmpi"),
+}
+
+
+def launches(value):
+    return [value * factor for factor in (1 / 1.001, 1, 1.001)]
+
+
+def job(value, nodes, variant, resolved=RDMA, **params):
+    params = {"nodes": nodes, "variant": variant, **params}
+    return result(launches(value), params, RATE, benchmark="md", resolved=resolved)
+
+
+def message(operation, size, value, **params):
+    metric = TIME if operation == "latency" else NETWORK
+    params = {"operation": operation, "bytes": size, "nodes": 2, **params}
+    return result(launches(value), params, metric, benchmark="mpi", name=operation, resolved=RDMA)
+
+
+def stacks(on_four):
+    return [
+        job(value if nodes == 4 else 20, nodes, name, TCP if name == "a" else RDMA)
+        for name, value in on_four.items()
+        for nodes in (2, 4)
+    ]
+
+
+def test_the_fabrics_part_is_told_from_the_mpis():
+    found = assessment(stacks({"a": 10, "b": 30, "c": 33}), variants=STACKS)
+    [made] = found.made_by("stacks")
+    assert "3.30× as fast with Open MPI over RoCE as with MPICH over Ethernet" in made.claim
+    assert "only the fabric gains 3.00×" in made.cause
+    assert "from MPICH to Open MPI, gains 1.10×" in made.cause
+    bars = {(bar.label, bar.series): bar.value for bar in made.exhibit.draw().bars}
+    assert bars["4 nodes", "MPICH over RoCE"] == pytest.approx(3)
+    answer = KIND.answer(found)
+    assert answer.sentences[0] == "Use Open MPI over RoCE between the nodes."
+    assert answer.sentences[2].startswith("The MPI matters less: Open MPI is up to 1.10×")
+
+
+def test_no_choice_is_recommended_where_no_difference_was_shown():
+    found = assessment(stacks({"b": 30, "c": 30.1}), variants=STACKS)
+    assert KIND.answer(found).sentences[0].startswith("No difference was shown")
+    assert not found.made_by("stacks")[0].advice
+
+
+def test_at_the_smoke_size_no_stack_is_recommended():
+    rows = [job(v, 2, name, TCP, size="smoke") for name, v in {"a": 10, "c": 50}.items()]
+    answer = KIND.answer(assessment(rows, variants=STACKS))
+    assert "smoke size" in answer.sentences[0]
+    assert "2 cases ran across them, over Ethernet" in answer.sentences[1]
+    assert "standard size" in answer.recommendations[0]
+
+
+@pytest.mark.parametrize(("rate", "claim"), [(45, "delivers 90%"), (20, "delivers only 40%")])
+def test_bandwidth_is_held_against_the_port(rate, claim):
+    rows = [message("bandwidth", 2**22, rate), message("latency", 8, 2.5)]
+    [made] = assessment(rows, [node()]).made_by("fabric")
+    assert made.claim == f"RoCE {claim} of its port's bandwidth"
+    assert "a latency of 2.5 µs" in made.evidence
+
+
+def test_a_message_rate_is_quoted_in_messages_though_it_has_a_bandwidth_too():
+    params = {"operation": "message_rate", "bytes": 8, "nodes": 2}
+    rows = [
+        result(0.04, params, benchmark="mpi", name="bandwidth"),
+        result(5e6, params, Metric("messages/s"), benchmark="mpi", name="message_rate"),
+    ]
+    [found] = findings(rows, "result")
+    assert "5 million messages/s" in found.text
+
+
+def test_a_collective_that_loses_bandwidth_is_weak():
+    rows = [
+        result(rate, {"operation": "all_reduce", "nodes": n}, benchmark="nccl", name="busbw")
+        for n, rate in {1: 400, 2: 100, 4: 90, 8: 45}.items()
+    ]
+    [made] = assessment(rows).made_by("fabric")
+    assert made.claim == "NCCL all-reduce keeps only 45% of its bandwidth on 8 nodes"
+    assert made.status == "weak"
+
+
+@pytest.mark.parametrize(
+    ("on", "claim"), [(4, "cuts latency 3.00×"), (12, "was not shown to speed up messages")]
+)
+def test_gpudirect_is_credited_only_with_a_gain(on, claim):
+    rows = [
+        message("latency", 8, value, buffer="device", variant=f"gpudirect-{side}")
+        for side, value in {"on": on, "off": 12}.items()
+    ]
+    [made] = assessment(rows).made_by("gpu_routes")
+    assert made.claim == f"GPUDirect RDMA {claim}"
+
+
+def test_a_declared_limit_is_set_against_the_messages():
+    speeds = {"gpudirect-on": 50, "gpudirect-off": 25, "low": 30}
+    rows = [job(value, 4, name, device="gpu") for name, value in speeds.items()]
+    rows += profiled(rows[-1], 60, {1024: 10, 8192: 10, 16384: 20, 65536: 60})
+    found = assessment(rows, variants={"low": Variant(gpudirect_threshold=8192)})
+    [made] = found.made_by("thresholds")
+    assert "8 KiB limit on GPUDirect RDMA costs MD up to 40%" in made.claim
+    assert "80% of the messages are larger than 8 KiB" in made.exhibit.caption
+    assert "raise it to at least 64 KiB" in made.action
+    assert found.made_by("gpu_routes")[0].claim.endswith("makes MD 2.00× as fast on 4 nodes")
+
+
+@pytest.mark.parametrize(("handshake", "count"), [(6, 1), (0, 0)])
+def test_a_step_in_latency_is_set_against_the_messages(handshake, count):
+    sizes = [2**power for power in range(3, 23)]
+    curve = [message("latency", n, 2 + n / 1e4 + handshake * (n > 8192)) for n in sizes]
+    run = result(launches(9), {"nodes": 2, "device": "cpu"}, RATE, benchmark="md", resolved=RDMA)
+    found = assessment([*curve, run, *profiled(run, 40, {64: 30, 16384: 70})])
+    made = found.made_by("thresholds")
+    assert len(made) == count
+    assert all("70% of the messages are between 8 KiB and 32 KiB" in one.evidence for one in made)
+
+
+@pytest.mark.parametrize("virtual", [True, False])
+def test_a_virtual_machine_has_no_bare_metal(virtual):
+    rows = [job(90, 2, "container", TCP), job(100, 2, "bare-metal")]
+    [made] = assessment(rows, [replace(node(), virtual=virtual)]).made_by("variants", "stacks")
+    assert made.claim == "The container costs MD up to 10% of its speed"
+    assert "TCP in the container, and RDMA outside" in made.cause
+    assert ("bare metal" in said(made)) != virtual
+
+
+def test_single_launches_do_not_show_that_containers_are_free():
+    rows = [
+        result(value, {"variant": name}, benchmark=benchmark)
+        for benchmark in ("one", "two")
+        for name, value in {"container": 99, "bare-metal": 100}.items()
+    ]
+    [made] = assessment(rows).made_by("variants")
+    assert (made.claim, made.status) == ("Containers were not shown to cost any speed", "neutral")
+
+
+def test_another_variant_gets_its_declared_title():
+    rows = [result(launches(100), {"nodes": 2}, RATE, benchmark="md"), job(125, 2, "hp", {})]
+    variants = {"hp": Variant(env={"PAGES": "huge"}, title="huge pages")}
+    [made] = assessment(rows, variants=variants).made_by("variants")
+    assert made.claim == "Running with huge pages speeds MD up by 25%"
+    assert made.action == "Prefer huge pages to the default."

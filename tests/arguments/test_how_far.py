@@ -1,0 +1,124 @@
+"""How far work scales, and the series that cannot be taken at their word."""
+
+import pytest
+
+from analysis.synthetic import ELAPSED, result
+from shakedown.answers.scaling import KIND
+from shakedown.model import Metric
+from support.communication import assessment, profiled, said
+
+RATE = Metric("atom-steps/s")
+
+
+def series(values, axis="nodes", *, benchmark="md", metric=RATE, fields=None, **params):
+    return [
+        result(value, {axis: count, **params}, metric, benchmark=benchmark, **fields or {})
+        for count, value in values.items()
+    ]
+
+
+def test_the_worst_is_in_the_summary_and_a_larger_problem_gives_the_cause():
+    small = series({1: 10, 2: 18, 4: 24, 8: 20}, atoms=8000)
+    large = series({1: 10, 2: 20, 4: 38, 8: 72}, atoms=800000)
+    [made] = assessment([*large, *small]).made_by("scaling")
+    assert made.claim == "MD keeps 8 nodes busy only if the problem is large"
+    assert made.status == "weak"
+    assert "25% of the ideal" in made.summary
+    assert "slower on 8 nodes than on 4" in made.evidence
+    assert "1,000 atoms: with 100,000 atoms each it is 90%" in made.cause
+    assert "Stop at 2 nodes" in made.action
+    assert [mark.value for mark in made.exhibit.draw().marks] == [70, 2]
+
+
+def test_weak_scaling_does_not_hide_strong_scaling():
+    fixed = series({1: 12, 3: 18}, "gpus", benchmark="mine", scaling="strong")
+    growing = series({1: 12, 3: 34.2}, "gpus", benchmark="mine", scaling="weak")
+    [made] = assessment([*growing, *fixed]).made_by("scaling")
+    assert "only if the problem grows with them" in made.claim
+    assert "(50%)" in made.scores[0].result
+    assert "(95%)" in made.scores[0].result
+
+
+@pytest.mark.parametrize(
+    ("share", "cause"), [(55, "Speed is lost because"), (5, "less than half of the loss")]
+)
+def test_the_profile_is_the_cause_only_as_far_as_it_goes(share, cause):
+    rows = series({1: 10, 4: 16})
+    [made] = assessment([*rows, *profiled(rows[-1], share)]).made_by("scaling")
+    assert cause in made.cause
+
+
+def test_a_variant_that_is_held_back_is_not_the_machines_scaling():
+    rows = [*series({1: 10, 4: 38}), *series({1: 10, 4: 8}, variant="tcp")]
+    [made] = assessment(rows).made_by("scaling")
+    assert (made.status, made.claim) == ("good", "MD keeps 95% efficiency on 4 nodes")
+
+
+def test_many_programs_and_systems_make_one_argument_of_a_few_lines():
+    rows = [
+        row
+        for system in range(9)
+        for name in ("one", "two", "three")
+        for row in series(
+            {1: 100, 2: 52, 4: 28 + system},
+            benchmark=name,
+            metric=ELAPSED,
+            fields={"system": f"s{system}"},
+        )
+    ]
+    [made] = assessment(rows).made_by("scaling")
+    assert len(made.exhibit.draw().lines) <= 7
+    assert "on s8" in made.summary
+
+
+def test_two_gpus_slower_than_one_is_remarked_with_what_else_changed():
+    rows = [
+        result(value, {"gpus": n, "ranks": n, "threads": 8 // n, "device": "gpu"}, RATE)
+        for n, value in {1: 10, 2: 8, 4: 30}.items()
+    ]
+    found = assessment(rows)
+    [made] = found.made_by("anomalies")
+    assert made.claim == "Work is slower on 2 GPUs than on 1"
+    assert "2 ranks of 4 threads against 4 ranks of 2 threads" in made.cause
+    assert not found.made_by("scaling")
+
+
+def test_a_solver_sized_by_hand_has_a_series_whose_jump_is_remarked():
+    rows = [
+        result(value, {"gpus": n, "n": order}, Metric("GFLOP/s"), benchmark="hpl")
+        for n, order, value in [(1, 1000, 50), (2, 1400, 60), (4, 2000, 300)]
+    ]
+    [made] = assessment(rows).made_by("anomalies")
+    assert "rises from 60% on 2 GPUs to 150% on 4" in made.exhibit.caption
+    assert "1,400 and 2,000" in made.cause
+
+
+def test_a_point_that_says_nothing_is_remarked_and_not_quoted():
+    found = assessment(series({1: [10, 10.1], 2: [19, 19.1], 4: [24, 35]}))
+    assert "on 2 nodes" in found.made_by("scaling")[0].claim
+    [made] = found.made_by("anomalies")
+    assert (made.claim, made.status) == ("One result is too uncertain to use", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("more", "why"),
+    [({"size": "smoke"}, "smoke size"), ({"fields": {"flags": ["oversubscribed"]}}, "themselves")],
+)
+def test_speeds_that_are_not_the_machines_give_no_answer(more, why):
+    found = assessment(series({1: 123, 2: 456}, **more))
+    [made] = found.made_by("scaling", "anomalies")
+    answer = KIND.answer(found)
+    assert made.status == "unknown"
+    assert why in answer.sentences[0]
+    assert not {"123", "456"} & set(said(made).split())
+    assert {score.status for score in answer.scores} == {"unknown"}
+
+
+def test_the_answer_says_how_far_and_gives_the_worst():
+    rows = [
+        *series({1: 10, 2: 19, 4: 32, 8: 40}, atoms=64000, device="gpu"),
+        *series({1: 10, 2: 9, 4: 8, 8: 5}, atoms=1000, device="gpu"),
+    ]
+    first, second = KIND.answer(assessment(rows)).sentences
+    assert "efficiently up to 4 nodes at most" in first
+    assert "(1,000 atoms) is slower on 8 nodes than on 1" in second
