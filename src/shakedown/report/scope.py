@@ -5,7 +5,7 @@ from shakedown.analysis.evidence import disturbance, is_smoke_size
 from shakedown.arguments.base import Assessment
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import Section, line
-from shakedown.document.hardware_names import hardware_name
+from shakedown.document.hardware_names import declared_hardware, hardware_name
 from shakedown.model import OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -38,6 +38,12 @@ def opening(assessment: Assessment) -> Section:
         f"The system {context.name(name)} {outline(nodes)}."
         for name, nodes in context.systems.items()
         if len(context.systems) <= _MAX_DESCRIBED
+    ]
+    sentences += [
+        f"The system {context.name(name)} is given as: {words.rstrip('.')}."
+        for name in context.all_systems
+        if name not in context.systems and len(names) <= _MAX_DESCRIBED
+        if (words := declared_hardware(context, name))
     ]
     if len(sentences) < len(names) > 1:
         sentences.insert(0, f"The systems are {listing(names, 12)}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from shakedown.analysis.dimensions import (
+    chunks,
     constant,
     group_by_all_except,
     grouped,
@@ -16,9 +17,9 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.outliers import tiers_of
 from shakedown.analysis.pairs import standard_error
 from shakedown.analysis.shared import Analysis, computed_once
-from shakedown.core.wording import listing, percent, with_detail
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Text, line, showing, table
+from shakedown.core.wording import capital, digits, listing, percent, with_detail
+from shakedown.document.blocks import MAX_FIGURES, Block, Figure, Text, table
+from shakedown.document.charts import Cell, Grid, Panels
 from shakedown.document.components import numbered
 from shakedown.document.results import (
     metric_name,
@@ -26,12 +27,13 @@ from shakedown.document.results import (
     quantity,
     settings_of,
     subject,
+    unit_name,
     value_text,
 )
 from shakedown.model import Scalar
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
-from shakedown.topics.layout import full_names, heatmap_figures, shared, with_hosts
+from shakedown.topics.layout import distinct, full_names, shared, with_hosts
 
 AXES = ("core", "gpu")
 
@@ -212,19 +214,14 @@ def _describe_penalty(finding: Penalty, context: Evaluation) -> Text:
 def affinity_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     matrices = [each for each in affinity_matrices(context) if each.rows[0].benchmark == benchmark]
     if not matrices:
-        alone = "Each GPU was measured from one core only, so there is no near and far to compare."
-        placed = any("core" in row.params for row in context.medians if row.benchmark == benchmark)
-        return [line(alone)] if placed else []
-    findings = context.found(Finding, benchmark)
-    findings = [finding for finding in findings if isinstance(finding, Affinity | Penalty)]
+        return []
     firsts = [matrix.rows[0] for matrix in matrices]
     names = with_hosts(firsts, full_names(firsts, context, AXES))
-    maps = [
-        plots.Heatmap(name or matrix.rows[0].metric, matrix.rows, AXES, ("Core", "GPU"))
-        for name, matrix in zip(names, matrices, strict=True)
-    ]
-    caption = f"{name_of(firsts[0])}{shared(firsts, context)}: each core with each GPU."
-    figures = heatmap_figures(caption, maps)
+    named = dict(
+        zip(distinct([name or name_of(firsts[0]) for name in names]), matrices, strict=True)
+    )
+    what = f"{name_of(firsts[0])}{shared(firsts, context)}"
+    figures = [_maps(dict(page), what) for page in chunks(list(named.items()), 2)[:MAX_FIGURES]]
     records = [
         {
             "Case": name,
@@ -235,13 +232,27 @@ def affinity_blocks(benchmark: str, context: Evaluation) -> list[Block]:
         for name, matrix in zip(names, matrices, strict=True)
         if matrix.near
     ]
-    lead = showing(figures, "every pairing of a core and a GPU")
-    if len(records) < 2:
-        return [*context.prose(findings, *lead), *figures]
     rows = [row for matrix in matrices for row in matrix.rows]
-    means = table("Mean over the near and over the far pairings.", records, rows, "Near")
-    reported = [each for each in findings if not (isinstance(each, Penalty) and each.matrix.groups)]
-    return [*context.prose(reported, *lead, " ", means, " gives the means."), *figures, means]
+    caption = "Mean over the near and over the far pairings."
+    return [*figures, *([table(caption, records, rows, "Near")] if records else [])]
+
+
+def _maps(matrices: dict[str, AffinityMatrix], what: str) -> Figure:
+    def grid(rows: list[Result]) -> Grid:
+        ordered = sorted(rows, key=lambda row: [in_order(row.params[axis]) for axis in AXES])
+        cells = [
+            Cell(
+                str(row.params["core"]), str(row.params["gpu"]), row.value, digits(value_of(row), 3)
+            )
+            for row in ordered
+        ]
+        return Grid("Core", "GPU", cells, unit_name(rows[0].unit))
+
+    def draw() -> Panels:
+        return Panels({capital(name): grid(matrix.rows) for name, matrix in matrices.items()})
+
+    rows = [row for matrix in matrices.values() for row in matrix.rows]
+    return Figure(capital(f"{what}: each core with each GPU."), draw, rows)
 
 
 TOPIC = Topic(30, analyze, affinity_blocks)

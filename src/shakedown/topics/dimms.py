@@ -3,22 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 from shakedown.analysis.dimensions import grouped, is_on_cpu, speed
 from shakedown.analysis.dimms import Population, population_of
 from shakedown.analysis.pairs import Ratio, ratio_of
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import percent
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Text, table
+from shakedown.document.blocks import Block, Text, table
 from shakedown.document.hardware import modules_text
 from shakedown.document.results import name_of, value_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
-from shakedown.topics.layout import result_bar
-
-_MAX_BARS = 24
 
 
 @dataclass(frozen=True)
@@ -90,11 +85,6 @@ def _named(config: DimmResult) -> str:
     return modules_text(config.population) + ("" if balance == "unknown" else f" ({balance})")
 
 
-def _bar(config: DimmResult, context: Evaluation) -> "plots.Bar":
-    name = f"{context.name(config.row.configuration)}: {modules_text(config.population)}"
-    return result_bar(name, config.row, group=config.population.balance)
-
-
 def population_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     blocks = list[Block]()
     for finding in context.found(ByPopulation, benchmark):
@@ -113,11 +103,7 @@ def population_blocks(benchmark: str, context: Evaluation) -> list[Block]:
         ]
         caption = f"{name_of(rows[0])} {metric} of the whole node, by its memory modules."
         note = " † As declared." if any(config.population.declared for config in configs) else ""
-        listed = table(caption + note, records, rows, "Bandwidth")
-        bars = [_bar(config, context) for config in configs[:_MAX_BARS]]
-        figure = Figure(caption, partial(plots.bar_figure, {rows[0].unit: bars}), rows)
-        lead = figure, " and ", listed, " set the bandwidth against the memory modules."
-        blocks += [*context.prose([finding], *lead), figure, listed]
+        blocks.append(table(caption + note, records, rows, "Bandwidth"))
     return blocks
 
 

@@ -7,7 +7,7 @@ from shakedown.analysis.dimensions import grouped, in_order, median_result, valu
 from shakedown.analysis.energy import is_idle, meter_of, partial_device
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import counted
-from shakedown.document.blocks import Block, Text, line, table
+from shakedown.document.blocks import Block, Text, table
 from shakedown.document.results import device_name, meter_name, quantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
@@ -90,7 +90,6 @@ def _describe_idle(finding: Idle, context: Evaluation) -> Text:
 def idle_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     if not any(map(is_idle, context.rows_of(benchmark))):
         return []
-    findings = context.found(Idle)
     records, rows = [], [row for idle in idle_powers(context) for row in idle.rows]
     for idle in idle_powers(context):
         hosts = len({row.host for row in idle.rows}) > 1
@@ -108,10 +107,7 @@ def idle_blocks(benchmark: str, context: Evaluation) -> list[Block]:
                     "Rise": "" if rise is None else f"{rise:+.1f} W".replace("-", "−"),
                 }
             )
-    if len(records) < 2:
-        return context.prose(findings) or [line("Not measured: no meter gave a reading at rest.")]
-    resting = table("Mean power at rest.", records, rows, "Without a context")
-    return [*context.prose(findings, resting, " gives the power at rest."), resting]
+    return [table("Mean power at rest.", records, rows, "Without a context")] if records else []
 
 
 def _watts(watts: float | None) -> str:

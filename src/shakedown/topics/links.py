@@ -17,7 +17,7 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.link_matrices import LinkMatrix
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import counted, percent, plural, times
-from shakedown.document.blocks import Block, Text, showing
+from shakedown.document.blocks import Block, Text
 from shakedown.document.components import numbered, pair_names
 from shakedown.document.results import quantity, subject, value_text
 from shakedown.model import Scalar
@@ -27,6 +27,7 @@ from shakedown.topics.layout import link_figures
 from shakedown.topics.link_faults import (
     LinkFinding,
     SlowEnd,
+    SlowLink,
     case_text,
     matrix_faults,
     of_a_cluster,
@@ -297,42 +298,19 @@ def _describe_slowest_link(finding: SlowestLink, context: Evaluation) -> Text:
 
 
 def link_blocks(benchmark: str, context: Evaluation) -> list[Block]:
-    own = sorted(
-        context.found(LinkFinding, benchmark), key=lambda finding: not isinstance(finding, SlowEnd)
-    )
-    findings = [*own, *context.found(SlowestLink, benchmark)]
+    """The matrices, and of the findings those that neither they nor an argument make plain."""
     matrices = [matrix for matrix in context.links if matrix.links[0].benchmark == benchmark]
-    matrices.sort(key=lambda matrix: matrix.links[0].better)
     if not matrices:
         return []
-    figures = link_figures(matrices, context)
-    if len(matrices) > 3:
-        findings = _main_links(findings)
-    # A paragraph for each system, and one for what compares them.
-    systems = list(grouped(findings, _only_system).values())
-    blocks = context.prose(systems[0], *showing(figures, "every pair that was measured"))
-    return [*blocks, *(block for more in systems[1:6] for block in context.prose(more)), *figures]
-
-
-def _only_system(finding: Finding) -> str:
-    return finding.configurations[0] if len(finding.configurations) == 1 else ""
-
-
-def _main_links(findings: list[Finding]) -> list[Finding]:
-    """The findings to give beside many matrices: faults, plain cases, the worst asymmetry."""
-    symmetry = [finding for finding in findings if isinstance(finding, Symmetry)]
-    plain = [finding for finding in symmetry if finding.rows[0].better == "higher"]
-    worst = {
-        id(max(group, key=lambda finding: finding.gap))
-        for group in grouped(plain, lambda finding: finding.configurations[0]).values()
-    }
-    return [
-        finding
-        for finding in findings
-        if id(finding) in worst
-        or (not isinstance(finding, Symmetry) and not finding.rows[0].has("through_host"))
-        or finding.severity != "detail"
+    matrices.sort(key=lambda matrix: matrix.links[0].better)
+    told = [
+        one
+        for one in context.found(LinkFinding, benchmark)
+        if isinstance(one, SlowEnd | SlowLink)
+        or (isinstance(one, Symmetry) and not one.symmetric)
+        or (isinstance(one, Tiers) and not one.matrix.of_gpus)
     ]
+    return [*context.prose(told), *link_figures(matrices, context)]
 
 
 TOPIC = Topic(40, analyze, link_blocks)

@@ -13,10 +13,12 @@ from shakedown.analysis.dimms import Population, population_of, varied_on_purpos
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import counted, digits, joined, listing, size, with_detail
 from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Paragraph, Table, Text, introduced, line, table
+from shakedown.document.blocks import Block, Figure, Table, Text, table
 from shakedown.document.hardware import layout_text, modules_text
+from shakedown.document.hardware_names import cpu_name, declared_hardware
 from shakedown.document.results import quantity
 from shakedown.machine import PEAK_UNITS, Gpu, Machine, Nic
+from shakedown.machine.merging import is_from_logs
 from shakedown.model.dataset import configuration_name
 from shakedown.topics.base import Evaluation, Finding, Topic, TopicSection, describe
 from shakedown.topics.ceilings import ceilings_table
@@ -29,28 +31,14 @@ _Fact = tuple[str, bool]  # its name, and whether it is declared and not probed
 
 def system_blocks(context: Evaluation) -> list[Block]:
     systems = context.systems
-    unknown = [context.name(name) for name in context.configurations if name not in systems]
-    missing = (
-        f"The database does not describe the hardware of {listing(unknown) or 'any system'}, so "
-        "no ceiling is derived from it."
-    )
-    if not systems:
-        return [line(missing)]
-    names, blocks = list(systems), list[Block]()
+    names = [n for n in context.all_systems if n in systems or declared_hardware(context, n)]
+    if not names:
+        return []
     tables = math.ceil(len(names) / _SYSTEMS_A_TABLE)
-    for chunk in chunks(names, math.ceil(len(names) / tables)):
-        some = {name: systems[name] for name in chunk}
-        facts = _facts_table(some, context)
-        described = "".join(
-            ("Each of" if len(group) > 1 else "The system")
-            + f" {listing(map(context.name, group))} {text}. "
-            for text, group in grouped(some, lambda name: outline(systems[name])).items()
-        )
-        blocks += [Paragraph([described, facts, " gives the details."]), facts]
+    pages = chunks(names, math.ceil(len(names) / tables))
+    blocks: list[Block] = [_facts_table(page, context) for page in pages]
     blocks += _node_prose(context)
-    if unknown:
-        blocks.append(line(missing))
-    drawable = [name for name in names if plots.has_topology(systems[name][0])]
+    drawable = [name for name in systems if plots.has_topology(systems[name][0])]
     layouts = grouped(drawable, lambda name: _layout(systems[name][0]))
     for group in list(layouts.values())[:_MAX_DIAGRAMS]:
         node = systems[group[0]][0]
@@ -60,18 +48,21 @@ def system_blocks(context: Evaluation) -> list[Block]:
         if others := listing(map(context.name, group[1:]), 4):
             caption += f" Apart from its memory, it also stands for {others}."
         figure = Figure(caption, partial(plots.topology_figure, node))
-        blocks += introduced(figure, f" shows how the parts of {which} connect.")
+        blocks.append(figure)
     if ceilings := ceilings_table(context):
-        lead = " derives the ceilings: the most that this hardware could deliver."
-        blocks += introduced(ceilings, lead)
+        blocks.append(ceilings)
     return blocks
 
 
 def outline(nodes: list[Machine]) -> str:
     """The nodes in words, to follow the system's name: "has 2 nodes, each with 64 cores…"."""
     node, parts = nodes[0], []
+    if is_from_logs(node):
+        named = [cpu_name(node.cpu.model) + " processors"] if node.cpu.model else []
+        named += dict.fromkeys(f"{gpu.name} GPUs" for gpu in node.gpus if gpu.name)
+        return f"has, by its logs, {listing(named) or 'GPUs of a model that they do not name'}"
     if node.cpu.cores:
-        model = f" of {node.cpu.model}" if node.cpu.model else ""
+        model = f" ({cpu_name(node.cpu.model)})" if node.cpu.model else ""
         parts.append(counted(len(node.cpu.cores), "CPU core") + model)
     if node.memory_bytes:
         parts.append(f"{size(node.memory_bytes, binary=True)} of memory")
@@ -167,13 +158,14 @@ def _facts(nodes: list[Machine]) -> dict[_Fact, str]:
         f"{name.replace('_', ' ')} {quantity(value, PEAK_UNITS.get(name, ''))}"
         for name, value in declared.peaks.items()
     )
+    in_logs = " in the logs" if is_from_logs(node) else ""  # there may be more
     facts = {
-        "Nodes": f"{len(nodes):,} ({listing(_hosts(nodes), 3)})" if node.host else "",
+        f"Nodes{in_logs}": f"{len(nodes):,} ({listing(_hosts(nodes), 3)})" if node.host else "",
         "Product": joined(node.product, "virtual machine" if node.virtual else ""),
         **_cpu_facts(node),
         "Memory": joined(memory, _given("transparent huge pages: {}", node.huge_pages)),
         "DIMMs": _modules(node, population),
-        "GPUs": _tally(map(_gpu_model, node.gpus)),
+        f"GPUs{in_logs}": _tally(map(_gpu_model, node.gpus)),
         "GPU settings": _tally(map(_gpu_settings, node.gpus)),
         "GPU host link": _tally(f"PCIe {_given('Gen{} ', x.generation)}x{x.width}" for x in links),
         "GPU driver": joined(node.gpu_driver, _given("CUDA {}", node.cuda_driver)),
@@ -191,8 +183,12 @@ def _facts(nodes: list[Machine]) -> dict[_Fact, str]:
     )
 
 
-def _facts_table(systems: dict[str, list[Machine]], context: Evaluation) -> Table:
-    columns = {name: _facts(nodes) for name, nodes in systems.items()}
+def _facts_table(names: list[str], context: Evaluation) -> Table:
+    columns = {
+        name: {("Hardware", True): declared_hardware(context, name) or ""}
+        | (_facts(context.systems[name]) if name in context.systems else {})
+        for name in names
+    }
     dataset = context.dataset
     for item in dataset.runs.values():
         if item.labels and (name := configuration_name(item.system, item.labels)) in columns:
@@ -214,7 +210,7 @@ def _facts_table(systems: dict[str, list[Machine]], context: Evaluation) -> Tabl
     ]
     caption = "Hardware and software of one node."
     if any(is_declared for _, is_declared in shown):
-        caption += " Declared facts are the site's own statement, and no probe has checked them."
+        caption += " Declared facts are the site's or the authors' own statement, and no probe has checked them."
     return table(caption, records)
 
 
@@ -379,16 +375,12 @@ def _describe_one_machine(finding: OneMachine, context: Evaluation) -> Text:
 
 
 def _node_prose(context: Evaluation) -> list[Block]:
-    findings = sorted(context.found(NodeFinding), key=lambda finding: finding.kind)
-    whole = (finding for finding in context.found(DimmPopulation) if finding.is_of_all_nodes)
-    balanced = [finding for finding in whole if finding.population.balance == "balanced"]
-    if len(balanced) < 2:
-        return context.prose(findings)
-    # The table has their modules.
-    systems = listing(context.name(finding.configurations[0]) for finding in balanced)
-    rest = [finding for finding in findings if finding not in balanced]
-    at = sum(isinstance(finding, DimmPopulation) for finding in rest)
-    return context.prose([*rest[:at], Text(f"The memory of {systems} is balanced."), *rest[at:]])
+    """The findings about the nodes, but for balanced memory, whose modules the table has."""
+    return context.prose(
+        one
+        for one in sorted(context.found(NodeFinding), key=lambda finding: finding.kind)
+        if not (isinstance(one, DimmPopulation) and one.population.balance == "balanced")
+    )
 
 
 def _title(context: Evaluation) -> str:

@@ -14,17 +14,17 @@ from shakedown.analysis.throughput import (
     is_transfer,
     throughputs,
 )
-from shakedown.core.wording import capital, counted, digits, percent
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Text, line, table
+from shakedown.core.wording import capital, digits, percent
+from shakedown.document.blocks import Block, Figure, Text, table
+from shakedown.document.charts import Axis, Line, Lines, Point
 from shakedown.document.hardware import cause_names, explanation
-from shakedown.document.results import quantity, shown_in, subject, value_text
+from shakedown.document.results import quantity, subject, value_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, TopicSection, describe
-from shakedown.topics.layout import case_names, interval_of, result_bar
+from shakedown.topics.layout import case_names, interval_of
 from shakedown.topics.outliers import outlier_blocks
 
-_MAX_PANELS = 4
+_MAX_LINES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,38 +106,35 @@ def throughput_blocks(benchmark: str | None, context: Evaluation) -> list[Block]
         for row in throughput.together
     ]
     summed = table("Copies started together, against as many lone copies.", records, rows, "Copies")
-    panels = dict(_panel(*item) for item in list(named.items())[:_MAX_PANELS])
-    caption = "The aggregate of N copies at once, as a share of N times a lone copy."
-    figure = Figure(caption, partial(plots.bar_figure, panels, "N × a lone copy"), rows)
-    reported = [finding for finding in context.found(Together) if mine(finding.rows[0])]
-    lead = figure, " and ", summed, " add up the copies."
-    blocks = [*context.prose(reported, *lead), figure, summed]
+    figure = _curves(named)
+    blocks: list[Block] = [figure, summed] if figure else [summed]
     for name in dict.fromkeys(each.lone.benchmark for each in sets if benchmark is None):
         blocks += outlier_blocks(name, context, lambda row: row.kind == "copy" and mine(row))
     return blocks
 
 
-def why_no_throughput(context: Evaluation) -> Block:
-    if max((len(nodes[0].gpus) for nodes in context.systems.values()), default=0) == 1:
-        return line("Not measured: with one GPU there is only the lone copy.")
-    return line("Not measured: no case ran both alone and as several copies on their own devices.")
-
-
-def _panel(name: str, throughput: Throughput) -> tuple[str, list["plots.Bar"]]:
-    divisor, unit = shown_in(throughput.ideal(throughput.together[-1]), throughput.lone.unit)
-    bars = []
-    for row in (throughput.lone, *throughput.together):
-        has_ideal = row is not throughput.lone and row.better == "higher"
-        ideal = throughput.ideal(row) if has_ideal else None
-        bars.append(result_bar(counted(copies_of(row), "copies"), row, divisor, ideal))
-    return f"{capital(name)}: {unit}", bars
+def _curves(named: dict[str, Throughput]) -> Figure | None:
+    """The cases that ran with several numbers of copies, the most slowed first."""
+    swept = [(name, one) for name, one in named.items() if len(one.together) > 1]
+    swept = sorted(swept, key=lambda item: item[1].share(item[1].together[-1]).value)[:_MAX_LINES]
+    lines = [
+        Line(
+            capital(name),
+            [Point(1, 100), *(Point(copies_of(r), 100 * one.share(r).value) for r in one.together)],
+        )
+        for name, one in swept
+    ]
+    if not lines or (least := min(p.y for line in lines for p in line.points) / 100) >= SLOWED:
+        return None
+    chart = Lines(Axis("Copies at once", "counts"), Axis("Of as many lone copies (%)"), lines)
+    caption = f"N copies at once fall to {percent(least)} of N times a lone copy."
+    rows = [row for _, one in swept for row in (one.lone, *one.together)]
+    return Figure(caption, lambda: chart, rows)
 
 
 TOPIC = Topic(
     80,
     analyze,
     throughput_blocks,
-    section=TopicSection(
-        "throughput", "Throughput", partial(throughput_blocks, None), why_no_throughput
-    ),
+    section=TopicSection("throughput", "Throughput", partial(throughput_blocks, None)),
 )

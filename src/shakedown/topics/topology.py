@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 
 from shakedown.analysis.ceilings import is_switched, nvlink_count, nvlinks
@@ -17,9 +16,9 @@ from shakedown.analysis.topology import (
     pcie_switches,
     peer_memory_driver,
 )
-from shakedown.core.wording import counted, listing
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Part, Severity, Text, line, table
+from shakedown.core.wording import counted, joined, listing
+from shakedown.document.blocks import Block, Figure, Severity, Text, table
+from shakedown.document.charts import Cell, Grid
 from shakedown.document.components import numbered, pair_names, spans
 from shakedown.document.results import quantity
 from shakedown.machine import Gpu, Machine
@@ -235,33 +234,38 @@ def topology_blocks(context: Evaluation) -> list[Block]:
         node, access = nodes[first], context.peer_access(first, nodes[first])
         of = f" of {listing(map(context.name, [first, *others]), 4)}" if len(nodes) > 1 else ""
         places = table(f"Where each GPU{of} is attached.", _places(node, access))
-        lead: list[Part] = [places, f" places each GPU{of}."]
-        exhibits: list[Block] = [places]
-        if access:
-            figure = _access_figure(node, access, of)
-            lead = [figure, f" shows the path between each pair of GPUs{of}, and "]
-            lead += [places, " where each is attached."]
-            exhibits = [figure, places]
-        blocks += [*context.prose(findings, *lead), *exhibits]
+        # The table and the figure hold the rest.
+        told = [one for one in findings if isinstance(one, PeerGroups | Nvlinks | GpuDirect | Mig)]
+        figure = _access_figure(node, access, of) if access else None
+        blocks += [*context.prose(told), *([figure] if figure else []), places]
     return blocks
 
 
-def why_no_topology(context: Evaluation) -> Block:
-    gpus = max((len(nodes[0].gpus) for nodes in context.systems.values()), default=0)
-    if gpus > 1:
-        return line("Not described: neither a probe nor an import gave the links between the GPUs.")
-    which = "a single GPU has no peers" if gpus else "the database describes no GPU"
-    return line(f"Nothing to describe: {which}.")
-
-
-def _access_figure(node: Machine, access: PeerAccess, of: str) -> Figure:
+def _access_figure(node: Machine, access: PeerAccess, of: str) -> Figure | None:
     paths = {pair: path_between(node, *pair) or "" for pair in access.allowed}
+    if len({(path, access.allowed[pair]) for pair, path in paths.items()}) < 2:
+        return None  # one sentence says it
     used = set(paths.values())
     key = [f"{name} crosses {meaning}" for name, meaning in PATHS.items() if name in used]
     key = (["NVn is n NVLinks"] if any(name.startswith("NV") for name in used) else []) + key
     basis = "as the driver reports it" if access.from_driver else "inferred from the wiring"
     caption = f"Peer access between the GPUs{of}, {basis}." + (f" {'; '.join(key)}." if key else "")
-    return Figure(caption, partial(plots.access_map, access.allowed, paths))
+    caption += " Pairs without it are marked “no”." if not all(access.allowed.values()) else ""
+    cells = [
+        _access_cell(one.index, other.index, access, paths)
+        for one in node.gpus
+        for other in node.gpus
+    ]
+    return Figure(caption, lambda: Grid("From GPU", "To GPU", cells))
+
+
+def _access_cell(
+    one: int, other: int, access: PeerAccess, paths: dict[tuple[int, int], str]
+) -> Cell:
+    if (allowed := access.allowed.get((one, other))) is None:
+        return Cell(str(one), str(other))
+    text = joined(paths[one, other], "" if allowed else "no") or "yes"
+    return Cell(str(one), str(other), text=text, status="good" if allowed else "neutral")
 
 
 def _places(node: Machine, access: PeerAccess | None) -> list[dict[str, str]]:
@@ -290,6 +294,4 @@ def _places(node: Machine, access: PeerAccess | None) -> list[dict[str, str]]:
     ]
 
 
-TOPIC = Topic(
-    5, analyze, section=TopicSection("topology", "GPU topology", topology_blocks, why_no_topology)
-)
+TOPIC = Topic(5, analyze, section=TopicSection("topology", "GPU topology", topology_blocks))
