@@ -9,6 +9,7 @@ from shakedown.analysis.topology import SWITCHED, path_between
 from shakedown.config.catalogue import shipped_catalogue
 from shakedown.machine import PEAK_UNITS, Gpu, Machine
 from shakedown.machine.fabric import active_compute_ports
+from shakedown.machine.merging import is_from_logs
 from shakedown.machine.peak_rates import MULTIPROCESSORS, fp64_flops_per_cycle, nvlinks_of
 from shakedown.model import Scalar
 from shakedown.model.dataset import Result
@@ -271,6 +272,8 @@ def _gpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     gpu = gpu_of(result, machine)
     if gpu is None or gpu.mig:  # a MIG instance has an unknown part of the card
         return None
+    if is_from_logs(machine) and result.resolved.get("gpu_model", gpu.name) != gpu.name:
+        return None  # the peak is another log's, of another GPU
     kind = result.ceiling_kind
     if kind == "memory" or (kind == "transfer" and result.has("on_device")):
         item = gpu_memory(machine, gpu)

@@ -13,6 +13,7 @@ from shakedown.analysis.topology import path_between
 from shakedown.config.catalogue import Catalogue, Design
 from shakedown.machine import Gpu, Machine
 from shakedown.machine.fabric import active_compute_ports
+from shakedown.machine.merging import is_from_logs
 from shakedown.model import Scalar
 
 Fact = Literal[
@@ -59,7 +60,8 @@ class DesignReading:
 def design_readings(
     system: str, nodes: list[Machine], catalogue: Catalogue
 ) -> Iterator[DesignReading]:
-    for node in nodes:
+    # A log's clock may be one that its job set, so it shows neither a sound part nor a bad one.
+    for node in (node for node in nodes if not is_from_logs(node)):
         whole = on_node(system, node.host, "gpu")
         for gpu in node.gpus:
             component, design = replace(whole, ids=(gpu.index,)), catalogue.design_of(gpu)

@@ -24,6 +24,7 @@ from shakedown.core.errors import InputError
 from shakedown.core.units import convert
 from shakedown.machine import Gpu, Machine
 from shakedown.machine.fabric import active_compute_ports
+from shakedown.machine.merging import is_from_logs
 from shakedown.machine.peak_rates import nvlinks_of
 from shakedown.model import OUR_PROGRAM, Scalar, Tag, Trait, spelling
 from shakedown.model.dataset import Result
@@ -96,7 +97,9 @@ def hardware_of(row: Result, context: Context) -> Hardware:
         return Hardware(node, "cpu", None, model, catalogue.named(model))
     gpu = gpu_of(row, node)
     # A log or a table may name the model itself, and one host's logs may name several.
-    if (said := _model_in(row, catalogue, gpu)) and not (gpu and gpu.name == said):
+    is_seen = gpu and gpu.multiprocessors and not is_from_logs(node)
+    said = None if is_seen else _model_in(row, catalogue, gpu)
+    if said and not (gpu and gpu.name == said):
         gpu = replace(gpu, name=said) if gpu and not gpu.name else Gpu(0, said)
     if gpu and gpu.name:
         return Hardware(node, "gpu", gpu, gpu.name, None if gpu.mig else catalogue.part_of(gpu))
@@ -105,8 +108,6 @@ def hardware_of(row: Result, context: Context) -> Hardware:
 
 def _model_in(row: Result, catalogue: Catalogue, described: Gpu | None) -> str | None:
     """The GPU's model by the result's own columns, where no probe saw the card."""
-    if described and described.multiprocessors:
-        return None
     said = row.labels | row.settings
     if "gpu_model" in said or (described and described.name):
         return str(said.get("gpu_model", "")) or None

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from shakedown.core.files import canonical_json
+from shakedown.machine.merging import LOG_SOURCE
 from shakedown.model import RunInfo
 from shakedown.store.rows import RowName
 
@@ -41,6 +42,20 @@ def as_read_then(stated: Rows, found: Rows, unread: set[str]) -> Rows:
             unread.add(str(key[-1]))
         else:
             rows[name] = row
+    return rows
+
+
+def with_hardware_as_read(stated: Rows, found: Rows, unread: set[str]) -> Rows:
+    """`found` without the facts of a log's GPUs that an import in any format did not yet read."""
+    rows = dict(found)
+    for name, row in found.items():
+        if name[0] == "machines" and (node := row["description"])["source"].endswith(LOG_SOURCE):
+            if name in stated:
+                gpus = _as_stated(stated[name]["description"]["gpus"], node["gpus"], unread)
+                rows[name] = row | {"description": node | {"gpus": gpus}}
+            elif not (node["cpu"]["model"] or any(gpu["name"] for gpu in node["gpus"])):
+                unread.add("a machine's description")
+                del rows[name]
     return rows
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from shakedown.bundle.earlier_imports import as_read_then, is_earlier_import
+from shakedown.bundle.earlier_imports import as_read_then, is_earlier_import, with_hardware_as_read
 from shakedown.config.site import Site
 from shakedown.config.study import Study
 from shakedown.core.decoding import from_data
@@ -52,6 +52,8 @@ def run_differences(
     stated, found = (_in_todays_form(path, run) for path in (database, derived))
     if is_earlier_import(run):
         found = as_read_then(stated, found, unread)
+    elif run.origin == "imported":
+        found = with_hardware_as_read(stated, found, unread)
     for name in {"failed_tries", "searches"} - stated["runs", ()]["details"].keys():  # in format 1
         found["runs", ()]["details"].pop(name)
     rows = found | stated

@@ -34,7 +34,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 class Verification:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unread: set[str] = field(default_factory=set)  # by imports in format 1
+    unread: set[str] = field(default_factory=set)  # by earlier imports
     runs: int = 0
     launches: int = 0
     results: int = 0
@@ -76,7 +76,7 @@ def verify_folder(folder: Path, *, same_code: bool = True) -> Verification:
                     found.problems += [difference.text for difference in unequal]
                 if found.unread:
                     found.notes.append(
-                        "its imports in format 1 lack what is now read from their files too: "
+                        "its earlier imports lack what is now read from their files too: "
                         + ", ".join(sorted(found.unread))
                     )
                 copy_exclusions(folder / DATABASE, derived)

@@ -33,10 +33,11 @@ class DeclaredLinks:
 
 @dataclass(frozen=True)
 class DeclaredNode:
-    """What one node of a system costs and takes up, which no probe can tell."""
+    """What one node of a system is, costs and takes up, where no probe tells."""
 
     price: float | None = None
     rack_units: float | None = None
+    hardware: str | None = None  # in words, for a system that nothing else describes
 
     def __post_init__(self) -> None:
         if any(value is not None and value <= 0 for value in (self.price, self.rack_units)):

@@ -36,7 +36,7 @@ def hardware_name(context: Analysis, configuration: str) -> str | None:
 
 def declared_hardware(context: Analysis, configuration: str) -> str | None:
     """The authors' words for the configuration, or else for its system."""
-    stated = context.options.hardware
+    stated = {name: node.hardware for name, node in context.options.systems.items()}
     runs = context.dataset.runs.values() if stated else ()
     systems = (r.system for r in runs if configuration_name(r.system, r.labels) == configuration)
     return stated.get(configuration) or stated.get(next(systems, ""))

@@ -16,12 +16,12 @@ from shakedown.machine import Cpu, Gpu, Machine
 from shakedown.machine.merging import LOG_SOURCE
 from shakedown.model import BenchmarkInfo, CeilingKind, Evidence, Params, RunInfo
 from shakedown.model.dataset import Result, configuration_name
-from shakedown.parsers.outcome import Figure, Measurement, Outcome, Platform
+from shakedown.parsers.outcome import Figure, GpuFacts, Measurement, Outcome, Platform
 
 Each = Literal["run", "launch", "node"]
 Clock = Literal["utc", "local", "file"]  # a log's date with or without a zone; a modification time
 # A host, the program that names it, its CPU model, GPU model, number of GPUs and driver.
-Hardware = tuple[str, str, str | None, str | None, int, str | None]
+Hardware = tuple[str, str, str | None, str | None, int, str | None, GpuFacts | None]
 VERSION, GPU_MODEL, HOSTS = "program_version", "gpu_model", "hosts"
 
 
@@ -177,17 +177,17 @@ class Piece:
         described = self.outcome.machines
         if node and len({one.host for one in described} - {""}) < 2:
             described = [replace(one, host=node) for one in described]
-        return described + [_machine(*one) for one in self.hardware() if self.place.describes]
+        return described + [_machine(one) for one in self.hardware() if self.place.describes]
 
     def hardware(self) -> list[Hardware]:
         named: dict[Hardware, None] = {}
         for found in [] if self.place.is_plain else self.kinds:
             own = found.platform
-            if own.cpu_model or own.gpu_model:
-                gpus = (own.gpus_per_host or 1) if own.gpu_model else 0
+            if own.cpu_model or own.gpu_model or own.gpu_facts:
+                gpus = (own.gpus_per_host or 1) if own.gpu_model or own.gpu_facts else 0
                 facts = own.cpu_model, own.gpu_model, gpus, own.software.get("driver")
                 for host in self.hosts_of(found) or [""]:
-                    named[host, found.program, *facts] = None
+                    named[host, found.program, *facts, own.gpu_facts] = None
         return list(named)
 
     def facts_of(self, found: Measurement) -> Params:
@@ -271,8 +271,7 @@ def _ceilings(benchmark: str) -> set[CeilingKind | None]:
     return {metric.ceiling for metric in foreign_definition(benchmark, (), {}).metrics.values()}
 
 
-def _machine(
-    host: str, program: str, cpu: str | None, gpu: str | None, gpus: int, driver: str | None
-) -> Machine:
-    models = [Gpu(index, gpu) for index in range(gpus)]
+def _machine(hardware: Hardware) -> Machine:
+    host, program, cpu, gpu, gpus, driver, facts = hardware
+    models = [Gpu(index, gpu, **vars(facts or GpuFacts())) for index in range(gpus)]
     return Machine(host, program + LOG_SOURCE, cpu=Cpu(cpu), gpus=models, gpu_driver=driver)

@@ -96,6 +96,7 @@ Photograph:
 DeclaredNode:
   price: Of one node with its GPUs, in the report's currency.
   rack_units: The height of one node. Four nodes in a 2U chassis have 0.5 each.
+  hardware: A few words that say what it is, such as "8 × Tesla M1060 server", for the title and the table of systems.
 
 DeclaredLinks:
   links: How many direct links each GPU has.

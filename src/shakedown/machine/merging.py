@@ -30,6 +30,8 @@ def combine(newest_first: list[Machine]) -> Machine:
     for other in others:
         # The probe saw the devices that the results were measured on, even if it saw none.
         closed = combined.is_probed
+        if is_from_logs(other):
+            other = _as_far_as_it_applies(other, combined)  # noqa: PLW2901
         gpus = _gpus(combined.gpus, other.gpus, closed)
         renumbered = [gpu.index for gpu in gpus] != [gpu.index for gpu in other.gpus]
         combined = replace(
@@ -40,6 +42,14 @@ def combine(newest_first: list[Machine]) -> Machine:
             links=combined.links if closed and renumbered else _links(combined, other),
         )
     return combined
+
+
+def _as_far_as_it_applies(log: Machine, known: Machine) -> Machine:
+    """A log's clocks and counts complete only other logs of the same model of GPU."""
+    names = {gpu.name for gpu in (*known.gpus, *log.gpus)} - {None}
+    if is_from_logs(known) and len(names) < 2:
+        return log
+    return replace(log, gpus=[Gpu(gpu.index, gpu.name) for gpu in log.gpus if gpu.name])
 
 
 def _source(machine: Machine) -> str:

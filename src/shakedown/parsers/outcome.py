@@ -29,6 +29,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class GpuFacts:
+    """What a log says of its GPU's peaks, by the names of `Gpu`."""
+
+    multiprocessors: int | None = None
+    compute_capability: str | None = None
+    max_sm_mhz: float | None = None
+    max_memory_mhz: float | None = None
+    memory_bus_bits: int | None = None
+
+
+@dataclass(frozen=True)
 class Platform:
     """What a log says that its launch ran on and with."""
 
@@ -37,6 +48,7 @@ class Platform:
     gpus_per_host: int | None = None  # that the log lists; `gpus` says how many were used in all
     cpu_model: str | None = None
     software: Mapping[str, str] = field(default_factory=dict)  # MPI, CUDA, NCCL, driver: versions
+    gpu_facts: GpuFacts | None = None
 
 
 @dataclass(frozen=True)

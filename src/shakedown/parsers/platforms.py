@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from shakedown.parsers.outcome import Platform
+from shakedown.parsers.outcome import GpuFacts, Platform
 from shakedown.parsers.text import count, distinct, word
 
 _LISTED_GPU = r"^GPU \d+: (.+) \(UUID: "
@@ -12,6 +12,15 @@ _RANK_HOST = (
     r"MPI startup\(\): \d+ \d+ ([A-Za-z][\w.-]*)"
     r"|^\[([\w.-]+):\d+\] (?:MCW r|R)ank \d+ (?:is not )?bound"
     r"|^\[PE_\d+\]: rank \d+ is on (\S+)"
+)
+# The line with which NVIDIA's builds of STREAM and BabelStream derive the memory's peak.
+_MEMORY_PEAK = (
+    r'Device \d+: ".+" (\d{1,4}) SMs\((\d{1,2})[.,](\d)\) '
+    r"Memory: (\d{1,5}) ?MHz x (\d{1,5})-bit = [\d.]+ GB/s PEAK"
+)
+_DEVICE_INFO = (
+    r"Peak clock frequency:? (\d{1,5}) MHz\nSM(?: version :)? (\d{1,2})(\d)\n"
+    r"Number of SMs(?: :)? (\d{1,4})\n"
 )
 _LAUNCH = r"(?:mpirun|mpiexec|srun) (.*)"
 
@@ -29,6 +38,17 @@ def versions(found: dict[str, str | None]) -> dict[str, str]:
 def cuda_version(code: int | None) -> str | None:
     """CUDA's own number for a version: 12040 is 12.4."""
     return f"{code // 1000}.{code % 1000 // 10}" if code and code >= 1000 else None
+
+
+def stated_gpu(text: str) -> GpuFacts | None:
+    """The facts from which a GPU's peak follows, if all the GPUs in the log share them."""
+    if len(lines := set(re.findall(_MEMORY_PEAK, text))) == 1:
+        sms, major, minor, mhz, bits = lines.pop()
+        return GpuFacts(int(sms), f"{major}.{minor}", None, float(mhz), int(bits))
+    if len(lines := set(re.findall(_DEVICE_INFO, text))) == 1:
+        mhz, major, minor, sms = lines.pop()
+        return GpuFacts(int(sms), f"{major}.{minor}", float(mhz))
+    return None
 
 
 def job_platform(text: str) -> Platform:

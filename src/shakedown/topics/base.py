@@ -86,7 +86,6 @@ class TopicSection:
     name: str
     title: Callable[["Evaluation"], str] | str
     blocks: Callable[["Evaluation"], list[Block]]
-    why_empty: Callable[["Evaluation"], Block] | None = None  # said if the study names it
 
 
 @dataclass(frozen=True)

@@ -210,7 +210,7 @@ def _facts_table(names: list[str], context: Evaluation) -> Table:
     ]
     caption = "Hardware and software of one node."
     if any(is_declared for _, is_declared in shown):
-        caption += " Declared facts are the site's or the authors' own statement, and no probe has checked them."
+        caption += " Declared facts are the owners' own statement, which no probe has checked."
     return table(caption, records)
 
 

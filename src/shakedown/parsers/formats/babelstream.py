@@ -2,7 +2,7 @@
 
 from shakedown.parsers.launches import each_launch
 from shakedown.parsers.outcome import Measurement, Outcome, Platform, measurement
-from shakedown.parsers.platforms import cuda_version, sole, versions
+from shakedown.parsers.platforms import cuda_version, sole, stated_gpu, versions
 from shakedown.parsers.text import (
     COUNT,
     NUMBER,
@@ -73,7 +73,7 @@ def _platform(text: str) -> Platform:
     driver = count(rf"^(?:CUDA )?Driver: {COUNT}", text) if "CUDA" in text else None
     other = word(r"^Using \w+ device (.+)\n", text) if has(_GPU_NAMES, text) else None
     software = versions({"CUDA driver": cuda_version(driver)})
-    return Platform(gpu_model=sole(_GPU, text) or other, software=software)
+    return Platform(gpu_model=sole(_GPU, text) or other, software=software, gpu_facts=stated_gpu(text))
 
 
 def _csv_rate(kernel: str, text: str) -> float | None:

@@ -5,6 +5,7 @@ import re
 from shakedown.model import Scalar
 from shakedown.parsers.launches import each_launch
 from shakedown.parsers.outcome import Measurement, Outcome, Platform, Problem, measurement
+from shakedown.parsers.platforms import stated_gpu
 from shakedown.parsers.text import (
     as_number,
     cut_off,
@@ -79,7 +80,7 @@ def _tests(text: str, before: str) -> list[Measurement]:
     header = (word(_HEADER, text) or "").split()
     rows = [(row, block) for block in sections(_CODE, text) if (row := _row(header, block))]
     several_algorithms = len({block.split(" ", 1)[0] for _, block in rows}) > 1
-    tests = []
+    tests, facts = [], stated_gpu(text)
     for row, block in rows:
         sizes = {name.lower(): int(row[name]) for name in ("N", "NB", "P", "Q")}
         ranks = sizes["p"] * sizes["q"]
@@ -97,7 +98,7 @@ def _tests(text: str, before: str) -> list[Measurement]:
                 {"rate": (row["Gflops"], "GFLOP/s"), "elapsed": (row["Time"], "s")},
                 _verdict(block, text),
                 version=version,
-                platform=Platform(hosts),
+                platform=Platform(hosts, gpu_facts=facts),
                 excerpt=not has(_BANNER, text),
             )
         )

@@ -2,7 +2,8 @@
 
 from shakedown.core.errors import InputError
 from shakedown.parsers.launches import unless_interleaved
-from shakedown.parsers.outcome import Measurement, Outcome, measurement
+from shakedown.parsers.outcome import Measurement, Outcome, Platform, measurement
+from shakedown.parsers.platforms import stated_gpu
 from shakedown.parsers.text import (
     COUNT,
     NUMBER,
@@ -59,5 +60,6 @@ def _loop(text: str, launch: str) -> Measurement:
         },
         problem,
         version=word(_BANNER, launch),
+        platform=Platform(gpu_facts=stated_gpu(launch)),
         excerpt=not has(_BANNER, launch),
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from shakedown.model import Scalar
 from shakedown.parsers.launches import each_launch
 from shakedown.parsers.outcome import Measurement, Outcome, Platform, Problem, measurement
-from shakedown.parsers.platforms import sole
+from shakedown.parsers.platforms import sole, stated_gpu
 from shakedown.parsers.text import (
     COUNT,
     NUMBER,
@@ -76,7 +76,9 @@ def _table(table: str, launch: str) -> Measurement:
         _figures(rates, word(_HEADER, table) or "MB/s"),
         problem,
         flags=[] if problem or "Solution Validates" in table else ["unverified"],
-        platform=Platform(gpu_model=sole(r'^Device Selected \d+: "(.+)"', launch)),
+        platform=Platform(
+            gpu_model=sole(r'^Device Selected \d+: "(.+)"', launch), gpu_facts=stated_gpu(launch)
+        ),
         excerpt=excerpt,
         version=word(r"\$Revision: (\d\S*)|^NVIDIA-STREAM (\d\S*)", launch),
     )
