@@ -48,7 +48,7 @@ _CSCS = {
     "Peer access": (figure("topology", "Peer access"),),
     "Figure 3": (figure("p2p", "each pair", direction=("uni", "bi"), src=(4, 5), dst=(6, 7)),),
     "Figure 4": (figure("transfer", "N copies", direction=("h2d", "d2h"), copies=(1, 2, 4, 8)),),
-    "Figure 5": (figure("transfer", "N copies", direction="d2d", copies=(1, 2, 4, 8)),),
+    "Figure 5": (table("transfer", "Copies", direction="d2d", copies=(1, 2, 4, 8)),),
     "Figure 6": (curves("nbody", precision="fp64", bodies=1024000, gpus=tuple(range(1, 9))),),
     "Figure 7": (curves("montecarlo", precision="fp64", paths=2**20, gpus=tuple(range(1, 9))),),
     "Figure 8": (
@@ -168,7 +168,7 @@ _UP_TO_THREE = {"gpus": (1, 2, 3)}
 
 def _modules(*systems):
     return (
-        figure("stream", "memory modules", system=systems),
+        figure("dimms", "of the best bandwidth", system=systems),
         table("stream", "memory modules", "Population", "Of the best", system=systems),
     )
 

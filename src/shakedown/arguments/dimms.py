@@ -147,5 +147,5 @@ def _figure(configs: list[DimmResult], context: Evaluation) -> Figure:
     near = sum(one.of_best.value >= _SLIGHT for one in configs)
     caption = f"{near} of the {len(configs)} configurations come within 5% of the best bandwidth."
     if near == 1:
-        caption = f"No other configuration comes within 5% of {_modules(configs[0])}."
+        caption = "No other configuration comes within 5% of the best bandwidth."
     return Figure(caption, lambda: chart, [one.row for one in shown])

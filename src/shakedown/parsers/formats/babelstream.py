@@ -73,7 +73,9 @@ def _platform(text: str) -> Platform:
     driver = count(rf"^(?:CUDA )?Driver: {COUNT}", text) if "CUDA" in text else None
     other = word(r"^Using \w+ device (.+)\n", text) if has(_GPU_NAMES, text) else None
     software = versions({"CUDA driver": cuda_version(driver)})
-    return Platform(gpu_model=sole(_GPU, text) or other, software=software, gpu_facts=stated_gpu(text))
+    return Platform(
+        gpu_model=sole(_GPU, text) or other, software=software, gpu_facts=stated_gpu(text)
+    )
 
 
 def _csv_rate(kernel: str, text: str) -> float | None:
