@@ -21,5 +21,6 @@ params:
     label: "{} accumulation"
   n: {help: "rows and columns of each matrix; auto may choose an oblong shape", kind: count, words: [auto], default: auto, role: size}
 metrics:
-  rate: {unit: GFLOP/s, ceiling: arithmetic, reference: matrix_product}
+  # 2n³ operations for three matrices of n² values.
+  rate: {unit: GFLOP/s, ceiling: arithmetic, reference: matrix_product, intensity: 0.6667, intensity_times: size}
 seconds: {smoke: 0.05, standard: 1, full: 10}

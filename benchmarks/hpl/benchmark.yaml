@@ -41,7 +41,8 @@ params:
     words: ["off", "on"]
     traits: {emulated: ["on"]}
 metrics:
-  rate: {unit: GFLOP/s, ceiling: arithmetic, reference: dense_solve}
+  # An update reads and writes each value of the trailing matrix, for 2 × nb operations.
+  rate: {unit: GFLOP/s, ceiling: arithmetic, reference: dense_solve, intensity: 1, intensity_times: block_size}
   elapsed: {unit: s, better: lower}
 program:
   name: HPL

@@ -49,7 +49,8 @@ params:
     help: whether the next panel is factored during the update, as it is by default
     words: [on, off]
 metrics:
-  rate: {unit: GFLOP/s, ceiling: arithmetic}
+  # An update reads and writes each value of the trailing matrix, for 2 × nb operations.
+  rate: {unit: GFLOP/s, ceiling: arithmetic, intensity: 1, intensity_times: block_size}
   elapsed: {unit: s, better: lower}
 seconds: {smoke: 0.05, standard: 3}
 unofficial: true

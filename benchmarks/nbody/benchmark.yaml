@@ -12,6 +12,7 @@ params:
   precision: {help: of all the arithmetic, words: [fp64, fp32], default: [fp64, fp32]}
   bodies: {help: in all, kind: count, words: [auto], default: auto, role: size, label: "{} bodies"}
 metrics:
-  rate: {unit: GFLOP/s, ceiling: vector}
+  # At least 20N operations a body, whose position and velocity (8 values) are read and written.
+  rate: {unit: GFLOP/s, ceiling: vector, intensity: 1.25, intensity_times: size}
   interactions: {unit: interactions/s}
 seconds: {smoke: 0.02, standard: 0.5, full: 10}

@@ -26,5 +26,5 @@ params:
     label: "{} scaling"
     traits: {weak: [weak]}
 metrics:
-  bandwidth: {unit: GB/s, ceiling: memory}
+  bandwidth: {unit: GB/s, ceiling: memory, intensity: 1} # an addition for each value read
 seconds: {smoke: 0.02, standard: 0.25, full: 2}

@@ -27,5 +27,5 @@ params:
     traits: {weak: [weak]}
 metrics:
   bandwidth: {unit: GB/s}
-  traffic: {unit: GB/s, ceiling: memory}
+  traffic: {unit: GB/s, ceiling: memory, intensity: 0.5} # an addition for a read and a write
 seconds: {smoke: 0.02, standard: 0.25, full: 2}

@@ -14,7 +14,8 @@ metrics:
   copy: {unit: GB/s, ceiling: memory}
   scale: {unit: GB/s, ceiling: memory}
   add: {unit: GB/s, ceiling: memory}
-  triad: {unit: GB/s, ceiling: memory, reference: triad}
+  # Two operations for three values.
+  triad: {unit: GB/s, ceiling: memory, reference: triad, intensity: 0.6667}
 headline: triad
 sweep: threads
 seconds: {smoke: 0.02, standard: 0.25, full: 2}

@@ -41,7 +41,9 @@ params:
     traits: {nccl: [nccl]}
 metrics:
   rate: {unit: steps/s}
-  bandwidth: {unit: GB/s, ceiling: memory}
+  # An element moves 2,332 values. Each of its 125 nodes takes 274 operations: 81 for the slopes,
+  # 106 for the stress and the fluxes, and 87 for their divergence.
+  bandwidth: {unit: GB/s, ceiling: memory, intensity: 14.7}
   elapsed: {unit: s, better: lower}
 headline: rate
 seconds: {smoke: 0.05, standard: 2, full: 10}

@@ -1,5 +1,7 @@
 """The peak to quote a rate against: its ceiling, or for a named GPU the data sheet's figure."""
 
+from dataclasses import replace
+
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import Context
 from shakedown.analysis.dimensions import number
@@ -29,3 +31,12 @@ def peak_of(row: Result, context: Context) -> Ceiling | None:
         return None
     one = Ceiling(value, unit, f"the {what} in the datasheet of the {on.part.name}", hard=False)
     return one.times(gpus_behind(row), f"{gpus_behind(row)} GPUs")
+
+
+def double_precision_peak(row: Result, context: Context) -> Ceiling | None:
+    """The arithmetic peak of the devices that the case used, whatever it did with them."""
+    resolved = {**row.resolved, "precision": "fp64"}
+    peak = peak_of(
+        replace(row, ceiling_kind="arithmetic", unit="GFLOP/s", resolved=resolved), context
+    )
+    return peak if peak and peak.value > 0 else None

@@ -24,7 +24,7 @@ from shakedown.arguments.rate_words import (
     rate_bars,
     sentence,
     sentences,
-    share_bar,
+    share_bars,
     shortfall_action,
     shortfall_cause,
     slowest_device,
@@ -32,7 +32,6 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import capital, listing, percent, times
 from shakedown.document.blocks import Figure
-from shakedown.document.charts import Bars
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import LoadedClock, loaded_clock
 
@@ -152,10 +151,5 @@ def _figure(found: list[Attained], context: Evaluation) -> Figure | None:
     if not shown[0].peak:
         labelled = [(one.precision.upper(), one.row) for one in shown]
         return Figure(caption, partial(rate_bars, labelled, context), rows)
-    bars = []
-    for one in shown:
-        clock = loaded_clock(one.row, context)
-        allowed = clock.share if clock and clock.share_of(one.row, one.peak) else None
-        bars.append(share_bar(one.precision.upper(), one, context, allowed))
-    chart = Bars("Share of peak (%)", bars, limit_name="what its clock allows")
-    return Figure(caption, lambda: chart, rows)
+    by_precision = [(one.precision.upper(), one) for one in shown]
+    return Figure(caption, partial(share_bars, by_precision, context), rows)

@@ -83,7 +83,11 @@ class Assessment:
 
     @cached_property
     def by_module(self) -> dict[str, list[Argument]]:
-        return {stem: list(make(self)) for stem, make in members(package, "arguments").items()}
+        made = {stem: list(make(self)) for stem, make in members(package, "arguments").items()}
+        # A module's `last_arguments` is given the others, to speak of what they leave out.
+        others = [argument for own in made.values() for argument in own]
+        last = members(package, "last_arguments").items()
+        return made | {stem: list(make(self, others)) for stem, make in last}
 
     @cached_property
     def arguments(self) -> list[Argument]:

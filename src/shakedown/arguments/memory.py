@@ -26,7 +26,7 @@ from shakedown.arguments.rate_words import (
     rate_span,
     sentence,
     sentences,
-    share_bar,
+    share_bars,
     shortfall_action,
     shortfall_cause,
     slowest_device,
@@ -34,7 +34,7 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import counted, percent, times
 from shakedown.document.blocks import Figure
-from shakedown.document.charts import Axis, Bars, Line, Lines, Mark, Point
+from shakedown.document.charts import Axis, Line, Lines, Mark, Point
 from shakedown.document.results import metric_name
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -63,18 +63,19 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
 def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> Argument:
     worst, status = worst_of(found), status_of_all(found)
     device, is_weak = worst.device.upper(), status == "weak"
+    rates = rate_span((one.value for one in found), worst.row.unit)
     has_peaks = all(one.peak for one in found)
-    amount = f"{span(one.share for one in found)} of its peak" if has_peaks else rate_span(found)
+    amount = f"{span(one.share for one in found)} of its peak" if has_peaks else rates
     users = _users(worst, context) if len(found) == 1 else []
     curve = _by_threads(worst.row, context) if len(found) == 1 else []
     each = "each GPU" if worst.device == "gpu" else "each node"
     of_peak = f", {amount}" if has_peaks else ""
     action = (
-        f"Estimate codes that stream through memory from {rate_span(found)} on {each}"
+        f"Estimate codes that stream through memory from {rates} on {each}"
         f"{', and not from the peak' if has_peaks else ''}."
     )
     cause = guest_cause(worst, context) or _cause(worst, curve, context)
-    summary = f"The {device}'s memory moves {rate_span(found)}{of_peak}."
+    summary = f"The {device}'s memory moves {rates}{of_peak}."
     if is_weak:
         least = f"{percent(worst.share)} of its peak" if worst.peak else rate(worst.row)
         amount = f"only {least}{context.on_system(worst.row)}"
@@ -180,8 +181,7 @@ def _figure(
         caption += "as the slowest's."
         if not all(one.peak for one in found):
             return Figure(caption, partial(rate_bars, [("", row) for row in rows], context), rows)
-        bars = [share_bar("", one, context) for one in shown]
-        return Figure(caption, partial(Bars, "Share of peak (%)", bars), rows)
+        return Figure(caption, partial(share_bars, [("", one) for one in shown], context), rows)
     peak = worst.peak.value if worst.peak else None
     if curve:
         knee = _knee(curve)

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from shakedown.analysis.dimensions import number, speed, value_of
+from shakedown.analysis.dimensions import WHERE, names_in, number, speed, value_of
+from shakedown.analysis.peaks import gpus_behind
 from shakedown.arguments.attained import Attained, known_causes
 from shakedown.arguments.scores import healthy_text, limit_of
 from shakedown.core.wording import capital, counted, joined, percent, uncapital
-from shakedown.document.charts import Bar, Bars
+from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.hardware import confirming_tests, likely_causes
-from shakedown.document.results import quantity, shown_in
-from shakedown.model import OUR_PROGRAM
+from shakedown.document.results import automatic, quantity, setting, shown_in
+from shakedown.model import COUNTS, OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import loaded_clock
 
 MAX_BARS = 12
 _PRECISIONS = {"fp64": "double precision", "fp32": "single precision"}
@@ -28,9 +30,9 @@ def span(values: Iterable[float], words: Callable[[float], str] = percent) -> st
     return " to ".join(dict.fromkeys([words(ordered[0]), words(ordered[-1])]))
 
 
-def rate_span(found: Sequence[Attained]) -> str:
-    text = span((one.value for one in found), lambda value: quantity(value, found[0].row.unit, 3))
-    return re.sub(r"^(\S+) (.+) to (\S+) \2$", r"\1 to \3 \2", text)  # the unit once
+def rate_span(values: Iterable[float], unit: str) -> str:
+    text = span(values, lambda value: quantity(value, unit, 3))
+    return re.sub(r"^(\S+) (.+) to (\S+ (?:.illion )?)\2$", r"\1 to \3\2", text)  # the unit once
 
 
 def precision_name(precision: object) -> str:
@@ -45,6 +47,8 @@ def code_name(row: Result, context: Evaluation) -> str:
     else:
         name = re.sub(r" \(.*\)$", "", title)
         name = name if name.split(" ")[0] in short else uncapital(name)
+        if re.fullmatch(r"[a-z]+ [a-z ]+(?<!ic|.s)s", name):  # a plural, as "seismic waves" is
+            name = f"the {name} code"
     is_ours = row.definition.unofficial and row.program == OUR_PROGRAM
     return f"Shakedown's {name}" if is_ours else name
 
@@ -52,6 +56,13 @@ def code_name(row: Result, context: Evaluation) -> str:
 def system_of(row: Result, context: Evaluation) -> str:
     """Its system's name, where there are several."""
     return context.name(row.configuration) if context.on_system(row) else ""
+
+
+def bar_label(row: Result, among: Iterable[Result], context: Evaluation, *words: str) -> str:
+    """The words, after the system's name if the bars are of several."""
+    if any(other.configuration != row.configuration for other in among):
+        return joined(context.name(row.configuration), *words)
+    return capital(joined(*words).removeprefix("the "))
 
 
 def against_peak(one: Attained, context: Evaluation) -> str:
@@ -105,29 +116,37 @@ def guest_cause(one: Attained, context: Evaluation) -> str | None:
     )
 
 
-def share_bar(
-    label: str, one: Attained, context: Evaluation, limit: float | None = None, per: float = 1
-) -> Bar:
-    """`limit` is a share of the peak, and `per` divides the rate that is written."""
-    return Bar(
-        joined(system_of(one.row, context), capital(label)),
-        100 * one.share,
-        f"{percent(one.share)} · {rate(one.row, per)}",
-        context.name(one.row.configuration),
-        limit=limit and 100 * limit,
-        status="weak" if one.status == "weak" else "neutral",
-    )
+def share_bars(
+    labelled: Sequence[tuple[str, Attained]], context: Evaluation, *, each: bool = False
+) -> Bars:
+    """Shares of peak, with what a fallen clock allows. With `each`, rates are one device's."""
+    bars, rows = [], [one.row for _, one in labelled]
+    for label, one in labelled:
+        is_arithmetic = one.row.ceiling_kind in ("arithmetic", "vector")
+        clock = loaded_clock(one.row, context) if is_arithmetic else None
+        is_lowered = clock and clock.has_fallen and clock.share_of(one.row, one.peak)
+        devices = devices_used(one.row, one.device)[0] if each else 1
+        bars.append(
+            Bar(
+                bar_label(one.row, rows, context, label),
+                100 * one.share,
+                f"{percent(one.share)} · {rate(one.row, devices)}",
+                context.name(one.row.configuration),
+                limit=100 * clock.share if clock and is_lowered else None,
+                status="weak" if one.status == "weak" else "neutral",
+            )
+        )
+    return Bars("Share of peak (%)", bars, [Mark(100, "peak")], "what its clock allows")
 
 
 def rate_bars(
     labelled: Sequence[tuple[str, Result]], context: Evaluation, peak: float | None = None
 ) -> Bars:
     """Results of one unit, each under its label."""
-    systems = {row.configuration for _, row in labelled}
     divisor, unit = shown_in(max(value_of(row) for _, row in labelled), labelled[0][1].unit)
     bars = [
         Bar(
-            joined(system_of(row, context) if len(systems) > 1 else "", capital(label)),
+            bar_label(row, (other for _, other in labelled), context, label),
             value_of(row) / divisor,
             rate(row),
             context.name(row.configuration),
@@ -144,3 +163,44 @@ def extremes(found: Sequence[Attained]) -> list[Attained]:
         return list(found)
     ordered = sorted(found, key=lambda one: (one.status != "weak", one.share, speed(one.row)))
     return ordered[: MAX_BARS // 2] + ordered[-MAX_BARS // 2 :]
+
+
+def setting_words(row: Result, name: str) -> str:
+    """One parameter with its value, by what it means where its name is a code."""
+    value, declared = row.settings[name], row.definition.parameter(name)
+    if name == "precision":
+        return str(value).upper()
+    if declared.quantity and not declared.label and isinstance(value, int):
+        return f"{declared.quantity.replace('_', ' ')} {value:,}"
+    return setting(row, name).replace(f"{name} = ", f"{name.replace('_', ' ')} ")
+
+
+def case_words(
+    row: Result,
+    among: Iterable[Result],
+    without: Iterable[str] = (),
+    *,
+    automatic_too: bool = False,
+) -> str:
+    """What tells it from the other cases of its benchmark and system."""
+    like = [
+        o for o in among if (o.benchmark, o.configuration) == (row.benchmark, row.configuration)
+    ]
+    omitted = {*names_in(row, (*WHERE, *without)), *(() if automatic_too else automatic(row))}
+    names = [
+        name
+        for name in row.params
+        if name not in omitted and any(o.settings.get(name) != row.settings[name] for o in like)
+    ]
+    if "gpus" in names or ("device" in names and "ranks" not in names):
+        names = [name for name in names if name != "ranks"]
+    if "device" in names:
+        names = [name for name in names if name == "device" or name not in COUNTS]
+    return joined(*(setting_words(row, name) for name in names))
+
+
+def devices_used(row: Result, device: str) -> tuple[int, str]:
+    """How many GPUs it used, or else nodes, and that noun."""
+    return (
+        (gpus_behind(row), "GPU") if device == "gpu" else (int(number(row, "nodes") or 1), "node")
+    )

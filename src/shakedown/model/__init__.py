@@ -131,6 +131,9 @@ class Metric:
     exact: bool = False  # it is counted and not estimated, so one launch settles a clause
     own_message_size: bool = False  # it is not measured at the case's message size
     reference: ReferenceKind | None = None  # the known-good values that it compares with
+    # For the roofline: the operations for each value that must move to or from memory.
+    intensity: float = 0
+    intensity_times: Literal["size", "block_size"] | None = None  # the parameter that multiplies it
 
 
 @dataclass(frozen=True, kw_only=True)

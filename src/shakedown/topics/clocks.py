@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.dimensions import is_on_cpu, median_by, value_of
-from shakedown.core.wording import digits, percent
+from shakedown.core.wording import capital, digits, percent
 from shakedown.machine import Gpu
 from shakedown.model import THROTTLING_FLAGS, Trace
 from shakedown.model.dataset import Result
@@ -50,6 +50,11 @@ class LoadedClock:
     def fall(self) -> str:
         return f"from {self.top_mhz:,.0f} to {self.mhz:,.0f} MHz"
 
+    @property
+    def story(self) -> str:
+        why = f"the {self.limit_name} lowered the clock" if self.is_capped else "the clock fell"
+        return f"{why} {self.fall}"
+
     def share_of(self, row: Result, peak: Ceiling | None) -> float | None:
         """A rate's share of what this clock allows. A data sheet's peak has an unknown clock."""
         share = value_of(row) / (peak.value * self.share) if peak and peak.hard else None
@@ -88,10 +93,9 @@ def clock_remark(row: Result, peak: Ceiling | None, context: Evaluation) -> str:
     clock = loaded_clock(row, context) if row.ceiling_kind in ("arithmetic", "vector") else None
     if not (clock and clock.has_fallen):
         return ""
-    why = f"The {clock.limit_name} lowered the clock" if clock.is_capped else "The clock fell"
     share = clock.share_of(row, peak)
     at_clock = f"; of the ceiling at that clock it reaches {percent(share)}" if share else ""
-    return f"{why} {clock.fall}{at_clock}."
+    return f"{capital(clock.story)}{at_clock}."
 
 
 def first_launch_traces(

@@ -18,7 +18,7 @@ from shakedown.topics.base import Evaluation, Finding, Topic, describe
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, diagnosis_of, parts_text
 
 _SLOW_RANK = 0.15  # sound GPUs at their power limit differ by under half of this
-_LOSSES = {
+LOSSES = {
     "products": "the devices' own rate in large matrix products",
     "other_work": "the work between the products",
     "optimizer": "the optimizer",
@@ -78,7 +78,7 @@ class SlowRank(Symptom):
 def analyze(context: Analysis) -> Iterator[Finding]:
     cases = [row for row in context.medians if "job_share" in row.definition.topics]
     for series in group_by_all_except(cases, COUNTS):
-        widest = max(series, key=_devices)
+        widest = max(series, key=devices_of)
         for row in series:
             yield from _shares(row, context, is_main=row is widest and "variant" not in row.params)
     for row in context.dataset.primary:
@@ -86,7 +86,7 @@ def analyze(context: Analysis) -> Iterator[Finding]:
             yield SlowRank(rows=[row], components=[slow])
 
 
-def _devices(row: Result) -> float:
+def devices_of(row: Result) -> float:
     """The GPUs that it used, or the cores."""
     each = number(row, "threads" if is_on_cpu(row) else "gpus") or 1
     ranks = number(row, "ranks") if is_on_cpu(row) else None
@@ -108,7 +108,7 @@ def _shares(headline: Result, context: Analysis, *, is_main: bool) -> Iterator[F
         if row.ceiling_kind != "arithmetic":
             continue
         product = _fastest_product(row, context)
-        products = value_of(product) * _devices(row) / _devices(product) if product else None
+        products = value_of(product) * devices_of(row) / devices_of(product) if product else None
         whole = (peak.value if peak else products) or 0
         if value_of(row) >= whole:
             continue
@@ -150,7 +150,7 @@ def _fastest_product(row: Result, context: Analysis) -> Result | None:
     )
     return max(
         products,
-        key=lambda each: (is_on_cpu(each) and _devices(each), speed(each) / _devices(each)),
+        key=lambda each: (is_on_cpu(each) and devices_of(each), speed(each) / devices_of(each)),
         default=None,
     )
 
@@ -167,8 +167,8 @@ def _slow_device(lag: Result, context: Analysis) -> Component | None:
     return None
 
 
-def _used(row: Result) -> str:
-    return counted(_devices(row), "core" if is_on_cpu(row) else "gpus")
+def devices_text(row: Result) -> str:
+    return counted(devices_of(row), "core" if is_on_cpu(row) else "gpus")
 
 
 @describe.register
@@ -176,11 +176,11 @@ def _describe_job_share(finding: JobShare, context: Evaluation) -> Text:
     row, losses, limit = finding.rows[0], finding.losses, finding.limit
     of = "peak" if finding.peak else "rate in large matrix products"
     others = sorted(losses.keys() - {limit}, key=lambda name: -losses[name])
-    more = listing(f"{percent(losses[name])} to {_LOSSES[name]}" for name in others)
+    more = listing(f"{percent(losses[name])} to {LOSSES[name]}" for name in others)
     return Text(
         f"{capital(subject(row, COUNTS))}{context.on(row)} gets {value_text(finding.arithmetic)} "
-        f"from {_used(row)}, {percent(finding.share)} of the {of}; the largest loss, "
-        f"{percent(losses[limit])}, is to {_LOSSES[limit]}.",
+        f"from {devices_text(row)}, {percent(finding.share)} of the {of}; the largest loss, "
+        f"{percent(losses[limit])}, is to {LOSSES[limit]}.",
         f"It loses a further {more}." if others else "",
         data={
             "share": finding.share,
@@ -208,7 +208,7 @@ def _describe_decode_share(finding: DecodeShare, context: Evaluation) -> Text:
 def _describe_slow_rank(finding: SlowRank, context: Evaluation) -> Text:
     [row] = finding.rows
     return Text(
-        f"{capital(parts_text(finding.components, context))} holds back a job on {_used(row)}: in "
+        f"{capital(parts_text(finding.components, context))} holds back a job on {devices_text(row)}: in "
         f"every launch it computed for longest, {value_text(row)} over the median rank.",
         data={"lag": value_of(row) / 100, "rank": row.resolved.get("slowest_rank")},
     )
@@ -224,12 +224,10 @@ def _record(finding: JobShare, context: Evaluation) -> dict[str, str]:
     return {
         "System": context.name(row.configuration) if context.on_system(row) else "",
         "Case": settings_of(row, (*COUNTS, "device")),
-        "On": _used(row),
+        "On": devices_text(row),
         "Of": quantity(finding.whole, finding.arithmetic.unit),
         "Gets": percent(finding.share),
-        **{
-            capital(n.replace("_", " ")): percent(losses[n]) if n in losses else "" for n in _LOSSES
-        },
+        **{capital(n.replace("_", " ")): percent(losses[n]) if n in losses else "" for n in LOSSES},
         "Which rank": str(row.resolved.get("slowest_rank", "")),
     }
 

@@ -275,10 +275,7 @@ def _describe_stress_throttling(finding: StressThrottling, context: Evaluation) 
         claim = "neither heat nor a hardware brake throttled any GPU"
         clock = loaded_clock(finding.rows[0], context)
         if clock and clock.has_fallen:
-            why = (
-                f"the {clock.limit_name} lowered the clock" if clock.is_capped else "the clock fell"
-            )
-            claim += f", but {why} {clock.fall}"
+            claim += f", but {clock.story}"
         return _text(finding, context, f"{claim}.", "", throttled=False)
     gpus = (
         f"{finding.stress.name(row)} for {percent(value_of(row) / 100)}" for row in finding.rows

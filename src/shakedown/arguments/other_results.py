@@ -1,0 +1,290 @@
+"""The results that no other argument speaks of, so that none is left out of the body."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from shakedown.analysis.dimensions import (
+    PROBLEM_SIZES,
+    TUNING,
+    depends_on_size,
+    grouped,
+    names_in,
+    number,
+    speed,
+    value_of,
+)
+from shakedown.analysis.energy import is_idle
+from shakedown.analysis.evidence import why_blameless
+from shakedown.arguments.attained import (
+    Attained,
+    findings_of,
+    main_results,
+    scored,
+    status_of_all,
+    worst_of,
+)
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import (
+    MAX_BARS,
+    against_peak,
+    case_words,
+    code_name,
+    extremes,
+    guest_cause,
+    rate,
+    rate_bars,
+    rate_span,
+    sentence,
+    sentences,
+    share_bars,
+    shortfall_action,
+    shortfall_cause,
+    slowest_device,
+    span,
+    system_of,
+)
+from shakedown.core.wording import capital, counted, joined, listing, percent, times, with_detail
+from shakedown.document.blocks import Figure, Table, table
+from shakedown.document.results import metric_name, void_text
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.ceilings import Bounded
+from shakedown.topics.clocks import loaded_clock
+
+_OF_A_NODE = ("memory", "arithmetic", "vector")
+_MAX_SCORES = 4
+_ALIKE = 0.95  # of a share that has been stated
+
+
+def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[Argument]:
+    context = assessment.context
+    spoken = {row.benchmark for one in others for row in _rows(one)}
+    spoken |= {one.section for one in others}
+    left = [one for one in main_results(context) if _is_work(one.row)]
+    lowest = _lowest_stated(others, context)
+    bounded = [
+        one
+        for one in left
+        if one.peak
+        and not one.row.has("below_peak")
+        and one.share < lowest.get(_code(one), math.inf)
+        if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
+    ]
+    for own in grouped(bounded, lambda one: one.device).values():
+        yield _shares(own, context)
+    spoken |= {one.row.benchmark for one in bounded}
+    if rates := [one for one in left if one.row.benchmark not in spoken]:
+        yield _rates(rates, context)
+    spoken |= {one.row.benchmark for one in main_results(context)}
+    spoilt = [
+        row
+        for row in context.best
+        if row.benchmark not in spoken and _is_work(row) and why_blameless(row, context.dataset)
+    ]
+    if spoilt:
+        yield _not_judged(spoilt, context)
+
+
+def _rows(argument: Argument) -> list[Result]:
+    """The speeds that it shows. An argument on energy only divides by them."""
+    rows = [*(argument.exhibit.rows if argument.exhibit else [])]
+    rows += [row for score in argument.scores for row in score.rows]
+    return [] if any(row.is_power for row in rows) else rows
+
+
+def _code(one: Attained) -> tuple[str, str]:
+    return one.row.benchmark, one.device
+
+
+def _lowest_stated(others: list[Argument], context: Evaluation) -> dict[tuple[str, str], float]:
+    """By code, the share below which a case is worse than any whose share the reader has seen."""
+    stated = {
+        row.key
+        for one in others
+        if any(isinstance(finding, Bounded) for finding in one.covers)
+        or any(score.of_peak for score in one.scores)
+        for row in _rows(one)
+    }
+    seen = (one for one in main_results(context) if one.peak and one.row.key in stated)
+    return {code: _ALIKE * min(o.share for o in own) for code, own in grouped(seen, _code).items()}
+
+
+def _is_work(row: Result) -> bool:
+    is_test = is_idle(row) or "soak" in row.definition.topics or row.has("site_check")
+    return not (is_test or "scratch_folder" in row.settings)
+
+
+def _name(one: Attained, found: list[Attained], context: Evaluation) -> str:
+    rows = [other.headline for other in found]
+    is_mixed = len({other.device for other in found}) > 1 and "device" in one.row.params
+    own = (r for r in rows if r.case_id == one.row.case_id)
+    metric = metric_name(one.headline) if len({row.metric for row in own}) > 1 else ""
+    detail = case_words(one.headline, rows, ["device", "ranks", "threads", TUNING])
+    where = one.device.upper() if is_mixed else ""
+    return with_detail(code_name(one.row, context), joined(metric, detail, where))
+
+
+def _shares(found: list[Attained], context: Evaluation) -> Argument:
+    worst, best = worst_of(found), max(found, key=lambda one: one.share)
+    codes = list(dict.fromkeys(code_name(one.row, context) for one in found))
+    subject = (
+        f"{capital(codes[0])} reaches" if len(codes) == 1 else f"{capital(listing(codes, 3))} reach"
+    )
+    devices = {one.device.upper() for one in found if one.row.ceiling_kind in _OF_A_NODE}
+    peak = f"the {devices.pop()}'s peak" if len(devices) == 1 else "peak"
+    shown, status = extremes(found), status_of_all(found)
+    bars = [(_name(one, found, context), one) for one in shown]
+    caption = f"{capital(_name(worst, found, context))} is the furthest from its peak."
+    figure = Figure(caption, partial(share_bars, bars, context), [one.row for one in shown])
+    guest = guest_cause(worst, context)
+    return Argument(
+        name=f"{worst.device}-shares-of-peak",
+        section=worst.row.benchmark,
+        claim=f"{subject} {span(one.share for one in found)} of {peak}",
+        exhibit=figure if len(bars) > 1 else None,
+        evidence=sentences(
+            *(
+                sentence(f"{_name(one, found, context)} gives {against_peak(one, context)}")
+                for one in ([worst] if best is worst else [worst, best])
+            )
+        ),
+        cause=shortfall_cause(worst, context) or guest or _power(worst, context),
+        action=shortfall_action(worst, context)
+        if status == "weak"
+        else "Plan such codes on the measured rates, and not on the peak.",
+        status=status,
+        weight=0.25 if guest else 0.5,
+        summary=f"{capital(_name(worst, found, context))}{context.on_system(worst.row)} reaches "
+        f"{percent(worst.share)} of {peak}{', in a virtual machine' if guest else ''}.",
+        scores=[scored(capital(_name(worst, found, context)), worst, context)],
+        covers=findings_of(found),
+    )
+
+
+def _power(one: Attained, context: Evaluation) -> str | None:
+    clock = loaded_clock(one.row, context)
+    if not (clock and clock.limit_w) or (clock.has_fallen and not clock.is_capped):
+        return None
+    name = code_name(one.row, context)
+    if clock.is_capped:
+        return f"Power holds {name} back, because {clock.story}."
+    return f"Power does not hold {name} back, because the GPU stayed at {clock.mhz:,.0f} MHz."
+
+
+def _size(one: Attained) -> tuple[bool, float, float]:
+    sizes = (number(one.row, name) or 1 for name in names_in(one.row, PROBLEM_SIZES))
+    return one.device == "gpu", math.prod(sizes), speed(one.headline)
+
+
+def _verb(row: Result) -> str:
+    if not row.has_direction:
+        return "is"
+    return "takes" if row.unit in ("s", "us") else "reaches" if row.better == "higher" else "is"
+
+
+def _in_brief(own: list[Attained], context: Evaluation) -> str:
+    """One code's results from the least to the most."""
+    row = own[0].headline
+    systems = {one.row.configuration for one in own}
+    where = context.on_system(row) if len(systems) == 1 else ""
+    values = rate_span((value_of(one.headline) for one in own), row.unit)
+    return f"{code_name(row, context)}{where} {_verb(row)} {values}"
+
+
+def _rates(found: list[Attained], context: Evaluation) -> Argument:
+    codes = grouped(
+        sorted(found, key=lambda one: one.status != "weak"), lambda one: one.row.benchmark
+    )
+    leading = [
+        max(own, key=lambda one: (one.status == "weak", _size(one))) for own in codes.values()
+    ]
+    alike = [
+        [
+            one
+            for one in own
+            if (one.device, one.headline.metric) == (lead.device, lead.headline.metric)
+        ]
+        for lead, own in zip(leading, codes.values(), strict=True)
+    ]
+    shown = found if len(found) <= MAX_BARS else leading[:MAX_BARS]
+    first, status = leading[0], status_of_all(found)
+    briefly = [_in_brief(own, context) for own in alike]
+    ends = (end(alike[0], key=lambda one: speed(one.headline)) for end in (max, min))
+    cases = [
+        f"{_name(one, found, context)}{context.on_system(one.row)} {_verb(one.headline)} "
+        f"{rate(one.headline)}"
+        for one in ends
+    ]
+    if len(alike[0]) == 1:  # which the claim has given
+        cases = [f"the value is from {counted(first.row.n, 'launch')}"]
+    unbounded = (
+        "no peak or healthy range is known for such work, so it is not judged"
+        if status == "neutral"
+        else ""
+    )
+    return Argument(
+        name="applications",
+        section=first.row.benchmark,
+        claim=capital(briefly[0]),
+        exhibit=_rates_exhibit(shown, found, context),
+        evidence=sentences(
+            sentence(", and ".join(cases), slowest_device(first, context)), sentence(unbounded)
+        ),
+        cause=_power(first, context) or "",
+        action=shortfall_action(first, context)
+        if status == "weak"
+        else "Compare with the same case on the machine that this one would replace.",
+        status=status,
+        weight=0.4,
+        summary=sentence(listing(briefly[:3])),
+        scores=[
+            scored(capital(_name(one, found, context)), one, context)
+            for one in leading[:_MAX_SCORES]
+        ],
+    )
+
+
+def _rates_exhibit(
+    shown: list[Attained], found: list[Attained], context: Evaluation
+) -> Figure | Table | None:
+    rows = [one.headline for one in shown]
+    if len(rows) < 2:
+        return None
+    labelled = [(_name(one, found, context), one.headline) for one in shown]
+    is_alike = len({(row.benchmark, row.metric, row.unit) for row in rows}) == 1
+    if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
+        ratio = times(max(map(speed, rows)) / min(map(speed, rows)))
+        caption = f"The fastest case runs at {ratio} the rate of the slowest."
+        return Figure(caption, partial(rate_bars, labelled, context), rows)
+    records = [
+        {"System": system_of(row, context), "Code": capital(name), "Result": rate(row)}
+        for name, row in labelled
+    ]
+    return table("Each result is of its own work, and is not ranked.", records, rows, "Result")
+
+
+def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
+    tests = {row.benchmark: row for row in rows}
+    names = [code_name(row, context) for row in tests.values()]
+    reasons = dict.fromkeys(why_blameless(row, context.dataset) or "" for row in rows)
+    what = f"{capital(names[0])} ran" if len(names) == 1 else f"{len(names)} tests ran"
+    how = "at the standard size" if "smoke" in reasons else "with the machine to themselves"
+    return Argument(
+        name="not-judged",
+        section=rows[0].benchmark,
+        claim=f"{what}, but cannot be judged",
+        exhibit=None,
+        evidence=f"The appendix has the values of {listing(names)}. They are no measure of the "
+        f"machine, since {listing(map(void_text, reasons))}.",
+        cause="",
+        action=f"Repeat the tests {how}.",
+        status="unknown",
+        weight=0.3,
+        summary=f"{what} to the end, but the speed of the machine cannot be judged from that.",
+        advice=f"Run the tests again {how}.",
+        scores=[
+            Score(capital(name), "ran, but shows no speed", status="unknown", rows=[row])
+            for name, row in zip(names, tests.values(), strict=True)
+        ],
+    )

@@ -1,0 +1,85 @@
+"""Serving a language model, against the memory's bandwidth."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from shakedown.analysis.dimensions import speed, thinned, value_of
+from shakedown.arguments.attained import attained, reference_result
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import (
+    MAX_BARS,
+    case_words,
+    rate,
+    rate_bars,
+    rate_span,
+    sentence,
+    sentences,
+    span,
+)
+from shakedown.arguments.training import main_jobs
+from shakedown.core.wording import percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.results import metric_name
+from shakedown.topics.base import Evaluation
+from shakedown.topics.job_share import DecodeShare, devices_text
+
+_BOUND = 0.6  # of the measured bandwidth
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    if not (served := main_jobs(context.found(DecodeShare), context)):
+        return
+    served.sort(key=lambda one: speed(one.rows[0]))
+    rows, slowest, fastest = [one.rows[0] for one in served], served[0], served[-1]
+    rates = rate_span(map(value_of, rows), rows[0].unit)
+    shares = [one.share for one in served if one.share]
+    of_peak = span(shares) if shares else ""
+    labelled = [(case_words(row, rows, automatic_too=True), row) for row in thinned(rows, MAX_BARS)]
+    gain = times(speed(fastest.rows[0]) / speed(slowest.rows[0]))
+    figure = Figure(
+        f"The fastest case yields {gain} the tokens of the slowest.",
+        partial(rate_bars, labelled, context),
+        [row for _, row in labelled],
+    )
+    yield Argument(
+        name="serving",
+        section=rows[0].benchmark,
+        claim=f"Serving draws {of_peak} of the memory's peak"
+        if shares
+        else f"Serving gives {rates}",
+        exhibit=figure if len(rows) > 1 else None,
+        evidence=sentences(
+            *(_case(one, served, context) for one in [slowest, fastest][: len(rows)])
+        ),
+        cause=_cause(served, context),
+        action="Batch requests as far as the wait for the first token allows.",
+        weight=0.85,
+        summary=f"Serving gives {rates} on {devices_text(rows[-1])}"
+        + (f", and draws {of_peak} of the memory's peak." if shares else "."),
+        scores=[Score(f"Serving on {devices_text(rows[-1])}", rates, of_peak, rows=rows)],
+        covers=[*served],
+    )
+
+
+def _case(one: DecodeShare, served: list[DecodeShare], context: Evaluation) -> str:
+    row, _, *waits = one.rows
+    case = case_words(row, [other.rows[0] for other in served], automatic_too=True)
+    wait = "".join(f", and its {metric_name(each)} is {rate(each)}" for each in waits[:1])
+    opening = f"with {case}, " if case else ""
+    return sentence(f"{opening}the model{context.on_system(row)} gives {rate(row)}{wait}")
+
+
+def _cause(served: list[DecodeShare], context: Evaluation) -> str | None:
+    most = max(served, key=lambda one: value_of(one.rows[1]))
+    triad = reference_result(attained(most.rows[0], context), "triad", context)
+    if not triad:
+        return None
+    share = value_of(most.rows[1]) / triad.value
+    reading = (
+        f"reading the weights and the cache takes up to {rate(most.rows[1])}, {percent(share)} of "
+        f"what {context.short_name(triad.row.benchmark)} measured"
+    )
+    if share < _BOUND:
+        return f"Memory is likely not the only limit, because {reading}."
+    return f"Memory limits it, because {reading}."

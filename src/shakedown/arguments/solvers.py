@@ -1,0 +1,284 @@
+"""Dense solves against the matrix-product rate, and sparse ones against the memory's."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from shakedown.analysis.dimensions import (
+    GRID,
+    LOCAL_SIZES,
+    TUNING,
+    Tagged,
+    grouped,
+    key_without,
+    names_in,
+    number,
+)
+from shakedown.analysis.peaks import double_precision_peak
+from shakedown.arguments.attained import (
+    Attained,
+    attained,
+    findings_of,
+    is_quotable,
+    reference_result,
+    scored,
+    status_of_all,
+    worst_of,
+)
+from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.rate_words import (
+    against_peak,
+    bar_label,
+    case_words,
+    code_name,
+    devices_used,
+    extremes,
+    guest_cause,
+    rate,
+    rate_span,
+    sentence,
+    sentences,
+    share_bars,
+    shortfall_action,
+    shortfall_cause,
+    span,
+)
+from shakedown.core.wording import capital, counted, joined, percent, size
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.document.results import quantity, shown_in
+from shakedown.model import COUNTS, OUR_PROGRAM
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import loaded_clock
+from shakedown.topics.top500 import (
+    ORDER,
+    Official,
+    is_own_solve_across_nodes,
+    is_small_solve,
+    linpack_results,
+)
+
+_ALONG = (*COUNTS, "host", "node", "gpu", Tagged("size"), TUNING, *GRID, "variant")
+# A stored matrix has an 8-byte value and a 4-byte index for each multiplication and addition.
+_BYTES_AN_OPERATION = 6
+_BOUND = 0.6  # of what the memory allows
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    dense = (one.row for one in linpack_results(context) if not is_own_solve_across_nodes(one.row))
+    if found := _series_ends(list(dense), context):
+        yield _dense([one for one in found if one.peak] or found, context)
+    sparse = [row for row in context.best if names_in(row, LOCAL_SIZES) and row.unit == "GFLOP/s"]
+    if found := _series_ends(sparse, context):
+        yield _sparse(found, context)
+
+
+def _series_ends(rows: list[Result], context: Evaluation) -> list[Attained]:
+    """The GPUs' cases, or else the CPUs': of one series each count, and of several their ends."""
+    found = [attained(row, context) for row in rows if is_quotable(row, context)]
+    found = [one for one in found if one.device == "gpu"] or found
+    series = []
+    for own in grouped(found, lambda one: key_without(one.row, _ALONG)).values():
+        by_count = grouped(own, _count)
+        plainest = partial(max, key=lambda one: ("variant" not in one.row.params, one.value))
+        series.append([plainest(by_count[count]) for count in sorted(by_count)])
+    ends = (own if len(series) == 1 or len(own) < 3 else [own[0], own[-1]] for own in series)
+    return extremes([one for own in ends for one in own])
+
+
+def _count(one: Attained) -> int:
+    return devices_used(one.row, one.device)[0]
+
+
+def _noun(one: Attained) -> str:
+    return devices_used(one.row, one.device)[1]
+
+
+def _each(one: Attained) -> float:
+    return one.value / _count(one)
+
+
+def _label(one: Attained, found: list[Attained], context: Evaluation) -> str:
+    rows = [other.row for other in found]
+    code = code_name(one.row, context) if len({row.benchmark for row in rows}) > 1 else ""
+    count = counted(_count(one), _noun(one)) if len(set(map(_count, found))) > 1 else ""
+    return joined(code, case_words(one.row, rows, _ALONG), count)
+
+
+def _case(one: Attained, found: list[Attained], context: Evaluation) -> str:
+    """Such as "HPL on 8 GPUs"."""
+    detail = case_words(one.row, [other.row for other in found], _ALONG)
+    name = code_name(one.row, context) + (f" ({detail})" if detail else "")
+    return f"{name} on {counted(_count(one), _noun(one))}"
+
+
+def _subject(found: list[Attained], several: str, context: Evaluation) -> str:
+    names = {code_name(one.row, context) for one in found}
+    return f"{capital(names.pop())} reaches" if len(names) == 1 else f"{several} reach"
+
+
+def _dense(found: list[Attained], context: Evaluation) -> Argument:
+    best, worst = max(found, key=lambda one: one.value), worst_of(found)
+    products = reference_result(best, "matrix_product", context, "fp64")
+    subject, status = _subject(found, "Dense solves", context), status_of_all(found)
+    amount = (
+        f"{span(one.share for one in found)} of peak"
+        if best.peak
+        else rate_span((one.value for one in found), best.row.unit)
+    )
+    first = f"{_case(best, found, context)} gives {against_peak(best, context)}"
+    each = f"{rate(best.row, _count(best))} a {_noun(best)}" if _count(best) > 1 else ""
+    if products:
+        each = joined(each, f"{percent(_each(best) / products.value)} of the matrix-product rate")
+    least = f"{_case(worst, found, context)}{context.on_system(worst.row)} gives {rate(worst.row)}"
+    is_small = is_small_solve(best.row, context)
+    action = "Hold a tuned HPL run, and not the peak, against a contract's Linpack figure."
+    if is_small:
+        action = "Repeat the solve with a matrix that fills most of the memory before quoting it."
+    elif best.row.program != OUR_PROGRAM:
+        action = f"Plan dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
+    stated = [best] if best is worst else [best, worst]
+    summary = joined(
+        f"{code_name(best.row, context)} reaches {rate(best.row)} on {counted(_count(best), _noun(best))}",
+        f"{percent(best.share)} of peak" if best.peak else "",
+        "with a matrix too small to show the limit" if is_small else "",
+    )
+    low = percent(worst.share) if worst.peak else rate(worst.row)
+    return Argument(
+        name="dense-solve",
+        section=best.row.benchmark,
+        claim=f"{subject} {amount}",
+        exhibit=_dense_figure(found, products, context),
+        evidence=sentences(
+            sentence(first), sentence(each and f"that is {each}", "" if worst is best else least)
+        ),
+        cause=_dense_cause(best, worst, context),
+        action=shortfall_action(worst, context) if status == "weak" else action,
+        status=status,
+        weight=0.7,
+        summary=sentence(summary, "" if worst is best else f"the lowest case reaches {low}"),
+        scores=[scored(capital(_case(one, found, context)), one, context) for one in stated],
+        covers=findings_of(found),
+    )
+
+
+def _dense_cause(best: Attained, worst: Attained, context: Evaluation) -> str | None:
+    first = shortfall_cause(worst, context) or guest_cause(worst, context) or ""
+    if not first and is_small_solve(worst.row, context):
+        matrix = size(8 * (number(worst.row, ORDER) or 0) ** 2 // 1e6 * 1e6)
+        first = (
+            f"{'It' if best is worst else 'The lowest'} is likely low because its matrix, of "
+            f"{matrix}, is too small to keep the {worst.device.upper()} busy between panels."
+        )
+    clock, second = loaded_clock(best.row, context), ""
+    if clock and clock.is_capped:
+        second = f"Part of the gap to the peak arises because {clock.story}"
+        share = clock.share_of(best.row, best.peak)
+        second += f"; at that clock the best solve reaches {percent(share)}." if share else "."
+    return sentences(first, second) or None
+
+
+def _dense_figure(
+    found: list[Attained], products: Attained | None, context: Evaluation
+) -> Figure | None:
+    if not found[0].peak:
+        return _per_device_figure(found, None, context)
+    labelled = [(_label(one, found, context) or code_name(one.row, context), one) for one in found]
+    caption = _spread(found)
+    if products and products.peak and len({one.row.configuration for one in found}) == 1:
+        labelled.append(("matrix products alone", products))
+        if all(_each(one) < products.value for one in found):
+            gap = span(1 - _each(one) / products.value for one in found)
+            caption = f"A solve runs {gap} slower than the matrix products that it is made of."
+    caption += f" Rates are for one {_noun(found[0])}." if max(map(_count, found)) > 1 else ""
+    draw = partial(share_bars, labelled, context, each=True)
+    return Figure(caption, draw, [one.row for _, one in labelled]) if len(labelled) > 1 else None
+
+
+def _spread(found: list[Attained]) -> str:
+    share = percent(min(map(_each, found)) / max(map(_each, found)))
+    return f"For each {_noun(found[0])}, the slowest case gives {share} of the fastest's rate."
+
+
+def _per_device_figure(
+    found: list[Attained], allowed: float | None, context: Evaluation
+) -> Figure | None:
+    if len(found) < 2:
+        return None
+    divisor, unit = shown_in(max(map(_each, found)), "GFLOP/s")
+    bars = [
+        Bar(
+            bar_label(
+                one.row, (other.row for other in found), context, _label(one, found, context)
+            ),
+            _each(one) / divisor,
+            rate(one.row, _count(one)),
+            context.name(one.row.configuration),
+        )
+        for one in found
+    ]
+    marks = [Mark(allowed / divisor, "what the memory allows")] if allowed else []
+    chart = Bars(f"{unit} a {_noun(found[0])}", bars, marks)
+    return Figure(_spread(found), lambda: chart, [one.row for one in found])
+
+
+def _sparse(found: list[Attained], context: Evaluation) -> Argument:
+    # The official program before ours, and then on the fewest devices.
+    first = min(found, key=lambda one: (one.row.definition.unofficial, _count(one), -one.value))
+    worst, noun = min(found, key=_each), _noun(first)
+    triad, peak = (
+        reference_result(first, "triad", context),
+        double_precision_peak(first.row, context),
+    )
+    allowed = triad.value / _BYTES_AN_OPERATION if triad else None
+    name, each = (
+        capital(code_name(first.row, context)),
+        f"{rate(first.row, _count(first))} a {noun}",
+    )
+    of_peak = f"{percent(first.value / peak.value)} of the arithmetic peak" if peak else ""
+    is_bound = bool(allowed and _BOUND <= _each(first) / allowed <= 1 / _BOUND)
+    least = f"the least for each {noun} is {rate(worst.row, _count(worst))}, from "
+    least += _case(worst, found, context) + context.on_system(worst.row)
+    rules = (one.unmet for one in context.found(Official) if first.row in one.rows)
+    unmet = any({"too-short", "too-small"}.intersection(own) for own in rules)
+    is_one_system = len({one.row.configuration for one in found}) == 1
+    return Argument(
+        name="sparse-solve",
+        section=first.row.benchmark,
+        claim=f"{name} runs at the pace of the memory" if is_bound else f"{name} reaches {each}",
+        exhibit=_per_device_figure(found, allowed if is_one_system else None, context),
+        evidence=sentences(
+            sentence(
+                joined(
+                    f"{_case(first, found, context)}{context.on_system(first.row)} is rated at "
+                    f"{rate(first.row)}",
+                    of_peak,
+                )
+            ),
+            sentence(
+                "" if worst is first else least,
+                "the run is too short or too small to be official" if unmet else "",
+            ),
+        ),
+        cause=_sparse_cause(first, triad, context) if triad else None,
+        action="Choose hardware for sparse solvers by its memory bandwidth, and not by its peak.",
+        status=status_of_all(found),
+        weight=0.55,
+        summary=f"Sparse solvers get {rate_span(map(_each, found), first.row.unit)}"
+        f" from each {noun}{', at the pace of its memory' if is_bound else ''}.",
+        scores=[scored(capital(_case(first, found, context)), first, context)],
+    )
+
+
+def _sparse_cause(one: Attained, triad: Attained, context: Evaluation) -> str:
+    allowed = triad.value / _BYTES_AN_OPERATION
+    reading = (
+        f"each operation reads {_BYTES_AN_OPERATION} bytes of the matrix, so the "
+        f"{rate(triad.row)} of {context.short_name(triad.row.benchmark)} allows "
+        f"{quantity(allowed, 'GFLOP/s', 3)}"
+    )
+    if not _BOUND <= _each(one) / allowed <= 1 / _BOUND:
+        return f"{capital(reading)}. The rate is too far from that to be explained by it."
+    beyond = " A solver that does less work than is counted can be rated above that."
+    return f"Memory is likely the limit, because {reading}.{beyond if _each(one) > allowed else ''}"

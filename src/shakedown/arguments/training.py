@@ -1,0 +1,216 @@
+"""Language models: what training gets of the hardware, and what a lower precision adds."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TypeVar
+
+from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.arguments.attained import attained, is_quotable, reference_result
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import (
+    MAX_BARS,
+    bar_label,
+    case_words,
+    rate,
+    sentence,
+    sentences,
+    setting_words,
+    span,
+)
+from shakedown.core.wording import percent, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.model import COUNTS
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import loaded_clock
+from shakedown.topics.job_share import LOSSES, DecodeShare, JobShare, devices_of, devices_text
+
+Job = TypeVar("Job", JobShare, DecodeShare)
+_MAX_JOBS = 6
+_NO_COUNTS = (*COUNTS, "device")
+_PARTS = {
+    "products": "beyond matrix products",
+    "other_work": "other work",
+    "optimizer": "optimizer",
+    "communication": "communication",
+    "slowest_rank": "slowest rank",
+    "computing": "computation",
+}
+_REMEDIES = {
+    "communication": "Give each device more tokens a step, or check the links between them.",
+    "slowest_rank": "Find the slowest device, and test it alone.",
+    "other_work": "Try a larger batch or model, which spends more of a step in matrix products.",
+    "optimizer": "Take more tokens between the optimizer's steps.",
+}
+_OUTSIDE = ("communication", "slowest_rank")  # the losses that are the system's, not the code's
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    if jobs := main_jobs(context.found(JobShare), context):
+        yield _training(jobs, context)
+        yield from _precision(jobs, context)
+
+
+def main_jobs(found: list[Job], context: Evaluation) -> list[Job]:
+    """Those that can be quoted, on GPUs if any are, and without the variants if any are not."""
+    found = [one for one in found if is_quotable(one.rows[0], context)]
+    found = [one for one in found if one.rows[0].params.get("device") == "gpu"] or found
+    return [one for one in found if "variant" not in one.rows[0].params] or found
+
+
+def _case(row: Result, rows: list[Result]) -> str:
+    """Such as "8b weights, FP8"."""
+    return case_words(row, rows, (*_NO_COUNTS, "scaling"), automatic_too=True)
+
+
+def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
+    rows = [job.rows[0] for job in jobs]
+    series = grouped(jobs, lambda job: (job.rows[0].configuration, _case(job.rows[0], rows)))
+    widest = [max(own, key=lambda job: devices_of(job.rows[0])) for own in series.values()]
+    worst, best = (end(jobs, key=lambda job: job.share) for end in (min, max))
+    ranked = sorted(widest, key=lambda job: job.share)
+    shown = list({id(job): job for job in (best, worst, *ranked)}.values())[:_MAX_JOBS]
+    of = "peak" if all(job.peak for job in jobs) else "the matrix-product rate"
+    shares, limit = span(job.share for job in jobs), worst.limit
+
+    results = (
+        f"{_where(job.rows[0], rows, context)} it trains at {rate(job.rows[0])}, which is {rate(job.arithmetic)} or "
+        f"{percent(job.share)} of {of}"
+        for job in ([best] if best is worst else [best, worst])
+    )
+    is_weak = limit in _OUTSIDE
+    caption = f"In the job that gets the least, the largest loss is to {LOSSES[limit]}."
+    usual = "Estimate training times from the measured rate, and not from the peak."
+    scored = {id(job): job for job in (max(widest, key=lambda job: job.share), worst)}.values()
+    return Argument(
+        name="training-share",
+        section=worst.benchmark,
+        claim=f"Training a language model gets {shares} of {of}",
+        exhibit=Figure(
+            caption,
+            partial(_losses, shown, rows, context),
+            [r for job in shown for r in job.rows[:2]],
+        ),
+        evidence=sentences(*map(sentence, results)),
+        cause=_training_cause(worst, context),
+        action=_REMEDIES.get(limit, usual),
+        status="weak" if is_weak else "neutral",
+        weight=0.95,
+        summary=f"Training gets {shares} of {of}; where it gets the least, on "
+        f"{devices_text(worst.rows[0])}, the largest loss is to {LOSSES[limit]}.",
+        advice=_REMEDIES[limit] if is_weak else f"Budget training at {shares} of {of}.",
+        scores=[
+            Score(
+                f"Training {_where(job.rows[0], rows, context)}",
+                rate(job.rows[0]),
+                percent(job.share) if job.peak else "",
+                status="weak" if job.limit in _OUTSIDE else "neutral",
+                rows=job.rows[:2],
+            )
+            for job in scored
+        ],
+        covers=[*jobs],
+    )
+
+
+def _training_cause(job: JobShare, context: Evaluation) -> str | None:
+    limit, loss = job.limit, percent(job.losses[job.limit])
+    own = context.dataset.described_by(job.rows[0])
+    parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
+    products = (
+        f"large matrix products alone reach {percent((job.products or 0) / job.whole)} of peak"
+    )
+    clock = loaded_clock(job.rows[0], context)
+    reasons = {
+        "products": products + (f", and {clock.story}" if clock and clock.is_capped else ""),
+        "communication": f"{parts.get('communication_share')} of each step goes to communication",
+        "optimizer": f"{parts.get('optimizer_share')} of each step goes to the optimizer",
+        "slowest_rank": f"the slowest rank computes for {parts.get('rank_lag')} longer than the median",
+    }
+    if limit == "other_work" and job.peak:
+        return f"That job likely loses {loss} to the work between its products, because {products}."
+    return f"That job loses {loss} because {reasons[limit]}." if limit in reasons else None
+
+
+def _losses(jobs: list[JobShare], rows: list[Result], context: Evaluation) -> Bars:
+    bars = []
+    for job in sorted(jobs, key=lambda job: -job.share):
+        row = job.rows[0]
+        label = bar_label(row, rows, context, devices_text(row), _case(row, rows))
+        parts = {"the job gets": job.share} | {
+            words: job.losses[name] for name, words in _PARTS.items() if name in job.losses
+        }
+        bars += [Bar(label, 100 * part, percent(part), series=name) for name, part in parts.items()]
+    return Bars("Share of the arithmetic (%)", bars, is_sorted=False, is_stacked=True)
+
+
+def _precision(jobs: list[JobShare], context: Evaluation) -> Iterator[Argument]:
+    trained = {job.rows[0].key for job in jobs}
+    pairs = [
+        pair
+        for comparison in context.comparisons
+        if comparison.switch == "precision"
+        for pair in comparison.pairs
+        if trained.issuperset([pair.subject.key, pair.baseline.key])
+    ]
+    if not pairs:
+        return
+    # Of several precisions against one baseline, the one that gains the most.
+    top = max(pairs, key=lambda pair: pair.ratio.value)
+    fast, slow = (setting_words(row, "precision") for row in (top.subject, top.baseline))
+    pairs = [pair for pair in pairs if setting_words(pair.subject, "precision") == fast]
+    pairs.sort(key=lambda pair: pair.ratio.value)
+    rows, least = [pair.subject for pair in pairs], pairs[0]
+    ratios = span((pair.ratio.value for pair in pairs), times)
+    labelled = [
+        (
+            bar_label(p.subject, rows, context, devices_text(p.subject), _case(p.subject, rows)),
+            p.ratio.value,
+        )
+        for p in [*pairs[:-1][: MAX_BARS - 2], top]
+    ]
+    sides = (attained(row, context) for row in (top.subject, top.baseline))
+    quick, plain = (
+        reference_result(one, "matrix_product", context, one.precision) for one in sides
+    )
+    cause = None
+    if quick and plain:
+        gain = quick.value / plain.value
+        labelled.append(("Matrix products alone", gain))
+        if gain > top.ratio.value:
+            cause = (
+                f"It likely gains no more because matrix products alone gain {times(gain)}, and "
+                "are only part of a step."
+            )
+    bars = [Bar(label, ratio, times(ratio)) for label, ratio in labelled]
+    chart = Bars(f"Speed in {fast} over that in {slow}", bars, [Mark(1, slow)])
+    caption = f"The gain is least {_where(least.subject, rows, context)}."
+    gains = least.ratio.value > 1 + context.margin
+    yield Argument(
+        name="training-precision",
+        section=top.subject.benchmark,
+        claim=f"{fast} trains at {ratios} the speed of {slow}",
+        exhibit=Figure(caption, lambda: chart, [r for p in pairs for r in (p.subject, p.baseline)])
+        if len(bars) > 1
+        else None,
+        evidence=sentence(
+            f"{_where(top.subject, rows, context)} it gives {rate(top.subject)} against "
+            f"{rate(top.baseline)}"
+        )
+        + " Only speed was compared, and not the quality of the model.",
+        cause=cause,
+        action=f"Train in {fast} once your own model is shown to converge in it."
+        if gains
+        else f"Time your own model in both before leaving {slow}.",
+        weight=0.8,
+        summary=f"In {fast}, training runs at {ratios} its speed in {slow}.",
+        advice=f"Use {fast} for training where the model's accuracy allows." if gains else "",
+        scores=[Score(f"Training in {fast}, against {slow}", ratios, rows=rows)],
+    )
+
+
+def _where(row: Result, rows: list[Result], context: Evaluation) -> str:
+    case = _case(row, rows)
+    return f"on {devices_text(row)}{context.on_system(row)}" + (f" ({case})" if case else "")

@@ -1,0 +1,155 @@
+"""The settings that change a code's speed: block sizes, batches and precision."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from shakedown.analysis.dimensions import grouped, speed, thinned
+from shakedown.arguments.attained import attained, is_quotable, reference_result
+from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.rate_words import (
+    MAX_BARS,
+    bar_label,
+    code_name,
+    rate,
+    rate_bars,
+    sentence,
+    sentences,
+    setting_words,
+)
+from shakedown.core.wording import capital, joined, listing, times
+from shakedown.document.blocks import Figure
+from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation
+from shakedown.topics.sweeps import SweepResult
+
+_MATTERS = 1.05
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """Cases that differ only in these parameters."""
+
+    names: tuple[str, ...]
+    rows: list[Result]
+    runner_up: Result | None = None  # if the launches do not separate it from the best
+
+    @property
+    def best(self) -> Result:
+        return max(self.rows, key=speed)
+
+    @property
+    def worst(self) -> Result:
+        return min(self.rows, key=speed)
+
+    @property
+    def gain(self) -> float:
+        return speed(self.best) / speed(self.worst)
+
+    def at(self, row: Result) -> str:
+        return joined(*(setting_words(row, name) for name in self.names if name in row.settings))
+
+
+def _choices(context: Evaluation) -> Iterator[_Choice]:
+    for finding in context.found(SweepResult):
+        if finding.sweep.is_tuning:
+            asked = [name for name in finding.sweep.axes if name in finding.sweep.asked]
+            yield _Choice(tuple(asked), finding.rows, finding.runner_up)
+    for comparison in context.at_best([c for c in context.comparisons if c.switch == "precision"]):
+        pair = comparison.pairs[0]
+        yield _Choice(("precision",), [pair.subject, pair.baseline])
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    context = assessment.context
+    usable = (
+        one
+        for one in _choices(context)
+        # A language model's precision has an argument of its own.
+        if not (one.names == ("precision",) and "job_share" in one.best.definition.topics)
+        and all(is_quotable(row, context) for row in one.rows)
+        and one.gain >= _MATTERS
+    )
+    kinds = grouped(
+        usable, lambda one: (one.best.benchmark, one.best.params.get("device"), one.names)
+    )
+    found = [max(own, key=lambda one: one.gain) for own in kinds.values()]
+    if not (found := sorted(found, key=lambda one: -one.gain)[:MAX_BARS]):
+        return
+    first = found[0]
+    name = _name(first, context)
+    tie = first.runner_up and f"the launches do not separate it from {first.at(first.runner_up)}"
+    others = [f"{one.at(one.best)} for {_name(one, context)}" for one in found[1:3]]
+    yield Argument(
+        name="tuning",
+        section=first.best.benchmark,
+        claim=f"The right setting makes {name} {times(first.gain)} as fast",
+        exhibit=_figure(found, context),
+        evidence=sentences(
+            sentence(
+                f"the result is {rate(first.best)} with {first.at(first.best)}, and {rate(first.worst)} "
+                f"with {first.at(first.worst)}",
+                tie or "",
+            ),
+            sentence(f"the next largest gains come from {listing(others)}" if others else ""),
+        ),
+        cause=_cause(first, context),
+        action="Start from these settings, and check that a lower precision is accurate enough."
+        if any("precision" in one.names for one in found)
+        else "Start from these settings, and sweep them again when the problem changes.",
+        weight=0.45,
+        summary=f"Settings change the speed of {name} by up to {times(first.gain)}.",
+        advice=f"Run {name} with {first.at(first.best)}.",
+    )
+
+
+def _code(choice: _Choice, context: Evaluation) -> str:
+    is_on_cpus = choice.best.params.get("device") == "cpu" and "gpu" in _devices(context)
+    return code_name(choice.best, context) + (" (CPU)" if is_on_cpus else "")
+
+
+def _devices(context: Evaluation) -> set[object]:
+    return {row.params.get("device") for row in context.best}
+
+
+def _name(choice: _Choice, context: Evaluation) -> str:
+    return _code(choice, context) + context.on_system(choice.best)
+
+
+def _cause(choice: _Choice, context: Evaluation) -> str | None:
+    if choice.names != ("precision",):
+        return None
+    fast, slow = (
+        reference_result(one, "matrix_product", context, one.precision)
+        for one in (attained(choice.best, context), attained(choice.worst, context))
+    )
+    if not (fast and slow and fast.value > slow.value):
+        return None
+    return (
+        f"It likely gains because matrix products alone are {times(fast.value / slow.value)} as "
+        f"fast in {choice.at(choice.best)}."
+    )
+
+
+def _figure(found: list[_Choice], context: Evaluation) -> Figure:
+    if len(found) == 1:
+        [one] = found
+        rows = thinned(sorted(one.rows, key=speed), MAX_BARS)
+        caption = f"{capital(one.at(one.best))} is the best of {len(one.rows)} settings."
+        return Figure(
+            caption, partial(rate_bars, [(one.at(row), row) for row in rows], context), rows
+        )
+    bests = [one.best for one in found]
+    bars = [
+        Bar(
+            bar_label(one.best, bests, context, _code(one, context), one.at(one.best)),
+            one.gain,
+            times(one.gain),
+            context.name(one.best.configuration),
+        )
+        for one in found
+    ]
+    chart = Bars("Speed over that of the worst setting", bars, [Mark(1, "worst setting")])
+    caption = f"Each of {len(found)} choices is worth {times(found[-1].gain)} or more."
+    return Figure(caption, lambda: chart, [row for one in found for row in (one.best, one.worst)])
