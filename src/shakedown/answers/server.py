@@ -4,29 +4,25 @@ from dataclasses import replace
 from functools import partial
 
 from shakedown.analysis.dimensions import grouped
-from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.scaling import Point
 from shakedown.answers.base import Answer, AnswerKind, all_kinds, summed_up
 from shakedown.arguments.attained import (
     Attained,
-    attained,
     is_quotable,
     is_stress_test,
     main_results,
 )
 from shakedown.arguments.base import Assessment, worst_first
-from shakedown.arguments.rate_words import code_name, precision_name, rate, share_bars
-from shakedown.core.wording import capital, counted, percent
+from shakedown.arguments.rate_words import code_name, precision_name, share_bars
+from shakedown.core.wording import counted, percent, uncapital
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
 from shakedown.machine import Machine
-from shakedown.model import Trait
 from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import loaded_clock
 
 _SCALES_WELL = 0.8
 _MAX_BARS = 8
-_NOT_ITS_BEST: tuple[Trait, ...] = ("below_peak", "through_host", "on_device", "both_ways")
-_LINKS = {"transfer": "copying to and from the host", "peer": "copying between GPUs"}
 
 
 def answer(assessment: Assessment) -> Answer | None:
@@ -48,42 +44,46 @@ def answer(assessment: Assessment) -> Answer | None:
     weak = [
         one for one in worst_first(assessment.arguments) if one.status == "weak" and one.summary
     ]
-    best = max(found, key=lambda one: one.share)
-    lowest, least = min(found, key=lambda one: one.share), ""
-    if lowest is not best:
-        least = f", and {_subject(lowest, context)} the weakest, at {percent(lowest.share)}"
-    strong = (
-        f"{capital(_subject(best, context))} is its strongest result, at {rate(best.row)} or "
-        f"{percent(best.share)} of peak{least}."
+    sentences, states = [_verdict(assessment, node), _strong_point(found, context)], []
+    for one in weak[:1]:
+        sentences.append(f"Its weak point: {uncapital(one.summary)}")
+        states.append(one.name)
+    leading = assessment.made_by("memory", "arithmetic", "sustained")
+    first = [one.scores[0] for one in leading if one.name.startswith(("gpu", "sustained"))]
+    others = [score for score in overall.scores if score not in first]
+    others.sort(
+        key=lambda score: (score.status not in ("fault", "weak"), score.status == "unknown")
     )
-    # A weak point; or else why the lowest result is as low as it is.
-    third = weak[:1] or [
-        one for one in assessment.made_by("sustained") if is_stress_test(lowest.row) and one.summary
-    ]
-    if third and not weak:
-        strong = strong.replace(least, "")
-    leading = [
-        one for one in assessment.made_by("memory", "arithmetic", "sustained") if one.weight > 0.5
-    ]
-    first = [one.scores[0] for one in leading]
-    advice = [*(one.advice for one in weak if one.advice), _whom_for(context, node)]
+    advice = [*(one.advice for one in weak[:2] if one.advice), _whom_for(context, node)]
     return Answer(
-        sentences=[_verdict(assessment, node), strong, *(one.summary for one in third)],
-        scores=[*first, *(score for score in overall.scores if score not in first)],
+        sentences=sentences,
+        scores=[*first, *others],
         chart=_chart(found, context) or overall.chart,
         recommendations=list(dict.fromkeys([*advice, *overall.recommendations])),
-        states=tuple(one.name for one in third),
+        states=tuple(states),
     )
+
+
+def _strong_point(found: list[Attained], context: Evaluation) -> str:
+    """With the other end of the range, so that it flatters nothing."""
+    best, lowest = (end(found, key=lambda one: one.share) for end in (max, min))
+    text = f"Its strong point is {_subject(best, context)}, at {percent(best.share)} of peak"
+    if percent(lowest.share) == percent(best.share):
+        return f"{text}."
+    clock = loaded_clock(lowest.row, context)
+    why = ""
+    if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
+        why = f", because at its {clock.limit_name} the GPU slows its clock"
+    return f"{text}; {_subject(lowest, context)} gets the least, {percent(lowest.share)}{why}."
 
 
 def _against_peaks(context: Evaluation) -> list[Attained]:
-    """Each kind of work on the GPUs in its worst case, among those meant to reach the peak."""
-    links = (attained(matrix.median, context) for matrix in context.links if matrix.of_gpus)
+    """Each kind of work on a GPU in its worst case. The links have arguments of their own."""
     usable = (
         one
-        for one in (*main_results(context), *links)
-        if one.device == "gpu" and 0 < one.share <= 1 and can_show_fault(one.row, context.dataset)
-        if not any(map(one.row.has, _NOT_ITS_BEST))
+        for one in main_results(context)
+        if one.device == "gpu" and 0 < one.share <= 1 and not one.row.has("below_peak")
+        if one.row.ceiling_kind in ("memory", "arithmetic", "vector")
     )
     kinds = grouped(usable, lambda one: _subject(one, context)).values()
     return [min(own, key=lambda one: one.share) for own in kinds]
@@ -92,12 +92,12 @@ def _against_peaks(context: Evaluation) -> list[Attained]:
 def _subject(one: Attained, context: Evaluation) -> str:
     row = one.row
     if is_stress_test(row):
-        return "sustained load"
+        return "sustained arithmetic"
     if row.metric_info.reference == "triad":
         return "GPU memory"
     if row.metric_info.reference == "matrix_product":
         return f"arithmetic in {precision_name(one.precision)}"
-    return _LINKS.get(row.ceiling_kind or "") or code_name(row, context)
+    return code_name(row, context)
 
 
 def _widest_points(context: Evaluation) -> list[Point]:
@@ -161,7 +161,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
     labelled = [(_subject(one, context), one) for one in ranked]
     return Figure(
-        f"The GPU tests reach {shares} of their peaks, each in its least favourable case.",
+        f"Work on a GPU reaches {shares} of its peak, each test in its least favourable case.",
         partial(share_bars, labelled, context, each=True),
         [one.row for one in ranked],
     )

@@ -31,16 +31,16 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         return
     fastest, slowest = rows[0], rows[-1]
     took, every = span(map(_seconds, rows), _time), duration(_seconds(slowest) / _TOLERABLE)
-    caption = f"Writing to {_place(slowest)} takes {times(_seconds(slowest) / _seconds(fastest))} as long."
+    ratio = times(_seconds(slowest) / _seconds(fastest))
+    caption = f"Writing to {_place(slowest)} takes {ratio} as long."
+    volume = span(map(_bytes, rows), size)
     cause = None
     if _nodes(slowest) > 1 and value_of(slowest) < _nodes(slowest) * value_of(fastest):
-        cause = (
-            f"The slowest is so because {counted(_nodes(slowest), 'node')} share {rate(slowest)}."
-        )
+        cause = f"It is slower because {counted(_nodes(slowest), 'node')} share {rate(slowest)}."
     yield Argument(
         name="checkpoints",
         section=slowest.benchmark,
-        claim=f"A checkpoint takes {took} to write",
+        claim=f"A checkpoint of {volume} a node takes {took} to write",
         exhibit=Figure(caption, partial(_chart, rows, context), rows) if len(rows) > 1 else None,
         evidence=sentences(
             *(
@@ -53,10 +53,10 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
             )
         ),
         cause=cause,
-        action=f"To lose under {_TOLERABLE:.0%} of a job's time, write to {_place(slowest)} at most "
-        f"once in {every}, or in the background.",
+        action=f"To lose under {_TOLERABLE:.0%} of a job's time, write to {_place(slowest)} at "
+        f"most once in {every}, or in the background.",
         weight=0.6,
-        summary=f"Saving a job's state stops it for {took}.",
+        summary=f"Saving {volume} of a job's state from each node takes {took}.",
         advice=f"Save checkpoints to {_place(slowest)} at most once in {every}.",
         scores=[
             Score(f"Checkpoint to {_place(slowest)}", _time(_seconds(slowest)), rows=[slowest])

@@ -115,13 +115,14 @@ def _is_work(row: Result) -> bool:
     return not (is_test or "scratch_folder" in row.settings)
 
 
-def _name(one: Attained, found: list[Attained], context: Evaluation) -> str:
-    rows = [other.headline for other in found]
-    is_mixed = len({other.device for other in found}) > 1 and "device" in one.row.params
-    own = (r for r in rows if r.case_id == one.row.case_id)
-    metric = metric_name(one.headline) if len({row.metric for row in own}) > 1 else ""
+def _name(one: Attained, context: Evaluation) -> str:
+    """Its code, with what tells it from the code's other cases."""
+    like = [other for other in main_results(context) if other.row.benchmark == one.row.benchmark]
+    rows = [other.headline for other in like if other.device == one.device]
+    own = {row.metric for row in rows if row.case_id == one.row.case_id}
+    metric = metric_name(one.headline) if len(own) > 1 else ""
     detail = case_words(one.headline, rows, ["device", "ranks", "threads", TUNING])
-    where = one.device.upper() if is_mixed else ""
+    where = one.device.upper() if len(rows) < len(like) and "device" in one.row.params else ""
     return with_detail(code_name(one.row, context), joined(metric, detail, where))
 
 
@@ -133,9 +134,11 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
     )
     devices = {one.device.upper() for one in found if one.row.ceiling_kind in _OF_A_NODE}
     peak = f"the {devices.pop()}'s peak" if len(devices) == 1 else "peak"
+    if len(found) == 1:
+        subject = f"{capital(_name(worst, context))} reaches"
     shown, status = extremes(found), status_of_all(found)
-    bars = [(_name(one, found, context), one) for one in shown]
-    caption = f"{capital(_name(worst, found, context))} is the furthest from its peak."
+    bars = [(_name(one, context), one) for one in shown]
+    caption = f"{capital(_name(worst, context))} is the furthest from its peak."
     figure = Figure(caption, partial(share_bars, bars, context), [one.row for one in shown])
     guest = guest_cause(worst, context)
     return Argument(
@@ -145,7 +148,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         exhibit=figure if len(bars) > 1 else None,
         evidence=sentences(
             *(
-                sentence(f"{_name(one, found, context)} gives {against_peak(one, context)}")
+                sentence(f"{_name(one, context)} gives {against_peak(one, context)}")
                 for one in ([worst] if best is worst else [worst, best])
             )
         ),
@@ -154,10 +157,10 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         if status == "weak"
         else "Plan such codes on the measured rates, and not on the peak.",
         status=status,
-        weight=0.25 if guest else 0.5,
-        summary=f"{capital(_name(worst, found, context))}{context.on_system(worst.row)} reaches "
+        weight=0.35 if worst.device == "gpu" else 0.25,
+        summary=f"{capital(_name(worst, context))}{context.on_system(worst.row)} reaches "
         f"{percent(worst.share)} of {peak}{', in a virtual machine' if guest else ''}.",
-        scores=[scored(capital(_name(worst, found, context)), worst, context)],
+        scores=[] if guest else [scored(capital(_name(worst, context)), worst, context)],
         covers=findings_of(found),
     )
 
@@ -212,7 +215,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     briefly = [_in_brief(own, context) for own in alike]
     ends = (end(alike[0], key=lambda one: speed(one.headline)) for end in (max, min))
     cases = [
-        f"{_name(one, found, context)}{context.on_system(one.row)} {_verb(one.headline)} "
+        f"{_name(one, context)}{context.on_system(one.row)} {_verb(one.headline)} "
         f"{rate(one.headline)}"
         for one in ends
     ]
@@ -227,7 +230,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         name="applications",
         section=first.row.benchmark,
         claim=capital(briefly[0]),
-        exhibit=_rates_exhibit(shown, found, context),
+        exhibit=_rates_exhibit(shown, context),
         evidence=sentences(
             sentence(", and ".join(cases), slowest_device(first, context)), sentence(unbounded)
         ),
@@ -239,19 +242,16 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         weight=0.4,
         summary=sentence(listing(briefly[:3])),
         scores=[
-            scored(capital(_name(one, found, context)), one, context)
-            for one in leading[:_MAX_SCORES]
+            scored(capital(_name(one, context)), one, context) for one in leading[:_MAX_SCORES]
         ],
     )
 
 
-def _rates_exhibit(
-    shown: list[Attained], found: list[Attained], context: Evaluation
-) -> Figure | Table | None:
+def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table | None:
     rows = [one.headline for one in shown]
     if len(rows) < 2:
         return None
-    labelled = [(_name(one, found, context), one.headline) for one in shown]
+    labelled = [(_name(one, context), one.headline) for one in shown]
     is_alike = len({(row.benchmark, row.metric, row.unit) for row in rows}) == 1
     if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
         ratio = times(max(map(speed, rows)) / min(map(speed, rows)))

@@ -192,6 +192,7 @@ def case_words(
         for name in row.params
         if name not in omitted and any(o.settings.get(name) != row.settings[name] for o in like)
     ]
+    names.sort(key=lambda name: name not in row.definition.name_order)
     if "gpus" in names or ("device" in names and "ranks" not in names):
         names = [name for name in names if name != "ranks"]
     if "device" in names:

@@ -140,7 +140,8 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
         action = f"Plan dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
     stated = [best] if best is worst else [best, worst]
     summary = joined(
-        f"{code_name(best.row, context)} reaches {rate(best.row)} on {counted(_count(best), _noun(best))}",
+        f"{code_name(best.row, context)} reaches {rate(best.row)} on "
+        f"{counted(_count(best), _noun(best))}",
         f"{percent(best.share)} of peak" if best.peak else "",
         "with a matrix too small to show the limit" if is_small else "",
     )

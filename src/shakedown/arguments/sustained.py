@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from shakedown.analysis.dimensions import grouped, median_by, thinned, value_of
+from shakedown.analysis.dimensions import grouped, median_by, value_of
 from shakedown.analysis.peaks import gpus_behind
 from shakedown.arguments.attained import Attained, attained, is_quotable
 from shakedown.arguments.base import Argument, Assessment, Score
@@ -12,13 +12,19 @@ from shakedown.arguments.rate_words import precision_name, rate, sentence, sente
 from shakedown.arguments.scores import score_of
 from shakedown.core.wording import counted, digits, duration, percent
 from shakedown.document.blocks import Figure
-from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point
+from shakedown.document.charts import Lines, Mark, Panels
 from shakedown.model import Trace
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
-from shakedown.topics.clocks import LoadedClock, first_launch_traces, loaded_clock, sensor_names
+from shakedown.topics.clocks import (
+    SENSORS,
+    LoadedClock,
+    first_launch_traces,
+    loaded_clock,
+    sensor_names,
+    trace_chart,
+)
 from shakedown.topics.stress import (
-    CaseValues,
     Stress,
     StressFinding,
     StressTemperature,
@@ -26,8 +32,7 @@ from shakedown.topics.stress import (
     stress_tests,
 )
 
-_MAX_POINTS = 150
-_AXES = {"sm_clock": ("Clock", "Clock (MHz)"), "temperature": ("Temperature", "Temperature (°C)")}
+_DRAWN = ("sm_clock", "temperature")
 
 
 @dataclass(frozen=True)
@@ -35,18 +40,17 @@ class _Load:
     """One stress test, by its median node."""
 
     stress: Stress
-    case: CaseValues
     whole: Attained
     clock: LoadedClock | None
     findings: list[StressFinding]
 
     @property
     def row(self) -> Result:
-        return self.case["sustained_rate"]
+        return self.whole.row
 
     @property
     def share(self) -> float:
-        return value_of(self.row) / self.whole.peak.value if self.whole.peak else 0
+        return self.whole.share
 
     @property
     def has_fault(self) -> bool:
@@ -107,7 +111,7 @@ def _load(stress: Stress, context: Evaluation) -> _Load | None:
     if whole.peak and whole.peak.rules_out(whole.value):
         return None
     findings = [one for one in context.found(StressFinding) if one.stress is stress]
-    return _Load(stress, case, whole, loaded_clock(whole.row, context), findings)
+    return _Load(stress, whole, loaded_clock(whole.row, context), findings)
 
 
 def _claim(load: _Load, context: Evaluation) -> str:
@@ -204,7 +208,7 @@ def _score(load: _Load, context: Evaluation) -> Score:
 
 def _figure(load: _Load, context: Evaluation) -> Figure | None:
     names = sensor_names(load.row, context)
-    traces = [t for t in first_launch_traces(load.row, context, _AXES) if t.source in names]
+    traces = [t for t in first_launch_traces(load.row, context, _DRAWN) if t.source in names]
     by_quantity = grouped(traces, lambda trace: trace.quantity)
     if not by_quantity:
         return None
@@ -220,20 +224,15 @@ def _figure(load: _Load, context: Evaluation) -> Figure | None:
         caption = f"The clock reaches {max(heats[-1].values):,.0f} MHz under the load."
     if len(heats) > len(shown):
         caption += f" The coolest and the hottest of {len(heats)} GPUs are drawn."
-    return Figure(caption, partial(_chart, by_quantity, shown, clock), [load.row])
+    return Figure(caption, partial(_chart, traces, shown, clock), [load.row])
 
 
-def _chart(
-    by_quantity: dict[str, list[Trace]], names: dict[str, str], clock: LoadedClock | None
-) -> Panels | Lines:
+def _chart(traces: list[Trace], names: dict[str, str], clock: LoadedClock | None) -> Panels | Lines:
     charts = {}
-    for quantity, (title, axis) in _AXES.items():
-        own = (trace for trace in by_quantity.get(quantity, []) if trace.source in names)
-        lines = [
-            Line(names[one.source], thinned([*map(Point, one.seconds, one.values)], _MAX_POINTS))
-            for one in own
-        ]
-        marks = [Mark(clock.top_mhz, "top clock", "y")] if clock and quantity == "sm_clock" else []
-        if lines:
-            charts[title] = Lines(Axis("Time (s)"), Axis(axis), lines, marks)
+    for quantity in _DRAWN:
+        if own := [one for one in traces if one.quantity == quantity and one.source in names]:
+            top = (
+                [Mark(clock.top_mhz, "top clock", "y")] if clock and quantity == "sm_clock" else []
+            )
+            charts[SENSORS[quantity]] = replace(trace_chart(own, names), marks=top)
     return Panels(charts) if len(charts) > 1 else charts.popitem()[1]

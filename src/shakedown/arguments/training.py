@@ -17,25 +17,33 @@ from shakedown.arguments.rate_words import (
     setting_words,
     span,
 )
-from shakedown.core.wording import percent, times
+from shakedown.core.wording import listing, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import loaded_clock
-from shakedown.topics.job_share import LOSSES, DecodeShare, JobShare, devices_of, devices_text
+from shakedown.topics.job_share import DecodeShare, JobShare, devices_of, devices_text
 
 Job = TypeVar("Job", JobShare, DecodeShare)
 _MAX_JOBS = 6
 _NO_COUNTS = (*COUNTS, "device")
 _PARTS = {
-    "products": "beyond matrix products",
+    "products": "lost in matrix products",
     "other_work": "other work",
     "optimizer": "optimizer",
     "communication": "communication",
     "slowest_rank": "slowest rank",
     "computing": "computation",
+}
+_LIMITS = {
+    "products": "the main limit is the processors, which miss their peak even in pure arithmetic",
+    "other_work": "the main limit is the work between the matrix products",
+    "optimizer": "the main limit is the updating of the weights",
+    "communication": "the main limit is communication",
+    "slowest_rank": "the main limit is waiting for the slowest device",
+    "computing": "the main limit is the computation on each device",
 }
 _REMEDIES = {
     "communication": "Give each device more tokens a step, or check the links between them.",
@@ -61,8 +69,9 @@ def main_jobs(found: list[Job], context: Evaluation) -> list[Job]:
 
 
 def _case(row: Result, rows: list[Result]) -> str:
-    """Such as "8b weights, FP8"."""
-    return case_words(row, rows, (*_NO_COUNTS, "scaling"), automatic_too=True)
+    """Such as "8b weights, FP8". The batch is given only where a study chose it."""
+    automatic = [name for name in row.definition.tagged("size") if row.params.get(name) == "auto"]
+    return case_words(row, rows, (*_NO_COUNTS, *automatic), automatic_too=True)
 
 
 def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
@@ -76,13 +85,13 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     shares, limit = span(job.share for job in jobs), worst.limit
 
     results = (
-        f"{_where(job.rows[0], rows, context)} it trains at {rate(job.rows[0])}, which is {rate(job.arithmetic)} or "
-        f"{percent(job.share)} of {of}"
+        f"{_where(job.rows[0], rows, context)} it trains at {rate(job.rows[0])}, which is "
+        f"{rate(job.arithmetic)} or {percent(job.share)} of {of}"
         for job in ([best] if best is worst else [best, worst])
     )
     is_weak = limit in _OUTSIDE
-    caption = f"In the job that gets the least, the largest loss is to {LOSSES[limit]}."
-    usual = "Estimate training times from the measured rate, and not from the peak."
+    caption = f"In the job that gets the least, {_LIMITS[limit]}."
+    usual = "Compare offers by tokens a second on your own model."
     scored = {id(job): job for job in (max(widest, key=lambda job: job.share), worst)}.values()
     return Argument(
         name="training-share",
@@ -98,9 +107,10 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
         action=_REMEDIES.get(limit, usual),
         status="weak" if is_weak else "neutral",
         weight=0.95,
-        summary=f"Training gets {shares} of {of}; where it gets the least, on "
-        f"{devices_text(worst.rows[0])}, the largest loss is to {LOSSES[limit]}.",
-        advice=_REMEDIES[limit] if is_weak else f"Budget training at {shares} of {of}.",
+        summary=f"Training gets {_by_precision(jobs, of)}, and {_LIMITS[limit]}.",
+        advice=_REMEDIES[limit]
+        if is_weak
+        else "Budget training time by the measured rate, not the peak.",
         scores=[
             Score(
                 f"Training {_where(job.rows[0], rows, context)}",
@@ -115,6 +125,15 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     )
 
 
+def _by_precision(jobs: list[JobShare], of: str) -> str:
+    """Each precision has a peak of its own, so their shares are not one range."""
+    groups = grouped(jobs, lambda job: str(job.rows[0].settings.get("precision", "")).upper())
+    return listing(
+        f"{span(job.share for job in own)}{'' if at else f' of {of}'}{name and f' in {name}'}"
+        for at, (name, own) in enumerate(groups.items())
+    )
+
+
 def _training_cause(job: JobShare, context: Evaluation) -> str | None:
     limit, loss = job.limit, percent(job.losses[job.limit])
     own = context.dataset.described_by(job.rows[0])
@@ -123,15 +142,17 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
         f"large matrix products alone reach {percent((job.products or 0) / job.whole)} of peak"
     )
     clock = loaded_clock(job.rows[0], context)
-    reasons = {
+    talking, updating = parts.get("communication_share"), parts.get("optimizer_share")
+    lag = parts.get("rank_lag")
+    reason = {
         "products": products + (f", and {clock.story}" if clock and clock.is_capped else ""),
-        "communication": f"{parts.get('communication_share')} of each step goes to communication",
-        "optimizer": f"{parts.get('optimizer_share')} of each step goes to the optimizer",
-        "slowest_rank": f"the slowest rank computes for {parts.get('rank_lag')} longer than the median",
-    }
-    if limit == "other_work" and job.peak:
-        return f"That job likely loses {loss} to the work between its products, because {products}."
-    return f"That job loses {loss} because {reasons[limit]}." if limit in reasons else None
+        "other_work": products if job.peak else None,
+        "communication": f"{talking} of each step goes to communication",
+        "optimizer": f"{updating} of each step goes to the optimizer",
+        "slowest_rank": f"the slowest rank computes for {lag} longer than the median",
+    }.get(limit)
+    how = f"likely loses {loss} between its products" if limit == "other_work" else f"loses {loss}"
+    return reason and f"The job that gets the least {how}, because {reason}."
 
 
 def _losses(jobs: list[JobShare], rows: list[Result], context: Evaluation) -> Bars:

@@ -88,8 +88,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         exhibit=_figure(found, context),
         evidence=sentences(
             sentence(
-                f"the result is {rate(first.best)} with {first.at(first.best)}, and {rate(first.worst)} "
-                f"with {first.at(first.worst)}",
+                f"the result is {rate(first.best)} with {first.at(first.best)}, and "
+                f"{rate(first.worst)} with {first.at(first.worst)}",
                 tie or "",
             ),
             sentence(f"the next largest gains come from {listing(others)}" if others else ""),

@@ -13,7 +13,6 @@ from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
     PLACEMENT,
     Tagged,
-    constant,
     group_by_all_except,
     grouped,
     is_peer_capable,
@@ -22,18 +21,18 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
+from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault, disturbance
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis
-from shakedown.core.wording import capital, joined, listing, percent
+from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import Severity, Table, Text, table
 from shakedown.document.hardware import cause_names, explanation
-from shakedown.document.results import program_name, quantity, subject, value_text
+from shakedown.document.results import quantity, subject, value_text
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
 from shakedown.topics.clocks import clock_remark
-from shakedown.topics.layout import case_names, shared
 from shakedown.topics.top500 import is_own_solve_across_nodes, is_small_solve, linpack_results
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
@@ -153,6 +152,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
     plainest = {row.key for row in plainest_cases(results)}
     with_rmax = {solve.row.key for solve in linpack_results(context)}
     short: dict[Hashable, float] = {}  # cases that fall as short as each other are one problem
+    varied = varied_on_purpose(context.dataset)
     known = {one.row.key: one for one in ratings(context) if one.limit}
     for rows in group_by_all_except(results, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)
@@ -161,6 +161,9 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
             continue
         share, case = value_of(row) / ceiling.value, key_without(row, (*_INCIDENTAL, "precision"))
         saturating = _should_saturate(row, context) or fell_back_to_tcp(row, context.machine(row))
+        # Its ceiling counts only the channels that were filled, so a share would mislead.
+        is_experiment = row.configuration in varied and _lacks_balance(row, context)
+        saturating = saturating and not is_experiment
         usual = _USUAL_SHARE.get(row.ceiling_kind or "", 0) / (2 if ceiling.is_loose else 1)
         rating = known.get(row.key)
         is_low = saturating and share < usual and not (rating and rating.is_known_good)
@@ -172,6 +175,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
             yield Shortfall(rows=[row], severity=severity, row=row, ceiling=ceiling, causes=causes)
             continue
         is_main = row.key in plainest and share <= 1 and not (is_low or row.has("through_host"))
+        is_main = is_main and not is_experiment
         yield Share(
             rows=[row],
             severity="notable" if is_main and row.key not in with_rmax else "detail",
@@ -180,6 +184,10 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
             saturating=saturating,
             is_main=is_main,
         )
+
+
+def _lacks_balance(row: Result, context: Analysis) -> bool:
+    return any(cause.name == "unbalanced-memory" for cause in causes_of(row, context))
 
 
 def plainest_cases(results: list[Result]) -> list[Result]:
@@ -301,34 +309,6 @@ def _data(finding: Bounded) -> dict[str, Any]:
     }
 
 
-def shares_in_brief(shares: list[Share], context: Evaluation) -> list[Finding | Text]:
-    """One sentence for each device's shares. One above 100% keeps its own explanation."""
-    brief: list[Finding | Text] = [finding for finding in shares if finding.share > 1]
-    sound = [finding for finding in shares if finding.share <= 1]
-    devices = grouped(
-        sound, lambda finding: (finding.row.configuration, finding.row.params.get("device"))
-    )
-    for group in list(devices.values())[:4]:
-        main = [finding for finding in group if finding.severity == "notable"][:6]
-        main = main or [max(group, key=lambda finding: finding.share)]
-        brief.append(main[0] if len(main) == 1 else _together(main, context))
-    return brief
-
-
-def _together(shares: list[Share], context: Evaluation) -> Text:
-    rows = [finding.row for finding in shares]
-    parts: list[str] = []
-    for finding, name in zip(shares, case_names(rows, PLACEMENT), strict=True):
-        case = joined(name, "median link" if finding.row.kind == "link" else "") or "default"
-        of = "" if parts else " of its ceiling"
-        parts.append(f"{percent(finding.share)}{of} with {value_text(finding.row)} ({case})")
-    what = capital(program_name(rows)) + shared(rows, context, PLACEMENT)
-    if len({row.metric for row in rows}) == 1:
-        differing = rows[0].params.keys() - constant(rows)
-        what = capital(subject(rows[0], {*PLACEMENT, *differing})) + context.on(rows[0])
-    return Text(f"{what} reaches {listing(parts)}.")
-
-
 def ceilings_table(context: Evaluation) -> Table | None:
     bounded = [(finding.rows[0], finding.ceiling) for finding in context.found(Bounded)]
     by_ceiling = grouped(bounded, lambda pair: pair[1])
@@ -357,4 +337,4 @@ def ceilings_table(context: Evaluation) -> Table | None:
     return table(caption, records, [row for row, _ in bounded], "Ceiling") if records else None
 
 
-TOPIC = Topic(10, analyze, benchmark_blocks=lambda *_: [])  # the results' opening has them
+TOPIC = Topic(10, analyze, benchmark_blocks=lambda *_: [])  # the results' table has them

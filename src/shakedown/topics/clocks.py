@@ -1,18 +1,21 @@
-"""The clock that GPUs held under a case's load, from their sensors."""
+"""The GPUs' sensors through a launch, and the clock that they held under its load."""
 
 import statistics
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from shakedown.analysis.ceilings import Ceiling
-from shakedown.analysis.dimensions import is_on_cpu, median_by, value_of
+from shakedown.analysis.dimensions import is_on_cpu, median_by, thinned, value_of
 from shakedown.core.wording import capital, digits, percent
+from shakedown.document.charts import Axis, Line, Lines, Point
 from shakedown.machine import Gpu
 from shakedown.model import THROTTLING_FLAGS, Trace
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 
-_MIN_READINGS = 5
+_MIN_READINGS, _MAX_POINTS = 5, 200
+_MAX_LINES = 8
+SENSORS = {"sm_clock": "Clock", "temperature": "Temperature", "power": "Power"}
 _BUSY = 0.6  # of the highest power; below it a launch is setting up or checking its answer
 _FALLEN = 0.97  # of the top clock
 FULL_LOAD = 0.95  # of the power limit
@@ -112,3 +115,15 @@ def first_launch_traces(
 def sensor_names(row: Result, context: Evaluation) -> dict[str, str]:
     machine = context.machine(row)
     return {gpu.uuid: f"GPU {gpu.index}" for gpu in (machine.gpus if machine else []) if gpu.uuid}
+
+
+def trace_chart(traces: Sequence[Trace], names: Mapping[str, str]) -> Lines:
+    """Readings of one quantity, by the names of their sources."""
+    is_long = max(trace.seconds[-1] for trace in traces) > 300
+    lines = []
+    for trace in traces[:_MAX_LINES]:
+        times = (second / (60 if is_long else 1) for second in trace.seconds)
+        points = thinned(list(map(Point, times, trace.values)), _MAX_POINTS)
+        lines.append(Line(names[trace.source], points))
+    quantity = f"{SENSORS[traces[0].quantity]} ({traces[0].unit})"
+    return Lines(Axis(f"Time ({'min' if is_long else 's'})"), Axis(quantity), lines)

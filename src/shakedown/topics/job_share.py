@@ -208,8 +208,9 @@ def _describe_decode_share(finding: DecodeShare, context: Evaluation) -> Text:
 def _describe_slow_rank(finding: SlowRank, context: Evaluation) -> Text:
     [row] = finding.rows
     return Text(
-        f"{capital(parts_text(finding.components, context))} holds back a job on {devices_text(row)}: in "
-        f"every launch it computed for longest, {value_text(row)} over the median rank.",
+        f"{capital(parts_text(finding.components, context))} holds back a job on "
+        f"{devices_text(row)}: in every launch it computed for longest, {value_text(row)} over the "
+        "median rank.",
         data={"lag": value_of(row) / 100, "rank": row.resolved.get("slowest_rank")},
     )
 
@@ -244,20 +245,15 @@ def _decode_record(finding: DecodeShare, context: Evaluation) -> dict[str, str]:
 
 
 def share_blocks(benchmark: str, context: Evaluation) -> list[Block]:
-    jobs, blocks = context.found(JobShare, benchmark), list[Block]()
-    if jobs:
+    blocks: list[Block] = []
+    if jobs := context.found(JobShare, benchmark):
         records = [_record(finding, context) for finding in jobs]
         caption = "The share of the arithmetic that each job gets, and what it loses the rest to."
-        listed = table(caption, records, [row for each in jobs for row in each.rows], "Of")
-        main = [each for each in jobs if each.severity == "notable"] or jobs[-1:]
-        blocks += [*context.prose(main, listed, " shows where the arithmetic goes."), listed]
-    blocks += context.prose(context.found(SlowRank, benchmark))
+        blocks.append(table(caption, records, [row for each in jobs for row in each.rows], "Of"))
     if served := context.found(DecodeShare, benchmark):
         records = [_decode_record(finding, context) for finding in served]
         rows = [row for each in served for row in each.rows]
-        listed = table("Decoding by batch and context.", records, rows, "Rate")
-        fastest = max(served, key=lambda each: speed(each.rows[0]))
-        blocks += [*context.prose([fastest], listed, " gives each batch and context."), listed]
+        blocks.append(table("Decoding by batch and context.", records, rows, "Rate"))
     return blocks
 
 

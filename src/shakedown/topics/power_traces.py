@@ -1,17 +1,15 @@
 """The figure of power through single launches, for the section on energy."""
 
-from functools import partial
-
 from shakedown.analysis.dimensions import SCALING, grouped, is_on_cpu, number, speed
 from shakedown.analysis.energy import energy_results
 from shakedown.core.wording import capital
-from shakedown.document import plots
 from shakedown.document.blocks import Figure
+from shakedown.document.charts import Panels
 from shakedown.document.results import meter_name, subject
 from shakedown.model import Trace
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
-from shakedown.topics.clocks import first_launch_traces, sensor_names
+from shakedown.topics.clocks import first_launch_traces, sensor_names, trace_chart
 from shakedown.topics.stress import stress_tests
 
 _MAX_PANELS = 6
@@ -59,7 +57,7 @@ def power_traces(context: Evaluation) -> Figure | None:
         "Power through one launch, with its set-up and its check. GPUs are read by NVML; a single "
         "reading can exceed the power limit, which governs the mean."
     )
-    return Figure(caption, partial(plots.trace_figure, shown, names), rows)
+    return Figure(caption, lambda: Panels({t: trace_chart(shown[t], names) for t in shown}), rows)
 
 
 def _extent(row: Result) -> tuple[bool, float, float]:

@@ -1,18 +1,15 @@
-"""The opening of a benchmark's section: its best results, in sentences, bars and a table."""
+"""A benchmark's best results, and the table that opens its section of the appendix."""
 
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
-    PATTERN,
     PLACEMENT,
     PROBLEM_SIZES,
     WHERE,
     Tagged,
-    constant,
     depends_on_size,
     group_by_all_except,
     grouped,
@@ -25,16 +22,15 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.energy import is_idle
+from shakedown.analysis.known_good import chosen_settings
+from shakedown.analysis.peaks import peak_of
 from shakedown.analysis.shared import Analysis
 from shakedown.analysis.throughput import throughputs
 from shakedown.core.wording import capital, counted, listing, percent, times
-from shakedown.document import plots
-from shakedown.document.blocks import WHISKERS, Block, Figure, Part, Table, Text, referring, table
+from shakedown.document.blocks import Block, Table, Text, table
 from shakedown.document.results import (
     metric_name,
     program_name,
-    settings_of,
-    shown_in,
     subject,
     value_text,
 )
@@ -42,24 +38,19 @@ from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.affinity import has_affinity_matrix
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
-from shakedown.topics.ceilings import Share, Shortfall, Suspect, plainest_cases, shares_in_brief
-from shakedown.topics.communication import between_nodes, is_crowded, main_peaks, operation_tables
+from shakedown.topics.ceilings import plainest_cases
+from shakedown.topics.communication import between_nodes, is_crowded, operation_tables
 from shakedown.topics.layout import (
     by_group,
     case_names,
-    drawn_note,
-    full_names,
     interval_of,
-    result_bar,
     shared,
     unbroken,
 )
 from shakedown.topics.scaling import scaling_tables
 from shakedown.topics.stress import stress_tests
-from shakedown.topics.top500 import Official, Rmax, linpack_results, rmax_tables
+from shakedown.topics.top500 import Official, linpack_results, rmax_tables
 
-_MAX_BARS = 18
-_MAX_PANELS = 4
 _MAX_LISTED = 18  # points of scaling series, beyond which counts become columns
 _MAX_OTHER_METRICS = 3
 
@@ -108,7 +99,11 @@ def _describe_best_result(finding: BestResult, context: Evaluation) -> Text:
     [row] = finding.rows
     verb = "takes" if row.unit in ("s", "us") else "is"
     verb = "reaches" if row.better == "higher" and row.has_direction else verb
-    claim = f"{capital(subject(row, PLACEMENT))}{context.on(row)} {verb} {value_text(row)}."
+    # A guest's result is no bare-metal one, whether or not it had a container.
+    machine = context.machine(row)
+    is_plain = machine and machine.virtual and "variant" not in chosen_settings(row)
+    what = capital(subject(row, (*PLACEMENT, "variant") if is_plain else PLACEMENT))
+    claim = f"{what}{context.on(row)} {verb} {value_text(row)}."
     return Text(claim, data={"value": row.value})
 
 
@@ -118,35 +113,18 @@ def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
         every[0].kind == "profile"
         or "soak" in every[0].definition.topics
         or any(map(is_idle, every))
+        or any(stress.rows[0].benchmark == benchmark for stress in stress_tests(context))
     ):
-        return []
-    if any(stress.rows[0].benchmark == benchmark for stress in stress_tests(context)):
-        return context.prose(_opening_findings(benchmark, context))  # it has its own table
+        return []  # each has a table of its own
     best = [row for row in context.best if row.benchmark == benchmark] + _zeros(every, context)
-    # Several copies at once have a table of their own.
+    # So have several copies at once.
     summed = {row.key for throughput in throughputs(context) for row in throughput.together}
     free = (*WHERE, "copies", MESSAGE_SIZE)
     plain = {key_without(row, free) for row in best if "copies" not in row.params}
     summed |= {r.key for r in best if number(r, "copies") == 1 and key_without(r, free) in plain}
-    findings = _opening_findings(benchmark, context)
-    findings = [f for f in findings if f.severity == "problem" or f.rows[0].key not in summed]
-    shares = [finding for finding in findings if isinstance(finding, Share)]
-    others = [finding for finding in findings if not isinstance(finding, Share)]
-    sentences = [*others, *shares_in_brief(shares, context)]
     best = [row for row in best if row.key not in summed]
-    return _laid_out(best, sentences, context) if best else context.prose(sentences)
-
-
-def _opening_findings(benchmark: str, context: Evaluation) -> list[Finding]:
-    rmax = context.found(Rmax, benchmark)
-    return [
-        *context.found(Suspect, benchmark),
-        *context.found(Shortfall, benchmark),
-        *rmax,
-        *(() if rmax else context.found(Share, benchmark)),
-        *context.found(BestResult, benchmark)[:2],
-        *context.found(Official, benchmark),
-    ]
+    rules = context.prose(context.found(Official, benchmark))
+    return [*(_tables(best, context) if best else []), *rules]
 
 
 def _zeros(every: list[Result], context: Evaluation) -> list[Result]:
@@ -163,11 +141,8 @@ def _zeros(every: list[Result], context: Evaluation) -> list[Result]:
     ]
 
 
-def _laid_out(
-    peaks: list[Result], findings: list[Finding | Text], context: Evaluation
-) -> list[Block]:
-    benchmark = peaks[0].benchmark
-    series = context.scaling_of(benchmark)
+def _tables(peaks: list[Result], context: Evaluation) -> list[Table]:
+    series = context.scaling_of(peaks[0].benchmark)
     scaled = {row.key for item in series for row in item.rows}
     if len({row.configuration for row in peaks}) > 1:
         peaks = by_group(peaks, context)
@@ -177,83 +152,14 @@ def _laid_out(
         for row in sorted(rows, key=lambda row: [number(row, name) or 0 for name in COUNTS])
     ]
     if is_crowded(peaks):
-        tables, figure = operation_tables(peaks, context), _bars(main_peaks(peaks), context)
-        lead = _giving(tables)
-        lead += [", and ", figure, " shows the main ones."] if figure else ["."]
-        return [*context.prose(findings, *lead), *tables, *filter(None, [figure])]
+        return operation_tables(peaks, context)
     peaks = [row for rows in grouped(peaks, lambda row: row.unit).values() for row in rows]
-    tables = rmax_tables(peaks, context)
-    if not tables and sum(row.key in scaled for row in peaks) > _MAX_LISTED:
-        tables = scaling_tables(series, context)
-        if rest := [row for row in peaks if row.key not in scaled]:
-            tables.append(results_table(rest, context))
-        return [*context.prose(findings, *_giving(tables), "."), *tables]
-    tables = tables or [results_table(peaks, context)]
-    # Under weak scaling, only the first point's steps hold as much work as other cases' do.
-    ends = {
-        item.rows[0 if item.weak and depends_on_size(item.rows[0]) else -1].key for item in series
-    }
-    barred = [context.bounded(row) for row in peaks if row.key not in scaled or row.key in ends]
-    bounded = any(context.ceiling(row) for row in barred)
-    in_matrix = has_affinity_matrix(benchmark, context)
-    elsewhere = in_matrix or all(row.key in scaled for row in barred)
-    figure = _bars(barred, context) if bounded or not elsewhere else None
-    if figure is None or (len(peaks) == 1 and len(barred) == 1):
-        return [*context.prose(findings, *_giving(tables), "."), *tables]
-    how = " sets them against the ceilings." if bounded else " shows them side by side."
-    return [*context.prose(findings, *_giving(tables), ", and ", figure, how), figure, *tables]
-
-
-def _giving(tables: list[Table]) -> list[Part]:
-    return referring(tables, "give", " the results")
-
-
-def _bars(rows: list[Result], context: Evaluation) -> Figure | None:
-    values = [value_of(row) for row in rows]
-    places = set(names_in(rows[0], ("device", Tagged("on_device"))))
-    apart = places - constant(rows) if max(values) > 20 * min(values) else set()
-
-    def part(row: Result) -> str:
-        """The row's panel. Only times of the same work share one, and nothing dwarfs the rest."""
-        work = set(names_in(row, ("dataset", PATTERN, *PROBLEM_SIZES)))
-        return settings_of(row, row.params.keys() - (work if depends_on_size(row) else apart))
-
-    scales = {
-        (name, unit): shown_in(max(map(value_of, group)), unit)
-        for (name, unit), group in grouped(rows, lambda row: (part(row), row.unit)).items()
-    }
-
-    def panel(row: Result) -> str:
-        _, unit = scales[part(row), row.unit]
-        better = ", lower is better" if row.better == "lower" else ""
-        return ": ".join(filter(None, [part(row), unit + better]))
-
-    panels = [
-        (title, group)
-        for title, group in grouped(rows[:_MAX_BARS], panel).items()
-        if len(group) > 1 or context.ceiling(group[0])
-    ][:_MAX_PANELS]
-    shown = [row for _, group in panels for row in group]
-    if not shown:
-        return None
-    label = context.options.group_by
-    every_name = full_names(shown, context, (*WHERE, label or ""))
-    names = {row.key: name for row, name in zip(shown, every_name, strict=True)}
-    few_systems = len({row.configuration for row in shown}) <= 6
-
-    def bar(row: Result) -> plots.Bar:
-        ceiling, (divisor, _) = context.ceiling(row), scales[part(row), row.unit]
-        system = context.name(row.configuration) if few_systems else ""
-        group = f"{label} = {context.group(row)}" if context.group(row) else system
-        name = names[row.key] or ("default" if len(shown) > 1 else row.metric)
-        return result_bar(name, row, divisor, ceiling.value if ceiling else None, group)
-
-    metrics = listing(dict.fromkeys(metric_name(row) for row in shown), 3)
-    caption = f"{program_name(shown)}: {metrics}{shared(shown, context)}."
-    caption += WHISKERS if any(row.ci_low for row in shown) else ""
-    caption += drawn_note(len(shown), len(rows), "cases")
-    bars = {title: list(map(bar, group)) for title, group in panels}
-    return Figure(capital(caption), partial(plots.bar_figure, bars), shown)
+    if tables := rmax_tables(peaks, context):
+        return tables
+    if sum(row.key in scaled for row in peaks) <= _MAX_LISTED:
+        return [results_table(peaks, context)]
+    rest = [row for row in peaks if row.key not in scaled]
+    return [*scaling_tables(series, context), *([results_table(rest, context)] if rest else [])]
 
 
 def _other_metrics(rows: list[Result], context: Evaluation) -> list[Result]:
@@ -284,7 +190,7 @@ def results_table(rows: list[Result], context: Evaluation) -> Table:
     records = []
     for row, name in zip(rows, names, strict=True):
         bounded = context.bounded(row)
-        ceiling, point = context.ceiling(bounded), points.get(row.key)
+        ceiling, point = peak_of(bounded, context), points.get(row.key)
         own = [flag for flag in row.flags if flag not in common]
         flags = f" [{', '.join(own)}]" if own else ""
         share = percent(value_of(bounded) / ceiling.value) if ceiling else ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from shakedown.analysis.components import Component, component_of
@@ -10,18 +9,24 @@ from shakedown.analysis.dimensions import grouped, in_order, value_of
 from shakedown.analysis.evidence import can_show_fault, is_smoke_size
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import capital, counted, digits, duration, listing, percent, with_detail
-from shakedown.document import plots
 from shakedown.document.blocks import Block, Figure, Severity, Table, Text, table
+from shakedown.document.charts import Panels
 from shakedown.document.results import device_name, shown_in, value_text
 from shakedown.model import OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.clocks import FULL_LOAD, first_launch_traces, loaded_clock, sensor_names
+from shakedown.topics.clocks import (
+    FULL_LOAD,
+    SENSORS,
+    first_launch_traces,
+    loaded_clock,
+    sensor_names,
+    trace_chart,
+)
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose
 
 _WORRYING_LOSS = 0.05
 _MAX_ROWS = 16
-_GPU_QUANTITIES = ("temperature", "power", "sm_clock")
 _ERRORS = {"errors": "wrong answer", "ecc_errors": "ECC error"}
 CaseValues = dict[str, Result]  # by quantity
 _MOVE_CARD = "Repeat the test with the card in another slot, to tell the card from the server."
@@ -304,20 +309,11 @@ def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     blocks: list[Block] = []
     for stress in stress_tests(context):
         if stress.rows[0].benchmark == benchmark:
-            findings = [
-                finding for finding in context.found(StressFinding) if finding.stress is stress
-            ]
-            gpus, traces = _table(stress), stress_traces(stress, context)
-            if traces:
-                lead = gpus, " gives each GPU's values, and ", traces
-                blocks += context.prose(findings, *lead, " follows the sensors through the test.")
-                blocks += [gpus, traces]
-            else:
-                blocks += [*context.prose(findings, gpus, " gives each GPU's values."), gpus]
+            blocks += filter(None, [_table(stress, context), stress_traces(stress, context)])
     return blocks
 
 
-def _table(stress: Stress) -> Table:
+def _table(stress: Stress, context: Evaluation) -> Table:
     cases = stress.gpus
     if len(cases) > _MAX_ROWS:
         cases = sorted(cases, key=_trouble, reverse=True)[:_MAX_ROWS]
@@ -331,6 +327,7 @@ def _table(stress: Stress) -> Table:
             return pattern.format(digits(value_of(row) / scale, 3)) if row else "not measured"
 
         loss, settled = loss_of(case), case.get("settling_time")
+        clock = loaded_clock(next(iter(case.values())), context)
         rising = "not yet" if _is_traced(case) else "not measured"
         return {
             " ": capital(stress.name(next(iter(case.values())))).replace(" ", "\u00a0"),
@@ -341,8 +338,9 @@ def _table(stress: Stress) -> Table:
             "ECC errors": cell("ecc_errors", "{}"),
             "Peak (°C)": cell("peak_temperature", "{}"),
             "Level after": duration(value_of(settled)) if settled else rising,
-            "Time throttled": cell("throttled_share", "{}%"),
             "Of power limit": cell("power_limit_share", "{}%"),
+            "Clock (MHz)": f"{clock.mhz:,.0f} of {clock.top_mhz:,.0f}" if clock else "",
+            "Slowed by heat or a brake": cell("throttled_share", "{}%"),
         }
 
     caption = "Each GPU under the stress test."
@@ -362,16 +360,15 @@ def stress_traces(stress: Stress, context: Evaluation) -> Figure | None:
     row = max(peaks, key=value_of) if peaks else stress.rows[0]
     names = sensor_names(row, context)
     traces = [
-        trace
-        for trace in first_launch_traces(row, context, _GPU_QUANTITIES)
-        if trace.source in names
+        trace for trace in first_launch_traces(row, context, SENSORS) if trace.source in names
     ]
     if not traces:
         return None
-    traces.sort(key=lambda trace: _GPU_QUANTITIES.index(trace.quantity))
+    by_quantity = grouped(traces, lambda trace: trace.quantity).items()
+    chart = Panels({SENSORS[name]: trace_chart(own, names) for name, own in by_quantity})
     where = f" on {row.host}, the hottest node" if len(stress.wholes) > 1 else context.on(row)
     caption = f"Each GPU's sensors (NVML) through the stress test{where}, with its set-up."
-    return Figure(caption, partial(plots.trace_figure, {"": traces}, names), [row])
+    return Figure(caption, lambda: chart, [row])
 
 
 TOPIC = Topic(25, analyze, benchmark_blocks, checks=checks)

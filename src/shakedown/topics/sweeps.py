@@ -17,12 +17,12 @@ from shakedown.analysis.dimensions import (
     number,
     retuned_among,
     speed,
+    value_of,
 )
 from shakedown.analysis.pairs import compare_pair
 from shakedown.analysis.shared import Analysis
 from shakedown.analysis.sweeps import Sweep
 from shakedown.core.wording import capital, listing, times
-from shakedown.document import plots
 from shakedown.document.blocks import (
     MAX_FIGURES,
     Block,
@@ -30,15 +30,31 @@ from shakedown.document.blocks import (
     Severity,
     Table,
     Text,
-    showing,
     table,
 )
-from shakedown.document.results import program_name, setting, settings_of, subject, value_text
+from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point
+from shakedown.document.results import (
+    metric_name,
+    program_name,
+    setting,
+    settings_of,
+    shown_in,
+    subject,
+    value_text,
+)
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
 from shakedown.topics.layout import full_names, shared
 
-_MAX_REPORTED = 3  # best settings, beyond which they make a table
+_MAX_LINES, _MAX_PANELS = 8, 4
+
+
+@dataclass(frozen=True)
+class _Curve:
+    name: str
+    rows: list[Result]
+    ceiling: float | None
+    panel: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,17 +139,8 @@ def sweep_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     findings = [each for each in context.found(SweepResult, benchmark) if id(each.sweep) in shown]
     kinds = grouped(sweeps, _kind).values()
     figures = [figure for group in kinds for figure in _figures(group, context)][:MAX_FIGURES]
-    if (figures or len(findings) > 8) and all(finding.severity == "detail" for finding in findings):
-        # The curves and the table of peaks tell the rest.
-        findings = findings[: _MAX_REPORTED if figures else 0]
-    lead = showing(figures, "the sweep")
-    tuned = [finding for finding in findings if finding.severity == "notable"]
-    if len(tuned) <= _MAX_REPORTED:
-        return [*context.prose(findings, *lead), *figures]
-    best = _best_settings(tuned, context)
-    lead += [" " if lead else "", best, " gives the best settings."]
-    others = [finding for finding in findings if finding.severity != "notable"]
-    return [*context.prose(others, *lead), *figures, best]
+    ranked = [one for one in findings if one.sweep.has_best and not one.sweep.is_over_message_size]
+    return [*([_best_settings(ranked, context)] if ranked else []), *figures]
 
 
 def _figures(sweeps: list[Sweep], context: Evaluation) -> Iterator[Figure]:
@@ -155,14 +162,42 @@ def _figures(sweeps: list[Sweep], context: Evaluation) -> Iterator[Figure]:
             ceiling, first = context.ceiling(rows[-1]), rows[0]
             title = settings_of(first, first.params.keys() - split)
             title = title or (metric if len(by_metric) > 1 else "")
-            curves.append(plots.Curve(name, rows, ceiling.value if ceiling else None, title))
+            curves.append(_Curve(name, rows, ceiling.value if ceiling else None, title))
     crowded = {curve.panel for curve in curves if curve.name}
     curves = [replace(c, name=c.name or ("default" if c.panel in crowded else "")) for c in curves]
     axis_name = "message size" if is_message_size(firsts[0], axis) else axis
     caption = f"{program_name(firsts)}{shared(firsts, context, omitted - split)} by {axis_name}."
     for shown in _packed(curves):
         rows = [row for curve in shown for row in curve.rows]
-        yield Figure(capital(caption), partial(plots.sweep_figure, shown, axis), rows)
+        yield Figure(capital(caption), partial(_chart, shown, axis), rows)
+
+
+def _chart(curves: list[_Curve], axis: str) -> Lines | Panels:
+    by_panel = grouped(curves, lambda curve: curve.panel)
+    charts = {capital(title): _panel(own, axis) for title, own in by_panel.items()}
+    return Panels(charts) if len(charts) > 1 else charts.popitem()[1]
+
+
+def _panel(curves: list[_Curve], axis: str) -> Lines:
+    rows = [row for curve in curves for row in curve.rows]
+    values, places = list(map(value_of, rows)), [number(row, axis) or 0 for row in rows]
+    divisor, unit = shown_in(max(values), rows[0].unit)
+
+    def point(row: Result) -> Point:
+        interval = (
+            (row.ci_low / divisor, row.ci_high / divisor) if row.ci_low and row.ci_high else None
+        )
+        return Point(number(row, axis) or 0, value_of(row) / divisor, interval)
+
+    x = Axis(axis, "counts" if 0 < 8 * min(places) <= max(places) else "linear")
+    is_wide = rows[0].better == "lower" and max(values) > 30 * min(values)
+    ceilings = sorted({curve.ceiling for curve in curves if curve.ceiling})
+    return Lines(
+        Axis("Message size", "bytes") if is_message_size(rows[0], axis) else x,
+        Axis(f"{capital(metric_name(rows[0]))} ({unit})", "log" if is_wide else "linear"),
+        [Line(curve.name, list(map(point, curve.rows))) for curve in curves],
+        [Mark(ceiling / divisor, "ceiling", "y") for ceiling in ceilings],
+    )
 
 
 def _best_settings(findings: list[SweepResult], context: Evaluation) -> Table:
@@ -198,14 +233,14 @@ def _lines(rows: list[Result], axes: list[str]) -> list[list[Result]]:
     ]
 
 
-def _packed(every: list["plots.Curve"]) -> list[list["plots.Curve"]]:
+def _packed(every: list[_Curve]) -> list[list[_Curve]]:
     """The curves of each figure, none of which has a title twice or more names than colours."""
-    figures: list[list[plots.Curve]] = []
+    figures: list[list[_Curve]] = []
     panels = grouped(every, lambda curve: (curve.panel, curve.rows[0].unit)).values()
-    for curves in (chunk for panel in panels for chunk in chunks(panel, plots.MAX_LINES)):
+    for curves in (chunk for panel in panels for chunk in chunks(panel, _MAX_LINES)):
         last = figures[-1] if figures else []
         titles, names = {curve.panel for curve in last}, {curve.name for curve in last + curves}
-        has_room = 0 < len(titles) < plots.MAX_PANELS and len(names) <= plots.MAX_LINES
+        has_room = 0 < len(titles) < _MAX_PANELS and len(names) <= _MAX_LINES
         if has_room and curves[0].panel not in titles:
             last += curves
         else:

@@ -17,7 +17,7 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.energy import EnergyResult, energy_results
-from shakedown.analysis.peaks import peak_of
+from shakedown.analysis.peaks import gpus_behind, peak_of
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import capital, counted, digits, listing, percent, with_detail
 from shakedown.document.blocks import Table, Text, table
@@ -237,6 +237,7 @@ def _divided(
 def _table(solves: list[LinpackResult], context: Evaluation) -> Table:
     rows = [solve.row for solve in solves]
     meters = {meter_name(solve.metered.meter) for solve in solves if solve.metered}
+    has_several = any(_each_gpu(row) and gpus_behind(row) > 1 for row in rows)
     records = [
         {
             "Case": name + "".join(f" [{flag}]" for flag in solve.row.flags),
@@ -245,6 +246,7 @@ def _table(solves: list[LinpackResult], context: Evaluation) -> Table:
             "P×Q": "×".join(f"{side:.0f}" for axis in GRID if (side := number(solve.row, axis))),
             "Rmax": unbroken(value_text(solve.row)),
             "95% interval": interval_of(solve.row),
+            "For each GPU": _each_gpu(solve.row) if has_several else "",
             "Rpeak": unbroken(quantity(solve.rpeak.value, solve.rpeak.unit)) if solve.rpeak else "",
             "Efficiency": percent(solve.efficiency) if solve.efficiency else "",
             "GFLOP/s per W": _per_watt(solve, with_meter=len(meters) > 1),
@@ -262,6 +264,11 @@ def _table(solves: list[LinpackResult], context: Evaluation) -> Table:
     return table(caption, records, [*rows, *metered], numeric="N")
 
 
+def _each_gpu(row: Result) -> str:
+    is_on_gpus = row.settings.get("device") == "gpu"
+    return unbroken(quantity(value_of(row) / gpus_behind(row), row.unit)) if is_on_gpus else ""
+
+
 def _per_watt(solve: LinpackResult, *, with_meter: bool) -> str:
     if not (solve.metered and solve.metered.per_watt):
         return ""
@@ -269,4 +276,4 @@ def _per_watt(solve: LinpackResult, *, with_meter: bool) -> str:
     return with_detail(digits(solve.metered.per_watt, 3), meter)
 
 
-TOPIC = Topic(15, analyze, benchmark_blocks=lambda *_: [])  # the results' opening has them
+TOPIC = Topic(15, analyze, benchmark_blocks=lambda *_: [])  # the results' table has them
