@@ -59,6 +59,8 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
         if (clock := loaded_clock(one.row, context)) and clock.is_capped
     ]
     cause = shortfall_cause(worst, context) or _clock_cause(capped) or guest_cause(worst, context)
+    if not cause and (clock := loaded_clock(worst.row, context)) and not clock.has_fallen:
+        cause = f"Power is not the limit, because the clock stayed at {clock.mhz:,.0f} MHz."
     is_explained = any(one is worst for one, _ in capped)
     action = "Size dense linear algebra from the measured rate, and not from the peak."
     if capped:
@@ -90,9 +92,12 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
 
 
 def _leading(found: list[Attained]) -> Attained:
-    """Double precision, which simulations use; or else the one that comes nearest its peak."""
-    double = [one for one in found if one.precision == "fp64"]
-    return worst_of(double) if double else max(found, key=lambda one: one.share)
+    """Double precision, which simulations use; or else the precision that training does."""
+    by_precision = grouped(found, lambda one: one.precision)
+    usual = (
+        by_precision[name] for name in ("fp64", "bf16", "fp16", "fp32") if name in by_precision
+    )
+    return worst_of(next(usual, found))
 
 
 def _case(one: Attained, context: Evaluation, *, shares: bool = False) -> str:

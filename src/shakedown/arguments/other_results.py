@@ -25,6 +25,7 @@ from shakedown.arguments.attained import (
     worst_of,
 )
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.out_of_range import out_of_range
 from shakedown.arguments.rate_words import (
     MAX_BARS,
     against_peak,
@@ -71,8 +72,9 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         and one.share < lowest.get(_code(one), math.inf)
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
     ]
-    for own in grouped(bounded, lambda one: one.device).values():
-        yield _shares(own, context)
+    shares = [_shares(own, context) for own in grouped(bounded, lambda one: one.device).values()]
+    yield from shares
+    yield from out_of_range([*others, *shares], context)
     spoken |= {one.row.benchmark for one in bounded}
     if rates := [one for one in left if one.row.benchmark not in spoken]:
         yield _rates(rates, context)
@@ -135,7 +137,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
     devices = {one.device.upper() for one in found if one.row.ceiling_kind in _OF_A_NODE}
     peak = f"the {devices.pop()}'s peak" if len(devices) == 1 else "peak"
     if len(found) == 1:
-        subject = f"{capital(_name(worst, context))} reaches"
+        subject, peak = f"{capital(_name(worst, context))} reaches", "its peak"
     shown, status = extremes(found), status_of_all(found)
     bars = [(_name(one, context), one) for one in shown]
     caption = f"{capital(_name(worst, context))} is the furthest from its peak."
@@ -159,7 +161,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         status=status,
         weight=0.35 if worst.device == "gpu" else 0.25,
         summary=f"{capital(_name(worst, context))}{context.on_system(worst.row)} reaches "
-        f"{percent(worst.share)} of {peak}{', in a virtual machine' if guest else ''}.",
+        f"{percent(worst.share)} of its peak{', in a virtual machine' if guest else ''}.",
         scores=[] if guest else [scored(capital(_name(worst, context)), worst, context)],
         covers=findings_of(found),
     )

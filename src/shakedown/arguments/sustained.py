@@ -13,10 +13,12 @@ from shakedown.arguments.scores import score_of
 from shakedown.core.wording import counted, digits, duration, percent
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Lines, Mark, Panels
+from shakedown.machine import Machine
 from shakedown.model import Trace
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
 from shakedown.topics.clocks import (
+    FULL_LOAD,
     SENSORS,
     LoadedClock,
     first_launch_traces,
@@ -74,6 +76,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     load = min(loads, key=lambda one: (not one.has_fault, one.share or 2))
     clock, is_weak = load.clock, load.has_fault or load.whole.status == "weak"
     capped = clock if clock and clock.is_capped else None
+    is_guest = (context.machine(load.row) or Machine("")).virtual
     covered: list[Finding] = [finding for one in loads for finding in one.whole.findings]
     covered += [finding for finding in load.findings if finding.severity != "problem"]
     yield Argument(
@@ -89,7 +92,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         weight=0.3 if load.has_fault else 0.7,
         summary="" if load.has_fault else _summary(load, context),
         advice=f"Provide power and cooling for the full {digits(capped.limit_w or 0)} W a GPU."
-        if capped and not is_weak
+        if capped and not (is_weak or is_guest)
         else "",
         scores=[_score(load, context)],
         covers=covered,
@@ -161,6 +164,12 @@ def _cause(load: _Load) -> str | None:
         return (
             "Speed is likely lost because heat or a hardware brake throttled a GPU for "
             f"{percent(throttled / 100)} of the time."
+        )
+    drawn = load.highest("power_limit_share") or 0
+    if not clock and drawn >= 100 * FULL_LOAD:
+        return (
+            f"Power is likely the limit, because a GPU draws {drawn:.0f}% of what it may. The "
+            "clock was not recorded, and would confirm it."
         )
     if not (clock and clock.is_capped):
         return None

@@ -161,7 +161,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
             continue
         share, case = value_of(row) / ceiling.value, key_without(row, (*_INCIDENTAL, "precision"))
         saturating = _should_saturate(row, context) or fell_back_to_tcp(row, context.machine(row))
-        # Its ceiling counts only the channels that were filled, so a share would mislead.
+        # Memory that was unbalanced on purpose is held against the best population instead.
         is_experiment = row.configuration in varied and _lacks_balance(row, context)
         saturating = saturating and not is_experiment
         usual = _USUAL_SHARE.get(row.ceiling_kind or "", 0) / (2 if ceiling.is_loose else 1)
@@ -255,9 +255,13 @@ def _describe_share(finding: Share, context: Evaluation) -> Text:
     more = (
         f"That is possible, because this ceiling is not a hard one: {finding.ceiling.derivation}."
     )
+    if finding.share <= 1:
+        more = clock_remark(finding.row, finding.ceiling, context)
+        if _lacks_balance(finding.row, context):
+            more = "That is the ceiling of the filled channels, and the memory is unbalanced."
     return Text(
         f"{_reaches(_case_name(finding.row, context), finding)}.",
-        more if finding.share > 1 else clock_remark(finding.row, finding.ceiling, context),
+        more,
         data=_data(finding) | {"saturating": finding.saturating},
     )
 
