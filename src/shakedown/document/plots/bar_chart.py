@@ -22,7 +22,7 @@ from shakedown.document.plots.palette import (
     mixed,
     styles,
 )
-from shakedown.document.plots.scales import Scale, linear_ticks, with_ticks
+from shakedown.document.plots.scales import Scale, finite, finite_marks, linear_ticks, with_ticks
 
 _PITCH = 17  # pixels from one lone bar to the next
 _FLAGGED = ("fault", "weak")
@@ -49,6 +49,7 @@ class _Panel:
 
 
 def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], systems: Sequence[str]) -> None:
+    charts = {title: _drawable(chart) for title, chart in charts.items()}
     lines = _arranged(canvas, charts)
     panels = [panel for line in lines for panel in line]
     bars = [bar for panel in panels for row in panel.rows.values() for bar in row]
@@ -64,6 +65,16 @@ def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], systems: Sequence[str]
     canvas.key(_entries(charts, bars, looks))
 
 
+def _drawable(chart: Bars) -> Bars:
+    bars = [
+        replace(bar, interval=finite(bar.interval), limit=bar.limit if has_limit else None)
+        for bar in chart.bars
+        if math.isfinite(bar.value)
+        for has_limit in [0 < (bar.limit or 0) < math.inf]
+    ]
+    return replace(chart, bars=bars, marks=finite_marks(chart.marks))
+
+
 def _heading(canvas: Canvas, panel: _Panel, line: list[_Panel]) -> float:
     left = panel.left if line[-1].has_names else panel.start
     title = "" if panel.title == panel.chart.axis else panel.title
@@ -75,7 +86,7 @@ def _key(bar: Bar) -> Key:
 
 
 def _rows(chart: Bars) -> Rows:
-    rows = grouped((bar for bar in chart.bars if math.isfinite(bar.value)), lambda bar: bar.label)
+    rows = grouped(chart.bars, lambda bar: bar.label)
 
     def length(label: str) -> float:
         values = [bar.value for bar in rows[label]]
@@ -125,28 +136,54 @@ def _end(bar: Bar) -> float:
     return max(0, bar.value, high, bar.limit or 0)
 
 
+def _room(panel: _Panel, bar: Bar) -> float:
+    """The width of a bar's text, with its symbol and its margins."""
+    return width_of(panel.text(bar)) + (21 if bar.status in _FLAGGED else 8)
+
+
 def _scale(panel: _Panel, alike: list[_Panel]) -> Scale:
     """The scale of the panels with one axis, on which the text of every bar has room."""
-    ends: list[tuple[float, float]] = []
-    low = 0.0
-    for other in alike:
-        for row in other.rows.values():
-            if other.chart.is_stacked:
-                ends.append((sum(max(bar.value, 0) for bar in row), 8))
-                continue
-            low = min(low, *(bar.value for bar in row))
-            for bar in row:
-                room = width_of(other.text(bar)) + (20 if bar.status in _FLAGGED else 7)
-                ends.append((_end(bar), room))
-        ends += [(mark.value, 12) for mark in other.chart.marks]
-        low = min([low, *(mark.value for mark in other.chart.marks)])
     length = min(other.right - other.start for other in alike)
-    span = max(((end - low) * length / max(length - room, 20) for end, room in ends), default=0)
-    scale = Scale((low, low + (span or 1)), (panel.start, panel.start + length))
+    ends = [(mark.value, 18.0) for other in alike for mark in other.chart.marks]
+    bars: list[tuple[_Panel, Bar]] = []
+    for other in alike:
+        if other.chart.is_stacked:
+            ends += [(sum(max(bar.value, 0) for bar in row), 8) for row in other.rows.values()]
+        else:
+            bars += [(other, bar) for bar in other.chart.bars]
+    low = min([0, *(end for end, _ in ends), *(bar.value for _, bar in bars)])
+
+    def holding(more: list[tuple[float, float]]) -> Scale:
+        spans = ((end - low) * length / max(length - room, 20) for end, room in ends + more)
+        return Scale((low, low + (max(spans, default=0) or 1)), (panel.start, panel.start + length))
+
+    ends += [(_end(bar), 18 if bar.limit else _room(other, bar)) for other, bar in bars]
+    scale = holding([])
+    if not all(_within(other, bar, scale) for other, bar in bars if bar.limit):
+        scale = holding([(_end(bar), _room(other, bar)) for other, bar in bars])
     # The last label must end inside the panel.
-    high = min(low + span * (1 - 16 / length), 1.1 * max(ends, default=(0, 0))[0])
-    high = high if high > low else low + (span or 1) / 2
+    high = low + (scale.domain[1] - low) * (1 - 16 / length)
+    longest = max(ends, default=(0, 0))[0]
+    high = min(high, 1.1 * longest) if longest > 0 else high
     return with_ticks(scale, linear_ticks(low, high, length / 1.5))
+
+
+def _within(panel: _Panel, bar: Bar, x: Scale) -> tuple[float, bool] | None:
+    """Where its text begins, and whether on the bar, if it fits before its limit or a mark.
+
+    Beyond a limit, a value would pass for the limit's.
+    """
+    room, lines = _room(panel, bar), [x(mark.value) for mark in panel.chart.marks]
+    after = x(_end(replace(bar, limit=None)))
+    walls = [*lines, x(bar.limit)] if bar.limit else lines
+    if (
+        not any(after + 2 < wall < after + room for wall in walls)
+        and after + room < x.pixels[1] + 1
+    ):
+        return after + 5, False
+    before = x(min(bar.value, bar.interval[0]) if bar.interval else bar.value) - room
+    is_clear = before >= x(0) and not any(before < line < before + room - 3 for line in lines)
+    return (before + 4, True) if is_clear and "\n" not in panel.text(bar) else None
 
 
 def _name_marks(canvas: Canvas, marks: Sequence[Mark], x: Scale) -> float:
@@ -165,7 +202,7 @@ def _name_marks(canvas: Canvas, marks: Sequence[Mark], x: Scale) -> float:
 
 
 def mark_tip(mark: Mark) -> str:
-    return f"{mark.label}: {digits(mark.value, 3)}".removeprefix(": ")
+    return f"{mark.label}: {digits(mark.value)}".removeprefix(": ")
 
 
 def _draw_marks(canvas: Canvas, plot: Marks, marks: Sequence[Mark], x: Scale, y: Scale) -> None:
@@ -174,6 +211,7 @@ def _draw_marks(canvas: Canvas, plot: Marks, marks: Sequence[Mark], x: Scale, y:
         if mark.band:
             canvas.under.box(Area(x(mark.band[0]), top, x(mark.band[1]), bottom), PALE, opacity=0.7)
         ends = (mark.value, top), (mark.value, bottom)
+        plot.rule(*ends, WHITE, tooltip=mark_tip(mark))  # so that it shows on a dark bar
         plot.rule(*ends, INK, strokeDash=(4, 2), tooltip=mark_tip(mark))
 
 
@@ -224,9 +262,9 @@ def _draw(
 
 def _tip(bar: Bar, limit_name: str = "") -> str:
     system = bar.system if bar.system not in (bar.label, bar.series) else None
-    interval = bar.interval and "95% interval " + " to ".join(digits(e, 3) for e in bar.interval)
-    limit = f"{limit_name} {digits(bar.limit, 3)}" if bar.limit else None
-    facts = joined(bar.text or digits(bar.value, 3), interval, limit, STATUS_NAMES.get(bar.status))
+    interval = bar.interval and "95% interval " + " to ".join(digits(e) for e in bar.interval)
+    limit = f"{limit_name} {digits(bar.limit)}" if bar.limit else None
+    facts = joined(bar.text or digits(bar.value), interval, limit, STATUS_NAMES.get(bar.status))
     return printable(f"{joined(bar.label, bar.series, system)}: {facts}")
 
 
@@ -253,11 +291,18 @@ def _bar(
             plot.rule((low, y), (high, y), INK, tooltip=tip)
             for edge in (low, high):
                 plot.rule((edge, y - 2.5), (edge, y + 2.5), INK, tooltip=tip)
-    start = x(end) + 5
+    start, is_on_bar = _within(panel, bar, x) or (x(end) + 5, False)
     if bar.status in _FLAGGED:
-        canvas.over.symbol(start + 4, y, STATUSES[bar.status], 70, tooltip=tip)
+        style = STATUSES[bar.status]
+        fill = ink_on(colour) if is_on_bar else style.colour
+        canvas.over.symbol(start + 4, y, style, 70, fill=fill, tooltip=tip)
         start += 13
-    canvas.backed(panel.text(bar), start, y, tooltip=tip)
+    if is_on_bar or (bar.limit and start < x(bar.limit)):
+        canvas.text(
+            panel.text(bar), start, y, fill=ink_on(colour if is_on_bar else PALE), tooltip=tip
+        )
+    else:
+        canvas.backed(panel.text(bar), start, y, tooltip=tip)
 
 
 def _stack(

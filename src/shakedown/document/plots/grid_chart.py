@@ -217,7 +217,7 @@ def _draw_cell(
     if ends:
         fill = shade((values[0] - ends[0]) / (ends[1] - ends[0])) if values else _EMPTY
     text = printable(cell.text)
-    said = joined(text or "".join(digits(v, 3) for v in values), status)
+    said = joined(text or "".join(digits(v) for v in values), status)
     tip = printable(f"{cell.row}, {cell.column}: {joined(said, cell.note)}")
     link = {"tooltip": tip} | ({"anchor": cell.anchor, "cursor": "pointer"} if cell.anchor else {})
     is_flagged = cell.status in _FLAGGED
@@ -245,5 +245,5 @@ def _colour_bar(canvas: Canvas, title: str, ends: tuple[float, float]) -> None:
     for at in range(steps):
         low = ends[0] + at * size
         area = Area(low, top, x.clamped(low + 1.2 * size), top + 8)
-        plot.box(area, shade((at + 0.5) / steps), tooltip=digits(low + size / 2, 3))
+        plot.box(area, shade((at + 0.5) / steps), tooltip=digits(low + size / 2))
     canvas.height = top + 26

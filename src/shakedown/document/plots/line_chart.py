@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from shakedown.core.wording import digits, joined, printable
+from shakedown.core.wording import digits, joined, printable, size
 from shakedown.document.charts import Axis, Line, Lines, Mark, Point
 from shakedown.document.plots.bar_chart import mark_tip
 from shakedown.document.plots.canvas import GAP, Canvas, Marks
@@ -29,7 +29,7 @@ from shakedown.document.plots.palette import (
     as_text,
     styles,
 )
-from shakedown.document.plots.scales import Scale, scale_for, value_text
+from shakedown.document.plots.scales import Scale, finite, finite_marks, scale_for
 
 _GUIDE = Style("#7C828B", "M-1.3,-.2H-.2V.2H-1.3ZM.2,-.2H1.3V.2H.2Z", (5, 3))
 _LEAST = 115  # the width of a plot, under which a legend takes the place of labels
@@ -65,12 +65,15 @@ def _drawable(chart: Lines) -> Lines:
     xs = [point.x for line in chart.lines for point in line.points if point.x > 0]
     ys = [point.y for line in chart.lines for point in line.points if point.y > 0]
     lines = [
-        replace(line, points=points)
+        replace(
+            line,
+            points=[replace(p, interval=finite(p.interval)) if p.interval else p for p in points],
+        )
         for line in chart.lines
         if (points := [p for p in line.points if fits(p.x, chart.x, xs) and fits(p.y, chart.y, ys)])
     ]
     sides = {"x": (chart.x, xs), "y": (chart.y, ys)}
-    marks = [mark for mark in chart.marks if fits(mark.value, *sides[mark.axis])]
+    marks = [mark for mark in finite_marks(chart.marks) if fits(mark.value, *sides[mark.axis])]
     return replace(chart, lines=lines, marks=marks)
 
 
@@ -138,10 +141,12 @@ def _draw_row(
     spans = [margin + wide + gutter for margin, gutter in zip(margins, gutters, strict=True)]
     lefts = [sum(spans[:at]) + at * GAP / 2 for at in range(len(charts))]
     canvas.height += GAP / 2 if canvas.height else 0
-    canvas.height += max(map(canvas.heading, row, lefts, spans))
+    # "Clock (MHz)" needs no "Clock" above it.
+    titles = [c.y.title if t and c.y.title.startswith(f"{t} (") else t for t, c in row.items()]
+    canvas.height += max(map(canvas.heading, titles, lefts, spans))
     units = [
         "" if chart.y.title == title else wrapped(chart.y.title, span)
-        for (title, chart), span in zip(row.items(), spans, strict=True)
+        for title, chart, span in zip(titles, charts, spans, strict=True)
     ]
     top = canvas.height + max(map(height_of, units)) + 7
     ends = []
@@ -183,14 +188,16 @@ def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Roo
     return room
 
 
+def _value_text(value: float, axis: Axis) -> str:
+    return size(value) if axis.scale == "bytes" else digits(value)
+
+
 def _tip(chart: Lines, line: Line, point: Point) -> str:
-    interval = point.interval and "95% interval " + " to ".join(
-        digits(e, 3) for e in point.interval
-    )
+    interval = point.interval and "95% interval " + " to ".join(digits(e) for e in point.interval)
     facts = [
         joined(point.label, line.label),
-        f"{chart.x.title}: {value_text(point.x, chart.x)}",
-        joined(f"{chart.y.title}: {value_text(point.y, chart.y)}", interval),
+        f"{chart.x.title}: {_value_text(point.x, chart.x)}",
+        joined(f"{chart.y.title}: {_value_text(point.y, chart.y)}", interval),
     ]
     return printable(" · ".join(filter(None, facts)))
 
@@ -219,8 +226,8 @@ def _draw_line(plot: Marks, chart: Lines, line: Line, order: int, style: Style, 
         elif line.role == "measured":  # hollow, so that a line under another still shows
             plot.symbol(point.x, point.y, style, 38, fill="#FFFFFF00", stroke=colour, tooltip=tip)
         else:
-            size = 26 if line.role == "subject" else 9 if count > 64 else 52
-            plot.symbol(point.x, point.y, style, size, tooltip=tip)
+            area = 26 if line.role == "subject" else 9 if count > 64 else 52
+            plot.symbol(point.x, point.y, style, area, tooltip=tip)
 
 
 def _draw_mark(canvas: Canvas, plot: Marks, mark: Mark, x: Scale, y: Scale, room: Room) -> None:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shakedown.core.wording import digits, size
-from shakedown.document.charts import Axis
+from shakedown.document.charts import Axis, Mark
 from shakedown.document.plots.labels import LINE, width_of
 
 
@@ -26,10 +26,13 @@ class Scale:
         return min(max(value, self.domain[0]), self.domain[1])
 
 
-def value_text(value: float, axis: Axis) -> str:
-    if axis.scale == "bytes":
-        return size(value)
-    return digits(value, 3)
+def finite(ends: tuple[float, float] | None) -> tuple[float, float] | None:
+    """An interval or a band, if it can be drawn."""
+    return ends if ends and all(map(math.isfinite, ends)) else None
+
+
+def finite_marks(marks: Iterable[Mark]) -> list[Mark]:
+    return [replace(mark, band=finite(mark.band)) for mark in marks if math.isfinite(mark.value)]
 
 
 def scale_for(
@@ -38,6 +41,7 @@ def scale_for(
     """A scale that holds the values. Counts and sizes have their ticks at those `measured`."""
     ordered = sorted(set(values)) or [1]
     low, high = ordered[0], ordered[-1]
+    high = low if math.isclose(low, high) else high
     length, is_upright = abs(pixels[1] - pixels[0]), pixels[1] < pixels[0]
     is_log = axis.scale != "linear" and low > 0
     steps = sorted(set(measured))
@@ -71,7 +75,7 @@ def with_ticks(scale: Scale, choices: Sequence[Sequence[float]], of_bytes: bool 
                 ticks[value], edge = text, at + half
         if len(ticks) == len(values):
             break
-    return Scale(scale.domain, scale.pixels, scale.is_log, ticks)
+    return replace(scale, ticks=ticks)
 
 
 def linear_ticks(
