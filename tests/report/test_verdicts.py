@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from analysis.synthetic import node
-from report.test_compose import section, stored, words
 from shakedown.cli.main import main
 from shakedown.config.report_options import ReportOptions
 from shakedown.core.errors import InputError
@@ -17,6 +16,7 @@ from shakedown.report.author_files import author_files
 from shakedown.report.compose import compose
 from shakedown.report.inputs import ReportInputs
 from shakedown.topics.base import evaluate
+from support.documents import front_words, stored, words
 from support.rolls import drained
 from support.verdicts import as_measured, case, database, run
 
@@ -35,12 +35,17 @@ def composed(dataset, criteria=None, **options):
     return compose(evaluate(dataset), ReportInputs(options, files=files))
 
 
+def section(document, name):
+    return next(one for one in document.appendix if one.name == name).blocks
+
+
 def visible(path):
     return " ".join(html.unescape(re.sub("<[^>]+>", " ", path.read_text())).split())
 
 
 def test_one_run_has_no_history_and_no_criteria_no_acceptance(tmp_path):
-    names = {one.name for one in composed(stored(tmp_path, on_day(1, 3000))).sections}
+    document = composed(stored(tmp_path, on_day(1, 3000)))
+    names = {one.name for one in [*document.body, *document.appendix]}
     assert names.isdisjoint({"history", "acceptance"})
 
 
@@ -56,12 +61,19 @@ def test_the_history_says_when_a_result_changed_and_what_else_did(tmp_path):
     assert b"no value" in picture(figure.draw(), ["svg"])["svg"]
 
 
+def test_the_body_has_what_is_slower_than_before_and_what_else_changed(tmp_path):
+    document = composed(stored(tmp_path, on_day(1, 3000), on_day(2, 2700, "590")))
+    [history] = (one for one in document.body if one.name == "history")
+    assert history.title == "1 result is slower than when last measured"
+    assert "2,700 GB/s, against 3,000 GB/s on 2026-01-01" in words(history.blocks)
+    assert "GPU driver 580 → 590" in words(history.blocks)
+
+
 def test_the_verdict_leads_whatever_the_order_of_the_sections(tmp_path):
     document = composed(stored(tmp_path, on_day(1, 2700)), CRITERIA, sections=["system"])
-    assert document.sections[0].name == "acceptance"
-    for blocks in (document.abstract, section(document, "conclusion")):
-        assert words(blocks).startswith("Acceptance test. Not accepted")
-    assert "≥ 2.9 TB/s FAIL 2.7 TB/s -6.9% GPU 0 of n0" in words(document.sections[0].blocks)
+    assert next(one.name for one in document.body if one.name != "introduction") == "acceptance"
+    assert front_words(document).startswith("Do not accept")
+    assert "≥ 2.9 TB/s FAIL 2.7 TB/s -6.9% GPU 0 of n0" in words(section(document, "acceptance"))
 
 
 def test_the_section_names_a_drained_node_and_passes_no_synthetic_value(tmp_path):
@@ -79,12 +91,12 @@ def test_a_study_may_ask_for_the_known_good_limits(tmp_path):
     document = compose(evaluate(stored(tmp_path, on_day(1, 3000))), ReportInputs(options))
     text = words(section(document, "acceptance"))
     assert text.startswith("Inconclusive")
-    assert "Every part has a reference, is inconclusive" in text
+    assert "Every part has a reference all INCONCLUSIVE" in text
 
 
 def test_criteria_that_do_not_fit_cost_no_report(tmp_path):
     document = composed(stored(tmp_path, on_day(1, 3000)), CRITERIA.replace("TB/s", "TFLOP/s"))
-    assert "could not be applied" in words(document.abstract)
+    assert "could not be applied" in front_words(document)
 
 
 def test_a_studys_criteria_are_checked_before_anything_is_measured(tmp_path):

@@ -19,6 +19,7 @@ from shakedown.acceptance.wording import (
     scope_text,
     title,
 )
+from shakedown.analysis.dimensions import chunks, grouped
 from shakedown.config.report_options import BY_KNOWN_GOOD
 from shakedown.core.errors import InputError
 from shakedown.core.wording import capital, listing, percent
@@ -27,8 +28,6 @@ from shakedown.document.blocks import (
     Bullets,
     Table,
     line,
-    prose,
-    references,
     table,
     titled_lists,
 )
@@ -36,42 +35,42 @@ from shakedown.document.blocks import (
 _CRITERIA_A_TABLE = 40
 
 
+def judged(name: str, files: Mapping[str, bytes], delivery: Delivery) -> AcceptanceResult | str:
+    """The verdict by these criteria or, since a report is due all the same, why there is none."""
+    remembered = delivery.context.remembered
+    if (judged, name) not in remembered:
+        try:
+            remembered[judged, name] = judge_named(name, files, delivery)
+        except InputError as error:
+            remembered[judged, name] = str(error)
+    verdict: AcceptanceResult | str = remembered[judged, name]
+    return verdict
+
+
 def acceptance_blocks(
     name: str | None, files: Mapping[str, bytes], delivery: Delivery
-) -> tuple[list[Block], list[Block]]:
-    """What the abstract and the conclusion say, and the section."""
+) -> list[Block]:
     if not name:
-        return [], []
-    try:
-        acceptance = judge_named(name, files, delivery)
-    except InputError as error:  # hours of measuring must still end in a report
-        refusal: list[Block] = [line(f"The acceptance criteria could not be applied: {error}.")]
-        return refusal, refusal
-    summary = headline(acceptance)
+        return []
+    if isinstance(acceptance := judged(name, files, delivery), str):
+        return [line(f"The acceptance criteria could not be applied: {acceptance}.")]
     source = "which shakedown criteria writes out" if name == BY_KNOWN_GOOD else Path(name).name
     contract = f"“{heading}” ({source})" if (heading := acceptance.criteria.title) else source
-    parts = [
-        acceptance.results[start : start + _CRITERIA_A_TABLE]
-        for start in range(0, len(acceptance.results), _CRITERIA_A_TABLE)
-    ]
-    verdicts, scopes = [_verdicts(part, acceptance) for part in parts], list(map(_scope, parts))
-    verb = "give" if len(parts) > 1 else "gives"
-    lead = [
-        *references(verdicts),
-        f" {verb} each clause of {contract} with its worst case, and ",
-        *references(scopes),
-        " what it covers.",
-    ]
-    opening = line(" ".join([summary, *caveats(acceptance)]))
-    blocks: list[Block] = [opening, *prose([], *lead), *verdicts]
-    for result in acceptance.results:
-        if why := list(reasons(result, acceptance)):
-            outcome = {"fail": "fails", "pass": "passes"}.get(
-                result.verdict, f"is {result.verdict}"
+    parts = chunks(acceptance.results, _CRITERIA_A_TABLE)
+    opening = [headline(acceptance), f"The clauses are those of {contract}.", *caveats(acceptance)]
+    blocks: list[Block] = [line(" ".join(opening)), *(_verdicts(p, acceptance) for p in parts)]
+    whys = [(result, tuple(reasons(result, acceptance))) for result in acceptance.results]
+    for (why, verdict), own in grouped(whys, lambda pair: (pair[1], pair[0].verdict)).items():
+        if why:
+            first = own[0][0]
+            outcome = {"fail": "fails", "pass": "passes"}.get(verdict, f"is {verdict}")
+            numbers = listing((result.number for result, _ in own), 20)
+            which = (
+                f"Each of clauses {numbers}"
+                if len(own) > 1
+                else f"Clause {numbers}, {title(first)},"
             )
-            criterion = line(f"Clause {result.number}, {title(result)}, {outcome}:")
-            sentences = [_sentence(text) for text in why]
-            blocks += [criterion, Bullets(sentences)]
+            blocks += [line(f"{which} {outcome}:"), Bullets([_sentence(text) for text in why])]
     blocks += titled_lists(roll_lists(acceptance))
     if notes := _notes(acceptance):
         blocks += [line("These bear on the verdicts:"), Bullets(notes)]
@@ -83,7 +82,7 @@ def acceptance_blocks(
         "synthetic, partial, throttled or disturbed passes nothing, and a smoke-size or disturbed "
         "one fails nothing. A margin is negative beyond the limit."
     )
-    return [line(f"Acceptance test. {summary}")], [*blocks, *scopes, line(rules)]
+    return [*blocks, *map(_scope, parts), line(rules)]
 
 
 def _sentence(text: str) -> str:
@@ -100,7 +99,7 @@ def _verdicts(results: list[CriterionResult], acceptance: AcceptanceResult) -> T
     # Each criterion's worst case first, since only the first rows get links to their logs.
     rows = [result.checks[0].row for result in results if result.checks]
     rows += [row for result in results for row in result.rows]
-    return table("The clauses and their verdicts.", records, rows)
+    return table("Each clause, with its verdict and its worst case.", records, rows)
 
 
 def _scope(results: list[CriterionResult]) -> Table:

@@ -99,14 +99,16 @@ def _tally(result: CriterionResult, delivery: Delivery) -> Tally | None:
     """The count of the nodes that pass, in the system that fares worst."""
     if not (quorum := result.criterion.quorum):
         return None
-    outcomes = list(_outcomes(result, delivery))
-    systems = {node.system for ends, _ in outcomes for node in ends}
+    found = list(outcomes(result, delivery))
+    systems = {node.system for ends, _ in found for node in ends}
     nodes = [node for node in delivery.scope(result.criterion.filters) if node.system in systems]
-    tallies = (tallied(quorum, fleet, outcomes) for fleet in fleets(nodes))
+    tallies = (tallied(quorum, fleet, found) for fleet in fleets(nodes))
     return min(tallies, key=lambda tally: WORST_FIRST.index(tally.verdict))
 
 
-def _outcomes(result: CriterionResult, delivery: Delivery) -> Iterator[Outcome]:
+def outcomes(result: CriterionResult, delivery: Delivery) -> Iterator[Outcome]:
+    """Each verdict within a clause, with the nodes that it can be laid on."""
+
     def place(row: Result) -> tuple[Component, ...]:
         """A job on several nodes cannot be laid on one of them."""
         nodes = delivery.nodes_of(row)

@@ -280,7 +280,7 @@ def _by_component(
         row, node = event.row, attendance.nodes.get(min(parts)[0])
         is_there = not (node and row.gpu_uuid) or _has_gpu(node, row.gpu_uuid)
         component = _component(row, _narrowed(row, parts, known), system)
-        found.append((component, _kind(row), state if is_there else "past", event))
+        found.append((component, failure_kind(row), state if is_there else "past", event))
     failures = []
     for own in grouped(found, lambda each: (*each[:2], each[2] == "past")).values():
         component, kind, state, _ = min(own, key=lambda each: each[2] != "present")
@@ -322,6 +322,6 @@ def _component(row: Result, parts: _Place, system: str) -> Component:
     return Component(system, hosts, whole.kind, gpus)
 
 
-def _kind(row: Result) -> FailureKind:
+def failure_kind(row: Result) -> FailureKind:
     reason = row.reason or ""
     return "wrong-answer" if _WRONG.match(reason) else "hang" if _HUNG.search(reason) else "crash"

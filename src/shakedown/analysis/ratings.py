@@ -16,6 +16,7 @@ from shakedown.analysis.dimensions import (
     names_in,
     speed,
 )
+from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.fabric_faults import Fabric, fabrics
 from shakedown.analysis.known_good import (
@@ -74,7 +75,7 @@ def ratings(context: Analysis) -> list[Rating]:
             found += _links(matrix, context)
     for fabric in fabrics(context).values():
         found += (one for one in _ports(fabric, context) if is_evidence(one.row, context))
-    return [one for one in found if not (one.is_slow and _ran_far_away(one.row, context))]
+    return [one for one in found if not (one.is_slow and _was_slowed_on_purpose(one.row, context))]
 
 
 def is_evidence(row: Result, context: Analysis) -> bool:
@@ -106,10 +107,18 @@ def _devices(rows: list[Result], context: Analysis) -> Iterator[Rating]:
         yield Rating(row, on, _component(row, on), limit)
 
 
-def _ran_far_away(row: Result, context: Analysis) -> bool:
-    """Whether it was placed on the far side of its GPU, or on one core of several that it tried."""
-    is_far = any(cause.name == "far-numa-node" for cause in causes_of(row, context))
+def _was_slowed_on_purpose(row: Result, context: Analysis) -> bool:
+    """Whether it ran far from its GPU, on one of several cores, or in a study of DIMM layouts."""
+    causes = {cause.name for cause in causes_of(row, context)}
+    if "unbalanced-memory" in causes and row.configuration in _with_chosen_dimms(context):
+        return True
+    is_far = "far-numa-node" in causes
     return is_far or ("core" in row.params and row.key not in _best_placed(context))
+
+
+@computed_once
+def _with_chosen_dimms(context: Analysis) -> set[str]:
+    return varied_on_purpose(context.dataset)
 
 
 @computed_once

@@ -99,7 +99,8 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
     median, worst = median_result(rows), min(rows, key=speed)
     if not can_show_fault(median, context.dataset):
         return Score(measure, "ran, but shows no speed", status="unknown", rows=[median])
-    statuses = [status_of(row, context) for row in rows]
+    faulty = [row for row in rows if row.key in faulty_rows(context)]
+    statuses = [status_of(row, context) for row in (median, worst, *faulty[:1])]
     status, limit = min(statuses, key=severity), limit_of(median, context)
     result = quantity(value_of(median), median.unit, 3)
     if (lowest := quantity(value_of(worst), worst.unit, 3)) != result:

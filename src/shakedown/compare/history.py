@@ -128,6 +128,17 @@ def _of_system(history: History) -> list[Block]:
     return [*lead, *([Bullets(reported[:_MAX_REPORTED])] if reported else []), runs, figure]
 
 
+def changed_facts(comparison: RunComparison) -> list[str]:
+    """What differs in the hardware and software, such as "GPU driver 580 → 590"."""
+    return [
+        f"{difference.fact} {difference.baseline[0]} → {difference.candidate[0]}"
+        if len(difference.baseline) == len(difference.candidate) == 1 and not difference.is_checksum
+        else difference.fact
+        for some in comparison.differences.values()
+        for difference in some
+    ]
+
+
 def _record(step: Step, number: int) -> dict[str, str]:
     run, comparison = step.run, step.comparison
     outcome, changed = "no earlier value", ""
@@ -135,14 +146,7 @@ def _record(step: Step, number: int) -> dict[str, str]:
         lost = case_count(comparison.lost)
         missing = f"{counted(lost, 'case')} without a value" if lost else ""
         outcome = "; ".join(filter(None, [tally(comparison.changes), missing])) or "no value"
-        facts = [
-            f"{difference.fact} {difference.baseline[0]} → {difference.candidate[0]}"
-            if len(difference.baseline) == len(difference.candidate) == 1
-            and not difference.is_checksum
-            else difference.fact
-            for some in comparison.differences.values()
-            for difference in some
-        ]
+        facts = changed_facts(comparison)
         changed = "; ".join(facts[:4] + ([f"{len(facts) - 4} more"] if len(facts) > 4 else []))
     return {
         "Run": str(number),

@@ -7,6 +7,7 @@ class Words(NamedTuple):
     evidence: str  # with {found}, {expected} and {when}
     cause: str
     action: str
+    usage: str = ""
 
 
 _REPORT = "the output of nvidia-bug-report.sh to the vendor"
@@ -65,7 +66,8 @@ _WORDS = {
     "power-cap": Words(
         "the power limit is {found} W, where it should be {expected} W",
         "A cap was set with nvidia-smi -pl, or by the BMC.",
-        "Lift the cap or, if it is meant, set declared.gpu_power_limit_w in the site file; for "
+        "Lift the cap.",
+        "If it is meant, set declared.gpu_power_limit_w in the site file; for "
         "imported results, store the part's power_cap_w with shakedown known-good --add.",
     ),
     "slow-pcie-link": Words(

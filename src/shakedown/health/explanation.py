@@ -22,6 +22,7 @@ _OF_ALL_GPUS = Diagnosis(
     "The evidence shows no cause; when all GPUs are slow, it is usually the node's cooling, power "
     "supply or BIOS settings.",
     "Compare its temperatures, clocks and power under load with a good node's.",
+    is_guess=True,
 )
 _PARTS = {
     "node": "the node",
@@ -81,7 +82,7 @@ class Explanation:
         bad = len(health.faulty_nodes & health.nodes)
         noun = "node" if any(node.hosts for node in health.nodes) else "system"
         whole = f"the {counted(total, noun) if total > 1 else noun}"
-        faults, doubted = counted(len(health.faults), "fault"), total - fine - bad
+        faults = counted(len(health.faults), "fault")
         if not total:
             return "there are no results"
         if not (fine or health.faults):
@@ -92,27 +93,30 @@ class Explanation:
             if any(note.severity == "problem" for note in health.notes):
                 return f"{whole} has no fault, but see the note"
             return f"{whole} passed every check"
-        states = {"fine": fine, "faulty": bad, "not shown to be healthy": doubted}
+        return self.states() + (f" ({faults})" if len(health.faults) != bad else "")
+
+    def states(self) -> str:
+        """Such as "30 of 32 nodes are fine and 2 are faulty"."""
+        health = self.health
+        total, fine = len(health.nodes), len(health.fine_nodes)
+        bad = len(health.faulty_nodes & health.nodes)
+        noun = "node" if any(node.hosts for node in health.nodes) else "system"
+        states = {"fine": fine, "faulty": bad, "not shown to be healthy": total - fine - bad}
         (state, count), *others = ((name, count) for name, count in states.items() if count > 0)
         parts = [f"{count:,} of {counted(total, noun)} {'is' if count == 1 else 'are'} {state}"]
         parts += [f"{count:,} {'is' if count == 1 else 'are'} {state}" for state, count in others]
-        return listing(parts) + (f" ({faults})" if len(health.faults) != bad else "")
+        return listing(parts)
 
     def fault(self, fault: Fault) -> WordedFault:
         part = fault.component
-        own = sorted(fault.symptoms, key=lambda one: (not one.is_cause, one.urgency))
-        unlike = grouped([*own, *fault.effects], lambda one: (one.kind, one.benchmark))
-        firsts = [same[0] for same in unlike.values()]
-        kinds = [same[0] for same in grouped(firsts, lambda one: one.kind).values()]
+        kinds = [same[0] for same in grouped(fault.evidence, lambda one: one.kind).values()]
         shown = kinds[: sum(one.is_cause for one in kinds) + _MOST_EFFECTS]
         sentences = [capital(self.context.text(symptom).summary) for symptom in shown]
-        if more := len({id(one) for same in unlike.values() for one in same}) - len(shown):
+        if more := len(set(map(id, fault.evidence))) - len(shown):
             sentences.append(
                 f"{counted(more, 'more finding')} {'shows' if more == 1 else 'show'} it."
             )
-        diagnosis, gpus = self._diagnosis(firsts), self._gpus(part)
-        if diagnosis.is_guess and fault.of_all and part.kind == "gpu":
-            diagnosis = _OF_ALL_GPUS
+        (_, diagnosis), gpus = self.diagnosis(fault), self.gpus(part)
         name = _component_name(fault)
         return WordedFault(
             part.system,
@@ -123,7 +127,7 @@ class Explanation:
             gpus if part.kind == "gpu" or part.ids else [],
             sentences,
             diagnosis.cause,
-            diagnosis.action,
+            diagnosis.next_step,
         )
 
     def not_tested(self) -> Iterator[WordedGap]:
@@ -167,15 +171,19 @@ class Explanation:
         nodes = listing(hosts) if len(hosts) <= MOST_NODES_LISTED else abbreviated(hosts)
         return nodes + (f" in {name}" if len(self.context.all_systems) > 1 else "")
 
-    def _diagnosis(self, symptoms: list[Symptom]) -> Diagnosis:
-        diagnoses = [diagnose(symptom, self.context) for symptom in symptoms]
-        return next((one for one in diagnoses if not one.is_guess), diagnoses[0])
+    def diagnosis(self, fault: Fault) -> tuple[Symptom, Diagnosis]:
+        """The best diagnosis, and the symptom that gave it."""
+        unlike = grouped(fault.evidence, lambda one: (one.kind, one.benchmark)).values()
+        found = [(same[0], diagnose(same[0], self.context)) for same in unlike]
+        symptom, best = min(found, key=lambda pair: pair[1].is_guess)
+        is_of_all = best.is_guess and fault.of_all and fault.component.kind == "gpu"
+        return symptom, _OF_ALL_GPUS if is_of_all else best
 
     def _machine(self, part: Component) -> Machine | None:
         named = self._machines.get((part.system, part.hosts[0])) if len(part.hosts) == 1 else None
         return named or self._machines.get((part.system, ""))
 
-    def _gpus(self, part: Component) -> list[Gpu]:
+    def gpus(self, part: Component) -> list[Gpu]:
         """The part's GPUs as the node describes them, or else by their numbers alone."""
         if part.kind not in ("gpu", "gpu-links"):
             return []
@@ -186,7 +194,7 @@ class Explanation:
 
     def _why_unjudged(self, part: Component) -> str:
         machine = self._machine(part)
-        names = {gpu.name for gpu in self._gpus(part) if gpu.name}
+        names = {gpu.name for gpu in self.gpus(part) if gpu.name}
         if part in self._stated_models and not names:
             names = {self._stated_models[part]}
         if not (what := listing(names) if names else machine and machine.cpu.model):

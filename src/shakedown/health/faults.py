@@ -28,6 +28,12 @@ class Fault:
     of_all: int = 0  # the number of the node's GPUs, if each of them or of their links showed it
 
     @property
+    def evidence(self) -> list[Symptom]:
+        """The most telling first."""
+        own = sorted(self.symptoms, key=lambda one: (not one.is_cause, one.urgency))
+        return [*own, *self.effects]
+
+    @property
     def has_cause(self) -> bool:
         return any(symptom.is_cause for symptom in self.symptoms)
 
@@ -76,15 +82,21 @@ def _fold_gpus(faults: Faults, gpus: Mapping[Component, set[Scalar]]) -> None:
     named = (one for one in faults if one.kind in ("gpu", "gpu-links") and one.ids)
     for whole, parts in grouped(named, lambda one: replace(one, ids=())).items():
         present = gpus.get(replace(whole, kind="node"), set())
-        by_kind = defaultdict(set)
+        by_kind, by_test = defaultdict(set), defaultdict(set)
         for part in parts:
             for symptom in faults[part].symptoms:
                 by_kind[symptom.kind].add(part)
+                by_test[symptom.kind, symptom.benchmark].add(part)
         if shared := {kind for kind, own in by_kind.items() if _are_all(own, present)}:
             _fault(faults, whole).of_all = len(present)
             for fault in map(faults.pop, parts):
-                for symptom in fault.symptoms:  # one GPU's own cause is a second fault
-                    is_own = symptom.is_cause and symptom.kind not in shared
+                # One GPU's own cause is a second fault, and takes what only that GPU lags in.
+                has_own = any(one.is_cause and one.kind not in shared for one in fault.symptoms)
+                for symptom in fault.symptoms:
+                    is_alone = len(by_test[symptom.kind, symptom.benchmark]) == 1
+                    is_own = has_own and (
+                        is_alone or (symptom.is_cause and symptom.kind not in shared)
+                    )
                     _fault(faults, fault.component if is_own else whole).symptoms.append(symptom)
         elif whole.kind == "gpu-links" and len(parts) > 1:
             common = set.intersection(*(set(one.ids) for one in parts))

@@ -8,7 +8,7 @@ from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.ports import tested_ports
 from shakedown.core.hostlists import abbreviated
 from shakedown.core.wording import listing
-from shakedown.document.blocks import Block, Bullets, Command, Text, line
+from shakedown.document.blocks import Block, Bullets, Command, line
 from shakedown.document.results import SYNTHETIC
 from shakedown.health.explanation import Explanation, WordedFault, WordedGap
 from shakedown.health.verdict import Health
@@ -85,7 +85,7 @@ def as_text(health: Health, *, brief: bool = False) -> str:
     parts = [f"{SYNTHETIC}."] if health.is_synthetic else []
     parts.append(words.headline())
     faults = [
-        f"{words.place(fault.system, fault.hosts)}: {fault.component}\n"
+        f"{_place(fault, words)}: {fault.component}\n"
         f"  Evidence:  {' '.join(fault.evidence)}\n"
         f"  Cause:     {fault.cause}\n  Next step: {fault.action}"
         for fault in _grouped_faults(words)
@@ -98,38 +98,30 @@ def as_text(health: Health, *, brief: bool = False) -> str:
     return "\n\n".join(parts)
 
 
-def verdict_sentence(health: Health) -> str:
-    return f"The verdict on health is {health.verdict}: {Explanation(health).tally()}."
-
-
-def fault_texts(health: Health) -> list[Text]:
-    words = Explanation(health)
-    return [
-        Text(
-            f"Fault in {words.place(fault.system, fault.hosts)}, {fault.name}: "
-            + fault.evidence[0],
-            f"{fault.cause} {fault.action}",
-        )
-        for fault in _grouped_faults(words)
-    ]
-
-
 def health_blocks(health: Health) -> list[Block]:
+    """For the appendix: every fault, every gap and every check."""
     words = Explanation(health)
-    blocks: list[Block] = [line(verdict_sentence(health))]
-    faults = [
-        f"{words.place(fault.system, fault.hosts)}, {fault.component}. Evidence: "
-        f"{' '.join(fault.evidence)} Cause: {fault.cause} Next step: {fault.action}"
-        for fault in _grouped_faults(words)
+    blocks: list[Block] = [line(f"The verdict on health is {health.verdict}: {words.tally()}.")]
+    faults = _grouped_faults(words)
+    entries = [
+        f"{_place(fault, words)}, {fault.component}. Evidence: {' '.join(fault.evidence)} "
+        f"Cause: {fault.cause} Next step: {fault.action}"
+        for fault in faults[:_MOST_LISTED]
     ]
-    if faults:
-        blocks.append(Bullets(_first(faults, "csv")))
+    for name, own in grouped(faults[_MOST_LISTED:], lambda one: (one.system, one.name)).items():
+        hosts = [host for fault in own for host in fault.hosts]
+        entries.append(f"Also {_place(replace(own[0], hosts=hosts), words)}: {name[1]}.")
+    blocks += [Bullets(entries)] if entries else []
     for title, items in _lists(words, brief=False):
         if title != "Left out":  # which the section on limits has
             blocks += [line(f"{title}:"), Bullets(items)]
     if command := _drain_command(health):
         blocks += [line("To take the faulty nodes out of service:"), Command(command)]
     return blocks
+
+
+def _place(fault: WordedFault, words: Explanation) -> str:
+    return words.place(fault.system, fault.hosts)
 
 
 def _grouped_faults(words: Explanation) -> list[WordedFault]:

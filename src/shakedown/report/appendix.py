@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.acceptance.report import acceptance_blocks
+from shakedown.arguments.acceptance import criteria_of
 from shakedown.arguments.base import Argument, Assessment, is_plain
+from shakedown.arguments.node_grid import node_evidence
 from shakedown.compare.history import histories, history_blocks
 from shakedown.core.wording import listing
 from shakedown.document.blocks import Block, Figure, Labelled, Paragraph, Section
@@ -14,16 +16,18 @@ from shakedown.report.body import in_brief
 from shakedown.report.record import limits_blocks, method_blocks, reproduce_blocks
 from shakedown.report.sections import section_order
 from shakedown.topics.base import Evaluation
+from shakedown.topics.symptoms import Symptom
 
 
 def appendix(assessment: Assessment, argued: list[Argument], chart: Figure | None) -> list[Section]:
     """Its sections in order. Those without blocks may yet get the authors' text."""
     context, options, health = assessment.context, assessment.options, assessment.health
     past = histories(context.dataset, context.margin, lambda row: row.configuration)
-    _, acceptance = acceptance_blocks(options.criteria, assessment.files, assessment.delivery)
+    acceptance = acceptance_blocks(criteria_of(options), assessment.files, assessment.delivery)
+    of_health = [*health_blocks(health), node_evidence(assessment)] if health.is_in_question else []
     computed: dict[str, tuple[str, list[Block]]] = {
         "acceptance": ("Acceptance", acceptance),
-        "health": ("Health", health_blocks(health) if health.is_in_question else []),
+        "health": ("Health", [block for block in of_health if block]),
         "method": ("Method", method_blocks(context)),
         "results": ("Results", []),
         "other": ("Other findings", _without_a_place(context)),
@@ -70,7 +74,11 @@ def _not_drawn(blocks: list[Block], drawn: list[set[ResultKey]]) -> list[Block]:
 def _without_a_place(context: Evaluation) -> list[Block]:
     """The findings about no one benchmark, of the topics that have no layout."""
     plain = (topic for topic in context.by_topic if is_plain(topic))
-    return context.prose(f for topic in plain for f in context.by_topic[topic] if not f.benchmark)
+    found = (f for topic in plain for f in context.by_topic[topic] if not f.benchmark)
+    # The section on health lists the faults.
+    return context.prose(
+        f for f in found if not (isinstance(f, Symptom) and f.severity == "problem")
+    )
 
 
 def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:

@@ -215,18 +215,24 @@ def _text(
     return Text(claim, more, f"On {parts_text(parts, context)}", "There too", data=data)
 
 
+def reading_text(finding: BadReading, during: str) -> str:
+    """What the parts read. `during` names the runs in which their counters rose."""
+    breaches = finding.breaches
+    return words_of(finding.kind).evidence.format(
+        found=_span(breach.found for breach in breaches),
+        expected=_span(breach.expected for breach in breaches),
+        when=f"during {during}" if any(one.run for one in breaches) else "since the last reset",
+    )
+
+
 @describe.register
 def _describe_bad_reading(finding: BadReading, context: Evaluation) -> Text:
     breaches = finding.breaches
     runs = list(dict.fromkeys(breach.run for breach in breaches if breach.run))
-    words = words_of(finding.kind)
-    claim = words.evidence.format(
-        found=_span(breach.found for breach in breaches),
-        expected=_span(breach.expected for breach in breaches),
-        when=f"during run {listing(runs, 2)}" if runs else "since the last reset",
-    )
+    claim = reading_text(finding, f"run {listing(runs, 2)}")
     found = [breach.found for breach in breaches]
-    return _text(finding.components, context, f"{claim}.", words.action, found=found, runs=runs)
+    step = diagnose(finding, context).next_step
+    return _text(finding.components, context, f"{claim}.", step, found=found, runs=runs)
 
 
 @describe.register
@@ -271,7 +277,7 @@ def _describe_other_xids(finding: OtherXids, context: Evaluation) -> Text:
 @diagnose.register(FailedDiagnostic)
 def _diagnose(symptom: Symptom, context: Evaluation) -> Diagnosis:
     words = words_of(symptom.kind)
-    return Diagnosis(words.cause, words.action)
+    return Diagnosis(words.cause, words.action, usage=words.usage)
 
 
 TOPIC = Topic(2, analyze, checks=checks)

@@ -19,14 +19,12 @@ _DIAGNOSES = {
     "node": (
         "Whatever its partners, launches fail with it, so it is usually its adapter, cable, "
         "firewall or driver; after a wrong answer, its memory.",
-        "Drain it, and compare ibstat, its routes and the kernel's log with a good node's. "
-        "After the repair, run again with --retest.",
+        "Drain it, and compare ibstat, its routes and the kernel's log with a good node's.",
     ),
     "slow node": (
         "Whatever its partners, launches are slow with it, so it is usually one of its ports, "
         "an adapter's PCIe link or GPUDirect RDMA.",
-        "Drain it, and compare ibstat, lspci -vv and lsmod with a good node's. After the repair, "
-        "run again with --retest.",
+        "Drain it, and compare ibstat, lspci -vv and lsmod with a good node's.",
     ),
     "switch": (
         "Every node on it is struck, even in pairs among themselves, so it is the switch or "
@@ -152,7 +150,12 @@ def _describe_culprit(finding: Culprit, context: Evaluation) -> Text:
 def _diagnose_culprit(symptom: Culprit, context: Evaluation) -> Diagnosis:
     kind = symptom.suspect.kind
     is_slow = kind == "node" and not symptom.failures
-    return Diagnosis(*_DIAGNOSES["slow node" if is_slow else kind])
+    usage = "After the repair, run again with --retest." if kind == "node" else ""
+    return Diagnosis(*_DIAGNOSES["slow node" if is_slow else kind], False, usage)
+
+
+def pattern_text(finding: NoCulprit) -> str:
+    return _PATTERNS[finding.traced.conclusion.pattern or ""]
 
 
 @describe.register
@@ -162,7 +165,7 @@ def _describe_no_culprit(finding: NoCulprit, context: Evaluation) -> Text:
     what = _SYMPTOMS[one.evidence.search.symptom]
     return Text(
         f"{_case(one, context)} {what}, and a search of "
-        f"{counted(rounds, 'round')} named no part: {_PATTERNS[pattern]}.",
+        f"{counted(rounds, 'round')} named no part: {pattern_text(finding)}.",
         data={"pattern": pattern, "rounds": rounds},
     )
 

@@ -17,6 +17,7 @@ class _Wording:
     evidence: str  # of the component, with {found}, {designed} and {model}
     cause: str
     action: str
+    usage: str = ""
 
 
 _RESEAT = "Reseat the card and its riser, check the slot's wiring, and measure transfers again."
@@ -53,7 +54,8 @@ _WORDINGS: dict[Fact, _Wording] = {
         "power limit against the design",
         "the power limit is {found:g} W, where the {model} should have {designed:g} W",
         "The card has been capped, by nvidia-smi, the BMC or its firmware.",
-        "Raise the limit or, if it is intended, give it as declared.gpu_power_limit_w in the site.",
+        "Raise the limit.",
+        "If it is intended, give it as declared.gpu_power_limit_w in the site.",
     ),
     "multiprocessors": _Wording(
         "multiprocessor count",
@@ -141,7 +143,7 @@ def _describe_departure(finding: Departure, context: Evaluation) -> Text:
     data = {"found": reading.found, "designed": reading.designed, "host": "".join(first.hosts)}
     return Text(
         f"On {parts_text(finding.components, context)}, {evidence}.",
-        wording.action,
+        diagnose(finding, context).next_step,
         data=data | ({"gpu": first.ids[0]} if first.kind == "gpu" else {}),
     )
 
@@ -149,7 +151,7 @@ def _describe_departure(finding: Departure, context: Evaluation) -> Text:
 @diagnose.register
 def _diagnose_departure(symptom: Departure, context: Evaluation) -> Diagnosis:
     wording = _WORDINGS[symptom.reading.fact]
-    return Diagnosis(wording.cause, wording.action)
+    return Diagnosis(wording.cause, wording.action, usage=wording.usage)
 
 
 TOPIC = Topic(7, analyze, benchmark_blocks=lambda *_: [], checks=checks)  # see topics/references

@@ -1,36 +1,32 @@
 """The slow GPU or node among others of its kind."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 from shakedown.analysis.causes import Cause, causes_of
 from shakedown.analysis.components import Component, component_of
 from shakedown.analysis.dimensions import (
     ENDS,
     WHERE,
-    grouped,
     median_result,
     node_of,
-    number,
+    speed,
     value_of,
 )
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.outliers import Laggard, LikeDevices
 from shakedown.analysis.shared import Analysis
-from shakedown.analysis.throughput import is_transfer, throughputs
 from shakedown.core.wording import capital, counted, percent, times
-from shakedown.document import plots
-from shakedown.document.blocks import Block, Figure, Severity, Text, showing
+from shakedown.document.blocks import Block, Severity, Text, table
 from shakedown.document.hardware import cause_names, explanation
 from shakedown.document.results import device_name, name_of, quantity, subject, value_text
 from shakedown.model import Scalar
 from shakedown.model.dataset import Result
-from shakedown.topics.affinity import has_affinity_matrix
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.layout import distinct
 from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, diagnosis_of
+
+_MOST_ROWS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,11 +106,6 @@ def _diagnose_slow_device(symptom: SlowDevice, context: Evaluation) -> Diagnosis
     return diagnosis_of(symptom.causes, symptom.components[0], symptom.rows[0])
 
 
-def worst_of_each_device(findings: Sequence[SlowDevice]) -> list[SlowDevice]:
-    devices = grouped(findings, lambda finding: (*finding.configurations, finding.device))
-    return [max(same, key=lambda finding: finding.laggard.shortfall) for same in devices.values()]
-
-
 @describe.register
 def _describe_outlier(finding: Outlier, context: Evaluation) -> Text:
     (row, median), devices, laggard = finding.rows, finding.among, finding.laggard
@@ -179,57 +170,29 @@ def _test_name(devices: LikeDevices, context: Evaluation) -> str:
 
 
 def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
-    """The throughput section takes the GPUs under full load, if it has this benchmark."""
-    is_summed = any(throughput.lone.benchmark == benchmark for throughput in throughputs(context))
-
-    def stays(row: Result) -> bool:
-        return not (row.kind == "copy" and is_summed and not is_transfer(row))
-
-    return outlier_blocks(benchmark, context, stays)
-
-
-def outlier_blocks(
-    benchmark: str,
-    context: Evaluation,
-    wanted: Callable[[Result], bool],
-) -> list[Block]:
-    mine = [
-        devices
-        for devices in context.like_devices
-        if devices.rows[0].benchmark == benchmark and wanted(devices.rows[0])
-    ]
-    # The fullest load first.
-    mine.sort(key=lambda devices: -(number(devices.rows[0], "concurrent") or 1))
-
-    in_matrix = has_affinity_matrix(benchmark, context)
-    drawn = [
-        devices for devices in mine if devices.laggards or (len(devices.rows) > 3 and not in_matrix)
-    ]
-    drawn = [devices for devices in drawn if devices.laggards][:3] or drawn[:1]
-    outliers = [finding for finding in context.found(Outlier, benchmark) if wanted(finding.rows[0])]
-    spreads = [finding for finding in context.found(Spread, benchmark) if wanted(finding.rows[0])]
-    pictured = [finding for finding in spreads if drawn and finding.among is drawn[0]]
-    widest = sorted(spreads, key=lambda finding: -finding.spread)
-    split = [finding for finding in context.found(TwoGroups, benchmark) if wanted(finding.rows[0])]
-    findings = [*split[:1], *worst_of_each_device(outliers), *(pictured or widest)[:1]]
-    if not drawn:
-        return context.prose(findings)
-    names = distinct(
-        [
-            subject(devices.rows[0], (*WHERE, *ENDS)) + context.on(devices.rows[0])
-            for devices in drawn
-        ]
-    )
-    figure = Figure(
-        f"{capital(name_of(drawn[0].rows[0]))} on each {drawn[0].noun}. The vertical axis is cut.",
-        partial(plots.like_devices_figure, dict(zip(names, drawn, strict=True))),
-        [devices.rows[slow.position] for devices in drawn for slow in devices.laggards]
-        + [row for devices in drawn for row in devices.rows],
-    )
-    return [
-        *context.prose(findings, *showing([figure], f"each {drawn[0].noun} among its peers")),
-        figure,
-    ]
+    """The range of each case over its like devices, those with a laggard or a wide range first."""
+    spreads = context.found(Spread, benchmark)
+    spreads.sort(key=lambda one: (not one.among.laggards, -one.spread))
+    records, rows = [], list[Result]()
+    for devices in (one.among for one in spreads[:_MOST_ROWS]):
+        ends = (
+            min(devices.rows, key=speed),
+            median_result(devices.rows),
+            max(devices.rows, key=speed),
+        )
+        rows += ends
+        records.append(
+            {
+                "Case": capital(_test_name(devices, context)),
+                "Of": counted(len(devices.rows), devices.noun),
+                "Slowest device": device_name(ends[0], devices.several_hosts),
+            }
+            | dict(zip(("Slowest", "Median", "Fastest"), map(value_text, ends), strict=True))
+        )
+    caption = f"{capital(context.short_name(benchmark))} on like devices."
+    if len(spreads) > _MOST_ROWS:
+        caption += f" The {_MOST_ROWS} widest of {len(spreads):,} cases."
+    return [table(caption, records, rows, "Slowest")] if records else []
 
 
 TOPIC = Topic(90, analyze, benchmark_blocks, checks=checks)

@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from shakedown.analysis.dimensions import grouped, speed, value_of
 from shakedown.analysis.fabric_faults import Fabric, FabricFault, Place, fabrics
@@ -15,7 +16,15 @@ from shakedown.document.results import quantity, value_text
 from shakedown.machine.fabric import active_compute_ports
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.symptoms import Diagnosis, Note, NotTested, Symptom, diagnose, parts_text
+from shakedown.topics.symptoms import (
+    Diagnosis,
+    Note,
+    NotTested,
+    Symptom,
+    diagnose,
+    parts_text,
+    sound_findings,
+)
 
 _OVERSUBSCRIBED = 0.75
 _ON_THE_FABRIC = "Read the ports' rates and errors with iblinkinfo and ibqueryerrors, or ethtool."
@@ -210,4 +219,4 @@ def _describe_bisection(finding: Bisection, context: Evaluation) -> Text:
     return Text(f"{claim}.", more, data={"bisection": total, "nodes": nodes, "share": share})
 
 
-TOPIC = Topic(42, analyze, checks=checks)
+TOPIC = Topic(42, analyze, partial(sound_findings, (PortSpread, Bisection)), checks=checks)

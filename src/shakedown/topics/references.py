@@ -16,7 +16,6 @@ from shakedown.document.blocks import Block, Severity, Table, Text, table
 from shakedown.document.hardware import cause_names, explanation
 from shakedown.document.results import quantity, subject, value_text
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, TopicSection, describe
-from shakedown.topics.design import Departure
 from shakedown.topics.symptoms import Diagnosis, Note, Symptom, diagnose, diagnosis_of, parts_text
 
 _SPEEDS = {
@@ -246,10 +245,8 @@ def _limit_text(limit: Limit, unit: str) -> str:
 
 
 def section_blocks(context: Evaluation) -> list[Block]:
-    findings = [*context.found(Departure), *context.found(Rated), *context.found(NoReference)]
-    if limits := _limits_table(context):
-        return [*context.prose(findings, limits, " sets the speeds against their limits."), limits]
-    return context.prose(findings)
+    limits = _limits_table(context)
+    return [*([limits] if limits else []), *context.prose(context.found(NoReference))]
 
 
 TOPIC = Topic(

@@ -24,6 +24,7 @@ from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
 from shakedown.topics.storage import has_unusable_scratch
 from shakedown.topics.symptoms import Diagnosis, Note, NotTested, Symptom, diagnose
 
+_EXCLUDE = "If it was not the hardware, withdraw the result with shakedown exclude."
 _DIAGNOSES = {
     "gpu-missing": Diagnosis(
         "A GPU has fallen off the bus, has no power, or was never fitted.",
@@ -59,12 +60,13 @@ _DIAGNOSES = {
     "crash": Diagnosis(
         "The same work runs elsewhere or at other times, which points to this part or its driver.",
         "Read the launch's log, and the kernel's log from that time. Drain the node until the "
-        "cause is found; if it was not the hardware, withdraw the result with shakedown exclude.",
+        "cause is found.",
+        usage=_EXCLUDE,
     ),
     "hang": Diagnosis(
         "A device or link stopped answering, or is far slower than it should be.",
-        "Read the kernel's log from that time, and run the case there again. If the cause was not "
-        "the hardware, withdraw the result with shakedown exclude.",
+        "Read the kernel's log from that time, and run the case there again.",
+        usage=_EXCLUDE,
     ),
     "wrong-answer": Diagnosis(
         "Faulty memory or arithmetic units; where every part fails alike, a library or firmware.",

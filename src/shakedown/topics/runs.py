@@ -7,7 +7,7 @@ from shakedown.analysis.causes import Cause, causes_of, fell_back_to_tcp
 from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import clipped, counted, listing
-from shakedown.document.blocks import Block, Text
+from shakedown.document.blocks import Text
 from shakedown.document.hardware import explanation
 from shakedown.document.results import name_of
 from shakedown.model import FLAGS
@@ -135,13 +135,4 @@ def _cases_named(finding: Finding, context: Evaluation) -> str:
     return f"{counted(len(cases), 'case')} of {name_of(cases[0])}{context.on(cases[0])}"
 
 
-def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
-    lost = sorted(context.found(NoResult, benchmark), key=lambda finding: finding.kind)
-    shared, fallbacks = (
-        context.found(SharedDevice, benchmark),
-        context.found(TcpFallback, benchmark),
-    )
-    return context.prose([*shared, *fallbacks, *lost])
-
-
-TOPIC = Topic(900, analyze, benchmark_blocks)
+TOPIC = Topic(900, analyze, benchmark_blocks=lambda *_: [])  # the section on limits lists them

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from shakedown.analysis.ceilings import is_coherent
 from shakedown.analysis.components import Component, component_of
@@ -35,7 +36,14 @@ from shakedown.document.blocks import Severity, Text
 from shakedown.document.results import name_of, quantity, setting, subject, value_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.symptoms import Diagnosis, NotTested, Symptom, diagnose, diagnosis_of
+from shakedown.topics.symptoms import (
+    Diagnosis,
+    NotTested,
+    Symptom,
+    diagnose,
+    diagnosis_of,
+    sound_findings,
+)
 
 _COLLAPSED = 0.5  # of a sweep's peak
 _COLLAPSED_OR_CACHED = 0.2  # the same, where messages may have stayed in one node's caches
@@ -357,4 +365,4 @@ def _diagnose_shape(symptom: Shape, context: Evaluation) -> Diagnosis:
     return diagnosis_of([], component, symptom.rows[0])
 
 
-TOPIC = Topic(15, analyze, checks=checks)
+TOPIC = Topic(15, analyze, partial(sound_findings, (Lopsided, Disagreement)), checks=checks)

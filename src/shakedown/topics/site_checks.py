@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from shakedown.analysis.components import Component, on_node
 from shakedown.analysis.dimensions import Tagged, grouped, param
@@ -11,7 +12,7 @@ from shakedown.core.wording import listing
 from shakedown.document.blocks import Text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, parts_text
+from shakedown.topics.symptoms import Diagnosis, Symptom, diagnose, parts_text, sound_findings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,7 @@ def _verdicts(context: Analysis) -> list[Result]:
     return [row for row in counts if row.has("site_check") or row.resolved.get("exit_status")]
 
 
-def _name(row: Result) -> str:
+def check_name(row: Result) -> str:
     return str(param(row, Tagged("site_check")) or row.benchmark)
 
 
@@ -59,18 +60,18 @@ def analyze(context: Analysis) -> Iterator[Finding]:
 
 
 def checks(context: Evaluation) -> Iterator[Check]:
-    for name, rows in grouped(_verdicts(context), _name).items():
+    for name, rows in grouped(_verdicts(context), check_name).items():
         yield Check(f"the site's check '{name}'", "counters", [*map(_node, rows)])
 
 
 def _words(row: Result) -> str:
     said = row.resolved.get("said")
     how = f": “{said}”" if said else f" with status {row.resolved.get('exit_status', 1)}"
-    return f"the site's check '{_name(row)}' failed{how}"
+    return f"the site's check '{check_name(row)}' failed{how}"
 
 
 def _data(rows: list[Result]) -> dict[str, list[str]]:
-    names = dict.fromkeys(map(_name, rows))
+    names = dict.fromkeys(map(check_name, rows))
     return {"hosts": [*dict.fromkeys(row.host for row in rows if row.host)], "checks": [*names]}
 
 
@@ -97,4 +98,4 @@ def _diagnose(symptom: FailedCheck, context: Evaluation) -> Diagnosis:
     )
 
 
-TOPIC = Topic(7, analyze, checks=checks)
+TOPIC = Topic(7, analyze, partial(sound_findings, (PassedChecks,)), checks=checks)

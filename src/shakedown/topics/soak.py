@@ -170,7 +170,8 @@ def _describe_summary(finding: SoakSummary, context: Evaluation) -> Text:
     ran = f"{counted(len(nodes), 'node')} ran {nodes[0].row.resolved.get('mix')}"
     time = duration(seconds) + ("" if is_whole else " of an unfinished soak")
     failed = counted(failures, "failure") if failures else "no failure"
-    claim = f"{ran} for {time}, with {failed} and an availability of at least {_share(lowest)}."
+    least = availability_text(lowest)
+    claim = f"{ran} for {time}, with {failed} and an availability of at least {least}."
     drifts = [each.value("drift") for each in nodes if "drift" in each.values]
     more = "" if any(drifts) else "No node's speed drifted."
     if len(drifts) < len(nodes):
@@ -190,7 +191,8 @@ def _describe_failures(finding: SoakFailures, context: Evaluation) -> Text:
     claim = f"{_subject(finding, context)} had {with_detail(failures, which)}: {first}."
     more = f"See {facts['log']}." if "log" in facts else ""
     if each.row.host:
-        more = f"The node was available {_share(each.value('availability'))} of the time. {more}"
+        available = availability_text(each.value("availability"))
+        more = f"The node was available {available} of the time. {more}"
     return _text(finding, context, claim, more.strip(), failures=count)
 
 
@@ -198,7 +200,9 @@ def _describe_failures(finding: SoakFailures, context: Evaluation) -> Text:
 def _describe_outage(finding: SoakOutage, context: Evaluation) -> Text:
     [each] = finding.soaked
     share = each.value("availability")
-    claim = f"{_subject(finding, context)} was available only {_share(share)} of the time."
+    claim = (
+        f"{_subject(finding, context)} was available only {availability_text(share)} of the time."
+    )
     return _text(
         finding, context, claim, f"It was {each.row.resolved['outage']}.", availability=share
     )
@@ -221,7 +225,7 @@ def _describe_unfinished(finding: SoakUnfinished, context: Evaluation) -> Text:
     return Text(f"The soak of {who} is not whole: {why}.")
 
 
-def _share(percent: float) -> str:
+def availability_text(percent: float) -> str:
     """A percentage that is rounded down, so that only a node that never failed shows 100%."""
     return f"{digits(int(percent * 100) / 100)}%"
 
@@ -261,7 +265,7 @@ def _record(each: Soaked) -> dict[str, str]:
     return {
         "Node": each.row.host or "Collectives",
         "Under load": duration(each.value("soak_time")),
-        "Availability": _share(each.value("availability")) if each.row.host else "",
+        "Availability": availability_text(each.value("availability")) if each.row.host else "",
         "Failures": cell("errors"),
         "Drift": cell("drift", "%"),
         "Counter errors": cell("counter_errors") if each.row.host else "",
@@ -271,12 +275,11 @@ def _record(each: Soaked) -> dict[str, str]:
 def benchmark_blocks(benchmark: str, context: Evaluation) -> list[Block]:
     blocks: list[Block] = []
     for soak in (soak for soak in soaks(context) if soak[0].row.benchmark == benchmark):
-        shown, members = sorted(soak, key=_trouble)[:_MAX_ROWS], set(map(id, soak))
-        findings = [one for one in context.found(SoakFinding) if id(one.soaked[0]) in members]
+        shown = sorted(soak, key=_trouble)[:_MAX_ROWS]
         which = "Each node" if len(shown) == len(soak) else "The most troubled nodes"
         rows = [row for each in shown for row in each.values.values()]
-        nodes = table(f"{which} in the soak.", list(map(_record, shown)), rows, "Under load")
-        blocks += [*context.prose(findings[:_MAX_ROWS], nodes, " gives the soak by node."), nodes]
+        caption = f"{which} in the soak{context.on(soak[0].row)}."
+        blocks.append(table(caption, list(map(_record, shown)), rows, "Under load"))
     return blocks
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from shakedown.analysis.components import Component, component_of, hosts_of
 from shakedown.analysis.dimensions import cases_of, grouped, number
@@ -12,7 +13,7 @@ from shakedown.document.components import node_names
 from shakedown.document.results import setting, value_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, describe
-from shakedown.topics.symptoms import Diagnosis, NotTested, Symptom, diagnose
+from shakedown.topics.symptoms import Diagnosis, NotTested, Symptom, diagnose, sound_findings
 
 _DIAGNOSES = {
     "scratch-full": Diagnosis(
@@ -173,4 +174,4 @@ def _diagnose(symptom: UnusableScratch, context: Evaluation) -> Diagnosis:
     return _DIAGNOSES[symptom.kind]
 
 
-TOPIC = Topic(6, analyze, checks=checks)
+TOPIC = Topic(6, analyze, partial(sound_findings, (ScratchFolders, StorageSpeeds)), checks=checks)

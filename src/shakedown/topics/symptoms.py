@@ -7,7 +7,7 @@ from typing import ClassVar
 from shakedown.analysis.causes import Cause
 from shakedown.analysis.components import Component
 from shakedown.core.wording import capital
-from shakedown.document.blocks import Severity
+from shakedown.document.blocks import Block, Severity
 from shakedown.document.components import component_names
 from shakedown.document.hardware import confirming_tests, likely_causes
 from shakedown.model.dataset import Result
@@ -50,12 +50,25 @@ class Diagnosis:
     cause: str
     action: str
     is_guess: bool = False  # no second measurement points to the cause
+    usage: str = ""  # what to type or declare next, which a report's body leaves out
+
+    @property
+    def next_step(self) -> str:
+        return f"{self.action} {self.usage}".strip()
 
 
 @singledispatch
 def diagnose(symptom: Symptom, context: Evaluation) -> Diagnosis:
     """The symptom's diagnosis. Each topic registers its own kinds, as for `describe`."""
     raise NotImplementedError(f"{type(symptom).__name__} has no @diagnose.register function")
+
+
+def sound_findings(
+    kinds: tuple[type[Finding], ...], benchmark: str, context: Evaluation
+) -> list[Block]:
+    """A topic's `benchmark_blocks`, without the faults, which the section on health lists."""
+    found = (one for kind in kinds for one in context.found(kind, benchmark))
+    return context.prose(one for one in found if not (isinstance(one, Symptom) and one.components))
 
 
 def parts_text(components: list[Component], context: Evaluation) -> str:

@@ -22,7 +22,6 @@ from shakedown.document.results import quantity, subject, value_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, TopicSection, describe
 from shakedown.topics.layout import case_names, interval_of
-from shakedown.topics.outliers import outlier_blocks
 
 _MAX_LINES = 6
 
@@ -107,10 +106,7 @@ def throughput_blocks(benchmark: str | None, context: Evaluation) -> list[Block]
     ]
     summed = table("Copies started together, against as many lone copies.", records, rows, "Copies")
     figure = _curves(named)
-    blocks: list[Block] = [figure, summed] if figure else [summed]
-    for name in dict.fromkeys(each.lone.benchmark for each in sets if benchmark is None):
-        blocks += outlier_blocks(name, context, lambda row: row.kind == "copy" and mine(row))
-    return blocks
+    return [figure, summed] if figure else [summed]
 
 
 def _curves(named: dict[str, Throughput]) -> Figure | None:

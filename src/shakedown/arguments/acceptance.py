@@ -1,0 +1,298 @@
+"""The verdict of `shakedown accept`: the clauses that fail or are open, and the margins."""
+
+from collections.abc import Iterator
+
+from shakedown.acceptance.checks import WORST_FIRST
+from shakedown.acceptance.report import judged
+from shakedown.acceptance.results import CriterionResult
+from shakedown.acceptance.verdicts import AcceptanceResult, outcomes
+from shakedown.acceptance.wording import device, limit_text, runs_judged, value_cell
+from shakedown.analysis.components import Component
+from shakedown.analysis.dimensions import PLACEMENT, grouped
+from shakedown.analysis.evidence import why_blameless, why_void
+from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.measures import measure_name
+from shakedown.arguments.naming import nodes_text
+from shakedown.arguments.scores import share_of_peak
+from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
+from shakedown.core.wording import capital, counted, digits, listing, percent
+from shakedown.document.blocks import Figure, Table, table
+from shakedown.document.charts import Bar, Bars, Mark, Status
+from shakedown.document.results import quantity, subject, void_text
+
+_MOST_SHOWN = 8
+_STATUSES: dict[str, Status] = {"fail": "fault", "pass": "good"}
+
+
+def criteria_of(options: ReportOptions) -> str | None:
+    """As for `shakedown accept`, the known-good limits where no contract is given."""
+    return options.criteria or (BY_KNOWN_GOOD if options.answer == "acceptance" else None)
+
+
+def judged_by(assessment: Assessment) -> AcceptanceResult | str | None:
+    """The verdict, the reason why the criteria could not be applied, or None without any."""
+    name = criteria_of(assessment.options)
+    return judged(name, assessment.files, assessment.delivery) if name else None
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    acceptance = judged_by(assessment)
+    if isinstance(acceptance, str):
+        yield Argument(
+            name="acceptance",
+            section="acceptance",
+            claim="There is no verdict on the delivery",
+            exhibit=None,
+            evidence="The criteria do not fit these results; the appendix says in what.",
+            cause="",
+            action="Correct the criteria. Nothing needs to be measured again.",
+            status="unknown",
+            weight=1,
+            summary="The acceptance criteria could not be applied, so they accept nothing.",
+            advice="Correct the acceptance criteria before deciding on the delivery.",
+        )
+    elif acceptance:
+        clauses = Clauses(acceptance, assessment)
+        if clauses.failed:
+            yield _failed(clauses)
+        if clauses.open:
+            yield _open(clauses)
+        if not (clauses.failed or clauses.open):
+            yield _passed(clauses)
+
+
+class Clauses:
+    """A verdict's clauses in a reader's words."""
+
+    def __init__(self, acceptance: AcceptanceResult, assessment: Assessment) -> None:
+        self.acceptance, self.health = acceptance, assessment.health
+        self.is_contract = criteria_of(assessment.options) != BY_KNOWN_GOOD
+        self.all = sorted(acceptance.results, key=_gravity)
+        self.failed = [one for one in self.all if one.verdict == "fail"]
+        self.open = [one for one in self.all if one.verdict not in ("fail", "pass")]
+        self.total = counted(len(self.all), "clause")
+        self.whole = f"{self.total} of the contract"
+        if not self.is_contract:
+            self.whole = counted(len(self.all), "standard clause")
+
+    def name(self, result: CriterionResult) -> str:
+        criterion, rows = result.criterion, result.rows
+        if rows and not self.is_contract and rows[0].metric_info.reference:
+            return capital(measure_name(rows[0])) + self.health.context.on_system(rows[0])
+        if criterion.name or not rows:
+            return criterion.name or capital(f"{criterion.benchmark} {criterion.metric}")
+        asked = {one.name for one in criterion.filters}
+        return capital(subject(rows[0], (*PLACEMENT, *(rows[0].params.keys() - asked))))
+
+    def names(self, results: list[CriterionResult], most: int = 3) -> str:
+        return listing(dict.fromkeys(f"“{self.name(one)}”" for one in results), most)
+
+    def nodes(self, results: list[CriterionResult], *verdicts: str) -> list[Component]:
+        found = (pair for one in results for pair in outcomes(one, self.acceptance.delivery))
+        return list(dict.fromkeys(n for own, verdict in found if verdict in verdicts for n in own))
+
+    def worst(self, result: CriterionResult) -> str:
+        if not result.checks:
+            return self._observed(result)
+        if result.verdict == "not measured":
+            nodes = self.nodes([result], "not measured")
+            return f"no result on {counted(len(nodes), 'node')}" if nodes else "incomplete"
+        check = result.checks[0]
+        if why_blameless(check.row, self.acceptance.delivery.dataset):
+            return "ran, but shows no speed"
+        return self._rounded(result, check.estimate.value) or value_cell(result, check)
+
+    def limit(self, result: CriterionResult) -> str:
+        limit = result.limit
+        is_plain = result.checks and not result.criterion.quorum and None in (limit.low, limit.high)
+        if is_plain and (text := self._rounded(result, result.checks[0].bound)):
+            return f"{'≥' if limit.high is None else '≤'} {text}"
+        return limit_text(result)
+
+    def score(self, result: CriterionResult) -> Score:
+        check = result.checks[0] if result.checks else None
+        dataset, context = self.acceptance.delivery.dataset, self.health.context
+        is_speed = check and check.row.value and not why_blameless(check.row, dataset)
+        is_speed = is_speed and result.verdict != "not measured"
+        share = share_of_peak(check.row, context) if check and is_speed else None
+        return Score(
+            self.name(result),
+            self.worst(result),
+            percent(share) if share else "",
+            self.limit(result),
+            _STATUSES.get(result.verdict, "unknown"),
+            capital(result.verdict),
+            [check.row] if check else [],
+        )
+
+    def _observed(self, result: CriterionResult) -> str:
+        own = [one for one in result.observations if one.verdict == result.verdict]
+        found, nodes = own[0].found if own else "", {node for one in own for node in one.nodes}
+        is_of_some = found and result.verdict != "pass" and nodes and len(result.nodes) > 1
+        return f"{found} on {counted(len(nodes), 'node')}" if is_of_some else found or "no result"
+
+    def _rounded(self, result: CriterionResult, value: float) -> str | None:
+        """Three digits, if they tell the value from its limit. A contract's digits all stay."""
+        check, limit = result.checks[0], result.limit
+        if self.is_contract or limit.kind != "absolute" or limit.unit != check.row.unit:
+            return None
+        texts = {quantity(one, limit.unit, 3) for one in (check.estimate.value, check.bound)}
+        return quantity(value, limit.unit, 3) if len(texts) == 2 else None
+
+
+def _gravity(result: CriterionResult) -> tuple[float, ...]:
+    margin = result.checks[0].relative_margin if result.checks else None
+    return WORST_FIRST.index(result.verdict), margin is None, margin or 0
+
+
+def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Table | None:
+    def where(one: CriterionResult) -> str:
+        if one.checks and one.checks[0].verdict == one.verdict:
+            return device(one.checks[0].row, clauses.acceptance)
+        return nodes_text(clauses.nodes([one], one.verdict), clauses.health.context)
+
+    records = [
+        {
+            "No.": str(one.number),
+            "Clause": clauses.name(one),
+            "Limit": clauses.limit(one),
+            "Worst": clauses.worst(one),
+            "Where": where(one),
+        }
+        for one in results[:_MOST_SHOWN]
+    ]
+    if len(results) > _MOST_SHOWN:
+        caption += f" These are the {_MOST_SHOWN} gravest of {len(results):,}."
+    rows = [one.checks[0].row for one in results[:_MOST_SHOWN] if one.checks]
+    return table(caption, records, rows) if len(results) > 1 else None
+
+
+def _failed(clauses: Clauses) -> Argument:
+    failed, health = clauses.failed, clauses.health
+    first, nodes = failed[0], clauses.nodes(failed, "fail")
+    where = nodes_text(nodes, health.context)
+    on = f" on {where}" if nodes and len(health.nodes) > 1 else ""
+    evidence = (
+        f"{'The worst miss is in' if len(failed) > 1 else 'It is'} {clauses.names([first])}: "
+        f"{clauses.worst(first)}, against a limit of {clauses.limit(first)}."
+    )
+    if passed := len(clauses.all) - len(failed) - len(clauses.open):
+        evidence += f" {counted(passed, 'other clause')} {'passes' if passed == 1 else 'pass'}."
+    is_faulty = bool(nodes) and health.faulty_nodes.issuperset(nodes)
+    cause = None
+    if is_faulty:
+        cause = "Likely the faults below, because each node that misses a clause has one."
+    elif nodes and health.fine_nodes.issuperset(nodes):
+        cause = (
+            "The clause likely asks for more than this hardware is built to give, because the "
+            "nodes that miss it pass every check of health."
+        )
+    return Argument(
+        name="acceptance",
+        section="acceptance",
+        claim=f"The delivery fails {len(failed):,} of {clauses.total}",
+        exhibit=_table(f"Clauses fail{on or ' by these amounts'}.", failed, clauses),
+        evidence=evidence,
+        cause=cause,
+        action="Send the vendor these clauses with the evidence in the appendix, and withhold "
+        "acceptance until a new test passes them.",
+        status="fault",
+        weight=1,
+        summary=f"Do not accept the delivery: it fails {len(failed):,} of the {clauses.whole} "
+        f"({clauses.names(failed)}){on}.",
+        advice=f"Ask the vendor to {'repair or replace' if is_faulty else 'make good'} "
+        f"{where if on else 'the machine'}, and to repeat the failed tests.",
+    )
+
+
+def _why_open(result: CriterionResult, clauses: Clauses) -> str:
+    dataset = clauses.acceptance.delivery.dataset
+    if result.verdict == "not measured":
+        return "some results are missing"
+    unsettled = [one for one in result.checks if one.verdict == "inconclusive"]
+    if unsettled and (reason := why_void(unsettled[0].row, dataset)):
+        return {"smoke": "the tests were too small to judge by"}.get(reason) or void_text(reason)
+    if unsettled:
+        return "a result is too near the limit, or too uncertain, to decide"
+    if any(run.origin == "synthetic" for run in runs_judged(clauses.acceptance)):
+        return void_text("synthetic")
+    if result.criterion.requirement and result.criterion.requirement.fact == "references":
+        return "some part has no healthy one to be compared with"
+    return "the evidence on some nodes is not enough"
+
+
+def _open(clauses: Clauses) -> Argument:
+    unsettled, context = clauses.open, clauses.health.context
+    by_reason = grouped(unsettled, lambda one: _why_open(one, clauses))
+    nodes = clauses.nodes(unsettled, "not measured", "inconclusive")
+    is_of_some = 0 < len(nodes) < len(clauses.health.nodes)
+    on = f" on {nodes_text(nodes, context)}" if is_of_some else ""
+    count, is_main = len(unsettled), not clauses.failed
+    are = "is" if count == 1 else "are"
+    reasons = [
+        f"{why} ({counted(len(own), 'clause')})" if len(by_reason) > 1 else why
+        for why, own in by_reason.items()
+    ]
+    opening = "Do not accept the delivery yet"
+    if clauses.acceptance.verdict == "inconclusive":
+        opening = "The acceptance test is inconclusive"
+    summary = f"{count:,} of the {clauses.whole} {are} unsettled{on}"
+    return Argument(
+        name="acceptance" if is_main else "acceptance-open",
+        section="acceptance",
+        claim=f"{count:,} of {clauses.total} can be neither passed nor failed",
+        exhibit=_table("These clauses remain open.", unsettled, clauses),
+        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}{on}.",
+        cause=f"There is no verdict because {listing(reasons, 3)}.",
+        action="Measure what is missing, and repeat what is uncertain with more launches on an "
+        "idle machine. An open clause is never a pass.",
+        status="unknown",
+        weight=1 if is_main else 0.9,
+        summary=f"{f'{opening}: ' if is_main else ''}{summary}, because {listing(by_reason, 2)}.",
+        advice=f"Have the unsettled tests repeated in full{on} before signing.",
+    )
+
+
+def _passed(clauses: Clauses) -> Argument:
+    margins = [
+        (one, margin)
+        for one in clauses.all
+        if one.checks and (margin := one.checks[0].relative_margin) is not None
+    ]
+    margins = [own[0] for own in grouped(margins, lambda pair: clauses.name(pair[0])).values()]
+    evidence = "Every clause is met."
+    if margins and margins[0][1] >= 0:
+        first = margins[0][0]
+        evidence = (
+            f"The closest is {clauses.names([first])}, with {clauses.worst(first)} against a "
+            f"limit of {clauses.limit(first)}."
+        )
+    if spared := clauses.nodes(clauses.all, *WORST_FIRST[:-1]):
+        nodes = nodes_text(spared, clauses.health.context)
+        evidence += f" A clause that allows for exceptions is not met on {nodes}."
+    every = f"all {clauses.total}" if len(clauses.all) > 1 else "the one clause"
+    return Argument(
+        name="acceptance",
+        section="acceptance",
+        claim=f"The delivery passes {every}",
+        exhibit=_margin_figure(margins[:_MOST_SHOWN], clauses),
+        evidence=evidence,
+        cause="",
+        action="Keep this report and its results with the contract, as the state on delivery.",
+        status="good",
+        weight=1,
+        summary="The delivery is accepted: it meets "
+        f"{'all' if len(clauses.all) > 1 else 'the'} {clauses.whole}.",
+    )
+
+
+def _margin_figure(margins: list[tuple[CriterionResult, float]], clauses: Clauses) -> Figure | None:
+    if len(margins) < 2:
+        return None
+    bars = [
+        Bar(clauses.name(one), 100 * margin, f"{digits(100 * margin, 2)}%", status="good")
+        for one, margin in margins
+    ]
+    chart = Bars("Margin of the worst device over the limit (%)", bars, [Mark(0, "limit")])
+    caption = f"The tightest margins run from {bars[0].text} to {bars[-1].text}."
+    return Figure(caption, lambda: chart, [one.checks[0].row for one, _ in margins])

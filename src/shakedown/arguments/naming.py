@@ -1,0 +1,46 @@
+"""Nodes, parts and machines, named shortly enough for a heading or page 1."""
+
+from collections.abc import Iterable
+
+from shakedown.analysis.components import Component
+from shakedown.analysis.dimensions import grouped, in_order
+from shakedown.core.hostlists import abbreviated
+from shakedown.core.wording import counted, listing
+from shakedown.document.hardware_names import hardware_name
+from shakedown.health.verdict import Health
+from shakedown.topics.base import Evaluation
+from shakedown.topics.symptoms import parts_text
+
+_MOST_LISTED = 4
+_LONGEST_LIST = 48  # characters
+
+
+def names_of(parts: Iterable[Component], context: Evaluation) -> str:
+    """Parts of any systems."""
+    systems = grouped(parts, lambda part: part.system).values()
+    return listing((parts_text(own, context) for own in systems), _MOST_LISTED)
+
+
+def nodes_text(parts: Iterable[Component], context: Evaluation) -> str:
+    """The parts' nodes: by name, as Slurm lists them, or else by their number."""
+    names = []
+    for system, own in grouped(parts, lambda part: part.system).items():
+        hosts = sorted({host for part in own for host in part.hosts}, key=in_order)
+        text = listing(hosts) if len(hosts) <= _MOST_LISTED else abbreviated(hosts)
+        if len(hosts) > _MOST_LISTED and len(text) > _LONGEST_LIST:
+            text = f"{counted(len(hosts), 'node')} from {hosts[0]} to {hosts[-1]}"
+        within = f" in {context.name(system)}" if len(context.all_systems) > 1 else ""
+        names.append(text + within if hosts else context.name(system))
+    return listing(names, _MOST_LISTED)
+
+
+def this_machine(health: Health) -> str:
+    """Such as "this 8 × H100 SXM server", or "this set of 3 systems"."""
+    context = health.context
+    if len(context.all_systems) != 1:
+        return f"this set of {counted(len(context.all_systems), 'system')}"
+    [system] = context.all_systems
+    # The hardware's name counts the nodes that were described, without the missing ones.
+    if len(health.nodes) > max(1, len(context.systems.get(system, []))):
+        return f"this cluster of {len(health.nodes):,} nodes"
+    return f"this {hardware_name(context, system) or 'machine'}"

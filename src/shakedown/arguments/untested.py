@@ -1,0 +1,250 @@
+"""What keeps the verdict from being known: parts not tested, failed tests, speeds without proof."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from shakedown.analysis.components import Component, component_of
+from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.failures import failure_kind, ran_and_failed
+from shakedown.analysis.rollcall import Gap, is_unfinished
+from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.checked import is_about_health
+from shakedown.arguments.naming import names_of, nodes_text
+from shakedown.core.wording import capital, counted, listing
+from shakedown.document.blocks import table
+from shakedown.document.results import name_of, void_text
+from shakedown.health.verdict import Health, nodes_of
+from shakedown.model.dataset import Result
+from shakedown.topics.base import Evaluation, Finding
+from shakedown.topics.culprits import NoCulprit, pattern_text
+from shakedown.topics.ports import UntestedPorts
+from shakedown.topics.retests import Retested
+from shakedown.topics.rollcall import PastFailure, Untested, WentDown
+from shakedown.topics.runs import NoResult
+from shakedown.topics.symptoms import NotTested
+
+_MOST_SHOWN = 6
+_WHY = {
+    "reserved": "reserved for other work",
+    "held": "held by the job that started the run",
+    "busy": "busy with other work",
+    "fewer-gpus": "short of the GPUs that the tests ask for",
+    "not-chosen": "outside the run",
+    "no-result": "without any result",
+    "omitted": "left out of a test that like devices had",
+    "gpu-missing": "apparently short of GPUs",
+    "gpu-problem": "unable to report on GPUs",
+    "lone-ranks": "tested by processes that never communicated",
+    "scratch-unlike": "on another disk than most nodes use",
+    "soak-unfinished": "not under load for the whole soak",
+}
+_ENDINGS = {"crash": "crashed", "hang": "hung", "wrong-answer": "gave a wrong answer"}
+
+
+def arguments(assessment: Assessment) -> Iterator[Argument]:
+    health, context = assessment.health, assessment.context
+    if gaps := [one for one in health.not_tested if not _is_of_cases(one)]:
+        yield _not_tested(gaps, assessment)
+    if rows := _lost_cases(health):
+        yield _failed(rows, assessment)
+    if is_about_health(assessment):
+        yield from filter(None, [_void(health), _unjudged(health)])
+    earlier = [
+        one for one in context.findings if isinstance(one, PastFailure | WentDown | Retested)
+    ]
+    if earlier:
+        yield _earlier(earlier, context)
+
+
+def _is_of_cases(gap: NotTested) -> bool:
+    return isinstance(gap, Untested) and bool(gap.rows)
+
+
+def _why(gap: NotTested) -> str:
+    if isinstance(gap, UntestedPorts):
+        return "without a measured link to a sound partner"
+    kind = gap.why.kind if isinstance(gap, Untested) else gap.kind
+    is_gone = isinstance(gap, Untested) and isinstance(gap.why, Gap)
+    return _WHY.get(kind, "out of service" if is_gone else "unlike the other nodes")
+
+
+def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
+    context = assessment.health.context
+    by_reason = {
+        why: [part for gap in own for part in gap.components]
+        for why, own in grouped(gaps, _why).items()
+    }
+    parts = [part for own in by_reason.values() for part in own]
+    count, total = len(nodes_of(parts)), len(assessment.health.nodes)
+    how = "tested" if all(part.kind == "node" for part in parts) else "fully tested"
+    who = f"{count:,} of the {total:,} nodes" if total > max(count, 1) else "The machine"
+    clauses = [f"{names_of(own, context)} ({why})" for why, own in by_reason.items()]
+    nodes = nodes_text(parts, context)
+    return Argument(
+        name="not-tested",
+        section="health",
+        claim=f"{who} {'were' if 1 < count < total else 'was'} not {how}",
+        exhibit=None,
+        evidence=f"The evidence is missing for {listing(clauses, _MOST_SHOWN)}.",
+        cause="",
+        action="Count no untested part as healthy. Make it available, and test it as the rest.",
+        status="unknown",
+        weight=0.9,
+        summary=f"The tests did not {'reach' if how == 'tested' else 'cover all of'} {nodes} "
+        f"({listing(by_reason, 2)}).",
+        advice=f"Test {nodes} in full before relying on {'them' if count > 1 else 'it'}.",
+        covers=[one for one in assessment.context.found(NotTested) if not _is_of_cases(one)],
+    )
+
+
+def _lost_cases(health: Health) -> list[Result]:
+    """The cases without a value that no fault accounts for."""
+    explained = {
+        row.key[:2] for fault in health.faults for one in fault.evidence for row in one.rows
+    }
+    findings = [*health.context.found(NoResult), *filter(_is_of_cases, health.not_tested)]
+    rows = {row.key[:2]: row for one in findings for row in cases_of(one.rows)}
+    return [row for case, row in rows.items() if case not in explained]
+
+
+def _ending(row: Result) -> str:
+    if is_unfinished(row) or row.status == "skipped":
+        return "did not get to run"
+    if ran_and_failed(row):
+        return _ENDINGS[failure_kind(row)]
+    return "did not run as planned" if row.status == "invalid" else "ended with an error"
+
+
+def _failed(rows: list[Result], assessment: Assessment) -> Argument:
+    context = assessment.health.context
+    alike = grouped(rows, lambda row: (name_of(row) + context.on_system(row), _ending(row)))
+    groups = sorted(alike.items(), key=lambda item: -len(item[1]))
+    records = [
+        {
+            "Test": capital(name),
+            "What happened": capital(ending),
+            "Where": nodes_text(map(component_of, own), context),
+            "Cases": f"{len(own):,}",
+        }
+        for (name, ending), own in groups[:_MOST_SHOWN]
+    ]
+    names = listing(dict.fromkeys(map(name_of, rows)), 3)
+    endings = Counter(map(_ending, rows))
+    happened = listing(f"{count:,} {ending}" for ending, count in endings.most_common())
+    total = len(cases_of(context.dataset.primary))
+    passed = {row.benchmark for row in context.dataset.primary if row.status == "ok"}
+    never = listing(dict.fromkeys(name_of(row) for row in rows if row.benchmark not in passed), 3)
+    evidence = f"Of {counted(max(total, len(rows)), 'case')} in all, {happened}"
+    evidence += f", on {records[0]['Where']}." if len(groups) == 1 else "."
+    if searches := context.found(NoCulprit):
+        cause = f"A search on smaller groups of nodes found that {pattern_text(searches[0])}."
+    elif never and len({node for row in rows for node in row.nodes}) > 1:
+        cause = f"The software or its set-up is the likely cause, because {never} passed nowhere."
+    else:
+        cause = "No second measurement ties these failures to a part of the hardware."
+    own = assessment.context
+    return Argument(
+        name="failed-tests",
+        section="health",
+        claim=f"{counted(len(rows), 'case')} of {names} gave no result",
+        exhibit=table("The failures leave these unmeasured.", records, rows, "Cases")
+        if len(groups) > 1
+        else None,
+        evidence=evidence,
+        cause=cause,
+        action="Read the reasons in the appendix, mend what they name, and run these cases again.",
+        status="weak",
+        weight=0.85,
+        summary=f"{counted(len(rows), 'test')} ({names}) ended without a result.",
+        advice="Find out why the tests failed, and repeat them.",
+        covers=[*own.found(NoResult), *own.found(NoCulprit), *own.found(NotTested)],
+    )
+
+
+def _void(health: Health) -> Argument | None:
+    if not health.void:
+        return None
+    reasons = {void.reason: void for void in health.void}
+    rows = [row for void in health.void for row in void.rows]
+    names = listing(dict.fromkeys(map(name_of, rows)), 5)
+    nodes = nodes_text((part for void in health.void for part in void.components), health.context)
+    if reasons.keys() == {"smoke"}:
+        return Argument(
+            name="no-proof",
+            section="health",
+            claim="The tests ran, but were too small to judge the hardware",
+            exhibit=None,
+            evidence=f"{capital(names)} ran on {nodes} at a size that only tries the software.",
+            cause="Their speeds show nothing, because so little work cannot fill the hardware.",
+            action="Run the study again at its standard size.",
+            status="unknown",
+            weight=0.8,
+            summary="The tests ran at a size meant only to try the software.",
+            advice="Repeat the tests at their standard size to get a verdict.",
+        )
+    why = listing(map(void_text, reasons), 3)
+    return Argument(
+        name="no-proof",
+        section="health",
+        claim="Some speeds prove nothing about the hardware",
+        exhibit=None,
+        evidence=f"They are those of {names} on {nodes}.",
+        cause=f"They can show no part to be healthy, because {why}.",
+        action="Repeat them to their end, with nothing else running on those nodes.",
+        status="unknown",
+        weight=0.8,
+        summary=f"Some results of {nodes} prove nothing, because {why}.",
+        advice=f"Repeat the tests on {nodes} undisturbed.",
+    )
+
+
+def _unjudged(health: Health) -> Argument | None:
+    if not (parts := health.unjudged):
+        return None
+    what = "GPUs" if any(part.kind == "gpu" for part in parts) else "processors"
+    nodes = nodes_text(parts, health.context)
+    return Argument(
+        name="no-reference",
+        section="health",
+        claim=f"Nothing shows that the {what} are as fast as they should be",
+        exhibit=None,
+        evidence=f"On {nodes}, no speed of their memory or arithmetic was held against that of "
+        "healthy parts of the same model.",
+        cause="That leaves the verdict open, because a fault that all like parts share passes "
+        "every comparison among them.",
+        action="Measure memory and arithmetic on this machine and on one that is known to be "
+        "good, and keep that one's results as the reference.",
+        status="unknown",
+        weight=0.8,
+        summary=f"The {what} of {nodes} could not be compared with parts known to be healthy.",
+        advice="Compare its speeds with those of a like machine that is known to be good.",
+    )
+
+
+def _earlier(notes: list[PastFailure | WentDown | Retested], context: Evaluation) -> Argument:
+    how: dict[type[Finding], str] = {
+        PastFailure: "failed a test that later passed",
+        WentDown: "went down under a job",
+        Retested: "had a fault before a retest",
+    }
+    parts: dict[str, list[Component]] = {
+        how[kind]: [part for one in own for part in one.components]
+        for kind, own in grouped(notes, type).items()
+    }
+    every = [part for own in parts.values() for part in own]
+    nodes = nodes_text(every, context)
+    clauses = listing(f"{names_of(own, context)} {what}" for what, own in parts.items())
+    return Argument(
+        name="earlier-trouble",
+        section="health",
+        claim=f"{counted(len(nodes_of(every)), 'node')} had trouble earlier",
+        exhibit=None,
+        evidence=f"The record shows that {clauses}.",
+        cause="",
+        action="Check that each was repaired: trouble that goes by itself is intermittent.",
+        status="weak",
+        weight=0.55,
+        summary=f"Earlier tests had trouble on {nodes}.",
+        advice=f"Watch {nodes}, unless a repair explains the earlier trouble.",
+        covers=list(notes),
+    )

@@ -1,0 +1,76 @@
+"""Page 1 and the body on acceptance, which must agree with `shakedown accept`."""
+
+import pytest
+
+from health.fleets import Fleet
+from shakedown.config.report_options import ReportOptions
+from shakedown.report.compose import compose
+from shakedown.report.inputs import ReportInputs
+from shakedown.topics.base import evaluate
+from support.counters import with_rises
+from support.deliveries import delivered
+from support.documents import section, words
+from support.rolls import drained
+
+CONTRACT = "[{name: Memory, benchmark: stream, metric: triad, params: {device: gpu}, min: LEAST}]"
+
+
+def report(fleet, least=None, answer="acceptance"):
+    """By a contract on the GPUs' memory, or else by the known-good limits."""
+    options = ReportOptions(answer=answer, criteria=least and "c.yaml")
+    files = {"c.yaml": CONTRACT.replace("LEAST", least or "").encode()}
+    return compose(evaluate(delivered(fleet).dataset), ReportInputs(options, files=files))
+
+
+def test_a_sound_server_is_accepted_by_the_known_good_limits():
+    front = report(Fleet(1)).front
+    assert front.answer[0].startswith("The delivery is accepted: it meets all")
+    assert set(front.scorecard.statuses) == {"good"}
+    assert front.recommendations[0].startswith("Sign")
+
+
+def test_a_failed_clause_names_its_node_and_what_to_ask_for():
+    front = report(Fleet(4).slow(0.8, "n3", 2, "stream"), "2.9 TB/s").front
+    assert front.answer[0].startswith("Do not accept the delivery: ")
+    assert front.answer[0].endswith("(“Memory”) on n3.")
+    assert "repair or replace n3" in front.recommendations[0]
+    assert front.scorecard.body[0][-2:] == ["≥ 2.9 TB/s", "Fail"]
+    failing = {(c.column, c.row) for c in front.chart.draw().cells if c.status == "fault"}
+    assert ("n3", "Acceptance clauses") in failing
+    assert {node for node, _ in failing} == {"n3"}
+
+
+def test_a_contract_that_asks_too_much_is_not_blamed_on_a_fault():
+    document = report(Fleet(2), "3.3 TB/s")
+    assert document.front.answer[0].startswith("Do not accept")
+    assert "pass every check of health" in words(section(document, "acceptance"))
+    assert "repair" not in document.front.recommendations[0]
+
+
+def test_a_contract_that_misses_a_fault_does_not_hide_it():
+    front = report(Fleet(2).change("n2", with_rises, 6, ecc_uncorrected=2), "2.9 TB/s").front
+    assert front.answer[0].startswith("The delivery is accepted")
+    assert "GPU 6 of n2 has failing memory" in front.answer[1]
+    assert not front.recommendations[0].startswith("Sign")
+
+
+def test_a_missing_node_is_not_accepted():
+    front = report(Fleet(4).leave_out(drained("n3")), "2.9 TB/s").front
+    assert front.answer[0].startswith("Do not accept the delivery yet")
+    assert "n3" in front.answer[0]
+
+
+def test_a_single_launch_at_the_limit_is_inconclusive():
+    fleet = Fleet(1, gpus=1)
+    [triad] = (r for r in fleet.dataset().results if r.benchmark == "stream" and "gpu" in r.params)
+    answer = report(fleet, f"{triad.value * 0.995:.0f} GB/s").front.answer[0]
+    assert answer.startswith("The acceptance test is inconclusive")
+    assert "too near the limit" in answer
+
+
+@pytest.mark.parametrize("answer", ["acceptance", "health", "survey"])
+@pytest.mark.parametrize(
+    ("least", "said"), [("3.3 TB/s", "Do not accept"), ("3 TFLOP/s", "could not be applied")]
+)
+def test_the_verdict_reaches_page_1_of_any_study(answer, least, said):
+    assert said in " ".join(report(Fleet(1), least, answer).front.answer)
