@@ -4,15 +4,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from shakedown.analysis.dimensions import grouped, headlines, node_of, speed
+from shakedown.analysis.dimensions import grouped, headlines, node_of, speed, value_of
 from shakedown.compare.changes import Change
 from shakedown.compare.comparison import RunComparison, compare_systems
 from shakedown.compare.matching import ResultSet
 from shakedown.compare.outputs import case_count, ranked, tally, verdict_word
 from shakedown.core.wording import capital, counted, listing, percent
-from shakedown.document import plots
 from shakedown.document.blocks import Block, Bullets, Figure, line, prose, table
-from shakedown.document.results import case_name, value_text
+from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point
+from shakedown.document.results import case_name, interval_of, shown_in, value_text
 from shakedown.model import RunInfo
 from shakedown.model.dataset import Dataset, Result
 
@@ -108,7 +108,7 @@ def _of_system(history: History) -> list[Block]:
     named = [(capital(case_name(rows[-1], node=nodes)), rows) for rows in chosen]
     figure = Figure(
         f"Results of {history.system} from run to run.",
-        partial(plots.history_figure, named, numbers),
+        partial(_chart, named, numbers),
         [row for rows in chosen for row in rows],
     )
     which = f"last {len(steps)}" if history.earlier_runs else len(steps)
@@ -137,6 +137,22 @@ def changed_facts(comparison: RunComparison) -> list[str]:
         for some in comparison.differences.values()
         for difference in some
     ]
+
+
+def _chart(named: list[tuple[str, list[Result]]], numbers: dict[str, int]) -> Panels:
+    """A panel for each result. `numbers` gives each run's place on the axis."""
+    panels = {}
+    for title, rows in named:
+        good = [row for row in rows if row.status == "ok"]
+        divisor, unit = shown_in(value_of(good[0]), good[0].unit)
+        points = [
+            Point(numbers[row.run], value_of(row) / divisor, interval_of(row, divisor))
+            for row in good
+        ]
+        gaps = [Mark(numbers[row.run], "no value") for row in rows if row.status != "ok"]
+        values = Axis(unit, is_from_zero=False, is_shared=False)
+        panels[title] = Lines(Axis("Run"), values, [Line("", points, role="subject")], gaps)
+    return Panels(panels)
 
 
 def _record(step: Step, number: int) -> dict[str, str]:

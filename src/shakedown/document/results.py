@@ -71,6 +71,11 @@ def value_text(result: Result, significant: int = 3) -> str:
     return quantity(value_of(result), result.unit, significant)
 
 
+def interval_of(result: Result, divisor: float = 1) -> tuple[float, float] | None:
+    low, high = result.ci_low, result.ci_high
+    return (low / divisor, high / divisor) if low and high else None
+
+
 def meter_name(meter: str) -> str:
     return meter.upper() if meter in ("nvml", "rapl", "ipmi") else meter
 

@@ -1,32 +1,24 @@
-"""What the topics' tables and figures share: the names of rows, captions and heat maps."""
+"""What the topics' tables and figures share: the names of rows, and captions."""
 
 import math
 from collections.abc import Collection, Hashable, Sequence
-from functools import partial
 
 from shakedown.analysis.dimensions import (
     SCALING,
     WHERE,
-    chunks,
     constant,
     differing,
-    grouped,
     in_order,
     names_metric,
     thinned,
     value_of,
 )
-from shakedown.analysis.link_matrices import LinkMatrix
-from shakedown.core.wording import capital, digits, joined, listing, plus_minus, with_detail
-from shakedown.document import plots
-from shakedown.document.blocks import MAX_FIGURES, Figure
+from shakedown.core.wording import digits, joined, listing, plus_minus, with_detail
 from shakedown.document.results import (
     automatic,
     metric_name,
-    name_of,
     settings_of,
     shown_in,
-    subject,
 )
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -164,59 +156,6 @@ def flags_note(rows: Sequence[Result]) -> str:
     """A caption's sentence on the cells that have an asterisk."""
     flags = sorted({flag for row in rows for flag in row.flags})
     return f" * Flagged {listing(flags)}." if flags else ""
-
-
-def result_bar(
-    name: str, row: Result, divisor: float = 1, ceiling: float | None = None, group: str = ""
-) -> "plots.Bar":
-    low, high, limit = (value and value / divisor for value in (row.ci_low, row.ci_high, ceiling))
-    return plots.Bar(name, value_of(row) / divisor, low, high, limit, group)
-
-
-def heatmap_figures(caption: str, maps: list["plots.Heatmap"]) -> list[Figure]:
-    by_size = grouped(maps, lambda each: len({r.params[each.axes[1]] for r in each.cells}) <= 8)
-    pages = [
-        shown
-        for small, group in by_size.items()
-        for shown in chunks(group, plots.MAX_PANELS if small else 2)
-    ][:MAX_FIGURES]
-    caption = capital(caption + drawn_note(sum(map(len, pages)), len(maps), "matrices"))
-    return [
-        Figure(caption, partial(plots.heatmaps_figure, page), [r for m in page for r in m.cells])
-        for page in pages
-    ]
-
-
-def link_figures(matrices: list[LinkMatrix], context: Evaluation) -> list[Figure]:
-    """Heat maps of one benchmark's pairs of GPUs or of nodes."""
-    firsts = [matrix.links[0] for matrix in matrices]
-    omitted = {name for matrix in matrices for name in matrix.omitted}
-    # The unit in a title tells bandwidth from latency.
-    group = len({row.metric for row in firsts}) > len({row.unit for row in firsts})
-    names = full_names(firsts, context, omitted, metrics=group)
-    if all(matrix.of_gpus for matrix in matrices):
-        names = with_hosts(firsts, names)
-    maps = []
-    for name, matrix in zip(names, matrices, strict=True):
-        if len(matrix.ends) == 2 and not matrix.of_gpus:
-            continue  # one pair makes no picture
-        noun = "GPU" if matrix.of_gpus else "node"
-        title = name or matrix.links[0].metric
-        maps.append(
-            plots.Heatmap(
-                title,
-                matrix.links,
-                matrix.links[0].definition.endpoints,
-                (f"From {noun}", f"To {noun}"),
-                matrix.ends,
-            )
-        )
-    what = subject(firsts[0], {*(firsts[0].params.keys() - constant(firsts)), *omitted})
-    what = what if len({row.metric for row in firsts}) == 1 else name_of(firsts[0])
-    caption = f"{what} for each pair. Grey cells are not links, or not measured."
-    if any(row.has("all_pairs") for row in firsts):
-        caption += " Each pair of nodes was measured once, and is drawn for both its ends."
-    return heatmap_figures(caption, maps)
 
 
 def with_all_gpus(names: list[str], uses_all: list[bool]) -> list[str]:

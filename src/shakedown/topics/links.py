@@ -23,7 +23,6 @@ from shakedown.document.results import quantity, subject, value_text
 from shakedown.model import Scalar
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
-from shakedown.topics.layout import link_figures
 from shakedown.topics.link_faults import (
     LinkFinding,
     SlowEnd,
@@ -35,6 +34,7 @@ from shakedown.topics.link_faults import (
     pairs_of,
     where,
 )
+from shakedown.topics.link_maps import link_figures
 
 COUNT_WORDS = {2: "two", 3: "three", 4: "four"}
 UNIFORM = 0.1  # links within this share of each other are alike

@@ -34,6 +34,7 @@ from shakedown.document.blocks import (
 )
 from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point
 from shakedown.document.results import (
+    interval_of,
     metric_name,
     program_name,
     setting,
@@ -184,9 +185,7 @@ def _panel(curves: list[_Curve], axis: str) -> Lines:
     divisor, unit = shown_in(max(values), rows[0].unit)
 
     def point(row: Result) -> Point:
-        interval = (
-            (row.ci_low / divisor, row.ci_high / divisor) if row.ci_low and row.ci_high else None
-        )
+        interval = interval_of(row, divisor)
         return Point(number(row, axis) or 0, value_of(row) / divisor, interval)
 
     x = Axis(axis, "counts" if 0 < 8 * min(places) <= max(places) else "linear")

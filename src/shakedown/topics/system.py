@@ -12,10 +12,10 @@ from shakedown.analysis.dimensions import chunks, grouped
 from shakedown.analysis.dimms import Population, population_of, varied_on_purpose
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import counted, digits, joined, listing, size, with_detail
-from shakedown.document import plots
 from shakedown.document.blocks import Block, Figure, Table, Text, table
 from shakedown.document.hardware import layout_text, modules_text
 from shakedown.document.hardware_names import cpu_name, declared_hardware
+from shakedown.document.node_diagram import has_topology, topology_figure
 from shakedown.document.results import quantity
 from shakedown.machine import PEAK_UNITS, Gpu, Machine, Nic
 from shakedown.machine.merging import is_from_logs
@@ -38,7 +38,7 @@ def system_blocks(context: Evaluation) -> list[Block]:
     pages = chunks(names, math.ceil(len(names) / tables))
     blocks: list[Block] = [_facts_table(page, context) for page in pages]
     blocks += _node_prose(context)
-    drawable = [name for name in systems if plots.has_topology(systems[name][0])]
+    drawable = [name for name in systems if has_topology(systems[name][0])]
     layouts = grouped(drawable, lambda name: _layout(systems[name][0]))
     for group in list(layouts.values())[:_MAX_DIAGRAMS]:
         node = systems[group[0]][0]
@@ -47,7 +47,7 @@ def system_blocks(context: Evaluation) -> list[Block]:
         caption = f"Topology of {which}."
         if others := listing(map(context.name, group[1:]), 4):
             caption += f" Apart from its memory, it also stands for {others}."
-        figure = Figure(caption, partial(plots.topology_figure, node))
+        figure = Figure(caption, partial(topology_figure, node))
         blocks.append(figure)
     if ceilings := ceilings_table(context):
         blocks.append(ceilings)

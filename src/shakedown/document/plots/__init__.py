@@ -1,29 +1,5 @@
 """Draws the charts of `document.charts`. Altair is imported only when one is described."""
 
-from shakedown.document.figures import MAX_LINES as MAX_LINES
-from shakedown.document.figures import MAX_PANELS as MAX_PANELS
-from shakedown.document.figures import Curve as Curve
-from shakedown.document.figures import Heatmap as Heatmap
-from shakedown.document.figures import access_map as access_map
-from shakedown.document.figures import heatmaps_figure as heatmaps_figure
-from shakedown.document.figures import history_figure as history_figure
-from shakedown.document.figures import like_devices_figure as like_devices_figure
-from shakedown.document.figures import sweep_figure as sweep_figure
-from shakedown.document.figures import trace_figure as trace_figure
-from shakedown.document.node_diagram import has_topology as has_topology
-from shakedown.document.node_diagram import topology_figure as topology_figure
-from shakedown.document.plots.drawing import height_mm as height_mm
-from shakedown.document.plots.drawing import picture as picture
-from shakedown.document.plots.drawing import records as records
-from shakedown.document.plots.drawing import specification as specification
-from shakedown.document.plots.leaving import Bar as Bar
-from shakedown.document.plots.leaving import RatioBar as RatioBar
-from shakedown.document.plots.leaving import Trend as Trend
-from shakedown.document.plots.leaving import bar_figure as bar_figure
-from shakedown.document.plots.leaving import call_colours as call_colours
-from shakedown.document.plots.leaving import calls_figure as calls_figure
-from shakedown.document.plots.leaving import details_figure as details_figure
-from shakedown.document.plots.leaving import ratio_figure as ratio_figure
-from shakedown.document.plots.leaving import relative_figure as relative_figure
-from shakedown.document.plots.leaving import scaling_figure as scaling_figure
-from shakedown.document.plots.leaving import shares_figure as shares_figure
+from shakedown.document.plots.drawing import height_mm, picture, records, specification
+
+__all__ = ["height_mm", "picture", "records", "specification"]

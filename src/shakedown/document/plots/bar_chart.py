@@ -127,6 +127,8 @@ def _names_width(canvas: Canvas, labels: Sequence[str]) -> float:
     most = 0.36 * canvas.width
     if canvas.is_narrow and widest(labels) > most:
         return 0
+    if widest(labels) <= 0.45 * canvas.width:
+        return widest(map(printable, labels)) + 8
     return widest(wrapped(label, most) for label in labels) + 8
 
 

@@ -59,7 +59,9 @@ def shortened(text: str, width: float) -> str:
 def wrapped(text: str, width: float, most: int = 2) -> str:
     """The text on at most so many lines of that width."""
     lines = [""]
-    for word in re.findall(r"[^ _-]*[ _-]|[^ _-]+", printable(text).strip()):
+    words = re.findall(r"[^ ]+ *", printable(text))
+    parts = (re.split(r"(?<=[_-])", word) if width_of(word) > width else [word] for word in words)
+    for word in itertools.chain.from_iterable(parts):
         if lines[-1] and len(lines) < most and width_of((lines[-1] + word).rstrip()) > width:
             lines.append("")
         lines[-1] += word
@@ -124,27 +126,40 @@ class Room:
     inked: dict[tuple[int, int], int] = field(default_factory=dict)  # by square of 4 pixels
 
     def ink(self, path: Sequence[Place], weight: int = 1) -> None:
-        for (x, y), (to_x, to_y) in itertools.pairwise(path):
-            steps = int(math.dist((x, y), (to_x, to_y)) / 3) + 1
-            for share in (step / steps for step in range(steps + 1)):
-                square = int((x + share * (to_x - x)) / 4), int((y + share * (to_y - y)) / 4)
+        for start, end in itertools.pairwise(path):
+            for x, y in _along(start, end):
+                square = int(x / 4), int(y / 4)
                 self.inked[square] = max(weight, self.inked.get(square, 0))
 
-    def take(self, text: str, centres: Iterable[Place], *, must: bool = True) -> Area | None:
-        """The first of the places that covers least. Unless it `must`, one that covers nothing."""
-        best, least = None, math.inf if must else 1
+    def take(
+        self, text: str, centres: Iterable[Place], near: Place | None = None, most: float = math.inf
+    ) -> Area | None:
+        """The first of the places that costs least, in what it covers and in its distance."""
+        best, least = None, most
         for centre in centres:
             area = Area.around(centre, width_of(text) + 2, height_of(text))
             if self.bounds.holds(area) and not any(map(area.meets, self.labels)):
                 across = range(int(area.left / 4), int(area.right / 4) + 1)
                 down = range(int(area.top / 4), int(area.bottom / 4) + 1)
-                covered = sum(self.inked.get(each, 0) for each in itertools.product(across, down))
-                if covered < least:
-                    best, least = area, covered
-                if not covered:
+                cost: float = sum(self.inked.get(at, 0) for at in itertools.product(across, down))
+                cost += self._leader_cost(near, area.nearest(near)) if near else 0
+                if cost < least:
+                    best, least = area, cost
+                if not cost:
                     break
         self.labels += [best] if best else []
         return best
+
+    def _leader_cost(self, start: Place, end: Place) -> float:
+        steps = [Area.around(place, 1, 1) for place in _along(start, end)]
+        is_crossing = any(label.meets(step) for label in self.labels for step in steps)
+        return max(0, math.dist(start, end) - 10) / 3 + (200 if is_crossing else 0)
+
+
+def _along(start: Place, end: Place) -> list[Place]:
+    steps = int(math.dist(start, end) / 3) + 1
+    across, down = (end[0] - start[0]) / steps, (end[1] - start[1]) / steps
+    return [(start[0] + step * across, start[1] + step * down) for step in range(steps + 1)]
 
 
 def beside(place: Place, text: str, gaps: Iterable[float]) -> list[Place]:

@@ -10,6 +10,7 @@ from shakedown.document.plots.bar_chart import mark_tip
 from shakedown.document.plots.canvas import GAP, Canvas, Marks
 from shakedown.document.plots.labels import (
     Area,
+    Place,
     Room,
     beside,
     height_of,
@@ -127,7 +128,7 @@ def _draw_row(
         ]
         for chart in charts
     ]
-    most = min(170, 0.3 * canvas.width) if count == 1 else 110
+    most = 120 if count > 1 or canvas.is_narrow else 0.37 * canvas.width
     texts = [[wrapped(line.label, most, 3) for line in lines] for lines in named]
     gutters = [widest(each) + 16 if each else 14 for each in texts]
     free = canvas.width - sum(margins) * count / len(charts) - GAP / 2 * (count - 1)
@@ -165,9 +166,13 @@ def _draw_row(
 def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Room:
     plot = canvas.plot(x, y)
     room = Room(Area(x.pixels[0] + 2, y.pixels[1] - 5, x.pixels[1] + 6, y.pixels[0] - 1))
+    paths: list[list[Place]] = []
     for at, line in enumerate(sorted(chart.lines, key=lambda line: _ORDER.index(line.role))):
-        _draw_line(plot, chart, line, at, _style(line, looks), y)
-        path = [(x(point.x), y(point.y)) for point in line.points]
+        path, style = [(x(point.x), y(point.y)) for point in line.points], _style(line, looks)
+        if line.role == "measured" and any(_coincide(path, other) for other in paths):
+            style = replace(style, dash=(4, 3 + at))  # so that the one under it shows
+        paths += [path] if line.role == "measured" else []
+        _draw_line(plot, chart, line, at, style, y)
         if line.role != "points":
             room.ink(path, 1 if line.role == "guide" else 2)
         for across, down in path if line.role == "points" or len(path) <= _MAX_MARKERS else ():
@@ -177,7 +182,7 @@ def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Roo
     for line in chart.lines:
         for point in (point for point in line.points if point.label):
             place, text = (x(point.x), y(point.y)), wrapped(point.label, 150)
-            if area := room.take(text, beside(place, text, (8, 16, 28, 44, 64))):
+            if area := room.take(text, beside(place, text, (8, 16, 28, 44, 64)), place):
                 colour = as_text(_style(line, looks).colour) if len(looks) > 1 else INK
                 canvas.backed(text, area.left + 1, area.centre[1], fill=colour, tooltip=point.label)
                 if math.dist(place, edge := area.nearest(place)) > 10:
@@ -186,6 +191,10 @@ def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Roo
     for mark in chart.marks:
         _name_mark(canvas, mark, x, y, room)
     return room
+
+
+def _coincide(path: list[Place], other: list[Place]) -> bool:
+    return all(math.dist(*pair) < 2 for pair in zip(path, other, strict=False))
 
 
 def _value_text(value: float, axis: Axis) -> str:
@@ -273,7 +282,7 @@ def _name_ends(
         end, colour = (x(last.x), y(last.y)), as_text(_style(line, looks).colour)
         said = {"fill": colour, "tooltip": printable(line.label)}
         is_early = end[0] < x.pixels[1] - 30
-        if is_early and (area := room.take(text, beside(end, text, [8]), must=False)):
+        if is_early and (area := room.take(text, beside(end, text, [8]), most=1)):
             canvas.text(text, area.left + 1, area.centre[1], **said)
         else:
             outside.append((text, end, said))

@@ -11,7 +11,8 @@ COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"),
     *("#332288", "#999933", "#882255", "#444444"),
 )
-_NO_SYSTEM = "#66798C"
+# For series that are not systems, once several systems have taken their colours.
+_NO_SYSTEM, _SPARE = "#66798C", ("#44AA99", "#AA4499", "#8C510A", "#117733", "#CC6677", "#6644CC")
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-right", "triangle-left")
 _DASHES = ((1, 0), (6, 2), (2, 2), (7, 2, 2, 2))
 _CROSS = "M-1,-.6L-.6,-1L0,-.4L.6,-1L1,-.6L.4,0L1,.6L.6,1L0,.4L-.6,1L-1,.6L-.4,0Z"
@@ -76,7 +77,9 @@ def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
     keys = list(dict.fromkeys(owned.values()))
     shown = list(dict.fromkeys(system for system, _ in keys if system))
     known = list(dict.fromkeys([*systems, *shown]))
-    spare = COLOURS if len(known) < 2 else (_NO_SYSTEM, *COLOURS[len(known) :])
+    spare = list(COLOURS if len(known) < 2 else (*COLOURS[len(known) : -1], *_SPARE))
+    if len(known) > 1:
+        spare.insert(0 if sum(system is None for system, _ in keys) == 1 else 1, _NO_SYSTEM)
     found: dict[Key, Style] = {}
     for at, key in enumerate(keys):
         own = [other for other in keys if other[0] == key[0]]
@@ -92,5 +95,5 @@ def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
 
 
 def _varied(colour: str, turn: int) -> str:
-    other, share = [(WHITE, 0), (WHITE, 0.45), ("#000000", 0.45), (WHITE, 0.68)][turn % 4]
+    other, share = [(WHITE, 0), (WHITE, 0.45), ("#000000", 0.45), (WHITE, 0.62)][turn % 4]
     return mixed(colour, other, share)
