@@ -20,10 +20,10 @@ local function sum(numbers)
   return total
 end
 
--- For each column, the width below which it overflows and that at which nothing wraps.
+-- For each column, the widths below which it overflows, its body wraps, and its header wraps.
 local function needs(tbl)
-  local least, most = {}, {}
-  for column = 1, #tbl.colspecs do least[column], most[column] = PADDING, PADDING end
+  local least, most, all = {}, {}, {}
+  for column = 1, #tbl.colspecs do least[column], most[column], all[column] = 0, 0, 0 end
   local function take(rows, is_header)
     for _, row in ipairs(rows) do
       for column, cell in ipairs(row.cells) do
@@ -35,24 +35,29 @@ local function needs(tbl)
         for each in text:gmatch("%S+") do word = math.max(word, weight * ems(each) + mark) end
         if whole < 8 and not is_header then word = whole end -- a number keeps its unit
         least[column] = math.max(least[column], math.min(word, LONGEST_WORD) + PADDING)
-        most[column] = math.max(most[column], whole + PADDING)
+        most[column] = math.max(most[column], is_header and least[column] or whole + PADDING)
+        all[column] = math.max(all[column], whole + PADDING)
       end
     end
   end
   take(tbl.head.rows, true)
   for _, body in ipairs(tbl.bodies) do take(body.body, false) end
-  return least, most
+  return least, most, all
 end
 
 -- Sets the widths. Returns the size of type that they are for, and whether any cell wraps.
 return function(tbl)
-  local least, most = needs(tbl)
-  local size = SIZES[1]
-  for position = 2, sum(most) * size > ROOM and #SIZES or 1 do
-    size = SIZES[position]
-    if sum(least) * size <= ROOM then break end
+  local least, most, all = needs(tbl)
+  local two_lines, size = 0, nil
+  for column, width in ipairs(least) do
+    two_lines = two_lines + math.max(width, math.min(0.6 * most[column], LONGEST_WORD))
   end
-  local room, widths = ROOM / size, most
+  -- Each size, but the last, is used if the table is no wider than this.
+  for position, width in ipairs({ sum(most), two_lines, sum(least), sum(least), 0 }) do
+    size = size or (width * SIZES[position] <= ROOM and SIZES[position] or nil)
+  end
+  local room = ROOM / size
+  local widths = sum(all) <= room and all or most
   if sum(most) > room then
     -- A square root, so that one long text does not make all the short ones wrap.
     widths = table.move(least, 1, #least, 1, {})

@@ -45,7 +45,7 @@ local function with_bitmaps(doc)
       if not pages[image.src] then return nil end
       local png = pandoc.system.read_file(folder .. "/" .. pages[image.src] .. ".png")
       if not (image.attributes.width or image.attributes.height) then
-        image.attributes.width = math.min(pandoc.image.size(png).width / 200, 6.6) .. "in"
+        image.attributes.width = math.min(pandoc.image.size(png).width / 200, 6.77) .. "in"
       end
       image.src = image.src:gsub("svg$", "png")
       pandoc.mediabag.insert(image.src, "image/png", png)
@@ -55,7 +55,11 @@ local function with_bitmaps(doc)
 end
 
 local function Table(tbl)
-  if #tbl.head.rows == 0 then return nil end -- Quarto's frame of a figure
+  -- Quarto frames each exhibit in a table of one cell, in which a header does not repeat.
+  local rows = tbl.bodies[1] and tbl.bodies[1].body or {}
+  if #tbl.head.rows == 0 and #tbl.colspecs == 1 and #rows == 1 then
+    return pandoc.Div(rows[1].cells[1].contents, tbl.attr)
+  end
   local style = fit_columns(tbl) < 8 and "Small Cell" or "Cell"
   local function Plain(plain) return styled(style, pandoc.Para(plain.content)) end
   return tbl:walk({ Plain = Plain })

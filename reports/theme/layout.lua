@@ -34,11 +34,16 @@ local function letters(count)
 end
 
 -- Chapters and sections are numbered, and the appendix's sections lettered.
-local chapter, section, in_appendix = 0, 0, false
+local chapter, section, in_appendix, has_chapters = 0, 0, false, false
+local function note_chapter(header)
+  has_chapters = has_chapters or (header.level == 1 and header.identifier ~= "appendix")
+end
+
 local function Header(header)
   if header.level > 2 then return nil end
   local number
-  if header.classes:includes("unnumbered") then
+  local is_preface = has_chapters and chapter == 0 and header.level == 2
+  if is_preface or header.classes:includes("unnumbered") then
     number = nil
   elseif header.identifier == "appendix" then
     section, in_appendix = 0, true
@@ -60,4 +65,8 @@ local function Pandoc(doc)
   return writer.document(doc, headings)
 end
 
-return { { Table = writer.table }, { Span = Span, Div = Div }, { Header = Header }, { Pandoc = Pandoc } }
+return {
+  { Table = writer.table, Header = note_chapter },
+  { Span = Span, Div = Div, Header = Header },
+  { Pandoc = Pandoc },
+}

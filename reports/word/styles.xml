@@ -138,7 +138,10 @@
   </w:style>
   <w:style w:type="table" w:default="1" w:styleId="Table">
     <w:name w:val="Table"/>
-    <w:tblPr><w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar></w:tblPr>
+    <w:tblPr>
+      <w:tblBorders><w:bottom w:val="single" w:sz="2" w:color="D5D9DE"/><w:insideH w:val="single" w:sz="2" w:color="D5D9DE"/></w:tblBorders>
+      <w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar>
+    </w:tblPr>
     <w:tblStylePr w:type="firstRow">
       <w:rPr><w:b/></w:rPr>
       <w:tcPr><w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="0B4F7C"/></w:tcBorders></w:tcPr>
