@@ -45,7 +45,7 @@ local function with_bitmaps(doc)
       if not pages[image.src] then return nil end
       local png = pandoc.system.read_file(folder .. "/" .. pages[image.src] .. ".png")
       if not (image.attributes.width or image.attributes.height) then
-        image.attributes.width = math.min(pandoc.image.size(png).width / 200, 6.77) .. "in"
+        image.attributes.width = math.min(pandoc.image.size(png).width / 200, 6.6) .. "in"
       end
       image.src = image.src:gsub("svg$", "png")
       pandoc.mediabag.insert(image.src, "image/png", png)
@@ -54,11 +54,26 @@ local function with_bitmaps(doc)
   end)
 end
 
+-- An exhibit in styles that keep it on one page with its caption, in place of Quarto's own format.
+local function unframed(blocks)
+  local caption = "Table Caption"
+  local function Para(para)
+    if para.content:find_if(function(part) return part.t == "Image" end) then
+      caption = "Image Caption"
+      return styled("Figure", pandoc.Para(para.content))
+    elseif para.content[1] and para.content[1].t == "RawInline" then
+      para.content:remove(1)
+      return styled(caption, pandoc.Para(para.content))
+    end
+  end
+  return blocks:walk({ Para = Para, Plain = Para })
+end
+
 local function Table(tbl)
   -- Quarto frames each exhibit in a table of one cell, in which a header does not repeat.
   local rows = tbl.bodies[1] and tbl.bodies[1].body or {}
   if #tbl.head.rows == 0 and #tbl.colspecs == 1 and #rows == 1 then
-    return pandoc.Div(rows[1].cells[1].contents, tbl.attr)
+    return pandoc.Div(unframed(rows[1].cells[1].contents), tbl.attr)
   end
   local style = fit_columns(tbl) < 8 and "Small Cell" or "Cell"
   local function Plain(plain) return styled(style, pandoc.Para(plain.content)) end

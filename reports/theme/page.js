@@ -15,16 +15,29 @@ class LiveChart {
     this.picture.after(this.place);
     this.position = 0;
     const buttons = ["svg", "png"].map((kind) => {
-      const onclick = async () => save(`${exhibit.id}.${kind}`, await this.view.toImageURL(kind, kind === "png" ? 3 : 1));
-      return element("button", { textContent: kind.toUpperCase(), title: "Download this chart", onclick });
+      const onclick = async () =>
+        save(`${exhibit.id}.${kind}`, await this.view.toImageURL(kind, kind === "png" ? 3 : 1));
+      return element("button", {
+        textContent: kind.toUpperCase(),
+        title: "Download this chart",
+        onclick,
+      });
     });
-    this.downloads = element("span", { className: "downloads", hidden: true }, "Download ", ...buttons);
+    this.downloads = element(
+      "span",
+      { className: "downloads", hidden: true },
+      "Download ",
+      ...buttons,
+    );
     this.drawing = Promise.resolve();
-    const watcher = new IntersectionObserver((entries) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return;
-      watcher.disconnect();
-      new ResizeObserver(() => this.draw()).observe(exhibit);
-    }, { rootMargin: "400px" });
+    const watcher = new IntersectionObserver(
+      (entries) => {
+        if (!entries.some((entry) => entry.isIntersecting)) return;
+        watcher.disconnect();
+        new ResizeObserver(() => this.draw()).observe(exhibit);
+      },
+      { rootMargin: "400px" },
+    );
     watcher.observe(exhibit);
   }
 
@@ -42,7 +55,10 @@ class LiveChart {
       this.view?.finalize();
       const options = { actions: false, renderer: "svg", defaultStyle: false };
       this.view = (await vegaEmbed(this.place, structuredClone(description), options)).view;
-      this.view.addEventListener("click", (_, item) => item?.datum?.anchor && follow(item.datum.anchor));
+      this.view.addEventListener(
+        "click",
+        (_, item) => item?.datum?.anchor && follow(item.datum.anchor),
+      );
       this.place.dataset.layout = layout;
       Object.assign(this.place, { role: "img", ariaLabel: this.picture.alt });
       this.picture.classList.add("replaced");
@@ -51,14 +67,17 @@ class LiveChart {
   }
 }
 
-const tables = new Map([...document.querySelectorAll(".exhibit figure table, #scorecard > table")]
-  .filter((table) => table.tHead && table.tBodies.length)
-  .map((table) => [table.closest(".exhibit"), new LiveTable(table)]));
+const tables = new Map(
+  [...document.querySelectorAll(".exhibit figure table, #scorecard > table")]
+    .filter((table) => table.tHead && table.tBodies.length)
+    .map((table) => [table.closest(".exhibit"), new LiveTable(table)]),
+);
 const pickers = [];
 
 function chooseBaseline(name) {
   for (const { menu, note, change } of pickers) {
-    const position = name === null ? 0 : [...menu.options].findIndex((option) => option.value === name);
+    const position =
+      name === null ? 0 : [...menu.options].findIndex((option) => option.value === name);
     if (position < 0) continue;
     menu.selectedIndex = position;
     note.hidden = position === 0;
@@ -70,7 +89,11 @@ function addPicker(exhibit, tools, views, show) {
   const caption = exhibit.querySelector("figcaption");
   const number = caption?.textContent.match(/^\s*(Figure|Table)\s\d+\.\s/)?.[0] ?? "";
   const written = caption?.textContent; // the authors may have edited it
-  const menu = element("select", {}, ...views.map((view) => new Option(view.baseline, view.baseline)));
+  const menu = element(
+    "select",
+    {},
+    ...views.map((view) => new Option(view.baseline, view.baseline)),
+  );
   menu.onchange = () => chooseBaseline(menu.value);
   const note = element("span", { hidden: true }, `The text compares with ${views[0].baseline}.`);
   const change = (position) => {
@@ -95,16 +118,22 @@ for (const exhibit of document.querySelectorAll(".exhibit")) {
       });
     }
   } else if (others.length && tables.has(exhibit)) {
-    addPicker(exhibit, tools, others.map((other) => other.dataset), (position) => {
-      tables.get(exhibit).show(others[position].content.querySelector("table").cloneNode(true));
-    });
+    addPicker(
+      exhibit,
+      tools,
+      others.map((other) => other.dataset),
+      (position) => {
+        tables.get(exhibit).show(others[position].content.querySelector("table").cloneNode(true));
+      },
+    );
   }
   if (tools.children.length) exhibit.insertBefore(tools, exhibit.querySelector("details.data"));
 }
 
 /** From a grid's cell to the lines of a table that have its anchor, or else to that section. */
 function follow(anchor) {
-  if (![...tables.values()].some((table) => table.reveal(anchor))) location.hash = `section-${anchor}`;
+  if (![...tables.values()].some((table) => table.reveal(anchor)))
+    location.hash = `section-${anchor}`;
 }
 
 // Paper shows the figures as they were written.

@@ -1,6 +1,19 @@
 // Sorting and filtering. Without scripts the tables are all there, as written.
 
-const PREFIXES = { n: 1e-9, u: 1e-6, µ: 1e-6, μ: 1e-6, m: 1e-3, k: 1e3, K: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
+const PREFIXES = {
+  n: 1e-9,
+  u: 1e-6,
+  µ: 1e-6,
+  μ: 1e-6,
+  m: 1e-3,
+  k: 1e3,
+  K: 1e3,
+  M: 1e6,
+  G: 1e9,
+  T: 1e12,
+  P: 1e15,
+  E: 1e18,
+};
 const MULTIPLES = { thousand: 1e3, million: 1e6, billion: 1e9 };
 const SECONDS = { min: 60, h: 3600, day: 86400, days: 86400 };
 const STATUSES = ["fault", "weak", "unknown", "good"];
@@ -9,7 +22,9 @@ const alphabet = new Intl.Collator("en", { numeric: true });
 
 /** A cell such as "1.2 TB/s" as [1.2e12, "B/s"], or null if it does not begin with a number. */
 function quantity(text) {
-  const found = text.match(/^[~≈<>≤≥± ]*([-−+]?[$€£]?\d[\d,]*\.?\d*(?:e[-+]?\d+)?)(?![\w-])\s*(?:± ?[\d.,]+%? ?)?([^\s,;(]*)\s*(\w*)/);
+  const found = text.match(
+    /^[~≈<>≤≥± ]*([-−+]?[$€£]?\d[\d,]*\.?\d*(?:e[-+]?\d+)?)(?![\w-])\s*(?:± ?[\d.,]+%? ?)?([^\s,;(]*)\s*(\w*)/,
+  );
   if (!found) return null;
   const [, digits, word, next] = found;
   const value = Number(digits.replace("−", "-").replace(/[,$€£]/g, ""));
@@ -17,7 +32,8 @@ function quantity(text) {
   if (word === "%") return [next === "slower" ? -value : value, ""];
   if (Object.hasOwn(MULTIPLES, word)) return [value * MULTIPLES[word], ""];
   if (Object.hasOwn(SECONDS, word)) return [value * SECONDS[word], "s"];
-  const [, prefix, binary, unit] = word.match(/^([nuµμmkKMGTPE]?)(i?)((?:B|b|bit|FLOP|OP|T|Hz|Wh|W|J|s)(?:\/.*)?)$/) ?? [];
+  const [, prefix, binary, unit] =
+    word.match(/^([nuµμmkKMGTPE]?)(i?)((?:B|b|bit|FLOP|OP|T|Hz|Wh|W|J|s)(?:\/.*)?)$/) ?? [];
   if (!unit) return [value, ""];
   const factor = PREFIXES[prefix] ?? 1;
   return [value * (binary ? 1024 ** Math.round(Math.log10(factor) / 3) : factor), unit];
@@ -36,9 +52,16 @@ function sortBy(table, header) {
   const sign = header.ariaSort === "ascending" ? -1 : 1;
   for (const other of table.tHead.rows[0].cells) other.ariaSort = null;
   header.ariaSort = sign > 0 ? "ascending" : "descending";
-  const lines = [...table.tBodies[0].rows].map((row) => ({ row, ...sortKey(row.cells[header.cellIndex]) }));
-  lines.sort((a, b) =>
-    a.rank - b.rank || alphabet.compare(a.unit, b.unit) || sign * (a.value - b.value || alphabet.compare(a.text, b.text)));
+  const lines = [...table.tBodies[0].rows].map((row) => ({
+    row,
+    ...sortKey(row.cells[header.cellIndex]),
+  }));
+  lines.sort(
+    (a, b) =>
+      a.rank - b.rank ||
+      alphabet.compare(a.unit, b.unit) ||
+      sign * (a.value - b.value || alphabet.compare(a.text, b.text)),
+  );
   table.tBodies[0].replaceChildren(); // moving thousands of rows one by one is slow
   table.tBodies[0].append(...lines.map((line) => line.row));
 }
@@ -49,10 +72,15 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
+// biome-ignore lint/correctness/noUnusedVariables: page.js uses it
 class LiveTable {
   constructor(table) {
     this.frame = element("div", { className: "frame" });
-    this.search = element("input", { type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows" });
+    this.search = element("input", {
+      type: "search",
+      placeholder: "Filter rows",
+      ariaLabel: "Filter rows",
+    });
     this.count = element("span", { role: "status" });
     this.more = element("button", { textContent: "Show all" });
     const tools = element("div", { className: "tools filter" }, this.search, this.count, this.more);
@@ -73,7 +101,8 @@ class LiveTable {
     const headers = [...table.tHead.rows[0].cells];
     for (const row of table.tBodies[0].rows) {
       // For the layout on a phone, where a line's cells stand under one another.
-      for (const cell of row.cells) cell.dataset.column = headers[cell.cellIndex]?.textContent ?? "";
+      for (const cell of row.cells)
+        cell.dataset.column = headers[cell.cellIndex]?.textContent ?? "";
     }
     for (const header of headers.filter((one) => one.textContent)) {
       const button = element("button", { title: "Sort" }, ...header.childNodes);

@@ -9,7 +9,6 @@ from pathlib import Path
 from shakedown.core.errors import InputError
 from shakedown.document import plots
 from shakedown.document.blocks import Document, Figure, Table
-from shakedown.document.charts import Chart
 from shakedown.ingest.export_table import spreadsheet_safe
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled, section_ids
@@ -45,17 +44,15 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
 
 def _figure_files(figure: Figure, systems: Sequence[str]) -> dict[str, bytes]:
     chart, stem = figure.draw(), f"figures/{figure.label}"
-    files = {f"{stem}.svg": plots.picture(chart, ["svg"], systems)["svg"]}
-    if not isinstance(chart, Chart):
-        return files
     records, data = plots.records(chart), io.StringIO()
     lines = [*records[:1], *(record.values() for record in records)]
     csv.writer(data, lineterminator="\n").writerows(map(spreadsheet_safe, line) for line in lines)
     description = plots.specification(chart, systems)
-    return files | {
+    return {
+        f"{stem}.svg": plots.picture(chart, ["svg"], systems)["svg"],
         f"{stem}.csv": data.getvalue().encode(errors="replace"),
         f"{stem}.vl.json": json.dumps(description, ensure_ascii=False).encode(),
-        f"web/{figure.label}.html": live_figure(figure, chart, systems),
+        f"web/{figure.label}.html": live_figure(figure, chart, description, systems),
     }
 
 

@@ -23,7 +23,9 @@ def chart_library() -> bytes:
     return str(vl_convert.javascript_bundle()).encode()
 
 
-def live_figure(figure: Figure, chart: Chart, systems: Sequence[str]) -> bytes:
+def live_figure(
+    figure: Figure, chart: Chart, description: dict[str, Any], systems: Sequence[str]
+) -> bytes:
     """The figure against each baseline, laid out for a phone and for a wider screen."""
 
     def view(baseline: str, caption: str, shown: Chart) -> dict[str, Any]:
@@ -31,7 +33,7 @@ def live_figure(figure: Figure, chart: Chart, systems: Sequence[str]) -> bytes:
             "baseline": printable(baseline),
             "caption": printable(caption),
             "narrow": plots.specification(shown, systems, _PHONE_WIDTH),
-            "wide": plots.specification(shown, systems),
+            "wide": description if shown is chart else plots.specification(shown, systems),
         }
 
     others = itertools.islice(figure.against.items(), 1, _MAX_BASELINES)
