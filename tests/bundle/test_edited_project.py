@@ -21,9 +21,12 @@ def outdir(shakedown, tmp_path):
     files = {
         "report.qmd": "Generated.\n",
         f"figures/fig-{HOST}.svg": '<svg xmlns="http://www.w3.org/2000/svg"><g aria-label="on '
-        'kestrel&#95;07"><text>owl01 &amp; co</text><text>kestre…</text></g></svg>',
+        'kestrel&#95;07"><text>owl01 &amp; co</text><text>kestre…</text>'
+        '<text><tspan>a kestrel_</tspan><tspan x="0">07</tspan><tspan x="1">b</tspan></text>'
+        "</g></svg>",
         "figures/a.csv": f"host,case\n{HOST},{dataset.results[0].case_id}\n",
-        "figures/a.json": '{"values": ["kestrel\\u005f07 \\"x\\""]}',
+        "figures/a.json": '{"values": ["kestrel\\u005f07 \\"x\\"", '
+        '"kestrel_\\n07\\nb", "a\\nkes…l_07"]}',
     }
     update_project(outdir, {name: text.encode() for name, text in files.items()}, dataset)
     (outdir / "report/report.qmd").write_text(
@@ -83,9 +86,12 @@ def test_anonymizing_keeps_the_edits_and_no_name(shakedown, outdir, tmp_path):
     )
     assert project.files["figures/fig-host-1.svg"].decode() == (
         '<svg xmlns="http://www.w3.org/2000/svg"><g aria-label="on host-1">'
-        "<text>host-2 &amp; co</text><text>…</text></g></svg>"
+        "<text>host-2 &amp; co</text><text>…</text>"
+        '<text><tspan>a host-1</tspan><tspan x="1">b</tspan></text></g></svg>'
     )
-    assert json.loads(project.files["figures/a.json"]) == {"values": ['host-1 "x"']}
+    assert json.loads(project.files["figures/a.json"]) == {
+        "values": ['host-1 "x"', "host-1\nb", "a\n…"]
+    }
     update_project(folder, {}, dataset := load_dataset(folder / "results.sqlite").latest())
     assert project_in(folder).files == project.files
     assert project.stamp.results == results_digest(dataset)

@@ -17,7 +17,11 @@ Change = Callable[[str], str]
 
 _CODE = (".css", ".scss", ".js", ".lua", ".typ")
 _MARKED_UP = (".svg", ".html", ".xml")
-_ESCAPE = r"\\u[0-9a-fA-F]{4}|\\[!-/:-@\[-`{-~]|&#?\w+;"  # of JSON, Markdown and XML
+# A figure's label may be wrapped within a name, after a hyphen or an underscore.
+_LINE_BREAK = r"[-_]?(?:\\n|</tspan><tspan[^<>]*>)"
+# And those of JSON, Markdown and XML.
+_ESCAPE = _LINE_BREAK + r"|\\u[0-9a-fA-F]{4}|\\[!-/:-@\[-`{-~]|&#?\w+;"
+_TAG = re.compile(r"((?!</tspan><tspan)(?!(?<=</tspan>)<tspan)</?[A-Za-z][^<>]*>)")
 _TOKEN = re.compile(rf"{_ESCAPE}|[^\W_]+|.", re.S)
 _PIECE = re.compile(r'(?:\\[^\n]|[^\s"|])(?:(?:\\[^\n]|[^\n"|])*(?:\\[^\n]|[^\s"|]))?')
 _ATTRIBUTE = re.compile(r'="([^"]*)"')
@@ -36,9 +40,7 @@ def rewrite_project(project: Project, outdir: Path, words: Change, code: Change)
             left_out.append(name)
             continue
         else:
-            files[new_name] = _changed(
-                PurePosixPath(name).suffix.lower(), text, words, code
-            ).encode()
+            files[new_name] = _changed(PurePosixPath(name), text, words, code).encode()
         # The old checksums go, since a guess at a name could be tested on them.
         checksums[new_name] = "" if is_edited else checksum(files[new_name])
     replace_project(outdir / PROJECT_FOLDER, files, Stamp(project.stamp.results, checksums))
@@ -62,9 +64,17 @@ def _text_of(content: bytes) -> str | None:
     return None
 
 
-def _changed(suffix: str, text: str, words: Change, code: Change) -> str:
+def _changed(path: PurePosixPath, text: str, words: Change, code: Change) -> str:
+    suffix = path.suffix.lower()
+
+    def in_label(label: str) -> str:
+        return words(_CUT_WORD.sub("…", label) if "…" in label else label)
+
+    def whole(text: str) -> str:
+        return _keeping_escapes(text, in_label if suffix in (*_MARKED_UP, ".json") else words)
+
     def pieces(text: str) -> str:
-        return _PIECE.sub(lambda piece: _keeping_escapes(piece[0], words), text)
+        return _PIECE.sub(lambda piece: whole(piece[0]), text)
 
     if suffix in _CODE:
         return code(text)
@@ -76,8 +86,8 @@ def _changed(suffix: str, text: str, words: Change, code: Change) -> str:
             return code(text if changed == rows else stream.getvalue())
     if suffix not in _MARKED_UP:
         return code(pieces(text))  # the second finds a name or secret that spans two pieces
-    parts = re.split(r"(</?[A-Za-z][^<>]*>)", text)
-    parts[::2] = (pieces(_CUT_WORD.sub("…", part)) for part in parts[::2])
+    parts = _TAG.split(text)
+    parts[::2] = map(whole if suffix == ".svg" else pieces, parts[::2])
     parts[1::2] = (_ATTRIBUTE.sub(lambda one: f'="{pieces(one[1])}"', tag) for tag in parts[1::2])
     return code("".join(parts))
 
@@ -100,6 +110,8 @@ def _keeping_escapes(text: str, change: Change) -> str:
 
 def _unescaped(text: str) -> str:
     def meaning(found: re.Match[str]) -> str:
+        if re.fullmatch(_LINE_BREAK, found[0]):
+            return found[0][0] if found[0][0] in "-_" else " "
         if found[0].startswith("&"):
             return html.unescape(found[0])
         return chr(int(found[0][2:], 16)) if len(found[0]) > 2 else found[0][1]

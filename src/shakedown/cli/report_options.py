@@ -7,12 +7,13 @@ from pathlib import Path
 from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.reading import parse_criteria
 from shakedown.acceptance.verdicts import judge
+from shakedown.analysis.dimensions import grouped
 from shakedown.config.study import load_study
 from shakedown.config.yaml_files import read_settings
 from shakedown.model.dataset import Dataset
 from shakedown.report.author_files import author_files
+from shakedown.report.checking import check_options
 from shakedown.report.inputs import ReportInputs, usual_inputs
-from shakedown.report.sections import check_sections
 
 
 def add_study_option(parser: argparse.ArgumentParser) -> None:
@@ -25,9 +26,12 @@ def add_study_option(parser: argparse.ArgumentParser) -> None:
 
 def given_inputs(name_or_path: str, dataset: Dataset) -> ReportInputs:
     study = load_study(name_or_path)
-    check_sections(study.report, name_or_path, {row.benchmark for row in dataset.results})
+    by_benchmark = grouped(dataset.results, lambda row: row.benchmark)
+    metrics = {name: {row.metric for row in rows} for name, rows in by_benchmark.items()}
+    check_options(study.report, name_or_path, metrics)
     files = {file.name: file.content for file in author_files(study.report, Path(study.folder))}
-    return ReportInputs(study.report, study.name, study.question, files).over(usual_inputs(dataset))
+    name = study.name if study.experiments else None  # a file of edits is no study that ran
+    return ReportInputs(study.report, name, study.question, files).over(usual_inputs(dataset))
 
 
 def with_criteria(inputs: ReportInputs, path: Path, dataset: Dataset) -> ReportInputs:

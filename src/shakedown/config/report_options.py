@@ -1,7 +1,10 @@
 """The `report:` key of a study: what its authors add to the report, and how it compares."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from shakedown.config.cluster_settings import words
+from shakedown.core.decoding import Parsed
 
 Format = Literal["html", "pdf", "docx"]
 BY_KNOWN_GOOD = "known-good"  # for `criteria`, in place of a file
@@ -67,7 +70,7 @@ class ReportOptions:
     sections: list[str] = field(default_factory=list)  # these come first, in this order
     titles: dict[str, str] = field(default_factory=dict)  # headings of their own, by section
     headline: str | None = None  # the argument that leads page 1, or its section
-    hide: list[str] = field(default_factory=list)  # arguments, benchmarks, sections and figures
+    hide: Annotated[list[str], Parsed(words)] = field(default_factory=list)  # sections and figures
     names: dict[str, str] = field(default_factory=dict)  # of systems, benchmarks and their cases
     formats: list[Format] = field(default_factory=lambda: ["html", "pdf"])
     group_by: str | None = None  # a label of the systems

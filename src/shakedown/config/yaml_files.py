@@ -118,7 +118,7 @@ class _Converter:
             where = f"{self.path}: line {key_node.start_mark.line + 1}"
             key, value = key_node.value, self.convert(value_node, depth + 1)
             if not isinstance(key, str):
-                raise InputError(f"{where}: a key must be a plain name")
+                raise InputError(f"{where}: a key must be a plain name; quote text that has {{{{")
             self.characters += len(key)
             if key in own:
                 raise InputError(f"{where}: the key '{key}' is given twice")

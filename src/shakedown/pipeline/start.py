@@ -34,7 +34,7 @@ from shakedown.pipeline.retesting import with_retest
 from shakedown.pipeline.snapshot import keep_source, starter
 from shakedown.probe.survey import survey_cluster
 from shakedown.report.author_files import author_files
-from shakedown.report.sections import check_sections
+from shakedown.report.checking import check_options
 from shakedown.software.prefixes import check_libraries
 from shakedown.store.database import check_usable
 
@@ -43,7 +43,9 @@ def whole_setup(options: Options) -> Setup:
     """The setup, with the report's sections and files checked before hours of work."""
     setup = load_setup(options)
     study, folders = setup.study, benchmark_folders(options, setup.site)
-    check_sections(study.report, study.file, (e.benchmark for e in study.experiments), folders)
+    check_options(
+        study.report, study.file, {e.benchmark: set() for e in study.experiments}, folders
+    )
     author_files(study.report, study.folder)
     check_values_given(setup)
     return setup

@@ -5,13 +5,13 @@ Both apply once everything has been judged, so they change no number and no verd
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
-from shakedown.acceptance.known_good import judge_named
+from shakedown.acceptance.verdicts import AcceptanceResult
 from shakedown.answers.base import MAX_SENTENCES, Answer, summed_up
+from shakedown.arguments.acceptance import judged_by
 from shakedown.arguments.base import Argument, Assessment, worst_first
-from shakedown.core.errors import InputError, suggest
+from shakedown.core.errors import suggest
 from shakedown.core.wording import counted, listing
 from shakedown.document.blocks import (
     Block,
@@ -30,7 +30,6 @@ from shakedown.report.inputs import warn
 from shakedown.report.labels import labelled, section_ids, slug
 
 Exhibit = Figure | Photo | Table
-_VERDICTS = ("health", "acceptance")  # the sections, and the arguments that sum them up
 
 
 class Editor:
@@ -87,7 +86,9 @@ class Editor:
         return bool(is_named) or self._is_of_hidden(_rows_of(argument))
 
     def _hides_exhibit(self, exhibit: Exhibit) -> bool:
-        captions = (one.exhibit.caption for one in self._hidden if one.exhibit)
+        # An argument's figure keeps its name where it moves to page 1 or to the appendix.
+        named = (one for one in self.shown if _figure_name(one) in self._keys)
+        captions = (one.exhibit.caption for one in [*self._hidden, *named] if one.exhibit)
         is_of_hidden = not isinstance(exhibit, Photo) and self._is_of_hidden(exhibit.rows)
         return _key(exhibit.label) in self._keys or exhibit.caption in captions or is_of_hidden
 
@@ -95,14 +96,18 @@ class Editor:
         return bool(rows) and all(row.benchmark in self._benchmarks for row in rows)
 
     def _without_hidden(self, answer: Answer) -> Answer:
-        gone = [one.summary for one in self._hidden if one.summary and one.name not in _VERDICTS]
+        gone = {one.summary for one in self._hidden if one.name != "acceptance"}  # a verdict
         sentences = [one for one in answer.sentences if one not in gone]
-        if any(one.name in answer.states for one in self._hidden) or self._benchmarks:
+        if self._benchmarks or any(one.scores or one.name in answer.states for one in self._hidden):
             # Its own sentences may quote what is hidden. The first is the verdict, and stays.
             verdict = [one for one in answer.sentences[:1] if one not in gone]
-            sentences = list(dict.fromkeys([*verdict, *summed_up(self.shown).sentences]))
+            stated = [one.summary for one in self.shown if one.summary in sentences]
+            stated.sort(key=sentences.index)
+            sentences = list(dict.fromkeys([*verdict, *stated, *summed_up(self.shown).sentences]))
         measures = {score.measure for one in self._hidden for score in one.scores}
         measures -= {score.measure for one in self.shown for score in one.scores}
+        troubled = (one for one in self._hidden if one.status in ("fault", "weak"))
+        bad = {(one.status, row.key) for one in troubled for row in _rows_of(one)}
         advice = {text for one in self._hidden for text in (one.advice, one.action)}
         advice -= {one.advice for one in self.shown}
         weak = sum(one.status == "weak" for one in self._hidden)
@@ -114,6 +119,7 @@ class Editor:
                 score
                 for score in answer.scores
                 if score.measure not in measures and not self._is_of_hidden(score.rows)
+                if bad.isdisjoint((score.status, row.key) for row in score.rows)
             ],
             recommendations=[one for one in answer.recommendations if one not in advice],
             caveat="; ".join(filter(None, [*caveats, answer.caveat])),
@@ -145,7 +151,9 @@ class Editor:
 
     def _check_names(self, document: Document, ids: Iterable[str]) -> None:
         labels = (one.label for one in document.blocks if isinstance(one, Exhibit))
-        names = (name for one in self._assessment.arguments for name in (one.name, one.section))
+        arguments = self._assessment.arguments
+        names = [name for one in arguments for name in (one.name, one.section)]
+        names += filter(None, map(_figure_name, arguments))
         valid = {*map(_key, [*ids, *labels, *names, *self._benchmarks, "abstract"])}
         for name in self._assessment.options.hide:
             if _key(name) not in valid:
@@ -210,22 +218,22 @@ class Editor:
 
     def _unmet_clauses(self) -> list[list[Result]]:
         """For each clause that keeps the delivery from being accepted, the results that do."""
-        assessment = self._assessment
-        if criteria := assessment.options.criteria:
-            with suppress(InputError):  # as the section on acceptance says
-                results = judge_named(criteria, assessment.files, assessment.delivery).results
-                return [
-                    [check.row for check in one.checks if check.verdict != "pass"]
-                    + [row for gap in one.gaps for row in gap.rows]
-                    for one in results
-                    if one.verdict in ("fail", "not measured")
-                ]
-        return []
+        acceptance = judged_by(self._assessment)
+        return [
+            [check.row for check in one.checks if check.verdict != "pass"]
+            + [row for gap in one.gaps for row in gap.rows]
+            for one in (acceptance.results if isinstance(acceptance, AcceptanceResult) else [])
+            if one.verdict in ("fail", "not measured")
+        ]
 
 
 def _key(name: str) -> str:
     """A name as report.qmd has it, with or without what marks it there as an id."""
     return slug(name.strip("{#@} ").lower().removeprefix("section-"))
+
+
+def _figure_name(argument: Argument) -> str | None:
+    return f"fig-{slug(argument.name)}" if isinstance(argument.exhibit, Figure) else None
 
 
 def _hint(name: str, valid: Iterable[str]) -> str:

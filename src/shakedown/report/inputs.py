@@ -37,9 +37,10 @@ class ReportInputs:
     def over(self, usual: "ReportInputs") -> "ReportInputs":
         """These inputs, with the study's own wherever they are silent."""
         if self.options.answer not in (None, usual.options.answer):
-            usual = ReportInputs(_without(usual.options, _OF_ONE_QUESTION))
+            usual = ReportInputs(_without(usual.options, _OF_ONE_QUESTION), usual.name)
         options = replace(usual.options, **self.options.chosen)
-        return ReportInputs(options, self.name, self.question or usual.question, self.files)
+        name, question = self.name or usual.name, self.question or usual.question
+        return ReportInputs(options, name, question, self.files)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def stored_inputs(database: Path, dataset: Dataset) -> StoredInputs:
     is_of_all = {run.study.get("name")} == _studies(dataset).keys()
     own = options if is_of_all else _without(options, _OF_ONE_QUESTION)
     question = run.study.get("question") if is_of_all else None
-    whole = ReportInputs(own, usual.name, question).over(usual)
+    whole = ReportInputs(own, question=question).over(usual)
     return StoredInputs(whole.options, whole.name, whole.question, files, usual, versions)
 
 

@@ -3,7 +3,6 @@
 from shakedown.acceptance.criteria import Criterion
 from shakedown.acceptance.filters import values_among
 from shakedown.acceptance.gaps import matching, why_no_match
-from shakedown.acceptance.known_good import judge_named
 from shakedown.analysis.dimensions import (
     PLACES,
     WHERE,
@@ -12,6 +11,7 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.evidence import has_no_one_value, why_blameless
+from shakedown.arguments.acceptance import judged_by
 from shakedown.arguments.base import Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.core.decoding import normal_key
@@ -70,15 +70,14 @@ def _words(one: Placeholder, assessment: Assessment) -> str:
 
 
 def _verdict(one: Placeholder, assessment: Assessment) -> str:
-    criteria = assessment.options.criteria
     if one.settings or one.against is not None or one.names not in ([], ["health"], ["acceptance"]):
         raise InputError("expected `verdict`, `verdict health` or `verdict acceptance`")
-    if one.names == ["health"] or not (one.names or criteria):
+    acceptance = None if one.names == ["health"] else judged_by(assessment)
+    if acceptance is None and one.names != ["acceptance"]:
         return assessment.health.verdict
-    if not criteria:
-        raise InputError("the report has no criteria")
-    verdict = judge_named(criteria, assessment.files, assessment.delivery).verdict
-    return _ACCEPTANCE.get(verdict, "not accepted")
+    if acceptance is None or isinstance(acceptance, str):
+        raise InputError(acceptance or "the report has no criteria")
+    return _ACCEPTANCE.get(acceptance.verdict, "not accepted")
 
 
 def _result(one: Placeholder, settings: Settings, context: Evaluation) -> Result:

@@ -95,4 +95,4 @@ def misspellings(one: Placeholder, metrics: Mapping[str, Collection[str]]) -> It
 
 def _paired(parts: list[str]) -> Settings:
     pairs = zip(parts[::2], parts[1::2], strict=True)
-    return [(name, value.strip(" ,\"'")) for name, value in pairs]
+    return [(name, value.strip(" ,\"'“”‘’")) for name, value in pairs]
