@@ -10,6 +10,7 @@ from shakedown.core.modules import members
 from shakedown.document.blocks import Figure
 
 MAX_SENTENCES, MAX_SCORES, MAX_RECOMMENDATIONS = 3, 8, 3
+HEALTHY, ANY_REFERENCE = "A healthy machine", "Reference"
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Answer:
     scores: list[Score]
     chart: Figure | None  # its own, or an argument's, which the body then refers to
     recommendations: list[str]
-    reference: str = "A healthy machine"  # the heading of the scores' `reference`
+    reference: str = HEALTHY  # the heading of the scores' `reference`
     caveat: str = ""  # a clause on what the answer leaves out
     states: tuple[str, ...] = ()  # the names of the arguments that its sentences sum up
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from shakedown.arguments.base import Argument, Assessment, worst_first
+from shakedown.document import plots
 from shakedown.document.blocks import (
     Block,
     Chapter,
@@ -84,7 +85,7 @@ def argument_blocks(argument: Argument, front_chart: Figure | None) -> list[Bloc
     exhibit, cause = argument.exhibit, NO_CAUSE if argument.cause is None else argument.cause
     parts: list[Part] = [argument.evidence] if argument.evidence else []
     if exhibit and exhibit is front_chart:
-        parts += [" ", exhibit, " shows it."]
+        parts += [" The chart is on the first page: ", exhibit, "."]
         exhibit = None
     blocks = [
         exhibit,
@@ -102,5 +103,5 @@ def _height_mm(argument: Argument) -> float:
     lines = sum(len(text.split()) / _WORDS_A_LINE + 1 for text in texts)
     if isinstance(exhibit, Table):
         lines += 1.5 * (len(exhibit.body) + 2)
-    drawing = 55 if isinstance(exhibit, Figure) else 0
+    drawing = plots.height_mm(exhibit.draw()) if isinstance(exhibit, Figure) else 0
     return _HEADING_MM + drawing + lines * _LINE_MM

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from shakedown.answers.base import (
+    ANY_REFERENCE,
+    HEALTHY,
     MAX_RECOMMENDATIONS,
     MAX_SCORES,
     MAX_SENTENCES,
@@ -11,6 +13,7 @@ from shakedown.answers.base import (
     summed_up,
 )
 from shakedown.arguments.base import Argument, Assessment, Score, severity, worst_first
+from shakedown.config.report_options import ChapterPlan
 from shakedown.document.blocks import FrontPage, Table, table
 from shakedown.document.charts import Status
 from shakedown.report.editing import Editor
@@ -35,8 +38,9 @@ def chosen_answer(
     answers = ((name, kinds[name].answer(assessment)) for name in ranked)
     name, answer = next((name, answer) for name, answer in answers if answer)
     if declared and name != declared:
-        refusal = "These results cannot answer that, because the tests that it needs gave none."
+        refusal = "The tests that would answer this question gave no result."
         answer = replace(answer, sentences=[refusal, *answer.sentences], states=())
+    answer = _of_every_chapter(answer, assessment.options.chapters, editor.shown)
     answer = _with_the_worst(editor.answer(answer), editor.shown)
     return question or kinds[declared or name].question, answer
 
@@ -62,26 +66,45 @@ def _with_the_worst(answer: Answer, arguments: list[Argument]) -> Answer:
     own = [sentence for sentence in answer.sentences if sentence not in said]
     advice = [one.advice for one in unsaid if one.advice]
     return replace(
-        answer,
+        _with_the_worst_score(answer, summed_up(ranked).scores),
         sentences=[*own[: MAX_SENTENCES - len(said)], *said],
         recommendations=list(dict.fromkeys([*advice, *answer.recommendations])),
-        scores=_scores(answer, summed_up(ranked)),
         states=(*answer.states, *(one.name for one in unsaid)),
     )
 
 
-def _scores(answer: Answer, overall: Answer) -> list[Score]:
-    others = overall.scores
-    if answer.reference != overall.reference:
-        others = [replace(score, reference="") for score in others]
+def _of_every_chapter(answer: Answer, plans: list[ChapterPlan], found: list[Argument]) -> Answer:
+    """The answer with a score and a recommendation from each chapter that it leaves out."""
+    unsaid = [one for one in worst_first(found) if one.name not in answer.states]
+    chapters = [[one for one in unsaid if one.section in plan.sections] for plan in plans]
+    leads = worst_first(one for own in chapters for one in [x for x in own if x.scores][:1])
+    if not leads:
+        return answer
+    scores = [one.scores[0] for one in leads][: MAX_SCORES - 2]
+    advice = [one.advice for one in leads if one.advice]
+    first, others = answer.recommendations[:1], answer.recommendations[1:]
+    return replace(
+        _with_scores(answer, answer.scores[: MAX_SCORES - len(scores)], scores),
+        recommendations=[*first, *advice, *others],
+    )
+
+
+def _with_the_worst_score(answer: Answer, others: list[Score]) -> Answer:
     shown = answer.scores[:MAX_SCORES]
     measures = {score.measure for score in shown}
     rest = [one for one in [*answer.scores[MAX_SCORES:], *others] if one.measure not in measures]
-    worst = min([*shown, *rest], key=lambda score: severity(score.status), default=None)
-    if worst in rest and worst.status in ("fault", "weak"):
-        shown = [*shown[: MAX_SCORES - 1], worst]
-    more = [score for score in rest if score not in shown]
-    return shown + more[: max(0, _MIN_SCORES - len(shown))]
+    rest.sort(key=lambda score: min(severity(score.status), severity("unknown")))
+    worst = min([severity("unknown"), *(severity(score.status) for score in shown)])
+    is_worse = bool(rest) and severity(rest[0].status) < worst
+    added = rest[: max(is_worse, _MIN_SCORES - len(shown))]
+    return _with_scores(answer, shown[: MAX_SCORES - len(added)], added)
+
+
+def _with_scores(answer: Answer, own: list[Score], added: list[Score]) -> Answer:
+    added = [one for one in added if all(one.measure != score.measure for score in own)]
+    is_mixed = any(one.reference and one not in answer.scores for one in added)
+    reference = ANY_REFERENCE if is_mixed and answer.reference != HEALTHY else answer.reference
+    return replace(answer, scores=[*own, *added], reference=reference)
 
 
 def _scorecard(scores: list[Score], reference: str) -> Table | None:
