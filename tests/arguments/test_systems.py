@@ -116,6 +116,13 @@ def test_slower_arithmetic_is_told_as_such_with_the_code_that_follows_neither(tm
     assert argument.cause.endswith("follows neither.")
 
 
+def test_a_code_between_the_two_is_said_to_gain_less(tmp_path):
+    dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", memory=1.4, mixed=1.08))
+    argument = by_name(dataset, baseline="first")["systems-by-gpu"]
+    assert "the others gain less or nothing (HPL and N-body: 1.00× to 1.08×)" in argument.summary
+    assert "N-body (1.08×) follows a mixture" in argument.cause
+
+
 def test_no_resource_is_credited_if_both_gain_alike(tmp_path):
     dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", 1.4, 1.4))
     argument = by_name(dataset, baseline="first")["systems-by-gpu"]

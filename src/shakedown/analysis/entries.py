@@ -44,6 +44,7 @@ class Entry:
     gpus: float | None  # in all; 0 on CPUs
     unfit: Unfit | None = None
     has_gpus: bool = False  # its system, whether or not it used them
+    node_gpus: float = 0  # how many a node of its system has, where that is known
     fills_node: bool = True  # its system tried the work on all of a node's GPUs or cores
     is_share: bool = False  # its system had only some of its node's cores
     divisor: float = 1  # the nodes, watts or money that its speed is divided by
@@ -215,5 +216,8 @@ def _with_extent(entries: list[Entry], context: Context) -> list[Entry]:
             fills = not (most := max(map(gpus_a_node, own))) or most >= gpus
         else:  # a grid of ranks may leave a few cores idle
             fills = max(map(cores_a_node, own)) > cores / 2
-        marked += [replace(e, has_gpus=has_gpus, fills_node=fills, is_share=is_share) for e in own]
+        marked += [
+            replace(e, has_gpus=has_gpus, node_gpus=gpus, fills_node=fills, is_share=is_share)
+            for e in own
+        ]
     return marked

@@ -11,6 +11,7 @@ from shakedown.analysis.rankings import Ranking
 Follows = Literal["memory", "arithmetic", "both", "neither"]
 _APART = 1.1  # ratios that are closer cannot tell the two causes apart
 _NEAR = 0.3  # of the way from one of the two ratios to the other
+_CLOSE = 1.05
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,14 @@ def _follows(ratio: float, memory: float, arithmetic: float) -> Follows:
     gap = math.log(memory / arithmetic)
     if abs(gap) < math.log(_APART):
         return "neither"
-    way = math.log(ratio / arithmetic) / gap
-    if abs(way) <= _NEAR:
+
+    def is_near(resource: float) -> bool:
+        # A code may miss a part of a large change, but should keep to what hardly changed.
+        reach = max(_NEAR * abs(math.log(resource)), math.log(_CLOSE))
+        return abs(math.log(ratio / resource)) <= min(reach, _NEAR * abs(gap))
+
+    if is_near(arithmetic):
         return "arithmetic"
-    if abs(way - 1) <= _NEAR:
+    if is_near(memory):
         return "memory"
-    return "both" if 0 < way < 1 else "neither"
+    return "both" if 0 < math.log(ratio / arithmetic) / gap < 1 else "neither"

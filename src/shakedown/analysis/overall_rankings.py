@@ -70,6 +70,12 @@ class OverallRanking:
         return [entry.row for one in self.at_every_count for entry in one.entries]
 
     @property
+    def is_without_gpus(self) -> bool:
+        """Whether systems that have GPUs are compared on their CPUs alone."""
+        entries = [entry for one in self.main for entry in one.entries]
+        return any(e.has_gpus for e in entries) and not any(e.is_on_gpus for e in entries)
+
+    @property
     def has_unequal_gpus(self) -> bool:
         return any(len({entry.gpus for entry in one.entries} - {0}) > 1 for one in self.main)
 
@@ -103,8 +109,9 @@ def overall_rankings(context: Analysis) -> list[OverallRanking]:
     def extent(one: OverallRanking) -> tuple[bool, float]:
         if one.unit not in SPEED_UNITS:
             return False, 0
-        is_aside = all(e.has_gpus and not e.is_on_gpus for r in one.main for e in r.entries)
-        return True, (len(one.systems) - 1) * len(one.benchmarks) / (4 if is_aside else 1)
+        return True, (len(one.systems) - 1) * len(one.benchmarks) / (
+            4 if one.is_without_gpus else 1
+        )
 
     found.sort(key=extent, reverse=True)
     by_gpu = next((one for one in found if one.unit == "gpu"), None)
@@ -120,8 +127,8 @@ def _covers_half(part: OverallRanking, whole: OverallRanking) -> bool:
 
 
 def _repeats_by_gpu(ranking: Ranking) -> bool:
-    counts = {(entry.gpus, entry.nodes) for entry in ranking.entries}
-    return len(counts) == 1 and bool(ranking.entries[0].gpus)
+    counts = {(entry.node_gpus, entry.nodes) for entry in ranking.entries}
+    return len(counts) == 1 and all(entry.gpus for entry in ranking.entries)
 
 
 def _overall(every: list[Ranking], context: Analysis) -> OverallRanking:

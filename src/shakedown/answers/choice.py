@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from shakedown.analysis.gains import gains
 from shakedown.analysis.overall_rankings import left_out, overall_rankings
 from shakedown.analysis.rankings import rankings
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.arguments.base import Assessment
+from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
 from shakedown.document.rankings import remarks
@@ -28,8 +30,15 @@ def answer(assessment: Assessment) -> Answer | None:
         notes = [f"not compared, for want of shared work: {listing(unranked, 4)}", *notes[-1:]]
     elif not notes and left_out(context):
         notes = ["the appendix lists the work that could not be compared"]
+    own = summed_up([lead, *others])
+    rest = summed_up(one for one in assessment.arguments if one.section != lead.section)
+    # With one unit there is room to say why, unless the summary has already.
+    is_told = others or gains(every[0].main, *rivals(every[0]))
+    why = [lead.cause] if lead.cause and not is_told else []
     return replace(
-        summed_up([lead, *others]),
+        own,
+        sentences=[*own.sentences, *why],
+        recommendations=[*own.recommendations, *rest.recommendations],
         scores=[*scores, *firsts],
         reference="Compared with",
         caveat="; ".join(notes),

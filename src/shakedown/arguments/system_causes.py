@@ -141,9 +141,10 @@ def _by_scale(overall: OverallRanking, system: str, baseline: str) -> str | None
         last = max(same, key=lambda one: one.count or 0)
         near, far = first.ratio(system, baseline), last.ratio(system, baseline)
         if abs(math.log(far.value)) > max(3 * abs(math.log(near.value)), math.log(1.2)):
+            work = work_name(rows_in([first]), rows_in(overall.main))
             return (
                 f"The gap is likely one of communication, because it opens with the size of the "
-                f"job: {work_name(rows_in([first]), [])} runs at {times(near.value)} on "
+                f"job: {work} runs at {times(near.value)} on "
                 f"{count_name(first)} and {times(far.value)} on {count_name(last)}."
             )
     return None

@@ -21,6 +21,7 @@ from shakedown.document.rankings import (
     performs,
     ratio_bar,
     rows_in,
+    span,
     with_counts,
     work_name,
 )
@@ -45,9 +46,7 @@ def limiting_resource(unit: Unit) -> str:
 
 def scope_of(overall: OverallRanking) -> str:
     """The unit, and a warning where systems with GPUs are compared without them."""
-    entries = [entry for one in overall.main for entry in one.entries]
-    is_aside = any(e.has_gpus for e in entries) and not any(e.is_on_gpus for e in entries)
-    return BY_UNIT[overall.unit] + (" on the CPUs alone" if is_aside else "")
+    return BY_UNIT[overall.unit] + (" on the CPUs alone" if overall.is_without_gpus else "")
 
 
 def ratio_bars(bars: list[Bar], overall: OverallRanking, baseline: str) -> Bars:
@@ -142,6 +141,8 @@ def _summary(field: _Field) -> str:
             text += f", and the next best, {field.name(second)}, {field.ratio(second)}"
     if last != overall.baseline:
         text += f"; {field.name(last)} comes last, at {field.ratio(last)}"
+    elif rest := [overall.ratio(name).value for name in overall.systems[2:-1]]:
+        text += f"; the rest reach {span(rest)}"
     return text
 
 

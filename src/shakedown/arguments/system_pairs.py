@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from shakedown.analysis.dimensions import grouped, value_of
 from shakedown.analysis.gains import Gains, gains
-from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio
+from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio, overall_rankings
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
 from shakedown.arguments.base import Argument, Score
@@ -29,6 +29,7 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.rankings import against_each
 
 _MAX_DETAILED, _MAX_BARS = 8, 12
+_TESTS = {"triad": "Memory", "matrix_product": "Arithmetic"}
 _HIDDEN = 1.1  # a single ratio this far below every bar is told as well
 _CLOSE = 3  # margins, within which a gap that no interval confirms is called close
 
@@ -44,7 +45,13 @@ class _Part:
 
     @property
     def label(self) -> str:
-        return joined(self.work, self.count)
+        return joined(self.plainly, self.count)
+
+    @property
+    def plainly(self) -> str:
+        """The work, after what it measures if it is the test of one resource."""
+        resource = _TESTS.get(self.rankings[0].entries[0].row.metric_info.reference or "")
+        return f"{resource}: {self.work}" if resource else capital(self.work)
 
 
 class _Pair:
@@ -66,7 +73,10 @@ class _Pair:
         """Each ranking if there are few; or each benchmark, at its two ends if there are few."""
         every = self.overall.at_every_count
         groups = [[one] for one in every]
-        if len(groups) > _MAX_DETAILED:
+        labels = {
+            (work_name(rows_in([one]), rows_in(every)), one.count) for one in every[:_MAX_BARS]
+        }
+        if len(groups) > _MAX_DETAILED or len(labels) < len(groups):
             groups = []
             for own in grouped(every, lambda one: one.benchmark).values():
                 by_count = grouped(own, lambda one: one.count or 0)
@@ -132,7 +142,10 @@ def _counts(parts: list[_Part]) -> str:
 
 def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
     pair = _Pair(overall, context)
-    action, advice = _choice(pair)
+    (action, advice), worst = _choice(pair), pair.at_worst()
+    # That the hosts of two GPUs are level is no news for page 1.
+    is_idle = overall.is_without_gpus and not (pair.ahead or pair.behind or worst)
+    is_idle = is_idle and overall is not overall_rankings(context)[0]
     argument = Argument(
         name=f"systems-by-{overall.unit}",
         section="comparison",
@@ -143,7 +156,7 @@ def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
         evidence=_evidence(pair),
         cause=None,
         action=action,
-        summary=f"{capital(scope_of(overall))}, {_summary(pair)}{pair.at_worst()}.",
+        summary="" if is_idle else f"{capital(scope_of(overall))}, {_summary(pair)}{worst}.",
         advice=advice,
         scores=_scores(pair),
     )
@@ -209,9 +222,12 @@ def _told_by_limit(argument: Argument, found: Gains, pair: _Pair) -> Argument:
         f"{same[0]} is {'' if is_same else 'nearly '}the same, so {changed}-bound codes {verb} "
         f"({named(bound)})"
     )
-    if steady:
-        text += f" and {'others' if moved else 'the others'} do not ({named(steady)})"
-    text += f"; the rest change otherwise ({named(moved)})" if moved else ""
+    if moved and "neither" not in found.codes:
+        text += f" and the others {verb} less{' or nothing' if steady else ''} ({named(rest)})"
+    elif moved:
+        text += f", while others follow neither ({named(moved)})"
+    elif steady:
+        text += f" and the others do not ({named(steady)})"
     return replace(
         argument,
         claim=f"{pair.name}'s {'faster' if is_faster else 'slower'} {changed} "
@@ -321,6 +337,7 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
             name = with_counts(system, ends[0].rankings, pair.context.name)
             sides[at] = f"{name}: {values}"
     where = f" on {_counts(ends)}" if ends[0].count else ""
+    is_on_cpus = all(e.has_gpus and not e.is_on_gpus for e in ends[0].rankings[0].entries)
     if all(part in pair.level for part in parts):
         is_level = all(is_tie(part.ratio, pair.context.margin) for part in parts)
         verdict = "Level" if is_level else "Close"
@@ -336,9 +353,10 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
         rows = [one.of(name).row for part in ends for one in part.rankings for name in one.systems]
         gaps = (abs(value_of(a) - value_of(b)) for a, b in zip(rows[::2], rows[1::2], strict=True))
         gap = f"by {listing(quantity(one, 's', 3) for one in gaps)}" if is_direct else gap
-    what = "" if where or pair.unit == "system" else MEASURES[pair.unit]
+    is_obvious = where or (pair.unit in SPEED_UNITS and pair.counted == [pair.name, pair.base])
+    what = "" if is_obvious else MEASURES[pair.unit]
     return Score(
-        capital(joined(parts[0].work + where, what)),
+        joined(parts[0].plainly + where, "on the CPUs" if is_on_cpus else "", what),
         sides[0],
         reference=sides[1],
         verdict=f"{verdict}, {gap}" if is_plain and verdict != "Level" else verdict,

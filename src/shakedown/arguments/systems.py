@@ -73,6 +73,11 @@ def omissions(overall: OverallRanking, context: Evaluation) -> list[str]:
             f"{leader if others[1:] else 'it'} reaches "
             f"{times(ratio)} of {context.name(base)}"
         )
+    told = {one.entries[0].work for one in (*overall.main, *met)}
+    if other := [one for one in overall.partial if one.entries[0].work not in told]:
+        work = work_name(rows_in(other[:1]), rows_in([*overall.main, *other]))
+        leader = context.name(other[0].entries[0].system)
+        clauses.append(f"the appendix has work that only some ran, such as {work}, led by {leader}")
     ranked = {name for one in overall_rankings(context) for name in one.systems}
     ranked |= {name for one in met for name in one.systems}
     clauses += [

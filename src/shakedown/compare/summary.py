@@ -24,7 +24,7 @@ from shakedown.compare.outputs import (
 )
 from shakedown.compare.unlike import BASELINE, CANDIDATE, overall_texts
 from shakedown.core.wording import capital, counted, digits, joined, listing, times
-from shakedown.document.blocks import Figure, FrontPage, Table, table
+from shakedown.document.blocks import UNTESTED, Figure, FrontPage, Table, table
 from shakedown.document.charts import Bars, Mark, Status
 from shakedown.document.rankings import (
     BY_UNIT,
@@ -65,13 +65,14 @@ def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
     sentences = [headline(comparison), *(one.summary for one in found if one.summary)]
     if comparison.outcome == "no regression" and comparison.rankings:
         sentences = [*sentences[1:2], sentences[0], *sentences[2:]]
+    is_single = any(min(one.subject.n, one.baseline.n) < 2 for one in comparison.changes)
     return FrontPage(
         question="Is the candidate as good as the baseline?",
         answer=sentences[:MAX_SENTENCES],
         scorecard=_scorecard(comparison),
         chart=_chart(comparison),
         recommendations=[one.advice for one in found if one.advice][:MAX_RECOMMENDATIONS],
-        caveat=" ".join(caveats(comparison)[:2]),
+        caveat=" ".join([*caveats(comparison)[:2], *([UNTESTED] if is_single else [])]),
     )
 
 

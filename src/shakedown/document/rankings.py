@@ -11,7 +11,7 @@ from shakedown.analysis.dimensions import (
     names_in,
     number,
 )
-from shakedown.analysis.entries import Entry
+from shakedown.analysis.entries import Entry, is_sized_to_fit
 from shakedown.analysis.overall_rankings import Reason
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, Ranking, Unit, problem_size
@@ -73,15 +73,16 @@ def ratio_bar(label: str, ratio: Ratio, system: str | None) -> Bar:
 
 def work_name(rows: Sequence[Result], among: Sequence[Result] | None = None) -> str:
     """The work that the results share. With `among`, only what tells it from those results'."""
-    first, *others = (setting_names(row, {*_UNSAID, *automatic(row)}) for row in rows)
+    sizes = [Tagged("size")] if is_sized_to_fit(rows[0]) else []
+    first, *others = (setting_names(row, {*_UNSAID, *sizes, *automatic(row)}) for row in rows)
     kept = {key: text for key, text in first.items() if all(o.get(key) == text for o in others)}
     if among is not None:
         rivals = [row for row in among if row.benchmark == rows[0].benchmark]
-        kept = {
-            key: text
-            for key, text in kept.items()
-            if any(row.params.get(key) != rows[0].params[key] for row in rivals)
-        }
+        for key in list(kept):
+            alike = [row for row in rivals if row.params.get(key) == rows[0].params[key]]
+            if len(alike) == len(rivals):
+                del kept[key]
+            rivals = alike
     return with_detail(program_name(rows), joined(*kept.values()))
 
 

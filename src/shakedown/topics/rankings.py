@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.dimensions import chunks, grouped
 from shakedown.analysis.overall_rankings import LeftOut, left_out, places
 from shakedown.analysis.rankings import Ranking, Unit, baseline_among, declared_node, rankings
 from shakedown.analysis.shared import Analysis
@@ -25,6 +25,7 @@ from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Topic, describe
 
 Exhibit = TypeVar("Exhibit", Figure, Table)
+_MAX_ROWS = 48  # of one table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,11 +137,12 @@ def ranking_blocks(context: Evaluation) -> list[Block]:
     firsts = [own[0] for own in _by_work(rankings(context))]
     blocks: list[Block] = []
     for unit, own in grouped(firsts, lambda one: one.unit).items():
-        blocks.append(_tables(unit, own, context))
+        most = max(1, _MAX_ROWS // max(len(one.entries) for one in own))
+        blocks += [_table(unit, some, context) for some in chunks(own, most)]
     return [*blocks, left_out_table(context)] if left_out(context) else blocks
 
 
-def _tables(unit: Unit, own: list[Ranking], context: Evaluation) -> Table:
+def _table(unit: Unit, own: list[Ranking], context: Evaluation) -> Table:
     systems = {system for one in own for system in one.systems}
     is_one_work = len(own) == 1
     caption = f"{BY_UNIT[unit]}{f' in {_subject(own[0])}' if is_one_work else ''}, "
