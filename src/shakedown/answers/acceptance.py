@@ -25,7 +25,7 @@ def answer(assessment: Assessment) -> Answer | None:
             states=(verdict.name, *health.states[:1]),
         )
     faults, doubts = assessment.made_by("faults")[:1], of_health.open_points(assessment)
-    said = [*faults, *unsettled, *doubts][:2]
+    said = [one for one in (*faults, *unsettled, *doubts) if one.summary][:2]
     sentences = [verdict.summary, *(one.summary for one in said)]
     if not said:
         sentences += health.sentences[:2]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from shakedown.acceptance.checks import WORST_FIRST
+from shakedown.acceptance.checks import WORST_FIRST, Verdict
 from shakedown.acceptance.report import judged
 from shakedown.acceptance.results import CriterionResult
 from shakedown.acceptance.verdicts import AcceptanceResult, outcomes
@@ -21,6 +21,7 @@ from shakedown.document.charts import Bar, Bars, Mark, Status
 from shakedown.document.results import quantity, subject, void_text
 
 _MOST_SHOWN = 8
+_VOID = {"smoke": "the tests were too small to judge by", "synthetic": "the results are synthetic"}
 _STATUSES: dict[str, Status] = {"fail": "fault", "pass": "good"}
 
 
@@ -84,12 +85,20 @@ class Clauses:
         asked = {one.name for one in criterion.filters}
         return capital(subject(rows[0], (*PLACEMENT, *(rows[0].params.keys() - asked))))
 
-    def names(self, results: list[CriterionResult], most: int = 3) -> str:
-        return listing(dict.fromkeys(f"“{self.name(one)}”" for one in results), most)
+    def names(self, results: list[CriterionResult]) -> str:
+        names = list(dict.fromkeys(f"“{self.name(one)}”" for one in results))
+        return listing(names if len(names) <= 3 else [*names[:2], "others"])
+
+    def by_node(self, result: CriterionResult) -> Iterator[tuple[Component, Verdict]]:
+        """A link's miss is laid on its faulty end, and not on the sound partner."""
+        for ends, verdict in outcomes(result, self.acceptance.delivery):
+            faulty = [end for end in ends if end in self.health.faulty_nodes]
+            blamed = faulty if faulty and verdict != "pass" else ends
+            yield from ((node, verdict) for node in blamed)
 
     def nodes(self, results: list[CriterionResult], *verdicts: str) -> list[Component]:
-        found = (pair for one in results for pair in outcomes(one, self.acceptance.delivery))
-        return list(dict.fromkeys(n for own, verdict in found if verdict in verdicts for n in own))
+        found = (pair for one in results for pair in self.by_node(one))
+        return list(dict.fromkeys(node for node, verdict in found if verdict in verdicts))
 
     def worst(self, result: CriterionResult) -> str:
         if not result.checks:
@@ -128,7 +137,7 @@ class Clauses:
     def _observed(self, result: CriterionResult) -> str:
         own = [one for one in result.observations if one.verdict == result.verdict]
         found, nodes = own[0].found if own else "", {node for one in own for node in one.nodes}
-        is_of_some = found and result.verdict != "pass" and nodes and len(result.nodes) > 1
+        is_of_some = found and result.verdict != "pass" and 0 < len(nodes) < len(result.nodes)
         return f"{found} on {counted(len(nodes), 'node')}" if is_of_some else found or "no result"
 
     def _rounded(self, result: CriterionResult, value: float) -> str | None:
@@ -151,20 +160,22 @@ def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Ta
             return device(one.checks[0].row, clauses.acceptance)
         return nodes_text(clauses.nodes([one], one.verdict), clauses.health.context)
 
+    alike = list(grouped(results, lambda one: (clauses.name(one), clauses.limit(one))).values())
     records = [
         {
-            "No.": str(one.number),
+            "No.": ", ".join(map(str, sorted(each.number for each in same))),
             "Clause": clauses.name(one),
             "Limit": clauses.limit(one),
             "Worst": clauses.worst(one),
             "Where": where(one),
         }
-        for one in results[:_MOST_SHOWN]
+        for same in alike[:_MOST_SHOWN]
+        for one in same[:1]
     ]
-    if len(results) > _MOST_SHOWN:
-        caption += f" These are the {_MOST_SHOWN} gravest of {len(results):,}."
-    rows = [one.checks[0].row for one in results[:_MOST_SHOWN] if one.checks]
-    return table(caption, records, rows) if len(results) > 1 else None
+    if len(alike) > _MOST_SHOWN:
+        caption += " The appendix has the rest."
+    rows = [same[0].checks[0].row for same in alike[:_MOST_SHOWN] if same[0].checks]
+    return table(caption, records, rows) if len(alike) > 1 else None
 
 
 def _failed(clauses: Clauses) -> Argument:
@@ -174,14 +185,15 @@ def _failed(clauses: Clauses) -> Argument:
     on = f" on {where}" if nodes and len(health.nodes) > 1 else ""
     evidence = (
         f"{'The worst miss is in' if len(failed) > 1 else 'It is'} {clauses.names([first])}: "
-        f"{clauses.worst(first)}, against a limit of {clauses.limit(first)}."
+        f"{clauses.worst(first)}, where the clause asks for {clauses.limit(first)}."
     )
     if passed := len(clauses.all) - len(failed) - len(clauses.open):
         evidence += f" {counted(passed, 'other clause')} {'passes' if passed == 1 else 'pass'}."
+    some = f"{len(failed):,} of the" if len(clauses.all) > 1 else "the"
     is_faulty = bool(nodes) and health.faulty_nodes.issuperset(nodes)
     cause = None
     if is_faulty:
-        cause = "Likely the faults below, because each node that misses a clause has one."
+        cause = "Likely the hardware's faults, because each node that misses a clause has one."
     elif nodes and health.fine_nodes.issuperset(nodes):
         cause = (
             "The clause likely asks for more than this hardware is built to give, because the "
@@ -198,7 +210,7 @@ def _failed(clauses: Clauses) -> Argument:
         "acceptance until a new test passes them.",
         status="fault",
         weight=1,
-        summary=f"Do not accept the delivery: it fails {len(failed):,} of the {clauses.whole} "
+        summary=f"Do not accept the delivery: it fails {some} {clauses.whole} "
         f"({clauses.names(failed)}){on}.",
         advice=f"Ask the vendor to {'repair or replace' if is_faulty else 'make good'} "
         f"{where if on else 'the machine'}, and to repeat the failed tests.",
@@ -211,11 +223,11 @@ def _why_open(result: CriterionResult, clauses: Clauses) -> str:
         return "some results are missing"
     unsettled = [one for one in result.checks if one.verdict == "inconclusive"]
     if unsettled and (reason := why_void(unsettled[0].row, dataset)):
-        return {"smoke": "the tests were too small to judge by"}.get(reason) or void_text(reason)
+        return _VOID.get(reason) or void_text(reason)
     if unsettled:
         return "a result is too near the limit, or too uncertain, to decide"
     if any(run.origin == "synthetic" for run in runs_judged(clauses.acceptance)):
-        return void_text("synthetic")
+        return _VOID["synthetic"]
     if result.criterion.requirement and result.criterion.requirement.fact == "references":
         return "some part has no healthy one to be compared with"
     return "the evidence on some nodes is not enough"
@@ -236,7 +248,11 @@ def _open(clauses: Clauses) -> Argument:
     opening = "Do not accept the delivery yet"
     if clauses.acceptance.verdict == "inconclusive":
         opening = "The acceptance test is inconclusive"
-    summary = f"{count:,} of the {clauses.whole} {are} unsettled{on}"
+    some = "all" if count == len(clauses.all) > 1 else f"{count:,} of the"
+    summary = f"{some} {clauses.whole} {are} unsettled{on}"
+    lead = f"{opening}: " if is_main else ""
+    # A node that goes back for repair is measured again anyway.
+    is_moot = not is_main and is_of_some and clauses.health.faulty_nodes.issuperset(nodes)
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
@@ -248,8 +264,8 @@ def _open(clauses: Clauses) -> Argument:
         "idle machine. An open clause is never a pass.",
         status="unknown",
         weight=1 if is_main else 0.9,
-        summary=f"{f'{opening}: ' if is_main else ''}{summary}, because {listing(by_reason, 2)}.",
-        advice=f"Have the unsettled tests repeated in full{on} before signing.",
+        summary="" if is_moot else f"{lead}{summary}, because {listing(by_reason, 2)}.",
+        advice="" if is_moot else f"Have the unsettled tests repeated in full{on} before signing.",
     )
 
 
@@ -264,8 +280,8 @@ def _passed(clauses: Clauses) -> Argument:
     if margins and margins[0][1] >= 0:
         first = margins[0][0]
         evidence = (
-            f"The closest is {clauses.names([first])}, with {clauses.worst(first)} against a "
-            f"limit of {clauses.limit(first)}."
+            f"The closest is {clauses.names([first])}, with {clauses.worst(first)} where "
+            f"it asks for {clauses.limit(first)}."
         )
     if spared := clauses.nodes(clauses.all, *WORST_FIRST[:-1]):
         nodes = nodes_text(spared, clauses.health.context)

@@ -21,7 +21,7 @@ _BASES = {
     "reference": "speeds against those of healthy parts",
     "peers": "like devices against each other",
     "design": "parts against their design",
-    "counters": "the hardware's own error counters and states",
+    "counters": "the hardware's own readings",
     "shape": "the steadiness of results",
 }
 
@@ -51,7 +51,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     done = {(one.basis, one.name) for one in health.checks if one.outcome == "checked"}
     if not (kinds := [text for basis, text in _BASES.items() if basis in dict(done)]):
         return
-    evidence = f"The {counted(len(done), 'kind')} of check took in {listing(kinds)}."
+    evidence = f"The verdict rests on {counted(len(done), 'kind')} of check: {listing(kinds)}."
     if left := left_out(health):
         evidence += f" {capital(left)}."
     yield Argument(

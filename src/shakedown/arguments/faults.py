@@ -169,8 +169,8 @@ def _summary(groups: list[list[Diagnosed]], context: Evaluation) -> str:
     """Every fault: by kind, or the gravest kinds and the number of the rest."""
     shown = groups if len(groups) <= _MOST_IN_SUMMARY else groups[: _MOST_IN_SUMMARY - 1]
     clauses = [_statement(own, context) for own in shown]
-    if rest := sum(map(len, groups[len(shown) :])):
-        clauses.append(f"{counted(rest, 'more fault')} are of other kinds")
+    if rest := [one.part for own in groups[len(shown) :] for one in own]:
+        clauses.append(f"{len(rest):,} others concern {nodes_text(rest, context)}")
     total = sum(map(len, groups))
     opening = "There is one fault" if total == 1 else f"There are {total:,} faults"
     return f"{opening}: {'; '.join(clauses)}."

@@ -1,9 +1,9 @@
 """The node-by-test grid, and the table of each node's evidence that its cells lead to."""
 
-from shakedown.acceptance.verdicts import AcceptanceResult, outcomes
+from shakedown.acceptance.verdicts import AcceptanceResult
 from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import speed, value_of
-from shakedown.arguments.acceptance import judged_by
+from shakedown.arguments.acceptance import Clauses, judged_by
 from shakedown.arguments.base import Assessment, severity
 from shakedown.arguments.measures import measures
 from shakedown.arguments.node_states import NOT_RUN, PASSED, NodeStates, State, node_states
@@ -47,7 +47,7 @@ def _lines(assessment: Assessment) -> dict[str, _Line]:
     states = node_states(assessment)
     lines = {_VERDICT: {node: states.verdict(node) for node in states.nodes}}
     if isinstance(acceptance := judged_by(assessment), AcceptanceResult):
-        lines[_CLAUSES] = _clauses(acceptance, states)
+        lines[_CLAUSES] = _clauses(Clauses(acceptance, assessment), states)
     for subject in states.subjects:
         line = {node: states.of(node, subject) for node in states.nodes}
         # A spot check of a few nodes tells of the others nothing.
@@ -57,15 +57,14 @@ def _lines(assessment: Assessment) -> dict[str, _Line]:
     return lines
 
 
-def _clauses(acceptance: AcceptanceResult, states: NodeStates) -> _Line:
+def _clauses(clauses: Clauses, states: NodeStates) -> _Line:
     line: _Line = {}
-    for result in acceptance.results:
-        for nodes, verdict in outcomes(result, acceptance.delivery):
+    for result in clauses.all:
+        for node, verdict in clauses.by_node(result):
             # A clause may spare a few nodes.
             state = _BY_VERDICT["pass" if result.verdict == "pass" else verdict]
-            for node in nodes:
-                if node not in line or severity(state.status) < severity(line[node].status):
-                    line[node] = state
+            if node not in line or severity(state.status) < severity(line[node].status):
+                line[node] = state
     return {node: line.get(node, NOT_RUN) for node in states.nodes}
 
 
@@ -91,10 +90,12 @@ def _caption(lines: dict[str, _Line], states: NodeStates) -> str:
     if nodes := set[Component]().union(*failing.values()):
         tests = [uncapital(name) for name, own in failing.items() if own]
         where = listing(tests) if len(tests) < 4 else f"{len(tests)} kinds of test"
-        return f"Failures touch {len(nodes):,} of the {total:,} nodes, in {where}."
+        some = "all" if len(nodes) == total else f"{len(nodes):,} of the"
+        return f"Failures touch {some} {total:,} nodes, in {where}."
     open_ = {n for line in lines.values() for n, state in line.items() if state.status == "unknown"}
     if doubted := len(open_):
-        return f"For {doubted:,} of the {total:,} nodes the evidence is not enough."
+        some = "all" if doubted == total else f"{doubted:,} of the"
+        return f"For {some} {total:,} nodes the evidence is not enough."
     return f"None of the {total:,} nodes fails a test."
 
 
