@@ -1,5 +1,6 @@
 # The work that the scale benchmark times: the cluster study, without the links inside a node.
 question: Is every node and every link of this cluster healthy?
+report: {answer: health}
 
 experiments:
   # Every node at once, so that the slow ones stand out.

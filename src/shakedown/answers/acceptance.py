@@ -29,7 +29,10 @@ def answer(assessment: Assessment) -> Answer | None:
     sentences = [verdict.summary, *(one.summary for one in said)]
     if not said:
         sentences += health.sentences[:2]
+    clauses = Clauses(acceptance, assessment)
     advice = [one.advice for one in (verdict, *faults, *unsettled, *doubts) if one.advice]
+    if faults and assessment.health.faulty_nodes <= set(clauses.nodes(clauses.failed, "fail")):
+        advice[advice.index(faults[0].advice)] = "Until then, run no work on the faulty parts."
     if acceptance.verdict == "pass":
         is_sound = assessment.health.verdict == "healthy"
         first = "Sign for the delivery, and keep these results as its baseline."
@@ -41,7 +44,7 @@ def answer(assessment: Assessment) -> Answer | None:
         advice = [first, *advice, *weak]
     return Answer(
         sentences=sentences,
-        scores=_scores(Clauses(acceptance, assessment)),
+        scores=_scores(clauses),
         chart=health.chart,
         recommendations=list(dict.fromkeys(advice)),
         reference="Limit",

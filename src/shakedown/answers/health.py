@@ -192,11 +192,22 @@ def _by_nodes(subject: Subject, states: NodeStates) -> Score:
     """A subject that no one speed stands for, by how its nodes fared."""
     own = [states.of(node, subject) for node in states.nodes]
     worst = min(own, key=lambda state: severity(state.status))
-    score = Score(capital(subject), worst.note, status=worst.status)
+    name = capital(subject)
+    if subject is Subject.HARDWARE and worst.status == "good":
+        name = _what_passed(states.health)
+    score = Score(name, worst.note, status=worst.status)
     if len(own) == 1 or worst.status == "neutral":
         return score
     count = Counter(state.status for state in own)[worst.status]
     return replace(score, result=f"{count:,} of {len(own):,} nodes {_COUNTED[worst.status]}")
+
+
+def _what_passed(health: Health) -> str:
+    """The checks of the hardware, without any that could not be made."""
+    done = {one.basis for one in health.checks if one.outcome == "checked"}
+    counters = "readable error counters" if left_out(health) else "error counters"
+    parts = {"parts against their design": "design" in done, counters: "counters" in done}
+    return capital(listing(name for name, is_done in parts.items() if is_done) or Subject.HARDWARE)
 
 
 KIND = AnswerKind(

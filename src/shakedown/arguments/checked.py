@@ -48,10 +48,10 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     health = assessment.health
     if not (is_about_health(assessment) and (health.fine_nodes or health.faults)):
         return
-    done = {(one.basis, one.name) for one in health.checks if one.outcome == "checked"}
-    if not (kinds := [text for basis, text in _BASES.items() if basis in dict(done)]):
+    done = {one.basis for one in health.checks if one.outcome == "checked"}
+    if not (kinds := [text for basis, text in _BASES.items() if basis in done]):
         return
-    evidence = f"The verdict rests on {counted(len(done), 'kind')} of check: {listing(kinds)}."
+    evidence = f"The tests checked {listing(kinds)}."
     if left := left_out(health):
         evidence += f" {capital(left)}."
     yield Argument(

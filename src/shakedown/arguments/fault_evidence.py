@@ -103,6 +103,7 @@ def diagnosed(assessment: Assessment) -> list[Diagnosed]:
             # Several faults may share an effect, which is then no measure of one of them.
             for symptom in (fault.symptoms if kind is SLOW else fault.evidence)
             if (lag := _lag(symptom, blamed.of(symptom, fault.component), health.context))
+            and lag.usual > 0
         ]
         lags = _one_a_subject(lags)
         lags.sort(key=lambda lag: (subject_of(lag.row) not in kind.slows, lag.share))
@@ -127,8 +128,11 @@ def _lag(symptom: Symptom, rows: list[Result], context: Evaluation) -> Lag | Non
         return Lag(symptom.rows[0], value_of(symptom.rows[1]), _LIKE_PARTS)
     if isinstance(symptom, SlowEnd):
         best, share = max(symptom.rows, key=speed), 1 - symptom.laggard.shortfall
-        usual = value_of(best) * (1 / share if best.better == "higher" else share)
-        return Lag(best, usual, _LIKE_LINKS)
+        if share <= 0:
+            return None
+        return Lag(
+            best, value_of(best) / share ** (1 if best.better == "higher" else -1), _LIKE_LINKS
+        )
     if isinstance(symptom, SlowLink):
         return Lag(worst, symptom.usual, _LIKE_LINKS)
     if isinstance(symptom, SlowPorts):

@@ -23,7 +23,7 @@ from shakedown.topics.ports import SlowPorts
 from shakedown.topics.shapes import Shape
 from shakedown.topics.symptoms import Symptom
 
-_MOST_SECTIONS, _MOST_NAMED, _MOST_SHOWN, _MOST_IN_SUMMARY = 6, 2, 8, 4
+_MOST_SECTIONS, _MOST_NAMED, _MOST_SHOWN, _MOST_IN_SUMMARY = 6, 2, 8, 5
 _NOUNS = {
     "gpu": "GPUs",
     "gpu-links": "GPU links",

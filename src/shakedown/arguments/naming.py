@@ -11,7 +11,7 @@ from shakedown.health.verdict import Health
 from shakedown.topics.base import Evaluation
 from shakedown.topics.symptoms import parts_text
 
-_MOST_LISTED = 4
+_MOST_LISTED = 6
 _LONGEST_LIST = 48  # characters
 
 

@@ -88,7 +88,8 @@ def _caption(lines: dict[str, _Line], states: NodeStates) -> str:
         if name != _VERDICT
     }
     if nodes := set[Component]().union(*failing.values()):
-        tests = [uncapital(name) for name, own in failing.items() if own]
+        tests = [uncapital(name) for name, own in failing.items() if own and name != _CLAUSES]
+        tests = tests or [uncapital(_CLAUSES)]
         where = listing(tests) if len(tests) < 4 else f"{len(tests)} kinds of test"
         some = "all" if len(nodes) == total else f"{len(nodes):,} of the"
         return f"Failures touch {some} {total:,} nodes, in {where}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shakedown.analysis.components import Component, ComponentKind
 from shakedown.analysis.dimensions import grouped, in_order
-from shakedown.analysis.evidence import can_show_fault
+from shakedown.analysis.evidence import can_show_fault, is_error_count, is_smoke_size
 from shakedown.analysis.ratings import ratings
 from shakedown.arguments.base import Assessment, severity
 from shakedown.arguments.fault_evidence import BlamedRows
@@ -112,10 +112,14 @@ class NodeStates:
             if one.rows[0].kind == "link" and len(one.rows) > 2:
                 yield from one.rows
         with_peers = (row for devices in context.like_devices for row in devices.rows)
-        lasting = (row for row in context.all_headlines if row.kind != "link")
-        own = (row for row in lasting if subject_of(row) in (Subject.ENDURANCE, Subject.HARDWARE))
         yield from (row for row in with_peers if can_show_fault(row, context.dataset))
-        yield from own
+        yield from (
+            row
+            for row in context.dataset.primary
+            if row.status == "ok" and is_error_count(row) and row.is_on_one_node
+            if subject_of(row) in (Subject.ENDURANCE, Subject.HARDWARE)
+            if not is_smoke_size(row, context.dataset)
+        )
 
     def _mark_faults(self) -> None:
         blamed = BlamedRows()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from shakedown.analysis.components import Component, on_node
 from shakedown.analysis.dimensions import speed, value_of
 from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.checked import is_about_health
 from shakedown.arguments.measures import Measure, measures
 from shakedown.arguments.naming import nodes_text
 from shakedown.arguments.scores import faulty_rows
@@ -57,7 +58,9 @@ def _speeds(assessment: Assessment) -> Argument | None:
     )
     sound = (Measure([row for row in one.rows if row.key not in faulty]) for one in own)
     found = sorted((one for one in sound if len(one.rows) >= _LEAST_DEVICES), key=_lag)[::-1]
-    if not found:
+    is_asked = is_about_health(assessment)
+    is_measured = any(context.dataset.runs[one.worst.run].origin != "imported" for one in found)
+    if not (found and (is_asked or is_measured)):
         return None
     widest, lag = found[0], _lag(found[0])
     noun = "GPU" if any("gpu" in one.worst.params for one in found) else "node"
@@ -65,7 +68,8 @@ def _speeds(assessment: Assessment) -> Argument | None:
         "GPUs and nodes" if len({"gpu" in one.worst.params for one in found}) > 1 else f"{noun}s"
     )
     apart = "Faults apart, like" if assessment.health.faults else "Like"
-    worst, median = (quantity(value_of(r), r.unit, 3) for r in (widest.worst, widest.median))
+    digits = 3 if lag > 0.01 else 4
+    worst, median = (quantity(value_of(r), r.unit, digits) for r in (widest.worst, widest.median))
     name = device_name(widest.worst, len(assessment.health.nodes) > 1)
     evidence = (
         f"The widest gap is in {widest.name}{context.on_system(widest.worst)}, where {name} gives "
@@ -75,7 +79,7 @@ def _speeds(assessment: Assessment) -> Argument | None:
     within = percent(max(lag, 0.001))
     return Argument(
         name="uniformity",
-        section="health",
+        section="health" if is_asked else "other",
         claim=f"{apart} {nouns} keep within {within} of their median",
         exhibit=_spread_figure(found[:_MOST_BARS], context),
         evidence=evidence,
@@ -85,7 +89,7 @@ def _speeds(assessment: Assessment) -> Argument | None:
         action="A job that spans devices runs at the pace of the slowest, so plan with its speed "
         "and not the median's.",
         status="weak" if lag > _WIDE else "neutral",
-        weight=0.7 if len(assessment.health.nodes) > 1 else 0.45,
+        weight=0.7 if is_asked else 0.35,
         summary=f"No {'sound ' if assessment.health.faults else ''}device is more than {within} "
         "slower than the median of its kind.",
         covers=[*assessment.context.found(Spread), *assessment.context.found(TwoGroups)],
@@ -93,7 +97,7 @@ def _speeds(assessment: Assessment) -> Argument | None:
 
 
 def _spread_figure(found: list[Measure], context: Evaluation) -> Figure | None:
-    if len(found) < 2:
+    if len(found) < 2 or _lag(found[0]) < 0.01:
         return None
     bars = [Bar(one.label(context), 100 * _lag(one), percent(_lag(one))) for one in found]
     chart = Bars("Slowest sound device, below the median (%)", bars)
