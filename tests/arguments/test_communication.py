@@ -158,3 +158,14 @@ def test_another_variant_gets_its_declared_title():
     [made] = assessment(rows, variants=variants).made_by("variants")
     assert made.claim == "Running with huge pages speeds MD up by 25%"
     assert made.action == "Prefer huge pages to the default."
+
+
+def test_single_launches_give_a_ratio_and_no_verdict():
+    rows = [
+        result(value, {"nodes": 2, "variant": name}, RATE, benchmark="md", resolved=route)
+        for name, value, route in (("a", 10, TCP), ("b", 30, RDMA))
+    ]
+    answer = KIND.answer(assessment(rows, variants=STACKS))
+    assert answer.scores[0].result == "3.00× as fast with RoCE"
+    assert (answer.scores[0].status, answer.scores[0].verdict) == ("neutral", "One launch")
+    assert "single launches" in answer.caveat

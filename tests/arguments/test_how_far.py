@@ -122,3 +122,9 @@ def test_the_answer_says_how_far_and_gives_the_worst():
     first, second = KIND.answer(assessment(rows)).sentences
     assert "efficiently up to 4 nodes at most" in first
     assert "(1,000 atoms) is slower on 8 nodes than on 1" in second
+
+
+def test_a_disturbed_point_is_left_out_of_its_series():
+    rows = [*series({1: 10, 2: 19}), *series({4: 11}, fields={"flags": ["busy-cores"]})]
+    [made] = assessment(rows).made_by("scaling", "anomalies")
+    assert made.claim == "MD keeps 95% efficiency on 2 nodes"

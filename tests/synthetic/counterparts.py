@@ -162,7 +162,7 @@ _SCALI = {
 _RESNET = {"model": "resnet50", "precision": ("fp32", "fp16")}
 _BY_GPUS = (curves("training", gpus=(1, 2, 3), **_RESNET),)
 _BY_NODES = (curves("training", system=CLUSTER, gpus=(1, 4, 8, 16), **_RESNET),)
-_CRASH = tuple(relative(name, **CONTAINED, **NODES) for name in ("lsdyna", "openfoam"))
+_CRASH = tuple(table(name, "ratios", **CONTAINED, **NODES) for name in ("lsdyna", "openfoam"))
 _UP_TO_THREE = {"gpus": (1, 2, 3)}
 
 
@@ -227,7 +227,7 @@ _DELL = {
     "Containerizing HPC Applications": {
         "Figure 1": (table("training", "ratios", model="inception3", device="gpu", **CONTAINED),),
         "Figure 2": tuple(
-            relative(name, device="gpu", **CONTAINED, **NODES) for name in ("hpl", "linpack")
+            table(name, "ratios", device="gpu", **CONTAINED, **NODES) for name in ("hpl", "linpack")
         ),
     },
     "HPC Applications Performance on V100": {

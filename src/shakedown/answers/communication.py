@@ -30,14 +30,12 @@ def without_an_answer(
         fabrics = listing(dict.fromkeys(filter(None, map(fabric_of, between))))
         over = f", over {fabrics}" if fabrics else ""
         sentences.append(
-            f"They do show that the nodes work together: {cases} ran across them{over}."
+            f"It does show that the nodes work together: {cases} ran across them{over}."
         )
     ordered = sorted(made, key=lambda one: one.name != lead)
-    # One row a program is enough to say that it ran.
-    scores = {row.benchmark: s for one in reversed(ordered) for s in one.scores for row in s.rows}
     return Answer(
         sentences=sentences,
-        scores=[*reversed(scores.values()), *not_measured(named, wanted)],
+        scores=[*(score for one in ordered for score in one.scores), *not_measured(named, wanted)],
         chart=None,
         recommendations=[named[lead].advice],
         states=tuple(one.name for one in made if one.status == "unknown"),

@@ -8,7 +8,7 @@ from shakedown.analysis.pairs import Pair
 from shakedown.answers.base import Answer, AnswerKind
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
-from shakedown.arguments.cases import amount, differs, job_label
+from shakedown.arguments.cases import amount, differs, job_label, lead_score
 from shakedown.arguments.scores import share_of_peak
 from shakedown.arguments.stacks import best_library, choice_of, lead_in, sides
 from shakedown.core.wording import capital, percent, times
@@ -63,6 +63,7 @@ def answer(assessment: Assessment) -> Answer | None:
         chart=next((one.exhibit for one in made if isinstance(one.exhibit, Figure)), None),
         recommendations=list(filter(None, advice)),
         reference="Against",
+        caveat="" if lead.ratio.low else "the ratios are of single launches",
         states=(_CHOICE,),
     )
 
@@ -95,22 +96,15 @@ def _on_the_library(pair: Pair, lead: Pair, context: Evaluation) -> tuple[str, s
 
 def _score(pair: Pair, context: Evaluation, *, of_library: bool = False) -> Score:
     (fast, slow), row = sides(pair, context), pair.subject
-    is_shown = differs(pair, context)
     if param(row, PATTERN) is None:
         measure = capital(job_label(row, context))
         result, reference = f"{times(pair.ratio.value)} as fast with {fast}", slow
     else:
         measure = f"{capital(metric_name(row))} between nodes"
         result, reference = f"{amount(row)} with {fast}", f"{amount(pair.baseline)} with {slow}"
-    return Score(
-        f"{measure}, by MPI" if of_library else measure,
-        result,
-        of_peak=percent(share) if (share := share_of_peak(row, context)) else "",
-        reference=reference,
-        status="good" if is_shown else "neutral",
-        verdict="Better" if is_shown else "No difference shown",
-        rows=[row, pair.baseline],
-    )
+    score = lead_score(f"{measure}, by MPI" if of_library else measure, result, pair, context)
+    share = share_of_peak(row, context)
+    return replace(score, of_peak=percent(share) if share else "", reference=reference)
 
 
 def fit(assessment: Assessment) -> float:

@@ -7,6 +7,7 @@ from shakedown.analysis.scaling import EFFICIENT, Series
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.gpu_routes import route_contests
 from shakedown.arguments.scaling import (
     efficiency,
     gain_words,
@@ -29,7 +30,8 @@ def answer(assessment: Assessment) -> Answer | None:
     if not every:
         wanted = {
             "gpudirect": "Messages from GPU to GPU",
-            "gpu-route": "Jobs on several nodes' GPUs",
+            "gpu-route": "Jobs on the GPUs of several nodes",
+            "mpi-and-fabric": "Gain from a faster network",
         }
         is_asked = "scaling" in named
         return without_an_answer(assessment, made, "scaling", wanted) if is_asked else None
@@ -130,6 +132,8 @@ def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:
 def fit(assessment: Assessment) -> float:
     """The share of the results that are points of a series over devices, on one system."""
     context = assessment.context
+    if route_contests(context):  # nothing else asks for an application by several routes
+        return 0.7
     scaled = {row.key for one in context.scaling if one.axis != "threads" for row in one.rows}
     share = len(scaled) / (len(context.best) or 1)
     return 0.5 * min(share, 1) if len(context.configurations) == 1 else 0

@@ -14,7 +14,7 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.scaling import Point, Series, leading_series
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import MAX_LINES, amount, is_judged, job_label
-from shakedown.arguments.scaling import series_label
+from shakedown.arguments.scaling import judged_parts, series_label
 from shakedown.core.wording import capital, counted, digits, listing, percent, plural, times
 from shakedown.document import charts
 from shakedown.document.blocks import Figure, table
@@ -30,13 +30,15 @@ _MAX_LISTED = 5
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     context = assessment.context
-    judged = [one for one in context.scaling if one.has_ideal and is_judged(one.rows, context)]
+    judged = [one for one in judged_parts(context) if one.has_ideal]
     # A variant that is held back on purpose may well jump where its limit stops applying.
     plain = [one for one in judged if "variant" not in one.last.row.params]
     chosen = {id(one): one for one in (*plain, *leading_series(judged))}.values()
     if odd := [one for one in chosen if one.jump or _superlinear(one)]:
         yield _irregular(sorted(odd, key=_oddness, reverse=True), context)
-    quoted = {row.key: row for row in (*context.best, *(r for one in judged for r in one.rows))}
+    quoted = {
+        row.key: row for row in (*context.best, *(r for s in context.scaling for r in s.rows))
+    }
     if wide := [row for row in quoted.values() if is_imprecise(row) and is_judged([row], context)]:
         yield _imprecise(sorted(wide, key=_scatter, reverse=True), context)
 

@@ -33,12 +33,17 @@ from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
 
 MAX_LINES, MAX_BARS = 7, 12
-_NOT_JUDGED = "ran, but shows no speed"
 
 
 def is_judged(rows: Iterable[Result], context: Analysis) -> bool:
     """Whether these speeds are the machine's own."""
     return all(can_show_fault(row, context.dataset) for row in rows)
+
+
+def cases_run(context: Analysis) -> list[Result]:
+    """The results that are speeds, whether or not they are the machine's own."""
+    rows = context.dataset.of_kind("performance")
+    return [row for row in rows if row.status == "ok" and row.has_direction]
 
 
 def amount(row: Result) -> str:
@@ -115,7 +120,7 @@ def speed_words(pair: Pair) -> str:
     if pair.verdict == "equivalent":
         return "as fast as"
     if pair.verdict == "inconclusive" and pair.ratio.low is not None:
-        return f"not shown to differ ({times(pair.ratio.value)}) from"
+        return f"{times(pair.ratio.value)} as fast, though not conclusively, as"
     return f"{times(pair.ratio.value)} as fast as"
 
 
@@ -124,6 +129,15 @@ def differs(pair: Pair, context: Analysis) -> bool:
     if pair.ratio.low is None:
         return max(pair.ratio.value, 1 / pair.ratio.value) > 1 + 5 * context.margin
     return pair.verdict in ("faster", "slower")
+
+
+def lead_score(measure: str, result: str, pair: Pair, context: Analysis) -> Score:
+    """A row of the scorecard for a choice between two ways of running."""
+    rows = [pair.subject, pair.baseline]
+    if pair.verdict == "faster":
+        return Score(measure, result, status="good", verdict="Faster", rows=rows)
+    verdict = "Slower" if differs(pair, context) else "No difference shown"
+    return Score(measure, result, verdict=verdict if pair.ratio.low else "One launch", rows=rows)
 
 
 def span_of(ratios: Iterable[float]) -> str:
@@ -167,18 +181,23 @@ def stated(kind: type[Finding], rows: Iterable[Result], context: Evaluation) -> 
 def unjudged(name: str, subject: str, rows: Sequence[Result], context: Evaluation) -> Argument:
     """That these cases ran, and why their speeds say nothing about the subject."""
     if any(is_smoke_size(row, context.dataset) for row in rows):
-        why, remedy = "they ran at the smoke size, which tests the software", "at the standard size"
+        why, remedy = "the smoke size only tests the software", "at the standard size"
     else:
-        why, remedy = "they did not have the hardware to themselves", "on idle, whole nodes"
+        why, remedy = "the tests did not have the hardware to themselves", "on idle, whole nodes"
     records, scores = [], []
     for own in grouped(rows, lambda row: row.benchmark).values():
-        axis, variants = job_axis(own), list(dict.fromkeys(map(variant_name, own)))
+        axis = "nodes" if any(map(crosses_nodes, own)) else job_axis(own)
+        variants = list(dict.fromkeys(map(variant_name, own)))
         counts = sorted({number(row, axis) or 1 for row in own})
         sizes = listing([*map(digits, counts[:-1]), counted(counts[-1], axis)], 5) if axis else ""
         ways = listing(variants, 6) if variants != ["default"] else ""
         what = capital(program(own[0], context))
         records.append({"Program": what, "Ran on": sizes, "Ways of running": ways})
-        scores.append(Score(f"{what}: {subject}", _NOT_JUDGED, status="unknown", rows=own[-1:]))
+        ran = joined(
+            f"ran on {sizes}" if sizes else "ran",
+            f"{len(variants)} ways" if len(variants) > 1 else "",
+        )
+        scores.append(Score(f"{capital(subject)} ({what})", ran, status="unknown", rows=own[-1:]))
     programs = listing(dict.fromkeys(program(row, context) for row in rows), 4)
     cases = len({(row.run, row.case_id) for row in rows})
     return Argument(
@@ -191,7 +210,7 @@ def unjudged(name: str, subject: str, rows: Sequence[Result], context: Evaluatio
         action=f"Run the study again {remedy}.",
         status="unknown",
         weight=0.3,
-        summary=f"The tests of {subject} ran, but give no answer, because {why}.",
+        summary=f"This run says nothing about {subject}, because {why}.",
         advice=f"Run the study again {remedy} before deciding anything.",
         scores=scores,
     )

@@ -19,6 +19,7 @@ from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
     MAX_LINES,
     amount,
+    cases_run,
     is_judged,
     job_axis,
     line_over,
@@ -47,8 +48,9 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     if own := host_roads(context):
         yield _fabric(own, context)
     else:
-        ran = (row for row in context.dataset.of_kind("performance") if row.status == "ok")
-        between = [row for row in ran if row.has("point_to_point") and crosses_nodes(row)]
+        between = [
+            row for row in cases_run(context) if row.has("point_to_point") and crosses_nodes(row)
+        ]
         if between and not any(is_judged([row], context) for row in between):
             yield unjudged("fabric", "the speed of the network", between, context)
     if curves := _collectives(context):
@@ -183,9 +185,8 @@ def size_panels(named: dict[str, Road], marks: list[Mark]) -> Chart | None:
             if len(rows) > 2
         ]
         if lines:
-            y = Axis(f"{title} ({axis.title})", axis.scale)
-            charts[title] = Lines(_SIZE, y, lines, marks if title == "Bandwidth" else [])
-    return Panels(charts) if len(charts) > 1 else next(iter(charts.values()), None)
+            charts[title] = Lines(_SIZE, axis, lines, marks if title == "Bandwidth" else [])
+    return Panels(charts) if charts else None
 
 
 def roads_exhibit(

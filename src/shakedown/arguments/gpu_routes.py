@@ -15,6 +15,7 @@ from shakedown.arguments.cases import (
     is_judged,
     job_axis,
     job_label,
+    lead_score,
     line_over,
     on_job,
     own_label,
@@ -252,6 +253,7 @@ def _applications(context: Evaluation) -> Argument | None:
     choice = DIRECT if own and best is row else variant_name(best)
     is_choice = differs(versus(best, contest.ranked[-1], context), context)
     gain = f"{times(lead.ratio.value)} as fast"
+    measure = f"{capital(program(row, context))} with {route}{job}"
     return Argument(
         name="gpu-route",
         section=row.benchmark,
@@ -267,15 +269,7 @@ def _applications(context: Evaluation) -> Argument | None:
         weight=0.75,
         summary=f"With {route}, {program(row, context)} is {speed_words(lead)} {other}{job}.",
         advice=f"Use {choice} between GPUs of different nodes." if is_choice else "",
-        scores=[
-            Score(
-                f"{capital(program(row, context))} with {route}{job}",
-                f"{speed_words(lead)} {other}",
-                status="good" if is_gain else "neutral",
-                verdict="Faster" if is_gain else "No gain shown",
-                rows=[row, lead.baseline],
-            )
-        ],
+        scores=[lead_score(measure, f"{speed_words(lead)} {other}", lead, context)],
         covers=stated(Compared, (row for one in found for row in one.rows), context),
     )
 

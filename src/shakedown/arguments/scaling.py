@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from shakedown.analysis.contests import crosses_nodes
 from shakedown.analysis.dimensions import (
     DATASET_SIZE,
     PATTERN,
@@ -19,6 +20,7 @@ from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
     MAX_LINES,
     case_label,
+    cases_run,
     is_judged,
     problem_name,
     program,
@@ -47,22 +49,30 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         yield unjudged("scaling", "scaling", rows, context)
 
 
+def judged_parts(context: Evaluation) -> list[Series]:
+    """Every series, without the points that were disturbed or say nothing."""
+
+    def part(series: Series) -> Series:
+        first, *later = series.points
+        kept = (one for one in later if is_judged([one.row], context) and not is_imprecise(one.row))
+        return replace(series, points=[first, *kept])
+
+    parts = (part(one) for one in context.scaling if is_judged(one.rows[:1], context))
+    return [one for one in parts if len(one.points) > 1]
+
+
 def judged_series(context: Evaluation) -> list[Series]:
-    """The leading series, without those that are erratic and the points that say nothing."""
-    sound = (
-        replace(
-            one, points=[one.points[0], *(p for p in one.points[1:] if not is_imprecise(p.row))]
-        )
-        for one in context.scaling
-        if is_judged(one.rows, context) and not one.jump
-    )
-    return leading_series([one for one in sound if len(one.points) > 1])
+    """The leading series. An erratic one has an argument of its own."""
+    return leading_series([one for one in judged_parts(context) if not one.jump])
 
 
 def _jobs_of_several_sizes(context: Evaluation) -> list[Result]:
     """The cases that would have shown scaling, had their speeds been the machine's."""
-    ran = (row for row in context.dataset.of_kind("performance") if row.status == "ok")
-    jobs = (row for row in ran if param(row, PATTERN) is None and "copies" not in row.params)
+    jobs = (
+        row
+        for row in cases_run(context)
+        if param(row, PATTERN) is None and "copies" not in row.params
+    )
     return [
         row
         for rows in grouped(jobs, lambda r: (r.benchmark, r.params.get("device"))).values()
@@ -120,7 +130,8 @@ def status_of_series(series: Series) -> Status:
     if efficiency(series) >= EFFICIENT:
         return "good"
     # Our stand-in for a solver is not tuned for many nodes, which is not the machine's doing.
-    return "neutral" if series.last.row.definition.unofficial and series.axis == "nodes" else "weak"
+    row = series.last.row
+    return "neutral" if row.definition.unofficial and crosses_nodes(row) else "weak"
 
 
 def best_beside(worst: Series, group: list[Series]) -> Series:

@@ -21,10 +21,12 @@ from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
     MAX_BARS,
     amount,
+    cases_run,
     differs,
     is_judged,
     job_axis,
     job_label,
+    lead_score,
     on_job,
     own_label,
     program,
@@ -66,10 +68,9 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
 
 def _tried(context: Evaluation) -> list[Result]:
     """The cases that ran under a chosen MPI or transport, and show nothing."""
-    ran = (row for row in context.dataset.of_kind("performance") if row.status == "ok")
     chosen = [
         row
-        for row in ran
+        for row in cases_run(context)
         if "variant" in row.params and not is_judged([row], context)
         if variant_settings(row, context).given("mpi", "transport")
     ]
@@ -182,14 +183,8 @@ def _first_pair(contest: Contest, context: Evaluation) -> Pair | None:
 
 def _score(pair: Pair, context: Evaluation) -> Score:
     fast, slow = sides(pair, context)
-    is_shown = differs(pair, context)
-    return Score(
-        capital(job_label(pair.subject, context)),
-        f"{times(pair.ratio.value)} as fast with {fast} as with {slow}",
-        status="good" if is_shown else "neutral",
-        verdict="Faster" if is_shown else "No difference shown",
-        rows=[pair.subject, pair.baseline],
-    )
+    result = f"{times(pair.ratio.value)} as fast with {fast} as with {slow}"
+    return lead_score(capital(job_label(pair.subject, context)), result, pair, context)
 
 
 def _by_latency(lead: Pair, choice: Choice, context: Evaluation) -> str | None:
