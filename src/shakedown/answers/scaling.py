@@ -130,7 +130,7 @@ def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:
 
 
 def fit(assessment: Assessment) -> float:
-    """The share of the results that are points of a series over devices, on one system."""
+    """By the share of the results that are points of a series over devices, on one system."""
     context = assessment.context
     if route_contests(context):  # nothing else asks for an application by several routes
         return 0.7
