@@ -74,7 +74,7 @@ def test_gpu_over_cpu(found):
 
 def test_scaling(found):
     [gpu] = found("scaling", dataset="stmv", device="gpu", ranks=1)
-    assert "5.0× on 8 ranks, an efficiency of 63%" in gpu["text"]
+    assert "5.02× on 8 ranks, an efficiency of 63%" in gpu["text"]
     [cpu] = found("scaling", dataset="stmv", device="cpu")
     assert "baseline of 4 ranks, an efficiency of 96%" in cpu["text"]
 
