@@ -244,8 +244,8 @@ _DELL = {
         "Figure 6": tuple(curves(name, atoms=512000, gpus=4, **BOTH) for name in ("lammps", "md")),
         "Figure 7": (
             figure(
-                "comparison",
-                "systems against",
+                "systems-by-gpu",
+                "speed per GPU",
                 benchmark=("hpl", "hpcg", "amber", "lammps"),
                 device="gpu",
                 **BOTH,

@@ -1,5 +1,6 @@
 """A candidate against its baseline: which results changed, regressed or were lost."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -116,18 +117,17 @@ def compare_systems(
         pairs = [
             (match.baseline, match.candidate) for match in own if match.baseline and match.candidate
         ]
-        rankings = _unlike(datasets, rows, pairs, by, options) if absences else []
-        comparison.rankings.extend(rankings)
         # Between like systems nothing takes the place of a case, so that nothing hides its fall.
         is_like = not absences or absences.is_same_machine
+        is_renamed = absences and not pairs and rows[0][0].system != rows[1][0].system
+        cases = {like_case(before) for before, _ in pairs}
+        is_wanted = by or is_renamed or not is_like
+        rankings = _unlike(datasets, rows, cases, by, options) if is_wanted else []
+        comparison.rankings.extend(rankings)
         ranked = set() if is_like else {one.benchmark for one in rankings}
         facing = [(one.of(BASELINE).row, one.of(CANDIDATE).row) for one in rankings]
         comparison.differences[names] = differences(*datasets, [*pairs, *facing])
-        keys = {(before.key, after.key) for before, after in pairs}
-        for one, (old, new) in zip(rankings, facing, strict=True):
-            is_divided = any(entry.divisor != 1 for entry in one.entries)
-            if is_divided or (by and not is_like) or (old.key, new.key) not in keys:
-                bests.append(one)
+        bests += [one for one in rankings if (by and not is_like) or not _is_matched(one, cases)]
         taken = {(row.run, row.case_id) for pair in facing for row in pair}
         for match in own:
             before, after = match.baseline, match.candidate
@@ -166,22 +166,21 @@ def compare_systems(
 def _unlike(
     datasets: tuple[Dataset, Dataset],
     rows: tuple[list[Result], list[Result]],
-    pairs: list[tuple[Result, Result]],
+    matched: set[Hashable],
     by: Unit | None,
     options: AnalysisOptions,
 ) -> list[Ranking]:
     """Best against best: on request, or where two systems ran a work in different ways."""
-    if not by and rows[0][0].system == rows[1][0].system:
-        return []
     sides = replace(datasets[0], results=rows[0]), replace(datasets[1], results=rows[1])
     rankings = best_against_best(sides, by, options)
-    cases = {(like_case(before), like_case(after)) for before, after in pairs}
-    is_new = any(
-        (like_case(one.of(BASELINE).row), like_case(one.of(CANDIDATE).row)) not in cases
-        and _ran_otherwise(one.benchmark, rows)
-        for one in rankings
-    )
-    return rankings if by or is_new else []
+    new = {one.benchmark for one in rankings if not _is_matched(one, matched)}
+    return rankings if by or any(_ran_otherwise(name, rows) for name in new) else []
+
+
+def _is_matched(ranking: Ranking, matched: set[Hashable]) -> bool:
+    """Whether it only repeats a case that both sides have."""
+    cases = {like_case(entry.row) for entry in ranking.entries}
+    return len(cases) == 1 and cases <= matched and all(e.divisor == 1 for e in ranking.entries)
 
 
 def _ran_otherwise(benchmark: str, rows: tuple[list[Result], list[Result]]) -> bool:
