@@ -17,8 +17,10 @@ from hypothesis import strategies as st
 from shakedown.core.paths import PROJECT
 from shakedown.document import plots
 from shakedown.document.charts import Axis, Bar, Bars, Cell, Grid, Line, Lines, Mark, Panels, Point
+from shakedown.document.node_diagram import topology_figure
 from shakedown.document.plots.labels import FONT, SIZE, width_of
 from support.charts import drawn, misplaced, texts
+from support.machines import server
 
 SYSTEMS = [f"cluster {letter}" for letter in "abcdefghi"]
 TESTS = ["STREAM", "HPL", "GEMM", "Host to GPU", "Peers", "Latency", "Stress", "Disk", "ECC", "MPI"]
@@ -70,6 +72,7 @@ CHARTS = {
     "long lines": lines([LONG, "b", "c"]),
     "line panels": Panels({title: lines(SYSTEMS[:4]) for title in [LONG, *"bcdef"]}),
     "roofline": roofline(),
+    "diagram": topology_figure(server(gpus=16)),
     "1 node": nodes(1),
     "16 nodes": nodes(16, [(3, "HPL")]),
     "512 nodes": nodes(512, [(0, "HPL"), (1, "HPL"), (300, "ECC"), (511, "Disk")]),
@@ -83,7 +86,7 @@ def test_no_text_is_covered_or_cut_off(name, width):
     assert misplaced(CHARTS[name], width) == []
 
 
-@pytest.mark.parametrize("name", ["bars", "stack", "lines", "roofline", "1 node"])
+@pytest.mark.parametrize("name", ["bars", "stack", "lines", "roofline", "diagram", "1 node"])
 def test_the_description_is_valid_vega_lite(name):
     described = plots.specification(CHARTS[name], SYSTEMS, 400)
     altair.TopLevelLayerSpec.validate(described)
@@ -136,6 +139,13 @@ def test_the_subject_is_drawn_over_a_line_that_coincides_with_it():
     points = [Point(1, 1), Point(2, 2)]
     both = [Line("on", points, role="subject"), Line("off", points)]
     assert drawn(Lines(Axis("x"), Axis("y"), both), "line")[-1]["tooltip"] == "on"
+
+
+def test_a_mark_with_no_clear_place_is_named_in_the_legend():
+    level = [Line("", [Point(0, 50 + at), Point(9, 50 + at)]) for at in (-6, -4, 4, 6, 50)]
+    chart = Lines(Axis("x"), Axis("y"), level, [Mark(50, "the usual result", "y")])
+    lowest = max(drawn(chart, "text"), key=lambda text: text["y"])
+    assert lowest["text"] == "the usual result"
 
 
 def test_sizes_are_written_in_bytes():

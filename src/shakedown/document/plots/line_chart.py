@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from shakedown.analysis.dimensions import chunks
 from shakedown.core.wording import digits, joined, printable, size
 from shakedown.document.charts import Axis, Line, Lines, Mark, Point
 from shakedown.document.plots.bar_chart import mark_tip
@@ -33,10 +34,12 @@ from shakedown.document.plots.palette import (
 from shakedown.document.plots.scales import Scale, finite, finite_marks, scale_for
 
 _GUIDE = Style("#7C828B", "M-1.3,-.2H-.2V.2H-1.3ZM.2,-.2H1.3V.2H.2Z", (5, 3))
+_MARK = Style(INK, "M-1.3,-.15h.6v.3h-.6zm1,0h.6v.3h-.6zm1,0h.6v.3h-.6z")
 _LEAST = 115  # the width of a plot, under which a legend takes the place of labels
 _MAX_MARKERS = 30  # of one line
 _ORDER = ("guide", "measured", "subject", "points")  # from the back to the front
 Looks = Mapping[Key, Style]
+Names = list[tuple[Line, str]]  # lines, with their labels as wrapped
 
 
 def draw_lines(canvas: Canvas, charts: Mapping[str, Lines], systems: Sequence[str]) -> None:
@@ -45,14 +48,14 @@ def draw_lines(canvas: Canvas, charts: Mapping[str, Lines], systems: Sequence[st
     looks = styles((_key(line) for line in every if line.role != "guide"), systems)
     count = 1 if canvas.is_narrow else 2 if len(charts) == 4 else min(len(charts), 3)
     tall = 185 if len(charts) == 1 else 150 if len(charts) <= count else 120
-    titles, unnamed = list(charts), list[Line]()
-    for start in range(0, len(titles), count):
-        row = {title: charts[title] for title in titles[start : start + count]}
-        unnamed += _draw_row(canvas, row, list(charts.values()), count, tall, looks)
-    scattered = {_key(line): line for line in every if line.role == "points"}
-    if len(looks) > 1:
-        unnamed += scattered.values()
+    rows = [dict(row) for row in chunks(list(charts.items()), count)]
+    layout = _Layout(canvas, list(charts.values()), count, tall, looks)
+    is_direct = all(layout.has_room(list(row.values())) for row in rows)
+    for row in rows:
+        layout.draw(row, is_direct=is_direct)
+    unnamed = (one for one in every if (len(looks) > 1 if one.role == "points" else not is_direct))
     entries = {line.label: _style(line, looks) for line in unnamed if line.label}
+    entries |= dict.fromkeys(layout.unnamed_marks, _MARK)
     seen = {point.status for line in every for point in line.points}
     canvas.key(entries | {name: STATUSES[s] for s, name in STATUS_NAMES.items() if s in seen})
 
@@ -111,56 +114,75 @@ def _scale(chart: Lines, side: str, every: list[Lines], pixels: tuple[float, flo
     return scale_for(axis, values, pixels)
 
 
-def _draw_row(
-    canvas: Canvas, row: dict[str, Lines], every: list[Lines], count: int, tall: float, looks: Looks
-) -> list[Line]:
-    """Draw panels side by side, and return the lines that are left for a legend."""
-    charts = list(row.values())
-    margins = [widest(_scale(c, "y", every, (tall, 0)).ticks.values()) + 8 for c in charts]
-    # A line that goes on into the last panel is named there.
-    last = {_key(line) for line in charts[-1].lines}
-    named = [
-        [
-            line
-            for line in chart.lines
-            if line.label and line.role != "points"
-            if chart is charts[-1] or _key(line) not in last
+@dataclass
+class _Layout:
+    """Rows of `count` panels, whose plots are `tall`."""
+
+    canvas: Canvas
+    every: list[Lines]
+    count: int
+    tall: float
+    looks: Looks
+    unnamed_marks: list[str] = field(default_factory=list)
+
+    def names(self, row: list[Lines]) -> list[Names]:
+        """The names beside each panel. The last one's serve those that have no other lines."""
+        most = 120 if self.count > 1 or self.canvas.is_narrow else 0.37 * self.canvas.width
+        last = {_key(line) for line in row[-1].lines}
+        found = []
+        for chart in row:
+            lines = [line for line in chart.lines if line.label and line.role != "points"]
+            if chart is not row[-1] and all(_key(x) in last for x in lines if x.role != "guide"):
+                lines = [line for line in lines if _key(line) not in last]
+            found.append([(line, wrapped(line.label, most, 3)) for line in lines])
+        return found
+
+    def widths(
+        self, row: list[Lines], names: list[Names]
+    ) -> tuple[list[float], float, list[float]]:
+        """The room for each panel's ticks, for every plot, and for each panel's names."""
+        scales = (_scale(chart, "y", self.every, (self.tall, 0)) for chart in row)
+        margins = [widest(scale.ticks.values()) + 8 for scale in scales]
+        gutters = [widest(text for _, text in each) + 15 for each in names]
+        absent = (self.count - len(row)) * (margins[0] + 15)
+        taken = sum(margins) + sum(gutters) + absent + GAP / 2 * (self.count - 1)
+        return margins, (self.canvas.width - taken) / self.count, gutters
+
+    def has_room(self, row: list[Lines]) -> bool:
+        names = self.names(row)
+        is_cut = any("…" in text for each in names for _, text in each)
+        tallest = max(sum(height_of(text) for _, text in each) for each in names)
+        return not is_cut and tallest <= self.tall + 14 and self.widths(row, names)[1] >= _LEAST
+
+    def draw(self, row: dict[str, Lines], *, is_direct: bool) -> None:
+        canvas, charts = self.canvas, list(row.values())
+        names = self.names(charts) if is_direct else [[] for _ in charts]
+        margins, wide, gutters = self.widths(charts, names)
+        spans = [margin + wide + gutter for margin, gutter in zip(margins, gutters, strict=True)]
+        lefts = [sum(spans[:at]) + at * GAP / 2 for at in range(len(charts))]
+        canvas.height += GAP / 2 if canvas.height else 0
+        # "Clock (MHz)" needs no "Clock" above it.
+        titles = [c.y.title if t and c.y.title.startswith(f"{t} (") else t for t, c in row.items()]
+        canvas.height += max(map(canvas.heading, titles, lefts, spans))
+        units = [
+            "" if chart.y.title == title else wrapped(chart.y.title, span)
+            for title, chart, span in zip(titles, charts, spans, strict=True)
         ]
-        for chart in charts
-    ]
-    most = 120 if count > 1 or canvas.is_narrow else 0.37 * canvas.width
-    texts = [[wrapped(line.label, most, 3) for line in lines] for lines in named]
-    gutters = [widest(each) + 16 if each else 14 for each in texts]
-    free = canvas.width - sum(margins) * count / len(charts) - GAP / 2 * (count - 1)
-    is_cut = any("…" in text for each in texts for text in each)
-    is_crowded = any(sum(map(height_of, each)) > tall + 14 for each in texts)
-    unnamed = []
-    if is_cut or is_crowded or (free - sum(gutters)) / count < _LEAST:
-        unnamed = [line for chart in charts for line in chart.lines if line.role != "points"]
-        named, texts, gutters = [[] for _ in charts], [[] for _ in charts], [14.0] * len(charts)
-    wide = (free - sum(gutters) - 14 * (count - len(charts))) / count
-    spans = [margin + wide + gutter for margin, gutter in zip(margins, gutters, strict=True)]
-    lefts = [sum(spans[:at]) + at * GAP / 2 for at in range(len(charts))]
-    canvas.height += GAP / 2 if canvas.height else 0
-    # "Clock (MHz)" needs no "Clock" above it.
-    titles = [c.y.title if t and c.y.title.startswith(f"{t} (") else t for t, c in row.items()]
-    canvas.height += max(map(canvas.heading, titles, lefts, spans))
-    units = [
-        "" if chart.y.title == title else wrapped(chart.y.title, span)
-        for title, chart, span in zip(titles, charts, spans, strict=True)
-    ]
-    top = canvas.height + max(map(height_of, units)) + 7
-    ends = []
-    for at, chart in enumerate(charts):
-        left, right = lefts[at], lefts[at] + spans[at]
-        canvas.text(units[at], left, canvas.height + height_of(units[at]) / 2, fill=FAINT)
-        x = _scale(chart, "x", every, (left + margins[at], left + margins[at] + wide))
-        y = _scale(chart, "y", every, (top + tall, top))
-        room = _draw(canvas, chart, x, y, looks)
-        _name_ends(canvas, list(zip(named[at], texts[at], strict=True)), x, y, room, looks)
-        ends.append(canvas.axis_title(chart.x.title, x, top + tall, (left, right)))
-    canvas.height = max(ends)
-    return unnamed
+        top = canvas.height + max(map(height_of, units)) + 7
+        ends, bottom = [], top + self.tall
+        for at, (chart, left) in enumerate(zip(charts, lefts, strict=True)):
+            canvas.text(units[at], left, canvas.height + height_of(units[at]) / 2, fill=FAINT)
+            x = _scale(chart, "x", self.every, (left + margins[at], left + margins[at] + wide))
+            y = _scale(chart, "y", self.every, (bottom, top))
+            room = _draw(canvas, chart, x, y, self.looks)
+            for mark in chart.marks:
+                if mark.label and not _name_mark(canvas, mark, x, y, room):
+                    self.unnamed_marks.append(
+                        mark_tip(mark) if len(chart.marks) > 1 else mark.label
+                    )
+            _name_ends(canvas, names[at], x, y, room, self.looks)
+            ends.append(canvas.axis_title(chart.x.title, x, bottom, (left, left + spans[at])))
+        canvas.height = max(ends)
 
 
 def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Room:
@@ -188,8 +210,6 @@ def _draw(canvas: Canvas, chart: Lines, x: Scale, y: Scale, looks: Looks) -> Roo
                 if math.dist(place, edge := area.nearest(place)) > 10:
                     canvas.under.rule(place, edge, strokeWidth=0.6)
                     room.ink([place, edge], 4)
-    for mark in chart.marks:
-        _name_mark(canvas, mark, x, y, room)
     return room
 
 
@@ -253,8 +273,8 @@ def _draw_mark(canvas: Canvas, plot: Marks, mark: Mark, x: Scale, y: Scale, room
     room.ink([(x(across), y(down)) for across, down in line])
 
 
-def _name_mark(canvas: Canvas, mark: Mark, x: Scale, y: Scale, room: Room) -> None:
-    """Write the label along its line, wherever it covers least."""
+def _name_mark(canvas: Canvas, mark: Mark, x: Scale, y: Scale, room: Room) -> bool:
+    """Write the label along its line, if there is a place where it covers little."""
     bounds = room.bounds
     sides = x(mark.value) - bounds.left, bounds.right - x(mark.value)
     text = wrapped(mark.label, min(220, max(sides) - 10 if mark.axis == "x" else sum(sides) - 8), 3)
@@ -268,13 +288,12 @@ def _name_mark(canvas: Canvas, mark: Mark, x: Scale, y: Scale, room: Room) -> No
     else:
         acrosses = [bounds.left + wide + s * (sum(sides) - 2 * wide) for s in shares]
         places = [(at, y(mark.value) + side * (tall + 4)) for at in acrosses for side in (-1, 1)]
-    if text and (area := room.take(text, places)):
+    if area := room.take(text, places, most=16):
         canvas.backed(text, area.left + 1, area.centre[1], tooltip=mark_tip(mark))
+    return area is not None
 
 
-def _name_ends(
-    canvas: Canvas, named: list[tuple[Line, str]], x: Scale, y: Scale, room: Room, looks: Looks
-) -> None:
+def _name_ends(canvas: Canvas, named: Names, x: Scale, y: Scale, room: Room, looks: Looks) -> None:
     """Name the lines beside the plot, or in it where one stops early and has room."""
     outside = []
     for line, text in named:

@@ -78,8 +78,8 @@ def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
     shown = list(dict.fromkeys(system for system, _ in keys if system))
     known = list(dict.fromkeys([*systems, *shown]))
     spare = list(COLOURS if len(known) < 2 else (*COLOURS[len(known) : -1], *_SPARE))
-    if len(known) > 1:
-        spare.insert(0 if sum(system is None for system, _ in keys) == 1 else 1, _NO_SYSTEM)
+    if len(known) > 1 and sum(system is None for system, _ in keys) == 1:
+        spare.insert(0, _NO_SYSTEM)
     found: dict[Key, Style] = {}
     for at, key in enumerate(keys):
         own = [other for other in keys if other[0] == key[0]]
