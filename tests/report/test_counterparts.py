@@ -4,23 +4,25 @@ import itertools
 import re
 import shutil
 import subprocess
+from collections import Counter
 from functools import cache
 
 import pytest
 
-from report.test_compose import section, words
 from shakedown.core.paths import PROJECT
 from shakedown.document import plots
 from shakedown.document.blocks import Figure, Table
 from shakedown.report.compose import compose
 from shakedown.report.inputs import evaluation_for, stored_inputs
 from shakedown.store.read import load_dataset
+from support.documents import body_words, front_words, section, words
 from support.runs import run
 from synthetic.counterparts import DOCUMENTS, curves, table
 from synthetic.reports import store
 
 SOURCES = PROJECT.parent / "shared" / "sources"
 NOTICE = "Synthetic data: generated, not measured"
+OF_NO_BENCHMARK = ("system", "topology", "throughput", "energy", "comparison")
 # Of each stand-in, the programs that it stands in for.
 ORIGINALS = {
     "md": "LAMMPS|HOOMD|NAMD|SHOC",
@@ -76,13 +78,16 @@ def is_populated(exhibit, columns):
 
 
 def is_in(document, wanted):
-    return any(
-        isinstance(block, wanted.kind)
-        and re.search(wanted.caption, block.caption)
-        and has_results(block, wanted.shows)
-        and is_populated(block, wanted.columns)
-        for block in section(document, wanted.section)
-    )
+    """In its section of the appendix, or in an argument, whose caption is a finding instead."""
+    own = (block for one in document.appendix if one.name == wanted.section for block in one.blocks)
+    found = [b for b in own if isinstance(b, wanted.kind) and re.search(wanted.caption, b.caption)]
+    argued = [*document.front.blocks, *(block for one in document.body for block in one.blocks)]
+    shows = wanted.shows
+    if shows:
+        found += [block for block in argued if isinstance(block, wanted.kind) and block.rows]
+    if wanted.section not in OF_NO_BENCHMARK:
+        shows = {"benchmark": wanted.section} | shows
+    return any(has_results(one, shows) and is_populated(one, wanted.columns) for one in found)
 
 
 @pytest.mark.parametrize("study", DOCUMENTS)
@@ -123,9 +128,10 @@ def test_the_counterparts_leave_out_nothing_that_the_document_numbers(study):
 def test_the_manual_names_each_section_that_has_a_counterpart(study):
     manual = (PROJECT / "docs" / "studies.md").read_text()
     page = manual.split(f"### {study}\n")[1].split("\n#")[0]
+    common = manual.split("## Studies of published evaluations\n")[1].split("\n#")[0]
     exhibits = (one for part in DOCUMENTS[study][1].values() for one in part.values())
     sections = {wanted.section for counterparts in exhibits for wanted in counterparts}
-    assert sections - {"system", "topology"} <= set(re.findall(r"`([\w-]+)`", page))
+    assert sections <= set(re.findall(r"`([\w-]+)`", common + page))
 
 
 @pytest.mark.parametrize("study", DOCUMENTS)
@@ -146,39 +152,54 @@ def test_each_report_says_that_it_is_synthetic_and_cuts_no_table_short(report_of
     assert not re.search(r"The first \d+ of|would not fit", words(report_of(study).blocks))
 
 
-def test_the_abstracts_answer_their_questions(report_of):
-    answers = {
-        "gpu-server": r"Wave \(GPU.* scales [\d.]+× on 8 GPUs",
-        "power-affinity": r"a far core loses.* needs [\d.]+× less energy",
-        "gpudirect": r"512,000 atoms\) on ib-cluster is fastest with gpudirect-on: .*it scales 5\.",
-        "interconnect": r"5,929,741 cells.* is fastest with mpich: 1\.5× the speed of mpich-tcp",
-        "vendor-lab": r"on equal numbers of nodes and of GPUs.*container is equivalent to bare",
-    }
-    for study, answer in answers.items():
-        assert re.search(answer, words(report_of(study).abstract)), study
+@pytest.mark.parametrize(
+    ("study", "answer"),
+    [
+        ("gpu-server", r"suits work that fits in its 640\sGB.*33% of the ideal"),
+        ("power-affinity", r"far from its GPU.* 38%.*less energy"),
+        ("gpudirect", r"up to 4 nodes.*GPUDirect RDMA"),
+        ("interconnect", r"^Use InfiniBand"),
+        ("vendor-lab", r"GPU for GPU, ib-cluster"),
+    ],
+)
+def test_page_1_answers_the_question(report_of, study, answer):
+    front = report_of(study).front
+    assert re.search(answer, " ".join(front.answer))
+    assert len(re.findall(r"\.(?: |$)", " ".join(front.answer))) <= 3
+    assert 5 <= len(front.scorecard.body) <= 8
+    assert front.chart
+    assert 1 <= len(front.recommendations) <= 3
+
+
+@pytest.mark.parametrize("study", DOCUMENTS)
+def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(report_of, study):
+    text = f"{front_words(report_of(study))} {body_words(report_of(study))}"
+    assert text.count("because") >= 4
+    assert not re.search(r"shakedown [a-z]|`|\bflag|gpudirect-o|mpich-tcp|\bh2d|\bd2h", text)
+    sentences = Counter(re.split(r"(?<=\.) ", text))
+    numbered = (one for one, count in sentences.items() if count > 1 and re.search(r"\d", one))
+    assert list(numbered) == []
+
+
+def test_the_vendor_lab_is_chapters_with_a_question_each(report_of):
+    _, *chapters = report_of("vendor-lab").chapters
+    assert len(chapters) >= 6
+    assert all(one.question.endswith("?") and one.sections for one in chapters)
 
 
 def test_a_ratio_says_which_hardware_is_on_each_side(report_of):
-    assert "the GPU is 9.0× faster than one CPU socket" in words(
-        section(report_of("gpu-server"), "wave")
-    )
-    md = words(section(report_of("gpudirect"), "md"))
-    assert re.search(r"all GPUs\) on eth-cluster, the GPU runs at", md)
-    assert "with all of each node's GPUs: ratios of speed" in md
-    assert re.search(r"NCCL runs at 0\.\d+×.* the speed of MPI", md)
-    hpl = words(section(report_of("vendor-lab"), "hpl"))
-    assert "all GPUs, p = 2 (4 GPUs against 8)" in hpl
+    assert "one CPU socket" in words(section(report_of("gpu-server"), "wave"))
+    assert "4 GPUs against 8" in words(section(report_of("vendor-lab"), "hpl"))
 
 
 def test_shared_memory_is_named_beside_a_variant_that_avoids_it(report_of):
     flow = words(section(report_of("interconnect"), "openfoam"))
-    assert "mpich-tcp MPICH within a node TCP on lo" in flow
-    assert "mpich MPICH within a node shared memory" in flow
+    assert "within a node TCP on lo" in flow
+    assert "within a node shared memory" in flow
 
 
 def test_a_variant_that_costs_nothing_is_said_to(report_of):
-    crash = words(section(report_of("vendor-lab"), "lsdyna"))
-    assert "at 1, 2, 4, 8 and 16 nodes: equivalent at every point" in crash
+    assert "Containers cost less than 2% of the speed" in body_words(report_of("vendor-lab"))
 
 
 @pytest.mark.slow
@@ -190,6 +211,7 @@ def test_every_rendered_page_says_that_it_is_synthetic(tmp_path, study):
     folder = tmp_path / f"synthetic-{study}"
     pages = subprocess.check_output(["pdftotext", folder / "report.pdf", "-"], text=True)
     pages = pages.split("\f")[:-1]
-    assert len(pages) > 10
+    body = next(at for at, page in enumerate(pages) if re.search("^Contents$", page, re.M))
+    assert 3 <= body <= (8 if study == "gpu-server" else 12)
     assert all(NOTICE in page for page in pages)
     assert f'<div class="notice">{NOTICE}</div>' in (folder / "report.html").read_text()

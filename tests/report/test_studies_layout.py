@@ -6,7 +6,6 @@ import pytest
 
 from analysis import synthetic_studies
 from analysis.synthetic import PEER, Bench, info, node
-from report.test_compose import composed, section, stored, words
 from shakedown.config.study import load_study
 from shakedown.document.blocks import Figure, Table
 from shakedown.document.plots import picture
@@ -15,6 +14,7 @@ from shakedown.report.compose import compose
 from shakedown.report.inputs import ReportInputs, stored_inputs
 from shakedown.store.read import load_traces
 from shakedown.topics.base import evaluate
+from support.documents import composed, front_words, section, stored, words
 
 
 def report(tmp_path, run, study=None):
@@ -26,20 +26,20 @@ def report(tmp_path, run, study=None):
 
 
 def captions(document, name):
-    blocks = section(document, name)
+    blocks = (block for one in document.appendix if one.name == name for block in one.blocks)
     return " ".join(one.caption for one in blocks if isinstance(one, Figure | Table))
 
 
 def in_order(document, *names):
-    return [one.name for one in document.sections if one.name in names] == list(names)
+    return [one.name for one in document.appendix if one.name in names] == list(names)
 
 
 def test_gpu_server(tmp_path):
     document = report(tmp_path, synthetic_studies.gpu_server(), "gpu-server")
     assert in_order(document, "system", "topology", "p2p", "transfer", "nbody", "scan", "burn")
-    assert "only among GPUs 0–3 and among GPUs 4–7" in words(document.abstract)
+    assert "only among GPUs 0–3 and among GPUs 4–7" in words(document.blocks)
     assert "as the driver reports it" in captions(document, "topology")
-    assert "N times a lone copy" in captions(document, "transfer")
+    assert "against as many lone copies" in captions(document, "transfer")
     assert "GPU 5 is" in words(section(document, "throughput"))
     assert "that of the traffic" in captions(document, "scan")
     assert "sensors" in captions(document, "burn")
@@ -48,11 +48,11 @@ def test_gpu_server(tmp_path):
 
 def test_power_affinity(tmp_path):
     document = report(tmp_path, synthetic_studies.power_affinity(), "power-affinity")
-    assert in_order(document, "system", "transfer", "nbody", "idle", "energy", "conclusion")
+    assert in_order(document, "system", "transfer", "nbody", "idle", "energy")
     assert "each core with each GPU" in captions(document, "transfer")
-    assert "by the IPMI meter" in captions(document, "energy")
+    assert "IPMI" in words(section(document, "energy"))
     assert "RAPL meter was not measured" in words(section(document, "energy"))
-    assert "skipped" not in words(document.abstract)
+    assert "skipped" not in front_words(document)
 
 
 def test_vendor_lab(tmp_path):
@@ -62,7 +62,7 @@ def test_vendor_lab(tmp_path):
     assert in_order(document, "system", "hpl", "hpcg", "stream", "comparison")
     headers = [set(one.header) for one in section(document, "hpl") if isinstance(one, Table)]
     assert any({"Rmax", "Rpeak", "Efficiency", "GFLOP/s per W", "P×Q"} <= one for one in headers)
-    assert "tensor FLOP a clock" in words(section(document, "hpl"))
+    assert "tensor FLOP a clock" in words(section(document, "system"))
     assert "The official rules are not met by 5 HPCG cases on a" in words(section(document, "hpcg"))
     assert "by its memory modules" in captions(document, "stream")
 
@@ -74,7 +74,7 @@ def test_a_cluster_shows_its_routes_and_keeps_its_profile_apart(tmp_path):
         [row[0], *row[-2:]] for row in routes.body
     ]
     assert "each MPI call" in captions(document, "mpi-profile")
-    assert "MPI_" not in words(document.abstract + section(document, "conclusion"))
+    assert "MPI_" not in front_words(document)
 
 
 def test_a_shared_device_has_no_table_and_no_figure(tmp_path):
@@ -83,7 +83,8 @@ def test_a_shared_device_has_no_table_and_no_figure(tmp_path):
         params = {"src": source, "dst": 1 - source}
         bench.add("p2p", params, {"bandwidth": (PEER, 1200)}, flags=["shared-device"])
     document = composed(stored(tmp_path, Run(info(), bench.cases, [node(gpus=1)])))
-    assert "shared one GPU" in words(section(document, "p2p"))
+    assert "several logical devices on one GPU" in words(section(document, "limits"))
+    assert "1,200" not in words(document.blocks)
     assert not captions(document, "p2p")
 
 

@@ -1,33 +1,33 @@
-"""What the abstract and the conclusion may quote, and how intervals and remarks are worded."""
+"""What page 1 and the body may quote, and how intervals and remarks are worded."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from analysis.synthetic import info, result
-from report.test_compose import composed, section, stored, words
 from shakedown.document.blocks import Text, prose
 from shakedown.document.results import quantity
 from shakedown.model.dataset import Dataset
 from shakedown.topics.base import evaluate
 from shakedown.topics.layout import interval_of
+from support.documents import body_words, composed, front_words, section, stored, words
 from support.verdicts import case, run
 
 
 @pytest.mark.parametrize("flag", ["busy-cores", "foreign-gpu-process", "confined", "off-plan"])
 def test_a_disturbed_result_is_not_the_machine_s_value(tmp_path, flag):
     document = composed(stored(tmp_path, run(1, case(777, flags=[flag]), case(555, "other"))))
-    for summary in map(words, (document.abstract, section(document, "conclusion"))):
-        assert "555 GB/s" in summary
-        assert "777" not in summary
-        assert f"Results flagged {flag} may understate" in summary
-    assert "777 GB/s" in words(section(document, "stream"))
+    assert re.search(r"555\sGB/s", front_words(document))
+    assert "777" not in front_words(document) + body_words(document)
+    assert "1 disturbed test may understate" in document.front.caveat
+    assert "777\u00a0GB/s" in words(section(document, "stream"))
 
 
 def test_an_undisturbed_gpu_stands_for_its_disturbed_peers(tmp_path):
     busy = (case(777, device="gpu", gpu=gpu, flags=["foreign-gpu-process"]) for gpu in (0, 1))
     document = composed(stored(tmp_path, run(1, *busy, case(780, device="gpu", gpu=2))))
-    assert "reaches 780 GB/s" in words(document.abstract)
+    assert "780 GB/s" in front_words(document)
 
 
 @pytest.mark.parametrize(
@@ -58,5 +58,5 @@ def test_a_metric_without_a_direction_is_listed_but_not_ranked(has_direction):
     ]
     dataset = Dataset({name: info(name) for name in "ab"}, rows, {})
     kinds = {finding.kind for finding in evaluate(dataset).findings}
-    assert kinds == ({"scaling", "system-comparison"} if has_direction else {"result"})
+    assert kinds == ({"scaling", "system-comparison", "ranking"} if has_direction else {"result"})
     assert "40\u00a0GB/s" in words(section(composed(dataset), "work"))

@@ -168,7 +168,7 @@ _UP_TO_THREE = {"gpus": (1, 2, 3)}
 
 def _modules(*systems):
     return (
-        figure("dimms", "of the best bandwidth", system=systems),
+        figure("stream", "of the best bandwidth", system=systems),
         table("stream", "memory modules", "Population", "Of the best", system=systems),
     )
 

@@ -21,8 +21,9 @@ from shakedown.report.sections import section_order
 NO_CAUSE = "No second measurement here shows the cause."
 _SERVER_PAGES, _CLUSTER_PAGES = 8, 12  # with page 1
 # The page's measures, less what is lost where a figure moves to the next page.
-_PAGE_MM, _LINE_MM, _HEADING_MM, _CHAPTER_MM, _SCOPE_MM = 215, 4.8, 14, 22, 80
+_PAGE_MM, _LINE_MM, _HEADING_MM, _CHAPTER_MM, _SCOPE_MM = 215, 4.8, 14, 28, 80
 _WORDS_A_LINE = 16
+_MIN_ARGUMENTS = 3
 
 
 def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
@@ -32,13 +33,19 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
     firsts = [arguments[0].name for arguments in own if arguments]
     needed = {*leading, *firsts, *(one.name for one in ranked if one.status == "fault")}
     room: float = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
+    needed |= {one.name for one in ranked[:_MIN_ARGUMENTS]}
     chosen = set()
     for argument in sorted(ranked, key=lambda one: one.name not in needed):
         height = _height_mm(argument)
-        if argument.name in needed or height <= room:
+        if argument.name in needed or (height <= room and not _is_only_a_value(argument)):
             chosen.add(argument.name)
             room -= height
     return [one for one in ranked if one.name in chosen]
+
+
+def _is_only_a_value(argument: Argument) -> bool:
+    """Whether it has no figure, no cause and no warning, so that the appendix serves it."""
+    return argument.status in ("good", "neutral") and not (argument.exhibit or argument.cause)
 
 
 def body_pages(assessment: Assessment) -> int:
@@ -70,9 +77,23 @@ def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage
         return found
 
     first = Chapter(None, taken(["introduction", "acceptance", "health"]))
-    planned = [Chapter(plan.question, taken(plan.sections)) for plan in options.chapters]
+    planned = [
+        _chapter(plan.question, taken(plan.sections), arguments, front) for plan in options.chapters
+    ]
     last = Chapter(None, taken(["conclusion"]))
     return [first, *planned, Chapter("What else do the results show?", sections), last]
+
+
+def _chapter(
+    question: str, sections: list[Section], arguments: list[Argument], front: FrontPage
+) -> Chapter:
+    """With a short answer, unless one heading or page 1 already gives it."""
+    names = {one.name for one in sections}
+    own = (one.summary for one in worst_first(arguments) if one.name in names)
+    unsaid = [summary for summary in own if summary not in " ".join(front.answer)]
+    is_charted = any(one.exhibit is front.chart for one in arguments if one.name in names)
+    is_needed = len(sections) > 1 and not (front.chart and is_charted)
+    return Chapter(question, sections, " ".join(unsaid[:2]) if is_needed else "")
 
 
 def in_brief(argument: Argument) -> list[Block]:

@@ -24,7 +24,7 @@ def title_of(context: Evaluation) -> str:
     if len(names) == 1:
         return f"Evaluation of the {kinds[0]} {names[0]}" if kinds else f"Evaluation of {names[0]}"
     if len(names) == len(kinds) == 2:
-        return f"{kinds[1]} against {kinds[0]}"
+        return f"Evaluation of the {kinds[0]} and the {kinds[1]}"
     if all(hardware) and 0 < len(kinds) <= _MAX_DESCRIBED:
         return f"{len(names)} configurations compared: {listing(kinds)}"
     return f"Evaluation of {listing(names, 4) or 'no system'}"
@@ -120,9 +120,8 @@ def _stand_ins(assessment: Assessment) -> list[str]:
     """A sentence on the benchmarks that took the place of a program that did not run."""
     context = assessment.context
     rows = {row.benchmark: row for row in _valued(context)}
-    planned = {row.benchmark for row in context.dataset.results}
     originals = {
-        name: [context.short_name(one) if one in planned else one for one in others]
+        name: list(map(context.short_name, others))
         for name, others in assessment.options.stand_ins.items()
         if name in rows and rows.keys().isdisjoint(others)
     }
