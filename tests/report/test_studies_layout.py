@@ -40,7 +40,7 @@ def test_gpu_server(tmp_path):
     assert "only among GPUs 0–3 and among GPUs 4–7" in words(document.blocks)
     assert "as the driver reports it" in captions(document, "topology")
     assert "against as many lone copies" in captions(document, "transfer")
-    assert "GPU 5 is" in words(section(document, "throughput"))
+    assert "GPU 5 is 10% slower than its peers" in words(document.blocks)
     assert "that of the traffic" in captions(document, "scan")
     assert "sensors" in captions(document, "burn")
     assert "Speed-up from 1 to 8 GPUs" in captions(document, "comparison")
@@ -51,7 +51,7 @@ def test_power_affinity(tmp_path):
     assert in_order(document, "system", "transfer", "nbody", "idle", "energy")
     assert "each core with each GPU" in captions(document, "transfer")
     assert "IPMI" in words(section(document, "energy"))
-    assert "RAPL meter was not measured" in words(section(document, "energy"))
+    assert "RAPL meter was not measured" in words(section(document, "limits"))
     assert "skipped" not in front_words(document)
 
 

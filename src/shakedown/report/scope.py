@@ -22,7 +22,9 @@ def title_of(context: Evaluation) -> str:
     hardware = [hardware_name(context, system) for system in systems]
     kinds = list(dict.fromkeys(filter(None, hardware)))
     if len(names) == 1:
-        return f"Evaluation of the {kinds[0]} {names[0]}" if kinds else f"Evaluation of {names[0]}"
+        return (
+            f"Evaluation of the {kinds[0]} “{names[0]}”" if kinds else f"Evaluation of {names[0]}"
+        )
     if len(names) == len(kinds) == 2:
         return f"Evaluation of the {kinds[0]} and the {kinds[1]}"
     if all(hardware) and 0 < len(kinds) <= _MAX_DESCRIBED:
@@ -68,11 +70,10 @@ def closing(assessment: Assessment) -> Section:
     if not skipped:
         return Section("conclusion", "Conclusion", [])
     text = (
-        f"Nothing here says how {listing(skipped, 12)} would do, because "
-        f"{'they' if len(skipped) > 1 else 'it'} could not run on this hardware or with the "
-        "software at hand. The appendix gives the reason for each case."
+        f"There is no result for {listing(skipped, 12)}, which did not run here. "
+        "The appendix gives the reason for each case."
     )
-    claim = f"{counted(len(skipped), 'planned benchmark')} did not run"
+    claim = "Part of the plan could not be measured"
     return Section("conclusion", claim, [line(text)])
 
 
@@ -96,7 +97,7 @@ def caveat_line(context: Evaluation, of_answer: str) -> str:
         "the nodes were parts of one machine": context.found(OneMachine),
         "a virtual machine may share its host": virtual and "virtual" not in of_answer,
         f"{_share(imported)} results were imported": any(imported),
-        f"{_share(single)} are single runs, of unknown scatter": any(single),
+        f"{_share(single)} results are of one run, so their scatter is unknown": any(single),
         f"{skipped:,} of {counted(len(cases), 'test')} could not run": skipped,
     }
     kept: list[str] = []
