@@ -2,6 +2,11 @@
 name: published
 report:
   title: Three published GPU server evaluations, recomputed
+  systems:  # as their reports describe them
+    ws-tesla-x8: {hardware: "4U server, 2 × Xeon E5520, 8 × Tesla M1060"}
+    sl270s: {hardware: "HP ProLiant SL270s Gen8, 2 × Xeon E5-2670, 8 × Tesla K20X"}
+    c4130-p100: {hardware: "PowerEdge C4130, 4 × P100 SXM2"}
+    c4130-v100: {hardware: "PowerEdge C4130, 4 × V100 SXM2"}
   gpu_links:  # NVLinks of each GPU, as Dell EMC's article gives them
     c4130-p100: {links: 4, link_gbs: 20}
     c4130-v100: {links: 6, link_gbs: 25}

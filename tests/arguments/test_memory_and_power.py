@@ -84,7 +84,8 @@ def test_a_gain_over_a_virtual_machines_cores_is_no_headline():
     assert "×" not in front_words(report) + "".join(one.title for one in report.body)
     assert "only a share of a host" in body_words(report)
     stated = assessed(dataset).context.statements
-    ratios = [one for one in stated if one.kind == "energy" and "× the speed" in one.text]
+    ratios = [one for one in stated if "× the speed" in one.text]
+    assert {one.kind for one in ratios} == {"energy", "device-comparison"}
     assert {one.severity for one in ratios} == {"detail"}
     assert all("1 GPU against 16 CPU cores, a share of a host" in one.text for one in ratios)
 

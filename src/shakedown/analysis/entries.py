@@ -131,7 +131,7 @@ def gpus_of(row: Result, context: Context) -> float | None:
 
 def has_share_of_cores(machine: Machine) -> bool:
     """Whether jobs get only some of the host's cores, as in a virtual machine beside GPUs."""
-    is_confined = machine.is_probed and len(machine.usable_cores) < len(machine.cpu.cores)
+    is_confined = 0 < len(machine.usable_cores) < len(machine.cpu.cores)
     return is_confined or bool(machine.virtual and machine.gpus)
 
 

@@ -90,7 +90,7 @@ def fit(assessment: Assessment) -> float:
     """High where most of what was measured is about cores or memory modules."""
     placed = {one.section for one in _judged(assessment, *_PLACEMENT)}
     measured = {row.benchmark for row in assessment.context.case_headlines}
-    return 0.8 if 2 * len(placed) >= len(measured) > 0 else 0.2 if placed else 0
+    return 0.95 if 2 * len(placed) >= len(measured) > 0 else 0.2 if placed else 0
 
 
 KIND = AnswerKind("What do placement and power cost?", answer, fit)

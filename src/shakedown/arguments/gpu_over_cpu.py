@@ -21,7 +21,7 @@ from shakedown.core.wording import (
 )
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Axis, Bar, Bars, Line, Lines, Mark, Point
-from shakedown.document.devices import cpu_efficiency, devices_used, is_share_of_a_host
+from shakedown.document.devices import cpu_efficiency, devices_used
 from shakedown.document.results import setting
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -36,7 +36,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
     every = [
         one
         for one in context.at_best([c for c in context.comparisons if c.kind == "device"])
-        if one.is_within_a_system and one.like_for_like and one.cpu_part == "all"
+        if one.is_within_a_system and one.like_for_like and one.cpu_part in ("all", "share")
         if "copies" not in one.subject.params
     ]
     sound = [
@@ -51,7 +51,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
     works = grouped(own, lambda one: _work(one.subject, context)).values()
     # Of a work's precisions and sizes, the longest series with the least flattering ratio.
     chosen = [min(same, key=lambda c: (-len(c.pairs), c.pairs[0].ratio.value)) for same in works]
-    is_share = is_share_of_a_host(chosen[0].baseline, context)
+    is_share = chosen[0].cpu_part == "share"
     if all(map(_axis, chosen)) and not is_share:
         return [_along(chosen, context)]
     pairs = sorted((one.pairs[0] for one in chosen), key=lambda pair: pair.ratio.value)
@@ -110,9 +110,9 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         claim=f"The GPUs' gain over the CPUs{where} {verb} as {plural(axis)} are added",
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
-        cause=f"The gain {verb} because, from {few} to {many}, {work} speeds up {gpus} on the GPUs "
-        f"and {cpus} on the CPUs.",
-        action=f"Judge the GPUs by their gain at the size that jobs will have, not on {few}.",
+        cause=f"The gain {verb} because, over that range, {work} speeds up {gpus} on the GPUs and "
+        f"{cpus} on the CPUs.",
+        action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "
         f"the CPUs with {few} each, and {end} with {many}.",

@@ -53,7 +53,9 @@ def arguments(assessment: Assessment) -> list[Argument]:
         action = f"Plan the capacity for {work} by the rate together, not by a lone job's."
     else:
         claim = "Independent jobs run side by side without slowing each other"
-        cause = spread and f"They lose little because they exchange no data: by contrast, {spread}."
+        cause = ""  # nothing is lost, so nothing needs one
+        if spread:
+            cause = f"They lose little because they exchange no data: by contrast, {spread}."
         action = "For many separate runs, give each its own device: the rates add up."
     return [
         Argument(

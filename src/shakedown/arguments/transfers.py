@@ -23,6 +23,7 @@ from shakedown.document.results import quantity, setting
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.references import SlowVirtualLink
+from shakedown.topics.shapes import Lopsided
 
 _MAX_SYSTEMS = 4
 _UNEVEN = 0.8  # of the faster direction, or of the median GPU
@@ -66,7 +67,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             summary=_summary(worst, context),
             advice=advice,
             scores=_scores(worst, context),
-            covers=list(context.found(SlowVirtualLink)),
+            covers=[*context.found(SlowVirtualLink), *context.found(Lopsided)],
         )
     ]
 
@@ -167,7 +168,13 @@ def _summary(system: HostTransfers, context: Evaluation) -> str:
 
 
 def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
-    row = system.row
+    row, fastest = system.row, median_result(system.full[-1])
+    if speed(row) < _UNEVEN * speed(fastest):
+        return (
+            "Likely the host's processor or chipset and not the link, because a link is as fast "
+            f"both ways, and the slower direction gets only {percent(speed(row) / speed(fastest))} "
+            "of the other's rate."
+        )
     link, machine = context.ceiling(row), context.machine(row)
     gpu = gpu_of(row, machine) if machine else None
     if not (link and gpu and gpu.pcie.generation and gpu.pcie.width):

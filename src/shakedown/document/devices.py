@@ -2,6 +2,7 @@
 
 from shakedown.analysis.context import Context
 from shakedown.analysis.dimensions import is_on_cpu, number, value_of
+from shakedown.analysis.entries import has_share_of_cores
 from shakedown.core.wording import counted, percent
 from shakedown.model.dataset import Result
 
@@ -25,7 +26,7 @@ def devices_used(row: Result) -> str:
 def is_share_of_a_host(row: Result, context: Context) -> bool:
     """Whether it had only some of a machine's CPUs, against which any GPU looks good."""
     node = context.machine(row)
-    return bool(node and (node.virtual or 0 < len(node.usable_cores) < len(node.cpu.cores)))
+    return node is not None and has_share_of_cores(node)
 
 
 def cpu_efficiency(row: Result, context: Context) -> float | None:

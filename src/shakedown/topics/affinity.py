@@ -249,7 +249,7 @@ def _maps(matrices: dict[str, AffinityMatrix], what: str) -> Figure:
         return Grid("Core", "GPU", cells, unit_name(rows[0].unit))
 
     def draw() -> Panels:
-        return Panels({capital(name): grid(matrix.rows) for name, matrix in matrices.items()})
+        return Panels({name: grid(matrix.rows) for name, matrix in matrices.items()})
 
     rows = [row for matrix in matrices.values() for row in matrix.rows]
     return Figure(capital(f"{what}: each core with each GPU."), draw, rows)

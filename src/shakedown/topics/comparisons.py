@@ -30,10 +30,12 @@ from shakedown.core.wording import (
     plural,
     size,
     times,
+    uncapital,
 )
 from shakedown.document.blocks import Block, Figure, Text
 from shakedown.document.charts import Bars, Mark
 from shakedown.document.components import numbered
+from shakedown.document.devices import sides_text
 from shakedown.document.rankings import ratio_bar
 from shakedown.document.results import (
     name_of,
@@ -213,6 +215,9 @@ def _describe_compared(finding: Compared, context: Evaluation) -> Text:
     if not comparison.like_for_like:
         claim += f"; this is not like for like, because {listing(_unlike(comparison))}"
     more = [] if finding.is_at_best else ["One or both did better in another configuration."]
+    if comparison.kind == "device":
+        sides = sides_text(pairs[-1].subject, pairs[-1].baseline, context)
+        more.append(f"At the last point, {uncapital(sides)}" if len(pairs) > 1 else sides)
     if comparison.unmatched and comparison.axes:
         where = _points(comparison.unmatched, comparison.axes)
         more.append(f"There is no ratio at {where}, where {second} has no result.")
