@@ -32,7 +32,7 @@ def test_no_stored_name_is_left_and_no_number_moves(tmp_path):
     sections = [one for one in [*named.body, *named.appendix] if one.name != "reproduce"]
     texts = (f"{one.title} {words(one.blocks)}" for one in sections)
     text = " ".join([named.title, words(named.front.blocks), *texts])
-    assert [name for name in NAMES if name in text and name != "vrt"] == []
+    assert [name for name in NAMES if name in text] == []
     assert all(shown in text for shown in NAMES.values())
     numbers = [sorted(re.findall(r"\d[\d.]*", words(one.blocks))) for one in (named, plain)]
     assert numbers[0] == numbers[1]

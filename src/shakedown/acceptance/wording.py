@@ -15,7 +15,7 @@ from shakedown.document.components import component_names
 from shakedown.document.results import case_name, run_caveats, value_text
 from shakedown.document.rollcall import not_tested_texts, retirement_text
 from shakedown.model import RunInfo
-from shakedown.model.dataset import Result
+from shakedown.model.dataset import Result, configuration_name
 
 _OUTCOMES = {
     "pass": "Accepted",
@@ -182,7 +182,9 @@ def _nodes(observations: list[Observation], acceptance: AcceptanceResult) -> str
 
 
 def _case(row: Result, acceptance: AcceptanceResult) -> str:
-    system = f" in {row.configuration}" if acceptance.several_systems else ""
+    names = acceptance.delivery.context.options.names
+    shown = configuration_name(names.get(row.system, row.system), row.labels)
+    system = f" in {names.get(row.configuration, shown)}" if acceptance.several_systems else ""
     return case_name(row, node=True) + system
 
 

@@ -106,7 +106,8 @@ def stack_name(row: Result, beside: Sequence[Result], context: Evaluation) -> st
     """Such as "MPICH over InfiniBand", if what the ranks reported tells it from the others."""
     stacks = {variant_of(one): stack_of(one, context) for one in beside}
     library, fabric = stack = stacks[variant_of(row)]
-    if variant_settings(row, context).title or list(stacks.values()).count(stack) > 1 or not fabric:
+    is_titled = variant_settings(row, context).title or variant_of(row) in context.options.names
+    if is_titled or list(stacks.values()).count(stack) > 1 or not fabric:
         return variant_name(row)
     return f"{library} over {fabric}" if library else fabric
 
@@ -115,7 +116,8 @@ def sides(pair: Pair, context: Evaluation) -> tuple[str, str]:
     """The two by what they differ in: their fabrics, their libraries, or both."""
     both = [pair.subject, pair.baseline]
     one, other = (stack_of(row, context) for row in both)
-    for part in (0, 1):
+    is_named = any(variant_of(row) in context.options.names for row in both)  # by the authors
+    for part in () if is_named else (0, 1):
         if one[1 - part] == other[1 - part] and one[part] != other[part] and all(one + other):
             return one[part], other[part]
     return stack_name(both[0], both, context), stack_name(both[1], both, context)

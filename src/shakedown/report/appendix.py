@@ -22,7 +22,7 @@ from shakedown.topics.symptoms import Symptom
 def appendix(assessment: Assessment, argued: list[Argument], chart: Figure | None) -> list[Section]:
     """Its sections in order. Those without blocks may yet get the authors' text."""
     context, options, health = assessment.context, assessment.options, assessment.health
-    past = histories(context.dataset, context.margin, lambda row: row.configuration)
+    past = histories(context.dataset, context.margin, lambda row: context.name(row.configuration))
     acceptance = acceptance_blocks(criteria_of(options), assessment.files, assessment.delivery)
     of_health = [*health_blocks(health), node_evidence(assessment)] if health.is_in_question else []
     computed: dict[str, tuple[str, list[Block]]] = {

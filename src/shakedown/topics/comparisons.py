@@ -125,7 +125,10 @@ def compared_names(comparison: Comparison, context: Evaluation) -> tuple[str, st
         case "system":
             return (row.program, baseline.program) if comparison.is_within_a_system else systems
         case "variant":
-            return variant_of(row), variant_of(baseline)
+            first, second = variant_of(row), variant_of(baseline)
+            return context.options.names.get(first, first), context.options.names.get(
+                second, second
+            )
         case "gpu_set":
             first, second = _set_name(row, context), _set_name(baseline, context)
             return f"the set of {first}", f"that of {second}"
