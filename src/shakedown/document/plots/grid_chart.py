@@ -124,7 +124,9 @@ def _condensed(grid: Grid) -> Grid:
     # A block is named after a flagged column in it, so that the name leads to the right node.
     worst = sorted(grid.cells, key=lambda cell: -_RANK[cell.status])
     names = {column_of[cell.column]: cell.column for cell in worst if cell.status in _FLAGGED}
-    return replace(grid, cells=[replace(c, column=names.get(c.column, c.column)) for c in cells])
+    cells = [replace(cell, column=names.get(cell.column, cell.column)) for cell in cells]
+    title = joined(grid.columns, f"in blocks of {across}, each by its least usual cell")
+    return replace(grid, columns=title, cells=cells)
 
 
 def _draw(
@@ -154,7 +156,7 @@ def _draw(
     across = {name: start + (at + 0.5) * step for at, name in enumerate(columns)}
     has_texts = tall >= LINE and widest(cell.text for cell in grid.cells) + 2 <= step
     # Thin cells overlap a little, or a viewer would show seams between them.
-    size = step - 1 if step > 6 else step + 0.4, tall - 1 if tall > 6 else tall + 0.4
+    size = step - 1 if min(step, tall) > 6 else step + 0.4, tall - 1 if tall > 6 else tall + 0.4
     for cell in sorted(grid.cells, key=lambda cell: -_RANK[cell.status]):
         area = Area.around((across[cell.column], down[cell.row]), *size)
         if cell.status in _FLAGGED and step < _LEAST:
@@ -188,7 +190,10 @@ def _name_columns(canvas: Canvas, grid: Grid, span: tuple[float, float], top: fl
     room = widest(texts.values()) + 8
     worst = sorted(grid.cells, key=lambda cell: _RANK[cell.status])
     flagged = list(dict.fromkeys(cell.column for cell in worst if cell.status in _FLAGGED))
-    shown = flagged[: max(1, int((span[1] - span[0]) / room / 1.1))]
+    shown: list[str] = []
+    for name in flagged:  # of many, those that can stand over their columns
+        is_crowded = len(flagged) > 3 and any(abs(places[name] - places[n]) < room for n in shown)
+        shown += [name] if not is_crowded and (len(shown) + 1) * room <= span[1] - span[0] else []
     for name in columns[:: 2 ** math.ceil(math.log2(max(1, 1.2 * room / step)))]:
         is_clear = all(abs(places[name] - places[other]) > 1.5 * room for other in flagged)
         shown += [name] if is_clear and (len(shown) + 1) * room <= span[1] - span[0] else []

@@ -14,9 +14,9 @@ SIZE, LINE = 11, 13  # pixels: the type, about 8 points in print, and a line of 
 # vl-convert carries the first, the next two have its widths, and the tools' lock has the fourth.
 FONT = "Liberation Sans, Arial, Helvetica, Ubuntu, sans-serif"
 _CLASSES = {
-    0.23: "ijl'",
-    0.29: " !,./:;I[\\]ft|",
-    0.36: '()-r`{}"*',
+    0.26: "ijl'",
+    0.29: " !,./:;I[\\]|",
+    0.38: '()-frt`{}"*',
     0.51: "Jcksvxyz",
     0.57: "0123456789#$?L_abdeghnopquµ",
     0.62: "+<=>~×±FTZ",
