@@ -256,7 +256,8 @@ def _access_figure(node: Machine, access: PeerAccess, of: str) -> Figure | None:
         for one in node.gpus
         for other in node.gpus
     ]
-    return Figure(caption, lambda: Grid("From GPU", "To GPU", cells))
+    chart = Grid("From GPU", "To GPU", cells, status_names={"good": "peer access"})
+    return Figure(caption, lambda: chart)
 
 
 def _access_cell(

@@ -33,7 +33,7 @@ from shakedown.document.plots.scales import Scale, linear_ticks, with_ticks
 
 _FLAGGED = ("fault", "weak")
 _RANK = {status: at for at, status in enumerate(STATUSES)}
-_TINTS = {"fault": 0, "weak": 0.35, "unknown": 0.55, "good": 0.78, "neutral": 0.9}
+_TINTS = {"fault": 0, "weak": 0.35, "unknown": 0.55, "good": 0.78, "neutral": 0.5}
 _MAX_ROWS, _MAX_CELLS = 64, 6400
 _EMPTY = "#EEEEEE"
 _LEAST = 9  # pixels: the width of a flagged cell, however many cells there are
@@ -65,7 +65,9 @@ def draw_grids(canvas: Canvas, charts: Mapping[str, Grid]) -> None:
         )
     for title, ends in ranges.items():
         _colour_bar(canvas, title, ends)
-    seen = {c.status for g in grids.values() for c in g.cells if _shows_status(c, g.scale is None)}
+    seen = {
+        c.status for g in grids.values() for c in g.cells if g.scale is None or c.status in _FLAGGED
+    }
     names = STATUS_NAMES | next(iter(grids.values())).status_names
     canvas.key({name: STATUSES[status] for status, name in names.items() if status in seen})
 

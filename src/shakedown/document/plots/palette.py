@@ -33,7 +33,7 @@ STATUSES: dict[Status, Style] = {
     "weak": Style("#D99100", "triangle-down"),
     "unknown": Style("#8A8F98", _DASH),
     "good": Style("#00805D", _TICK),
-    "neutral": Style(COLOURS[0], "circle"),
+    "neutral": Style(PALE),
 }
 STATUS_NAMES: dict[Status, str] = {
     "fault": "fault",
