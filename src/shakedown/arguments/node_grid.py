@@ -39,7 +39,7 @@ def node_grid(assessment: Assessment) -> Figure | None:
         for test, line in lines.items()
         for node, (name, anchor) in names.items()
     ]
-    chart = Grid("Test", "Node", cells, status_names={"neutral": "not tested"})
+    chart = Grid("Test", "Node", cells, status_names={"neutral": "not tested, or no reference"})
     return Figure(_caption(lines, states), lambda: chart)
 
 
