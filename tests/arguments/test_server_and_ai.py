@@ -1,0 +1,91 @@
+"""Page 1 of the studies `gpu-server` and `ai`, and the arguments on language models."""
+
+import pytest
+
+from shakedown.answers import ai, server
+from support import delivered
+from support.delivered import FP16, FP64, MEMORY, argued, assessment_of, case
+
+TRIAD = case("stream", {"gpu": 0}, triad=0.9 * MEMORY)
+
+
+def bodies(efficiency):
+    rates = {1: 0.25 * FP64, 4: 0.25 * FP64 * 4 * efficiency}
+    params = {"precision": "fp64", "bodies": 10**6}
+    return [row for n in rates for row in case("nbody", params | {"gpus": n}, rate=rates[n])]
+
+
+def training(precision, share, gpus=1, **parts):
+    peak = FP16 * (2 if precision == "fp8" else 1) * gpus
+    params = {"task": "training", "model": "8b", "precision": precision, "gpus": gpus}
+    return case("transformer", params, rate=share * peak / 50, flops=share * peak, **parts)
+
+
+def products(precision, rate):
+    return case("gemm", {"gpu": 0, "precision": precision}, rate=rate)
+
+
+def test_a_server_with_one_gpu_says_that_nothing_was_measured_across_several():
+    verdict, strong = server.answer(assessment_of(TRIAD + bodies(1)[:1])).sentences
+    assert verdict.endswith(
+        "40 GB of GPU memory; it has one GPU, so nothing was measured across several."
+    )
+    assert strong == "Its strong point is GPU memory, at 90% of peak; N-body gets the least, 50%."
+
+
+@pytest.mark.parametrize(
+    ("efficiency", "words"),
+    [(0.95, "can use several GPUs at once"), (0.4, "as separate jobs more than as one")],
+)
+def test_whom_a_server_suits_follows_from_its_scaling(efficiency, words):
+    assessment = assessment_of(TRIAD + bodies(efficiency), delivered.server(4))
+    verdict = server.answer(assessment).sentences[0]
+    assert "160 GB of GPU memory" in verdict
+    assert words in verdict
+    assert f"{efficiency:.0%} of the ideal speed on 4 GPUs" in verdict
+
+
+def test_a_server_is_not_judged_at_the_smoke_size():
+    answer = server.answer(assessment_of(TRIAD + bodies(1), delivered.server(4), size="smoke"))
+    assert "do not show" in answer.sentences[0]
+    assert "%" not in " ".join(answer.sentences)
+
+
+def test_training_that_waits_for_communication_is_a_weak_point():
+    rows = products("bf16", 0.7 * FP16) + training("bf16", 0.6)
+    rows += training("bf16", 0.2, gpus=4, communication=60)
+    argument = argued("training-share", rows, delivered.server(4))
+    assert (argument.status, argument.claim[-18:]) == ("weak", "20% to 60% of peak")
+    assert "loses 42%, because 60% of each step goes to communication" in argument.cause
+    parts = [bar.value for bar in argument.exhibit.draw().bars if bar.label == "4 GPUs"]
+    assert sum(parts) == pytest.approx(100)
+
+
+def test_page_1_gives_each_precision_its_own_share_and_the_gain():
+    rows = products("bf16", 0.7 * FP16) + products("fp8", 1.26 * FP16)
+    assessment = assessment_of(rows + training("bf16", 0.5) + training("fp8", 0.35))
+    share, gain = ai.answer(assessment).sentences
+    assert share.startswith("Training gets 50% of peak in BF16 and 35% in FP8")
+    assert "1.40×" in gain
+    assert "alone gain 1.80×" in assessment.made_by("training")[1].cause
+
+
+@pytest.mark.parametrize(
+    ("share", "opening"), [(0.72, "Memory limits"), (0.18, "Memory is likely not")]
+)
+def test_serving_is_said_to_be_bound_by_memory_only_near_its_bandwidth(share, opening):
+    params = {"task": "inference", "batch": 1, "gpus": 1}
+    rows = case("transformer", params, rate=90, bandwidth=share * MEMORY)
+    assert argued("serving", TRIAD + rows).cause.startswith(opening)
+
+
+def test_a_shared_file_system_takes_all_the_nodes_checkpoints():
+    params = {"device": "cpu", "operation": "write", "scratch": "shared", "volume": 30 * 10**9}
+    writes = case("storage", params | {"nodes": 4}, bandwidth=3)
+    argument = argued("checkpoints", training("bf16", 0.5) + writes)
+    assert argument.claim == "A checkpoint of 30 GB a node takes 40 s to write"
+    assert argued("checkpoints", writes) is None
+
+
+def test_without_a_language_model_there_is_no_answer_on_them():
+    assert ai.answer(assessment_of(TRIAD)) is None
