@@ -157,7 +157,7 @@ def test_the_worst_share_is_argued_though_its_code_is_on_the_roofline():
     bodies = {"gpus": 1, "bodies": 1000}
     double = case("nbody", bodies | {"precision": "fp64"}, rate=0.4 * FP64)
     single = case("nbody", bodies | {"precision": "fp32"}, rate=0.25 * FP64)
-    argument = argued("gpu-shares-of-peak", TRIAD + PRODUCTS + double + single)
+    argument = argued("shares-of-peak", TRIAD + PRODUCTS + double + single)
     assert argument.claim == "N-body (FP32) reaches 25% of its peak"
 
 

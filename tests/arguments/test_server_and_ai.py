@@ -65,7 +65,7 @@ def test_page_1_gives_each_precision_its_own_share_and_the_gain():
     rows = products("bf16", 0.7 * FP16) + products("fp8", 1.26 * FP16)
     assessment = assessment_of(rows + training("bf16", 0.5) + training("fp8", 0.35))
     share, gain = ai.answer(assessment).sentences
-    assert share.startswith("Training gets 50% of peak in BF16 and 35% in FP8")
+    assert share.startswith("Training gets 50% of peak in 16-bit BF16 and 35% in 8-bit FP8")
     assert "1.40×" in gain
     assert "alone gain 1.80×" in assessment.made_by("training")[1].cause
 

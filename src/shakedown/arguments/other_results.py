@@ -72,7 +72,7 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         and one.share < lowest.get(_code(one), math.inf)
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
     ]
-    shares = [_shares(own, context) for own in grouped(bounded, lambda one: one.device).values()]
+    shares = [_shares(bounded, context)] if bounded else []
     yield from shares
     yield from out_of_range([*others, *shares], context)
     spoken |= {one.row.benchmark for one in bounded}
@@ -143,8 +143,9 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
     caption = f"{capital(_name(worst, context))} is the furthest from its peak."
     figure = Figure(caption, partial(share_bars, bars, context), [one.row for one in shown])
     guest = guest_cause(worst, context)
+    own = sorted((one for one in found if not guest_cause(one, context)), key=lambda one: one.share)
     return Argument(
-        name=f"{worst.device}-shares-of-peak",
+        name="shares-of-peak",
         section=worst.row.benchmark,
         claim=f"{subject} {span(one.share for one in found)} of {peak}",
         exhibit=figure if len(bars) > 1 else None,
@@ -159,10 +160,10 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         if status == "weak"
         else "Plan such codes on the measured rates, and not on the peak.",
         status=status,
-        weight=0.35 if worst.device == "gpu" else 0.25,
+        weight=0.35,
         summary=f"{capital(_name(worst, context))}{context.on_system(worst.row)} reaches "
         f"{percent(worst.share)} of its peak{', in a virtual machine' if guest else ''}.",
-        scores=[] if guest else [scored(capital(_name(worst, context)), worst, context)],
+        scores=[scored(capital(_name(one, context)), one, context) for one in own[:1]],
         covers=findings_of(found),
     )
 
@@ -216,13 +217,10 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     first, status = leading[0], status_of_all(found)
     briefly = [_in_brief(own, context) for own in alike]
     ends = (end(alike[0], key=lambda one: speed(one.headline)) for end in (max, min))
-    cases = [
-        f"{_name(one, context)}{context.on_system(one.row)} {_verb(one.headline)} "
-        f"{rate(one.headline)}"
-        for one in ends
-    ]
-    if len(alike[0]) == 1:  # which the claim has given
-        cases = [f"the value is from {counted(first.row.n, 'launch')}"]
+    fastest, slowest = (_name(one, context) + context.on_system(one.row) for one in ends)
+    cases = f"the best case is {fastest}, and the worst {slowest}"
+    if len(alike[0]) == 1 or not first.headline.has_direction:
+        cases = f"that is measured in {counted(first.row.n, 'launch')}"
     unbounded = (
         "no peak or healthy range is known for such work, so it is not judged"
         if status == "neutral"
@@ -233,9 +231,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         section=first.row.benchmark,
         claim=capital(briefly[0]),
         exhibit=_rates_exhibit(shown, context),
-        evidence=sentences(
-            sentence(", and ".join(cases), slowest_device(first, context)), sentence(unbounded)
-        ),
+        evidence=sentences(sentence(cases, slowest_device(first, context)), sentence(unbounded)),
         cause=_power(first, context) or "",
         action=shortfall_action(first, context)
         if status == "weak"

@@ -114,8 +114,8 @@ def guest_cause(one: Attained, context: Evaluation) -> str | None:
     cores = (number(one.row, "threads") or 1) * (number(one.row, "ranks") or 1)
     which = counted(cores, "core") if cores > 1 else "cores"
     return (
-        f"This says little of the processor, because its {which} are a virtual machine's share "
-        "of a host, and may be hardware threads."
+        f"The CPU's result says little of the processor, because its {which} are a virtual "
+        "machine's share of a host, and may be hardware threads."
     )
 
 

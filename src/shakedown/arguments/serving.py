@@ -57,7 +57,17 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         weight=0.85,
         summary=f"Serving gives {rates} on {devices_text(rows[-1])}"
         + (f", and draws {of_peak} of the memory's peak." if shares else "."),
-        scores=[Score(f"Serving on {devices_text(rows[-1])}", rates, of_peak, rows=rows)],
+        scores=[
+            Score(
+                f"Serving on {devices_text(rows[-1])}",
+                rates,
+                of_peak,
+                "",
+                "unknown",
+                "No reference",
+                rows,
+            )
+        ],
         covers=[*served],
     )
 

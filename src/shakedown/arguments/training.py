@@ -30,11 +30,11 @@ Job = TypeVar("Job", JobShare, DecodeShare)
 _MAX_JOBS = 6
 _NO_COUNTS = (*COUNTS, "device")
 _PARTS = {
-    "products": "lost in matrix products",
+    "products": "slower matrix products",
     "other_work": "other work",
-    "optimizer": "optimizer",
+    "optimizer": "the optimizer",
     "communication": "communication",
-    "slowest_rank": "slowest rank",
+    "slowest_rank": "the slowest rank",
     "computing": "computation",
 }
 _LIMITS = {
@@ -90,7 +90,9 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
         for job in ([best] if best is worst else [best, worst])
     )
     is_weak = limit in _OUTSIDE
-    caption = f"In the job that gets the least, {_LIMITS[limit]}."
+    largest = sorted(worst.losses.items(), key=lambda loss: -loss[1])[:2]
+    losses = listing(f"{percent(loss)} to {_PARTS[name]}" for name, loss in largest)
+    caption = f"The job that gets the least loses {losses}."
     usual = "Compare offers by tokens a second on your own model."
     scored = {id(job): job for job in (max(widest, key=lambda job: job.share), worst)}.values()
     return Argument(
@@ -116,7 +118,8 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
                 f"Training {_where(job.rows[0], rows, context)}",
                 rate(job.rows[0]),
                 percent(job.share) if job.peak else "",
-                status="weak" if job.limit in _OUTSIDE else "neutral",
+                status="weak" if job.limit in _OUTSIDE else "unknown",
+                verdict="" if job.limit in _OUTSIDE else "No reference",
                 rows=job.rows[:2],
             )
             for job in scored
@@ -128,19 +131,24 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
 def _by_precision(jobs: list[JobShare], of: str) -> str:
     """Each precision has a peak of its own, so their shares are not one range."""
     groups = grouped(jobs, lambda job: str(job.rows[0].settings.get("precision", "")).upper())
-    return listing(
-        f"{span(job.share for job in own)}{'' if at else f' of {of}'}{name and f' in {name}'}"
-        for at, (name, own) in enumerate(groups.items())
-    )
+    parts = []
+    for name, own in groups.items():
+        shares = span(job.share for job in own) + ("" if parts else f" of {of}")
+        parts.append(f"{shares} in {_plainly(name)}" if name else shares)
+    return listing(parts)
+
+
+def _plainly(precision: str) -> str:
+    """Such as "8-bit FP8"."""
+    bits = "".join(filter(str.isdecimal, precision))
+    return f"{bits}-bit {precision}" if bits else precision
 
 
 def _training_cause(job: JobShare, context: Evaluation) -> str | None:
     limit, loss = job.limit, percent(job.losses[job.limit])
     own = context.dataset.described_by(job.rows[0])
     parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
-    products = (
-        f"large matrix products alone reach {percent((job.products or 0) / job.whole)} of peak"
-    )
+    products = f"large matrix products alone reach at best {percent((job.products or 0) / job.whole)} of peak"
     clock = loaded_clock(job.rows[0], context)
     talking, updating = parts.get("communication_share"), parts.get("optimizer_share")
     lag = parts.get("rank_lag")
@@ -152,7 +160,7 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
         "slowest_rank": f"the slowest rank computes for {lag} longer than the median",
     }.get(limit)
     how = f"likely loses {loss} between its products" if limit == "other_work" else f"loses {loss}"
-    return reason and f"The job that gets the least {how}, because {reason}."
+    return reason and f"The job with the lowest share {how}, because {reason}."
 
 
 def _losses(jobs: list[JobShare], rows: list[Result], context: Evaluation) -> Bars:

@@ -234,13 +234,6 @@ def operation_tables(peaks: list[Result], context: Evaluation) -> list[Table]:
     return tables
 
 
-def main_peaks(peaks: list[Result]) -> list[Result]:
-    """The few results to draw: latency and bandwidth, between nodes if that was measured."""
-    rows = [row for row in peaks if row.has("point_to_point") and row.has("summary")] or peaks
-    most = max(number(row, "nodes") or 1 for row in rows)
-    return [row for row in rows if (number(row, "nodes") or 1) == most and row.kind != "link"]
-
-
 def _kept_together(name: str) -> str:
     """A short name with unbreakable spaces, so that long headings wrap before it does."""
     return name.replace(" ", "\u00a0") if len(name) < 28 else name
