@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.evidence import is_smoke_size
 from shakedown.analysis.scaling import Point
 from shakedown.answers.base import Answer, AnswerKind, all_kinds, summed_up
 from shakedown.arguments.attained import (
@@ -18,6 +19,7 @@ from shakedown.core.wording import counted, percent, uncapital
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
 from shakedown.machine import Machine
+from shakedown.machine.merging import is_from_logs
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import loaded_clock
 
@@ -36,6 +38,8 @@ def answer(assessment: Assessment) -> Answer | None:
     if not found:
         ran = any(row.params.get("device") == "gpu" for row in context.best)
         why = "no GPU result can be held against a peak" if ran else "no GPU was measured"
+        if all(is_smoke_size(row, context.dataset) for row in context.best):
+            why = "the tests ran at a size that is too small to judge by"
         verdict = f"These results do not show how good a GPU server it is: {why}."
         return replace(
             overall, sentences=[verdict, *overall.sentences[:2]], states=overall.states[:2]
@@ -127,7 +131,7 @@ def _verdict(assessment: Assessment, node: Machine) -> str:
     suits = f"Once repaired, this {name} would suit" if is_faulty else f"This {name} suits"
     suits += f" work that fits in its {_memory(node)}"
     if not (points := _widest_points(context)):
-        if len(node.gpus) < 2:
+        if len(node.gpus) == 1 and not is_from_logs(node):
             return f"{suits}; it has one GPU, so nothing was measured across several."
         return f"{suits}; how one job scales over its GPUs was not measured."
     worst, good = points[0], sum(point.efficiency >= _SCALES_WELL for point in points)
@@ -147,9 +151,9 @@ def _whom_for(context: Evaluation, node: Machine) -> str:
     points = _widest_points(context)
     if points and points[0].efficiency < _SCALES_WELL:
         return "Before buying it for one large job, time that job on one GPU and on all."
-    if len(node.gpus) < 2:
+    if not points and len(node.gpus) < 2:
         return "Test a server with all its GPUs before buying it for work that needs several."
-    return "Choose it for codes that run on GPUs and whose data stays in their memory."
+    return "Use it for codes that run on GPUs and whose data stays in their memory."
 
 
 def _chart(found: list[Attained], context: Evaluation) -> Figure | None:

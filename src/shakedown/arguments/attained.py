@@ -15,6 +15,7 @@ from shakedown.analysis.dimensions import (
     undisturbed,
     value_of,
 )
+from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.known_good import hardware_of
 from shakedown.analysis.peaks import peak_of
@@ -26,7 +27,7 @@ from shakedown.document.charts import Status
 from shakedown.model import spelling
 from shakedown.model.dataset import Result, ResultKey
 from shakedown.topics.base import Evaluation, Finding
-from shakedown.topics.ceilings import Bounded, Shortfall, Suspect, plainest_cases
+from shakedown.topics.ceilings import Bounded, Shortfall, Suspect, lacks_balance, plainest_cases
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,13 @@ def is_quotable(row: Result, context: Evaluation) -> bool:
 def main_results(context: Evaluation) -> list[Attained]:
     """Each kind of work on its fewest devices, where that can be quoted."""
     rows = (row for row in plainest_cases(context.best) if is_quotable(row, context))
-    return [attained(row, context) for row in rows]
+    found, varied = (attained(row, context) for row in rows), varied_on_purpose(context.dataset)
+    # Memory that was unbalanced on purpose shows nothing of the machine.
+    return [
+        one
+        for one in found
+        if not (one.row.configuration in varied and lacks_balance(one.row, context))
+    ]
 
 
 def one_of_each(found: Iterable[Attained], key: Callable[[Attained], Hashable]) -> list[Attained]:

@@ -70,6 +70,7 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         if one.peak
         and not one.row.has("below_peak")
         and one.share < lowest.get(_code(one), math.inf)
+        if one.row.metric_info.reference != "triad" or one.row.benchmark not in spoken
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
     ]
     shares = [_shares(bounded, context)] if bounded else []
@@ -220,7 +221,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     fastest, slowest = (_name(one, context) + context.on_system(one.row) for one in ends)
     cases = f"the best case is {fastest}, and the worst {slowest}"
     if len(alike[0]) == 1 or not first.headline.has_direction:
-        cases = f"that is measured in {counted(first.row.n, 'launch')}"
+        cases = f"it is from {counted(first.row.n, 'launch')}"
     unbounded = (
         "no peak or healthy range is known for such work, so it is not judged"
         if status == "neutral"
@@ -251,6 +252,7 @@ def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table
         return None
     labelled = [(_name(one, context), one.headline) for one in shown]
     is_alike = len({(row.benchmark, row.metric, row.unit) for row in rows}) == 1
+    is_alike = is_alike and len({one.device for one in shown}) == 1
     if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
         ratio = times(max(map(speed, rows)) / min(map(speed, rows)))
         caption = f"The fastest case runs at {ratio} the rate of the slowest."
@@ -266,20 +268,21 @@ def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
     tests = {row.benchmark: row for row in rows}
     names = [code_name(row, context) for row in tests.values()]
     reasons = dict.fromkeys(why_blameless(row, context.dataset) or "" for row in rows)
-    what = f"{capital(names[0])} ran" if len(names) == 1 else f"{len(names)} tests ran"
+    what = capital(listing(names, 3))
+    why = listing(map(void_text, reasons))
     how = "at the standard size" if "smoke" in reasons else "with the machine to themselves"
     return Argument(
         name="not-judged",
         section=rows[0].benchmark,
-        claim=f"{what}, but cannot be judged",
+        claim=f"{what} ran, but cannot be judged",
         exhibit=None,
         evidence=f"The appendix has the values of {listing(names)}. They are no measure of the "
-        f"machine, since {listing(map(void_text, reasons))}.",
+        f"machine, since {why}.",
         cause="",
         action=f"Repeat the tests {how}.",
         status="unknown",
         weight=0.3,
-        summary=f"{what} to the end, but the speed of the machine cannot be judged from that.",
+        summary=f"{what} cannot be judged, since {why}.",
         advice=f"Run the tests again {how}.",
         scores=[
             Score(capital(name), "ran, but shows no speed", status="unknown", rows=[row])

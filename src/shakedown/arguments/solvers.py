@@ -192,7 +192,8 @@ def _dense_figure(
         if all(_each(one) < products.value for one in found):
             gap = span(1 - _each(one) / products.value for one in found)
             caption = f"A solve runs {gap} slower than the matrix products that it is made of."
-    caption += f" Rates are for one {_noun(found[0])}." if max(map(_count, found)) > 1 else ""
+            if max(map(_count, found)) > 1:
+                caption += f" Rates are for one {_noun(found[0])}."
     draw = partial(share_bars, labelled, context, each=True)
     return Figure(caption, draw, [one.row for _, one in labelled]) if len(labelled) > 1 else None
 

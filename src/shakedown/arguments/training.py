@@ -148,7 +148,8 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
     limit, loss = job.limit, percent(job.losses[job.limit])
     own = context.dataset.described_by(job.rows[0])
     parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
-    products = f"large matrix products alone reach at best {percent((job.products or 0) / job.whole)} of peak"
+    alone = percent((job.products or 0) / job.whole)
+    products = f"large matrix products alone reach at best {alone} of peak"
     clock = loaded_clock(job.rows[0], context)
     talking, updating = parts.get("communication_share"), parts.get("optimizer_share")
     lag = parts.get("rank_lag")

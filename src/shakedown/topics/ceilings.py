@@ -162,7 +162,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
         share, case = value_of(row) / ceiling.value, key_without(row, (*_INCIDENTAL, "precision"))
         saturating = _should_saturate(row, context) or fell_back_to_tcp(row, context.machine(row))
         # Memory that was unbalanced on purpose is held against the best population instead.
-        is_experiment = row.configuration in varied and _lacks_balance(row, context)
+        is_experiment = row.configuration in varied and lacks_balance(row, context)
         saturating = saturating and not is_experiment
         usual = _USUAL_SHARE.get(row.ceiling_kind or "", 0) / (2 if ceiling.is_loose else 1)
         rating = known.get(row.key)
@@ -186,7 +186,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
         )
 
 
-def _lacks_balance(row: Result, context: Analysis) -> bool:
+def lacks_balance(row: Result, context: Analysis) -> bool:
     return any(cause.name == "unbalanced-memory" for cause in causes_of(row, context))
 
 
@@ -257,7 +257,7 @@ def _describe_share(finding: Share, context: Evaluation) -> Text:
     )
     if finding.share <= 1:
         more = clock_remark(finding.row, finding.ceiling, context)
-        if _lacks_balance(finding.row, context):
+        if lacks_balance(finding.row, context):
             more = "That is the ceiling of the filled channels, and the memory is unbalanced."
     return Text(
         f"{_reaches(_case_name(finding.row, context), finding)}.",
