@@ -57,7 +57,7 @@ params:
     baseline: in-place
     sides: {shm: a copy in /dev/shm, in-place: the folder in place}
     labels: {in-place: read in place, shm: staged to /dev/shm}
-  prefetch: {help: batches that each loader of the folder keeps ready, kind: count, default: 2, role: tuning}
+  prefetch: {help: batches that each loader of the folder keeps ready, kind: count, default: 2, role: tuning, label: "{} batches read ahead"}
   loaders:
     help: processes of each rank that decode the folder; unless given they follow its cores
     kind: count

@@ -30,7 +30,7 @@ def solve(share, n=60000, **counts):
 def test_memory_is_set_against_its_peak():
     argument = argued("gpu-memory", TRIAD)
     assert argument.claim == "GPU memory delivers 88% of its peak"
-    assert "1,792 GB/s of a peak of 2,048 GB/s" in argument.evidence
+    assert "1,790 GB/s of a peak of 2,050 GB/s" in argument.evidence
 
 
 def test_memory_far_below_its_peak_is_a_weak_point_that_is_said_once():

@@ -30,7 +30,10 @@ def test_a_server_with_one_gpu_says_that_nothing_was_measured_across_several():
     assert verdict.endswith(
         "40 GB of GPU memory; it has one GPU, so nothing was measured across several."
     )
-    assert strong == "Its strong point is GPU memory, at 90% of peak; N-body gets the least, 50%."
+    assert (
+        strong
+        == "Its strong point is GPU memory, at 90% of peak; on the GPU, N-body gets the least, 50%."
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The peak to quote a rate against: its ceiling, or for a named GPU the data sheet's figure."""
 
 from dataclasses import replace
+from typing import Literal
 
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import Context
@@ -33,10 +34,9 @@ def peak_of(row: Result, context: Context) -> Ceiling | None:
     return one.times(gpus_behind(row), f"{gpus_behind(row)} GPUs")
 
 
-def double_precision_peak(row: Result, context: Context) -> Ceiling | None:
-    """The arithmetic peak of the devices that the case used, whatever it did with them."""
+def peak_in(kind: Literal["memory", "arithmetic"], row: Result, context: Context) -> Ceiling | None:
+    """That peak of the devices that the case used, whatever it did with them. It is fp64's."""
+    unit = "GB/s" if kind == "memory" else "GFLOP/s"
     resolved = {**row.resolved, "precision": "fp64"}
-    peak = peak_of(
-        replace(row, ceiling_kind="arithmetic", unit="GFLOP/s", resolved=resolved), context
-    )
+    peak = peak_of(replace(row, ceiling_kind=kind, unit=unit, resolved=resolved), context)
     return peak if peak and peak.value > 0 else None

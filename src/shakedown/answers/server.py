@@ -75,10 +75,10 @@ def _strong_point(found: list[Attained], context: Evaluation) -> str:
     if percent(lowest.share) == percent(best.share):
         return f"{text}."
     clock = loaded_clock(lowest.row, context)
-    why = ""
+    least, why = f"{_subject(lowest, context)} gets the least, {percent(lowest.share)}", ""
     if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
-        why = f", because at its {clock.limit_name} the GPU slows its clock"
-    return f"{text}; {_subject(lowest, context)} gets the least, {percent(lowest.share)}{why}."
+        why = f", because at its {clock.limit_name} the clock slows"
+    return f"{text}; on the GPU, {least}{why}."
 
 
 def _against_peaks(context: Evaluation) -> list[Attained]:

@@ -59,10 +59,8 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
         if (clock := loaded_clock(one.row, context)) and clock.is_capped
     ]
     cause = shortfall_cause(worst, context) or _clock_cause(capped) or guest_cause(worst, context)
-    if not cause and (clock := loaded_clock(worst.row, context)) and not clock.has_fallen:
-        cause = f"Power is not the limit, because the clock stayed at {clock.mhz:,.0f} MHz."
     is_explained = any(one is worst for one, _ in capped)
-    action = "Size dense linear algebra from the measured rate, and not from the peak."
+    action = f"Size dense linear algebra on the {device} from this rate, and not from the peak."
     if capped:
         action = "Compare offers by measured rates at the same power limit, and not by peak."
     rates = listing(f"{rate(one.row)} in {_case(one, context, shares=True)}" for one in stated)

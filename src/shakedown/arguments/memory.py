@@ -71,7 +71,7 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     each = "each GPU" if worst.device == "gpu" else "each node"
     of_peak = f", {amount}" if has_peaks else ""
     action = (
-        f"Estimate codes that stream through memory from {rates} on {each}"
+        f"Estimate {device} codes that stream through memory from {rates} on {each}"
         f"{', and not from the peak' if has_peaks else ''}."
     )
     cause = guest_cause(worst, context) or _cause(worst, curve, context)
@@ -165,8 +165,8 @@ def _cause(one: Attained, curve: list[Result], context: Evaluation) -> str | Non
     if len(values) < 2 or (gap := max(values) / min(values) - 1) > _ALIKE:
         return None
     return (
-        f"The memory itself sets this rate, because {len(values)} kernels with different "
-        f"arithmetic agree within {percent(max(gap, 0.001))}."
+        f"The {one.device.upper()}'s memory itself sets this rate, because {len(values)} kernels "
+        f"with different arithmetic agree within {percent(max(gap, 0.001))}."
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from shakedown.analysis.dimensions import (
@@ -73,12 +74,14 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         if one.row.metric_info.reference != "triad" or one.row.benchmark not in spoken
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
     ]
-    shares = [_shares(bounded, context)] if bounded else []
-    yield from shares
-    yield from out_of_range([*others, *shares], context)
     spoken |= {one.row.benchmark for one in bounded}
-    if rates := [one for one in left if one.row.benchmark not in spoken]:
-        yield _rates(rates, context)
+    made = [_shares(bounded, context)] if bounded else []
+    if left := [one for one in left if one.row.benchmark not in spoken]:
+        rates = _rates(left, context)
+        is_brief = rates.status != "weak" and len({one.row.benchmark for one in left}) <= 2
+        made = [_with_line(made[0], rates)] if made and is_brief else [*made, rates]
+    yield from made
+    yield from out_of_range([*others, *made], context)
     spoken |= {one.row.benchmark for one in main_results(context)}
     spoilt = [
         row
@@ -87,6 +90,12 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
     ]
     if spoilt:
         yield _not_judged(spoilt, context)
+
+
+def _with_line(shares: Argument, rates: Argument) -> Argument:
+    """A rate or two that have no peak need no section beside those that have one."""
+    evidence = f"{shares.evidence} With no peak to hold it against: {rates.summary}"
+    return replace(shares, evidence=evidence, scores=[*shares.scores, *rates.scores])
 
 
 def _rows(argument: Argument) -> list[Result]:
@@ -150,9 +159,9 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         section=worst.row.benchmark,
         claim=f"{subject} {span(one.share for one in found)} of {peak}",
         exhibit=figure if len(bars) > 1 else None,
-        evidence=sentences(
+        evidence=sentence(
             *(
-                sentence(f"{_name(one, context)} gives {against_peak(one, context)}")
+                f"{_name(one, context)} gives {against_peak(one, context)}"
                 for one in ([worst] if best is worst else [worst, best])
             )
         ),
@@ -171,12 +180,10 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
 
 def _power(one: Attained, context: Evaluation) -> str | None:
     clock = loaded_clock(one.row, context)
-    if not (clock and clock.limit_w) or (clock.has_fallen and not clock.is_capped):
+    if not (clock and clock.is_capped):
         return None
     name = code_name(one.row, context)
-    if clock.is_capped:
-        return f"Power holds {name} back, because {clock.story}."
-    return f"Power does not hold {name} back, because the GPU stayed at {clock.mhz:,.0f} MHz."
+    return f"Power holds {name} back, because {clock.story}."
 
 
 def _size(one: Attained) -> tuple[bool, float, float]:
@@ -252,7 +259,7 @@ def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table
         return None
     labelled = [(_name(one, context), one.headline) for one in shown]
     is_alike = len({(row.benchmark, row.metric, row.unit) for row in rows}) == 1
-    is_alike = is_alike and len({one.device for one in shown}) == 1
+    is_alike = is_alike and len({(one.device, one.precision) for one in shown}) == 1
     if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
         ratio = times(max(map(speed, rows)) / min(map(speed, rows)))
         caption = f"The fastest case runs at {ratio} the rate of the slowest."

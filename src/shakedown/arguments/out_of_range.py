@@ -10,6 +10,7 @@ from shakedown.arguments.rate_words import (
     MAX_BARS,
     code_name,
     rate,
+    rounded,
     sentence,
     sentences,
     setting_words,
@@ -19,7 +20,6 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import capital, counted, joined, percent, with_detail
 from shakedown.document.blocks import Figure
-from shakedown.document.results import quantity
 from shakedown.topics.base import Evaluation
 from shakedown.topics.ceilings import Bounded, Shortfall, Suspect
 
@@ -51,7 +51,7 @@ def _evidence(found: list[Bounded], context: Evaluation) -> str:
     return sentences(
         sentence(
             f"it gives {rate(first.row)}, where the hardware's peak is "
-            f"{quantity(first.ceiling.value, first.ceiling.unit)}"
+            f"{rounded(first.ceiling.value, first.ceiling.unit)}"
         ),
         sentence(
             f"the same goes for {counted(len(found) - 1, 'more result')}, such as "

@@ -20,8 +20,13 @@ MAX_BARS = 12
 _PRECISIONS = {"fp64": "double precision", "fp32": "single precision"}
 
 
+def rounded(value: float, unit: str) -> str:
+    """To three digits, even a peak that happens to be a whole number."""
+    return quantity(float(f"{value:.3g}"), unit)
+
+
 def rate(row: Result, per: float = 1) -> str:
-    return quantity(value_of(row) / per, row.unit, 3)
+    return rounded(value_of(row) / per, row.unit)
 
 
 def span(values: Iterable[float], words: Callable[[float], str] = percent) -> str:
@@ -31,7 +36,7 @@ def span(values: Iterable[float], words: Callable[[float], str] = percent) -> st
 
 
 def rate_span(values: Iterable[float], unit: str) -> str:
-    text = span(values, lambda value: quantity(value, unit, 3))
+    text = span(values, lambda value: rounded(value, unit))
     return re.sub(r"^(\S+) (.+) to (\S+ (?:.illion )?)\2$", r"\1 to \3\2", text)  # the unit once
 
 
@@ -67,7 +72,7 @@ def bar_label(row: Result, among: Iterable[Result], context: Evaluation, *words:
 
 def against_peak(one: Attained, context: Evaluation) -> str:
     """Such as "3,080 GB/s of a peak of 3,350 GB/s, where healthy parts give 2,970–3,130 GB/s"."""
-    peak = f" of a peak of {quantity(one.peak.value, one.peak.unit, 3)}" if one.peak else ""
+    peak = f" of a peak of {rounded(one.peak.value, one.peak.unit)}" if one.peak else ""
     text = rate(one.row) + peak + context.on_system(one.row)
     healthy = healthy_text(limit_of(one.row, context), one.row.unit)
     return text + (f", where healthy parts give {healthy}" if healthy else "")
@@ -103,7 +108,8 @@ def shortfall_cause(one: Attained, context: Evaluation) -> str | None:
 def shortfall_action(one: Attained, context: Evaluation) -> str:
     if causes := known_causes(one, context):
         return f"To confirm the cause, {confirming_tests(causes)}."
-    return "Repeat the test on an idle node, and ask the vendor to explain the gap if it stays."
+    name = code_name(one.row, context)
+    return f"Test {name} again on an idle node, and ask the vendor to explain the gap if it stays."
 
 
 def guest_cause(one: Attained, context: Evaluation) -> str | None:
@@ -114,8 +120,8 @@ def guest_cause(one: Attained, context: Evaluation) -> str | None:
     cores = (number(one.row, "threads") or 1) * (number(one.row, "ranks") or 1)
     which = counted(cores, "core") if cores > 1 else "cores"
     return (
-        f"The CPU's result says little of the processor, because its {which} are a virtual "
-        "machine's share of a host, and may be hardware threads."
+        f"On the CPU, {code_name(one.row, context)} says little of the processor, because its "
+        f"{which} are a virtual machine's share of a host, and may be hardware threads."
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from shakedown.analysis.dimensions import Tagged, grouped, number
-from shakedown.analysis.peaks import double_precision_peak
+from shakedown.analysis.peaks import peak_in
 from shakedown.arguments.attained import (
     Attained,
     findings_of,
@@ -87,7 +87,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
 
 def _roofline(found: list[Attained], context: Evaluation) -> _Roofline | None:
     memory = reference_result(found[0], "triad", context)
-    double = double_precision_peak(found[0].row, context)
+    double = peak_in("arithmetic", found[0].row, context)
     if not (memory and memory.peak and double):
         return None
     ridge, codes = double.value / memory.peak.value, []
@@ -100,6 +100,8 @@ def _roofline(found: list[Attained], context: Evaluation) -> _Roofline | None:
             one = min(fitting, key=lambda one: one.share)
             name = code_name(one.row, context)
             name = context.short_name(one.row.benchmark) if one.row is memory.row else name
+            if len({other.precision for other in own}) > 1:
+                name += f" ({one.precision.upper()})"
             codes.append(_Code(one, name, intensity_of(one) or 0))
     # The two roofs' own tests make no roofline.
     if len(codes) < 3 or all(code.one.row.metric_info.reference for code in codes):

@@ -82,7 +82,7 @@ def healthy_text(limit: Limit | None, unit: str) -> str:
     if not (limit and limit.healthy):
         return ""
     divisor, name = shown_in(limit.healthy[1], unit)
-    ends = dict.fromkeys(digits(end / divisor, 3) for end in limit.healthy)
+    ends = dict.fromkeys(digits(float(f"{end / divisor:.3g}")) for end in limit.healthy)
     return f"{'–'.join(ends)} {name}"
 
 

@@ -13,7 +13,7 @@ from shakedown.analysis.dimensions import (
     names_in,
     number,
 )
-from shakedown.analysis.peaks import double_precision_peak
+from shakedown.analysis.peaks import peak_in
 from shakedown.arguments.attained import (
     Attained,
     attained,
@@ -35,6 +35,7 @@ from shakedown.arguments.rate_words import (
     guest_cause,
     rate,
     rate_span,
+    rounded,
     sentence,
     sentences,
     share_bars,
@@ -45,7 +46,7 @@ from shakedown.arguments.rate_words import (
 from shakedown.core.wording import capital, counted, joined, percent, size
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
-from shakedown.document.results import quantity, shown_in
+from shakedown.document.results import shown_in
 from shakedown.model import COUNTS, OUR_PROGRAM
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -131,13 +132,14 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     each = f"{rate(best.row, _count(best))} a {_noun(best)}" if _count(best) > 1 else ""
     if products:
         each = joined(each, f"{percent(_each(best) / products.value)} of the matrix-product rate")
-    least = f"{_case(worst, found, context)}{context.on_system(worst.row)} gives {rate(worst.row)}"
+    low = f"{percent(worst.share)} of peak" if worst.peak else rate(worst.row)
+    least = f"the lowest is {_case(worst, found, context)}{context.on_system(worst.row)}, at {low}"
     is_small = is_small_solve(best.row, context)
     action = "Hold a tuned HPL run, and not the peak, against a contract's Linpack figure."
     if is_small:
         action = "Repeat the solve with a matrix that fills most of the memory before quoting it."
     elif best.row.program != OUR_PROGRAM:
-        action = f"Plan dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
+        action = f"Plan large dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
     stated = [best] if best is worst else [best, worst]
     summary = joined(
         f"{code_name(best.row, context)} reaches {rate(best.row)} on "
@@ -145,7 +147,6 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
         f"{percent(best.share)} of peak" if best.peak else "",
         "with a matrix too small to show the limit" if is_small else "",
     )
-    low = percent(worst.share) if worst.peak else rate(worst.row)
     return Argument(
         name="dense-solve",
         section=best.row.benchmark,
@@ -154,7 +155,7 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
         evidence=sentences(
             sentence(first), sentence(each and f"that is {each}", "" if worst is best else least)
         ),
-        cause=_dense_cause(best, worst, context),
+        cause=_dense_cause(best, worst, found, context),
         action=shortfall_action(worst, context) if status == "weak" else action,
         status=status,
         weight=0.7,
@@ -164,13 +165,16 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     )
 
 
-def _dense_cause(best: Attained, worst: Attained, context: Evaluation) -> str | None:
+def _dense_cause(
+    best: Attained, worst: Attained, found: list[Attained], context: Evaluation
+) -> str | None:
     first = shortfall_cause(worst, context) or guest_cause(worst, context) or ""
     if not first and is_small_solve(worst.row, context):
         matrix = size(8 * (number(worst.row, ORDER) or 0) ** 2 // 1e6 * 1e6)
+        which = "it" if best is worst else _case(worst, found, context)
         first = (
-            f"{'It' if best is worst else 'The lowest'} is likely low because its matrix, of "
-            f"{matrix}, is too small to keep the {worst.device.upper()} busy between panels."
+            f"{capital(which)} is likely low because its matrix, of {matrix}, is too small to "
+            f"keep the {worst.device.upper()} busy between panels."
         )
     clock, second = loaded_clock(best.row, context), ""
     if clock and clock.is_capped:
@@ -229,15 +233,10 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     # The official program before ours, and then on the fewest devices.
     first = min(found, key=lambda one: (one.row.definition.unofficial, _count(one), -one.value))
     worst, noun = min(found, key=_each), _noun(first)
-    triad, peak = (
-        reference_result(first, "triad", context),
-        double_precision_peak(first.row, context),
-    )
-    allowed = triad.value / _BYTES_AN_OPERATION if triad else None
-    name, each = (
-        capital(code_name(first.row, context)),
-        f"{rate(first.row, _count(first))} a {noun}",
-    )
+    peak, memory = peak_in("arithmetic", first.row, context), _memory(first, context)
+    allowed = memory[0] / _BYTES_AN_OPERATION if memory else None
+    name = capital(code_name(first.row, context))
+    each = f"{rate(first.row, _count(first))} a {noun}"
     of_peak = f"{percent(first.value / peak.value)} of the arithmetic peak" if peak else ""
     is_bound = bool(allowed and _BOUND <= _each(first) / allowed <= 1 / _BOUND)
     least = f"the least for each {noun} is {rate(worst.row, _count(worst))}, from "
@@ -263,7 +262,7 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
                 "the run is too short or too small to be official" if unmet else "",
             ),
         ),
-        cause=_sparse_cause(first, triad, context) if triad else None,
+        cause=_sparse_cause(first, *memory) if memory else None,
         action="Choose hardware for sparse solvers by its memory bandwidth, and not by its peak.",
         status=status_of_all(found),
         weight=0.55,
@@ -273,12 +272,19 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     )
 
 
-def _sparse_cause(one: Attained, triad: Attained, context: Evaluation) -> str:
-    allowed = triad.value / _BYTES_AN_OPERATION
+def _memory(one: Attained, context: Evaluation) -> tuple[float, str] | None:
+    """One device's bandwidth, as measured or else at its peak, and whose figure that is."""
+    if triad := reference_result(one, "triad", context):
+        return triad.value, context.short_name(triad.row.benchmark)
+    peak = peak_in("memory", one.row, context)
+    return (peak.value / _count(one), "the memory's peak") if peak else None
+
+
+def _sparse_cause(one: Attained, gbs: float, source: str) -> str:
+    allowed = gbs / _BYTES_AN_OPERATION
     reading = (
         f"each operation reads {_BYTES_AN_OPERATION} bytes of the matrix, so the "
-        f"{rate(triad.row)} of {context.short_name(triad.row.benchmark)} allows "
-        f"{quantity(allowed, 'GFLOP/s', 3)}"
+        f"{rounded(gbs, 'GB/s')} of {source} allows {rounded(allowed, 'GFLOP/s')}"
     )
     if not _BOUND <= _each(one) / allowed <= 1 / _BOUND:
         return f"{capital(reading)}. The rate is too far from that to be explained by it."

@@ -131,7 +131,7 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
 def _by_precision(jobs: list[JobShare], of: str) -> str:
     """Each precision has a peak of its own, so their shares are not one range."""
     groups = grouped(jobs, lambda job: str(job.rows[0].settings.get("precision", "")).upper())
-    parts = []
+    parts: list[str] = []
     for name, own in groups.items():
         shares = span(job.share for job in own) + ("" if parts else f" of {of}")
         parts.append(f"{shares} in {_plainly(name)}" if name else shares)

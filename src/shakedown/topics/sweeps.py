@@ -48,6 +48,7 @@ from shakedown.topics.base import Evaluation, Finding, Topic, describe
 from shakedown.topics.layout import full_names, shared
 
 _MAX_LINES, _MAX_PANELS = 8, 4
+_DWARFS = 10
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,10 @@ def _figures(sweeps: list[Sweep], context: Evaluation) -> Iterator[Figure]:
 def _chart(curves: list[_Curve], axis: str) -> Lines | Panels:
     by_panel = grouped(curves, lambda curve: curve.panel)
     charts = {capital(title): _panel(own, axis) for title, own in by_panel.items()}
+    tops = [max(value_of(row) for one in own for row in one.rows) for own in by_panel.values()]
+    for (title, chart), top in zip(charts.items(), tops, strict=True):
+        if top > _DWARFS * min(tops):  # an axis with a title of its own has a scale of its own
+            charts[title] = replace(chart, y=replace(chart.y, title=f"{chart.y.title}, own scale"))
     return Panels(charts) if len(charts) > 1 else charts.popitem()[1]
 
 
