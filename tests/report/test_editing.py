@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from analysis.synthetic import server
+from analysis.synthetic import cluster, server
 from shakedown.arguments.base import Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.document.blocks import Figure, Paragraph, Table
@@ -75,6 +75,15 @@ def test_hiding_a_failed_clause_is_stated_with_the_verdict(context, hidden):
     assert answer[0] == whole[0]
     assert "1 unmet clause" in answer[-1]
     assert "not accepted" in answer[-1]
+
+
+def test_the_statement_does_not_push_a_shown_fault_off_page_1(tmp_path):
+    context = evaluate(stored(tmp_path, cluster(8)))
+    whole = report(context, answer="health").front.answer
+    answer = report(context, answer="health", hide=["stream"]).front.answer
+    assert "n003" in whole[1]
+    assert answer[:2] == whole[:2]
+    assert "The authors have hidden" in answer[2]
 
 
 def test_hiding_what_is_sound_needs_no_statement(context):

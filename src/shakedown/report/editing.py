@@ -212,9 +212,10 @@ class Editor:
         verdict = listing(word for word, holds in verdicts.items() if holds)
         said = f"The authors have hidden parts of this report that show {what}"
         said += f"; the verdict is still “{verdict}”." if verdict else "."
-        # The last sentence is where a fault that is shown would be.
-        kept = [*front.answer[:1], *front.answer[1:][-1:]]
-        return replace(front, answer=[*kept, said])
+        shown = (one for one in self.shown if one.status == "fault")
+        of_faults = {one.summary or f"{one.claim}." for one in shown}
+        others = sorted(front.answer[1:], key=lambda sentence: sentence not in of_faults)
+        return replace(front, answer=[*front.answer[:1], *others[: MAX_SENTENCES - 2], said])
 
     def _unmet_clauses(self) -> list[list[Result]]:
         """For each clause that keeps the delivery from being accepted, the results that do."""
