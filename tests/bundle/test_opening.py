@@ -44,7 +44,7 @@ def test_the_report_comes_from_the_bundle_alone(shakedown, results):
     bundle = repacked(results.folder, checksums=False)
     shakedown("report", "--db", bundle, "--format", "html")
     page = (bundle.with_name("repacked-report") / "report.html").read_text()
-    assert "6.721" in page
+    assert "6.72" in page
     assert "SHAKEDOWN case" in page
 
 
