@@ -110,8 +110,8 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         claim=f"The GPUs' gain over the CPUs{where} {verb} as {plural(axis)} are added",
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
-        cause=f"The gain {verb} because, over that range, {work} speeds up {gpus} on the GPUs and "
-        f"{cpus} on the CPUs.",
+        cause=f"The gain {verb} because the added {plural(axis)} speed {work} up {gpus} on the GPUs "
+        f"and {cpus} on the CPUs.",
         action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "

@@ -129,7 +129,7 @@ def _claim(system: HostTransfers, context: Evaluation) -> str:
 def _by_direction(cases: list[list[Result]]) -> str:
     rows = [median_result(case) for case in cases]
     if len(rows) > 1 and speed(rows[-1]) < 1.02 * speed(rows[0]):
-        return f"{_rate(value_of(rows[0]))} in either direction"
+        return f"about {_rate(value_of(rows[0]))} each way"
     return listing(f"{_rate(value_of(row))} from {setting(row, DIRECTION)}" for row in rows)
 
 
