@@ -140,7 +140,7 @@ def test_declared_links_explain_only_if_they_add_up():
 def test_a_system_with_unmeasured_gpus_is_not_ranked_by_its_slowest_link():
     rows = matrix(lambda *_: 90) + matrix(lambda *_: 9, gpus=(2, 3, 4), system="b")
     whole, partial = argued("gpu_links", rows)
-    assert "GPUs 0 and 1 were not measured" in partial.scores[0].result
+    assert "GPUs 0 and 1 not measured" in partial.scores[0].result
     assert "slower" not in whole.summary + partial.summary
     assert findings(rows, "slowest-link") == []
 

@@ -26,13 +26,13 @@ def report(tmp_path_factory):
 
 
 CONCLUSIONS = {
-    "binding": ["even cores are near GPUs 0–3", "odd cores are near GPUs 4–7", "43%"],
+    "binding": ["even cores near GPUs 0–3", "odd near 4–7", "43%"],
     "GPU over CPU": ["apoa1", "7.48×", "falling", "4.16×"],  # 741 / 99 and 104 / 25
     "scaling": ["5.02×", "63%", "96%"],  # 1094 / 218, and 2402 / 1257 from 4 ranks
     "energy": ["8 GPUs", "2.75×", "1.53×", "4 GPUs", "1.77×", "1.39×"],
     "equal GPUs": ["stmv", "33 s", "38 s"],
-    "PCIe pairs": ["sl270s", "two tiers", "6.22", "5.37", "GPUs 0–3 were not measured"],
-    "NVLink": ["uniform at 47.9", "two tiers, 36.4 and 18.4", "2.61× slower", "96% and 91%"],
+    "PCIe pairs": ["sl270s", "two tiers", "6.22", "5.37", "GPUs 0–3 not measured"],
+    "NVLink": ["uniform at 47.9", "two tiers", "2.61× slower", "96% and 91%"],
 }
 
 

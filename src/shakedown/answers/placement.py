@@ -81,9 +81,13 @@ def _modules(context: Evaluation) -> list[Score]:
 
 
 def _caveat(assessment: Assessment) -> str:
-    if _judged(assessment, "energy"):
-        return ""
-    return "no meter compared the energy of the GPUs with that of whole CPUs"
+    context, clauses = assessment.context, []
+    if not _judged(assessment, "energy"):
+        clauses.append("no meter compared the energy of the GPUs with that of whole CPUs")
+    if len(context.configurations) > 1:
+        drawn = (one.scores[0].rows[0].configuration for one in _judged(assessment, "power"))
+        clauses += [f"the watts are those of {context.name(system)} alone" for system in drawn]
+    return "; ".join(clauses)
 
 
 def fit(assessment: Assessment) -> float:

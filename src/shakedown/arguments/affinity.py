@@ -1,5 +1,7 @@
 """Which cores are near which GPUs, what a far one costs, and how to bind."""
 
+import re
+
 from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
     constant,
@@ -15,7 +17,7 @@ from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, digits, listing, percent
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars
-from shakedown.document.components import numbered
+from shakedown.document.components import numbered, spans
 from shakedown.document.results import metric_name, name_of, quantity, settings_of, unit_name
 from shakedown.machine import Gpu, Machine
 from shakedown.model import Scalar
@@ -30,6 +32,7 @@ from shakedown.topics.base import Evaluation
 
 _MAX_CASES, _MAX_GROUPS = 6, 4
 _SLIGHT = 0.05
+_Nearness = list[tuple[str, bool, list[Scalar]]]  # cores in words, whether several, their GPUs
 
 
 def arguments(assessment: Assessment) -> list[Argument]:
@@ -55,6 +58,12 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
     machine = context.machine(first)
     wired = machine if machine and _agrees(worst.groups, machine) else None
     nearness = _nearness(worst, wired)
+    sets = (
+        f"{cores} {'are' if is_many else 'is'} near {numbered('GPU', gpus)}"
+        for cores, is_many, gpus in nearness
+    )
+    splitting = dict.fromkeys(one.rows[0].configuration for one in (worst, *every) if one.groups)
+    on_all = where and f" on {listing(map(context.name, splitting), 3)}"
     near, far = (quantity(mean, first.unit, 3) for mean in worst.means)
     second = f"At worst ({names[0]}) a" if names[0] else "A"
     second += f" near core gets {near} and a far one {far}"
@@ -66,18 +75,17 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
         section=first.benchmark,
         claim=f"A GPU{where} loses up to {loss} of its {what} to a far core",
         exhibit=_figure(own, names),
-        evidence=f"{capital(nearness)}. {second}.",
+        evidence=f"{capital(listing(sets, _MAX_GROUPS))}. {second}.",
         cause=_cause(worst, own, wired),
         action=_binding(worst.groups, wired),
         weight=0.8 if worst.penalty > 2 * _SLIGHT else 0.4,
-        summary=f"Where a program runs{where} matters: on a core far from its GPU, it loses up to "
-        f"{loss} of its {what}.",
-        advice=f"Bind each process{where} to cores near its GPU.",
+        summary=f"Where a program runs matters{on_all}: on a core far from its GPU, it loses up "
+        f"to {loss} of its {what}.",
+        advice=f"Bind each process{on_all} to cores near its GPU.",
         scores=[
             Score(
                 f"Core placement{where}",
-                f"{nearness}; a far core loses up to {loss}",
-                verdict="Bind",
+                f"{_in_short(nearness)}; up to {loss} lost if far",
                 rows=worst.rows,
             ),
             *_other_systems(worst, every, context),
@@ -108,7 +116,6 @@ def _other_systems(
         Score(
             f"Core placement{context.on_system(own[0].rows[0])}",
             f"a far core loses up to {percent(max(one.penalty for one in own))}",
-            verdict="Bind",
             rows=own[0].rows,
         )
         for system, own in systems.items()
@@ -130,7 +137,7 @@ def _agrees(groups: list[AffinityGroup], machine: Machine) -> bool:
     )
 
 
-def _nearness(matrix: AffinityMatrix, wired: Machine | None) -> str:
+def _nearness(matrix: AffinityMatrix, wired: Machine | None) -> _Nearness:
     """The groups; with the topology, all the cores that a measured one stands for."""
     every, parts = {row.params["core"] for row in matrix.rows}, []
     every |= {core.cpus[0] for core in wired.cpu.cores} if wired else set()
@@ -139,9 +146,18 @@ def _nearness(matrix: AffinityMatrix, wired: Machine | None) -> str:
         if wired:
             near = near_cpus(wired, _gpu(group.gpus[0], wired))
             cores = [core.cpus[0] for core in wired.cpu.cores if core.cpus[0] in near] or cores
-        verb = "is" if len(cores) == 1 else "are"
-        parts.append(f"{core_names(cores, every)} {verb} near {numbered('GPU', group.gpus)}")
-    return listing(parts, _MAX_GROUPS)
+        parts.append((core_names(cores, every), len(cores) > 1, group.gpus))
+    return parts
+
+
+def _in_short(nearness: _Nearness) -> str:
+    """Such as "even cores near GPUs 0–3, odd near 4–7"."""
+    if len(nearness) > 2:
+        return f"{len(nearness)} groups of near cores and GPUs"
+    (cores, _, gpus), *others = nearness
+    parts = [f"{cores.removeprefix('the ')} near {numbered('GPU', gpus)}"]
+    parts += [f"{re.sub(r'the | ?cores? ?', '', own)} near {spans(its)}" for own, _, its in others]
+    return ", ".join(parts)
 
 
 def _domains(groups: list[AffinityGroup], wired: Machine | None) -> list[int]:

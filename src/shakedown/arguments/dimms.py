@@ -70,7 +70,6 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
             Score(
                 "Memory modules",
                 f"{rate} with {_modules(best)}; {_span([worst])} of that with {_modules(worst)}",
-                verdict="Fill evenly" if is_about_balance else "",
                 rows=[best.row, worst.row],
             )
         ],

@@ -49,8 +49,12 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if not sound:
         rows = [row for one in every for row in one.rows]
         return unjudged(_NAME, "the comparison of energy", rows, context)
-    own = max(grouped(sound, lambda one: one.gpu.row.configuration).values(), key=len)
-    own.sort(key=lambda one: one.factor)
+    sound.sort(key=lambda one: one.factor)
+    own, *others = grouped(sound, lambda one: one.gpu.row.configuration).values()
+    names = listing((context.name(one[0].gpu.row.configuration) for one in others), 3)
+    elsewhere = (
+        f", and the saving on {names} is at least {times(others[0][0].factor)}" if others else ""
+    )
     alike = (one for one in own if one.sides == own[0].sides)  # a span is of one pair of counts
     savings = [same[0] for same in grouped(alike, lambda one: one.gpu.row.benchmark).values()]
     gpus, cpus = own[0].sides
@@ -75,14 +79,17 @@ def arguments(assessment: Assessment) -> list[Argument]:
             else f"Where energy counts most, run {work} on the CPUs.",
             status="neutral" if saves else "weak",
             weight=0.6,
-            summary=f"A job takes {span} less energy on {gpus}{where} than on the node's {cpus}."
+            summary=f"A job takes {span} less energy on {gpus}{where} than on the node's {cpus}"
+            f"{elsewhere}."
             if saves
             else f"The GPUs{where} use more energy than the CPUs for {work}.",
             advice="Move the work to the GPUs to save energy, and keep them busy." if saves else "",
             scores=[
                 Score(
-                    f"Energy of {cpus} over {gpus}{where}",
-                    span,
+                    f"Energy for the same work{where}",
+                    f"{span} less on {gpus} than on {cpus}"
+                    if saves
+                    else f"more on {gpus} in {work}",
                     rows=worst.rows,
                 )
             ],

@@ -274,12 +274,14 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
     shares = [_share(one, context) for one in ends]
     if best is worst:
         measure, result = f"GPU to GPU{context.on_system(worst.slowest)}", _speeds(worst)
-        result += f"; {_unmeasured(worst)}" if worst.missing else ""
+        result += f"; {numbered('GPU', worst.missing)} not measured" if worst.missing else ""
     else:
-        measure = f"GPU to GPU on {_name(best, context)} and {_name(worst, context)}"
+        measure = f"GPU links, {_name(best, context)} and {_name(worst, context)}"
         result = " against ".join(dict.fromkeys(map(_speeds, ends)))
         if speed(best.slowest) >= (1 + context.margin) * speed(worst.slowest):
-            result += f"; slowest link {_gap(best, worst)} slower"
+            tiers = len(worst.tiers)
+            other = f"{COUNT_WORDS[tiers]} tiers" if tiers > 1 else _speeds(worst)
+            result = f"{_speeds(best)}; {other}, up to {_gap(best, worst)} slower"
     is_judged = judged.status != "unknown"
     status = _status(worst, context)
     return Score(

@@ -47,7 +47,9 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if not sound:
         rows = [row for one in every for row in one.rows]
         return unjudged(_NAME, "the comparison of GPUs with CPUs", rows, context)
-    own = max(grouped(sound, lambda one: one.subject.configuration).values(), key=len)
+    # The system that gains least, so that no summary flatters.
+    least = min(sound, key=lambda one: one.pairs[0].ratio.value)
+    own = [one for one in sound if one.subject.configuration == least.subject.configuration]
     works = grouped(own, lambda one: _work(one.subject, context)).values()
     # Of a work's precisions and sizes, the longest series with the least flattering ratio.
     chosen = [min(same, key=lambda c: (-len(c.pairs), c.pairs[0].ratio.value)) for same in works]
@@ -110,8 +112,8 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         claim=f"The GPUs' gain over the CPUs{where} {verb} as {plural(axis)} are added",
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
-        cause=f"The gain {verb} because the added {plural(axis)} speed {work} up {gpus} on the GPUs "
-        f"and {cpus} on the CPUs.",
+        cause=f"The gain {verb} because the added {plural(axis)} speed {work} up {gpus} on "
+        f"the GPUs and {cpus} on the CPUs.",
         action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "

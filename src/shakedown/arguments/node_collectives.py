@@ -25,6 +25,7 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.gpu_fabrics import gpu_fabrics
 
 _MAX_BARS = 12
+_DISTINCT = 1.1  # bars that are nearer than this make no figure
 _NEAR = 0.6  # of a link's rate, from which that link explains a collective's
 
 
@@ -53,7 +54,9 @@ def arguments(assessment: Assessment) -> list[Argument]:
     evidence += f", where healthy nodes give {score.reference}." if score.reference else "."
     if others:
         slowest = min(map(median_result, others), key=speed)
-        evidence += f" Of the other operations {_name(slowest)} is slowest, at {_rate(slowest)}."
+        evidence += f" No other operation is below {_rate(slowest)}"
+        is_apart = _DISTINCT * speed(slowest) < speed(row)
+        evidence += f", which {_name(slowest)} gives." if is_apart else "."
     return [
         Argument(
             name="node-collectives",
@@ -121,7 +124,7 @@ def _figure(systems: list[list[list[Result]]], context: Evaluation) -> Figure | 
     is_one = len(systems) == 1
     cases = systems[0] if is_one else [own[0] for own in systems]
     rows = sorted(map(median_result, cases), key=speed)[:_MAX_BARS]
-    if len(rows) < 2:
+    if speed(rows[-1]) < _DISTINCT * speed(rows[0]):
         return None
     bars = []
     for row in rows:

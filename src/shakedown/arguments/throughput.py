@@ -12,7 +12,7 @@ from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.throughput import COPY_DIMENSIONS, SLOWED, copies_of, is_transfer
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.unjudged import unjudged
-from shakedown.core.wording import digits, percent, times
+from shakedown.core.wording import digits, listing, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars
 from shakedown.document.hardware import likely_causes
@@ -34,6 +34,9 @@ def arguments(assessment: Assessment) -> list[Argument]:
     sound.sort(key=_share)
     worst, row = sound[0], _most(sound[0])
     is_slowed, kept, work = _share(worst) < SLOWED, percent(_share(worst)), _work(worst, context)
+    systems = dict.fromkeys(context.name(_most(one).configuration) for one in sound)
+    where = context.on_system(row)
+    where = where if is_slowed or not where else f" on {listing(systems, 3)}"
     at_worst = " at worst" if len(sound) > 1 and is_slowed else ""
     jobs = f"{digits(copies_of(row))} copies of {work}"
     together, lone = (quantity(one.value or 0, one.unit, 3) for one in (row, worst.throughput.lone))
@@ -68,13 +71,13 @@ def arguments(assessment: Assessment) -> list[Argument]:
             action=action,
             status="weak" if is_slowed else "good",
             weight=0.45,
-            summary=f"With several jobs at once, each keeps {kept} of its speed{at_worst}.",
+            summary=f"With several jobs at once{where}, each keeps {kept} of its speed{at_worst}.",
             advice="Run many separate jobs one to a GPU, rather than each on all the GPUs."
             if spread and not is_slowed
             else "",
             scores=[
                 Score(
-                    "Several jobs at once",
+                    f"Several jobs at once{where}",
                     f"each keeps {kept} of its speed{at_worst}",
                     status="weak" if is_slowed else "good",
                     rows=worst.rows,

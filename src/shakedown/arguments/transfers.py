@@ -64,7 +64,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             action=action,
             status=status,
             weight=0.6 if context.ceiling(worst.row) else 0.3,
-            summary=_summary(worst, context),
+            summary=_summary(systems, context),
             advice=advice,
             scores=_scores(worst, context),
             covers=[*context.found(SlowVirtualLink), *context.found(Lopsided)],
@@ -128,8 +128,8 @@ def _claim(system: HostTransfers, context: Evaluation) -> str:
 
 def _by_direction(cases: list[list[Result]]) -> str:
     rows = [median_result(case) for case in cases]
-    if len(rows) > 1 and speed(rows[-1]) < 1.02 * speed(rows[0]):
-        return f"about {_rate(value_of(rows[0]))} each way"
+    if len(rows) > 1 and len({_rate(value_of(row)) for row in rows}) == 1:
+        return f"{_rate(value_of(rows[0]))} each way"
     return listing(f"{_rate(value_of(row))} from {setting(row, DIRECTION)}" for row in rows)
 
 
@@ -156,12 +156,15 @@ def _evidence(system: HostTransfers, context: Evaluation) -> str:
     return f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
 
 
-def _summary(system: HostTransfers, context: Evaluation) -> str:
-    row = system.row
+def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
+    system, row = systems[0], systems[0].row
     text = f"Data moves between host and GPU{context.on_system(row)} at {_rate(value_of(row))}"
     if _at_once(system) < SLOWED:
         each = _rate(value_of(system.together[0].lone) * _at_once(system))
         text += f", but at {each} when the GPUs copy at the same time"
+        slowed = (one.row.configuration for one in systems[1:] if _at_once(one) < SLOWED)
+        if others := listing(map(context.name, slowed), 3):
+            text += f", which also slows {others}"
     elif _slow_virtual_links(system, context):
         text += ", less than on healthy machines, likely because this is a virtual machine"
     return f"{text}{_laggard(system)}."
@@ -260,7 +263,7 @@ def _figure(systems: list[HostTransfers], context: Evaluation) -> Figure | None:
         return None
     values = [bar.value for bar in bars]
     span = " to ".join(dict.fromkeys(digits(end(values), 3) for end in (min, max)))
-    caption = f"A GPU gets {span} GB/s"
+    caption = f"In large copies a GPU gets {span} GB/s"
     if min(values) < SLOWED * max(values):
         caption += ", depending on how the copy is made"
     elif is_one and link:
