@@ -55,7 +55,7 @@ params:
     default: in-place
     role: switch
     baseline: in-place
-    sides: {shm: a copy in /dev/shm, in-place: the folder in place}
+    sides: {shm: a copy in memory, in-place: the folder in place}
     labels: {in-place: read in place, shm: staged to /dev/shm}
   prefetch: {help: batches that each loader of the folder keeps ready, kind: count, default: 2, role: tuning, label: "{} batches read ahead"}
   loaders:

@@ -128,3 +128,12 @@ def test_a_disturbed_point_is_left_out_of_its_series():
     rows = [*series({1: 10, 2: 19}), *series({4: 11}, fields={"flags": ["busy-cores"]})]
     [made] = assessment(rows).made_by("scaling", "anomalies")
     assert made.claim == "MD keeps 95% efficiency on 2 nodes"
+
+
+def test_kinds_of_work_that_all_scale_well_share_one_argument():
+    rows = [
+        *series({1: 10, 4: 36}),
+        *series({1: 10, 4: 38}, benchmark="training", metric=Metric("images/s")),
+    ]
+    [made] = assessment(rows).made_by("scaling")
+    assert made.claim == "MD and training keep 90% efficiency or more up to 4 nodes"

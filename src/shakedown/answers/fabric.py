@@ -38,7 +38,7 @@ def answer(assessment: Assessment) -> Answer | None:
     elif leads:
         sentences, advice = (
             [f"Use {fast} between the nodes.", named[_CHOICE].summary],
-            [named[_CHOICE].action],
+            [_spanning(fast)],
         )
     else:
         gain = (
@@ -66,6 +66,10 @@ def answer(assessment: Assessment) -> Answer | None:
         caveat="" if lead.ratio.low else "the ratios are of single launches",
         states=(_CHOICE,),
     )
+
+
+def _spanning(choice: str) -> str:
+    return f"Make {choice} the default for jobs on several nodes."
 
 
 def _ends(leads: list[Pair]) -> list[Pair]:

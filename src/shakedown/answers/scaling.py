@@ -11,10 +11,10 @@ from shakedown.arguments.gpu_routes import route_contests
 from shakedown.arguments.scaling import (
     efficiency,
     gain_words,
+    graded,
     judged_series,
     reach,
     series_label,
-    status_of_series,
 )
 from shakedown.core.wording import capital, counted, digits, percent, times
 from shakedown.document.blocks import Figure
@@ -110,14 +110,14 @@ def _scored(every: list[Series], furthest: Series, worst: Series) -> list[Series
 def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
     first, last = series.points[0], series.last
     against = f" against {digits(first.count)}" if first.count > 1 else ""
-    return Score(
+    score = Score(
         capital(series_label(series, every, context)),
         f"{times(last.speedup.value)} on {reach(series)}{against}",
         f"{percent(last.efficiency)} of ideal",
         counted(series.knee.count, series.axis),
-        status_of_series(series),
         rows=[first.row, last.row],
     )
+    return graded(score, series)
 
 
 def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:

@@ -37,12 +37,17 @@ from shakedown.topics.layout import distinct
 from shakedown.topics.scaling import Scaling, is_imprecise
 
 _SOLVERS, _DYNAMICS, _TRAINING, _OTHER = "solvers", "molecular dynamics", "training", "programs"
+_POOR = 0.494  # of efficiency: below what is printed as 50%, most of the devices are wasted
+_SOUND = "efficient work"  # several kinds together
 _AXES = ("gpus", "nodes", "ranks", "threads")
 
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     context = assessment.context
     kinds = grouped(judged_series(context), lambda series: _kind_of_work(series.last.row))
+    sound = [kind for kind, own in kinds.items() if min(map(efficiency, own)) >= EFFICIENT]
+    if len(sound) > 1 and not assessment.options.chapters:  # they would all say the same
+        kinds[_SOUND] = [series for kind in sound for series in kinds.pop(kind)]
     for kind, group in kinds.items():
         yield _argument(kind, group, context, is_alone=len(kinds) == 1)
     if not kinds and (rows := _jobs_of_several_sizes(context)):
@@ -131,11 +136,12 @@ def status_of_series(series: Series) -> Status:
         return "good"
     # Our stand-in for a solver is not tuned for many nodes, which is not the machine's doing.
     row = series.last.row
-    return "neutral" if row.definition.unofficial and crosses_nodes(row) else "weak"
+    is_excused = row.definition.unofficial and crosses_nodes(row)
+    return "neutral" if is_excused or efficiency(series) >= _POOR else "weak"
 
 
 def best_beside(worst: Series, group: list[Series]) -> Series:
-    """On the same kind of device, the most efficient that goes as far, or else the furthest."""
+    """On the same kind of device, the most efficient that goes as far, or else the most gained."""
     like = [
         one
         for one in group
@@ -144,14 +150,14 @@ def best_beside(worst: Series, group: list[Series]) -> Series:
     as_far = [one for one in like if one.last.count >= worst.last.count]
     if len(as_far) > 1:
         return max(as_far, key=efficiency)
-    return max(like, key=lambda one: (one is not worst, one.knee.count, efficiency(one)))
+    return max(like, key=lambda one: (one is not worst, one.last.speedup.value))
 
 
 def _subject(kind: str, group: list[Series], context: Evaluation, *, is_alone: bool) -> str:
     programs = dict.fromkeys(program(one.last.row, context) for one in group)
-    if len(programs) == 1 or (kind == _OTHER and len(programs) == 2):
+    if len(programs) == 1 or (kind in (_OTHER, _SOUND) and len(programs) == 2):
         return listing(programs)
-    if kind == _OTHER:
+    if kind in (_OTHER, _SOUND):
         return "the programs" if is_alone else "the other programs"
     return "the solvers" if kind == _SOLVERS else kind
 
@@ -162,7 +168,7 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
     subject = _subject(kind, group, context, is_alone=is_alone)
     label = partial(series_label, group=group, context=context)
     is_several = len({one.last.row.benchmark for one in group}) > 1
-    keep = "keep" if is_several and kind in (_SOLVERS, _OTHER) else "keeps"
+    keep = "keep" if is_several and kind in (_SOLVERS, _OTHER, _SOUND) else "keeps"
     summary = f"{capital(label(worst))} {gain_words(worst)}"
     if best is not worst:
         summary = f"At worst, {label(worst)} {gain_words(worst)}; {label(best)} keeps "
@@ -172,7 +178,7 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         claim = f"{capital(subject)} {keep} {least} efficiency or more up to {_reaches(group)}"
         if len(group) == 1:
             claim = f"{capital(subject)} keeps {least} efficiency on {reach(worst)}"
-        action = "Jobs like these can be given every device that was tested."
+        action = f"Let jobs like those of {subject} have every device that was tested."
     else:
         claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
     rows = [row for series in group for row in series.rows]
@@ -180,12 +186,12 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         name=f"scaling-of-{kind.replace(' ', '-')}",
         section=worst.last.row.benchmark,
         claim=claim,
-        exhibit=_figure(group, worst, best, context),
+        exhibit=_figure(subject, group, worst, best, context),
         evidence=_evidence(group, worst, best, context),
         cause=cause_of(worst, context),
         action=action,
         status=status,
-        weight=0.6 if status == "weak" or is_alone else 0.5 if len(group) > 1 else 0.3,
+        weight=0.6 if status != "good" or is_alone else 0.5 if len(group) > 1 else 0.3,
         summary=f"{summary}.",
         advice=_advice(worst, label(worst)) if status == "weak" else "",
         scores=[_score(subject, group, worst, context)],
@@ -243,8 +249,8 @@ def _worthwhile(series: Series) -> str:
 
 
 def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
-    action = f"Stop at {_worthwhile(worst)} for a problem like the least efficient one"
-    action = action if len(group) > 1 else f"Stop at {_worthwhile(worst)} for this problem"
+    label = series_label(worst, group, context).removesuffix(context.on_system(worst.last.row))
+    action = f"Stop at {_worthwhile(worst)} for a problem like {label}"
     action += ", unless the time to one result matters more than its cost."
     if work := least_work(worst, context):
         action += f" For larger jobs, allow {work}, the least that kept {percent(EFFICIENT)} here."
@@ -260,11 +266,12 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     """One row: the best and the worst, and for one program those on each kind of device."""
     is_one_program = len({one.last.row.benchmark for one in group}) == 1
     devices = grouped(sorted(group, key=efficiency), lambda one: is_on_cpu(one.last.row))
-    parts, shown = [], []
+    parts, shown = list[str](), []
     for on_cpu, own in list(devices.items())[: 2 if is_one_program else 1]:
         ends = list({id(one): one for one in (best_beside(own[0], own), own[0])}.values())
+        ends = ends[:1] if parts else ends  # the overall worst is already there
         rows = [one.last.row for one in ends]
-        names = [problem_name(row, rows, device=False) for row in rows]
+        names = [problem_name(row, [one.last.row for one in own], device=False) for row in rows]
         if not is_one_program or (len(set(names)) < len(names) and any(names)):
             names = [series_label(one, group, context) for one in ends]
         elif len({row.configuration for row in rows}) > 1:
@@ -272,17 +279,26 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
             names = [joined(*parts) for parts in zip(systems, names, strict=True)]
         elif not any(names) and len(ends) > 1:
             names = [series_label(one, group, context) for one in ends]
-        cells = (f"{name} {ending(one)}".strip() for name, one in zip(names, ends, strict=True))
+        cells = [f"{name} {ending(one)}".strip() for name, one in zip(names, ends, strict=True)]
+        if len(ends) > 1 and reach(ends[0]) == reach(ends[1]):
+            cells[1] = cells[1].replace(f"× on {reach(ends[1])}", "×")
         where = "" if len(devices) == 1 or not is_one_program else "CPUs: " if on_cpu else "GPUs: "
         parts.append(where + ", ".join(cells))
         shown += [row for one in ends for row in (one.rows[0], one.last.row)]
     measure = f"Scaling of {subject}"
     if len({row.configuration for row in shown}) == 1 and is_one_program:
         measure += context.on_system(shown[0])
-    return Score(measure, "; ".join(parts), status=status_of_series(worst), rows=shown)
+    return graded(Score(measure, "; ".join(parts), rows=shown), worst)
 
 
-def _figure(group: list[Series], worst: Series, best: Series, context: Evaluation) -> Figure:
+def graded(score: Score, series: Series) -> Score:
+    status = status_of_series(series)
+    return replace(score, status=status, verdict="Fair" if status == "neutral" else "")
+
+
+def _figure(
+    subject: str, group: list[Series], worst: Series, best: Series, context: Evaluation
+) -> Figure:
     by_axis = grouped(sorted(group, key=efficiency), lambda one: one.axis)
     first = by_axis.pop(worst.axis)
     others = (by_axis.get(axis, []) for axis in _AXES[:2])
@@ -302,13 +318,13 @@ def _figure(group: list[Series], worst: Series, best: Series, context: Evaluatio
 
     poor, bar = sum(efficiency(one) < EFFICIENT for one in group), percent(EFFICIENT)
     if not poor:
-        caption = f"No case ends below {bar} efficiency, its speed-up as a share of the ideal."
+        caption = f"No case of {subject} ends below {bar} of the ideal speed-up."
     elif len(group) == 1:
-        caption = f"Efficiency, the speed-up as a share of the ideal, is below {bar} after "
+        caption = f"The speed-up of {subject} is below {bar} of the ideal after "
         caption += f"{_worthwhile(worst)}."
     else:
-        caption = f"{poor} of {len(group)} cases end{'s' if poor == 1 else ''} below {bar} "
-        caption += f"efficiency, and the worst falls below it after {_worthwhile(worst)}."
+        caption = f"{poor} of {len(group)} cases of {subject} end{'s' if poor == 1 else ''} below "
+        caption += f"{bar} efficiency, and the worst falls below it after {_worthwhile(worst)}."
     if len(shown) < len(group):
         caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."
     return Figure(caption, draw, [row for series in shown for row in series.rows])

@@ -24,7 +24,7 @@ def cause_of(series: Series, context: Evaluation) -> str | None:
     causes = [_communication, _too_little_work]
     causes += [_grows] if is_efficient else [_other_fabric, _uneven_links]
     found = [text for cause in causes if (text := cause(series, context))]
-    return " ".join(found[:2]) or ("" if is_efficient else None)
+    return " ".join(found[:2]) or None
 
 
 def _grows(series: Series, context: Evaluation) -> str | None:

@@ -211,8 +211,11 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     ranked = dict.fromkeys(own if one.ratio.value > 1 else own[::-1] for one, own in decided)
     chosen = [f"{fast} to {slow}" for fast, slow in ranked if (slow, fast) not in ranked][:2]
     gains = sum(one.ratio.value > 1 for one, _ in decided)
-    caption = f"Of {len(changes)} comparisons, {gains or 'none'} show{'s' if gains < 2 else ''} "
-    caption += f"a gain and {len(decided) - gains or 'none'} a loss."
+    caption = f"Some changes to how {what} is run gain speed, and some do not."
+    if gains in (0, len(changes)):
+        caption = (
+            f"{capital(what)} gains speed in {'every' if gains else 'no'} case that was tried."
+        )
     bases = {own[1] for _, own in changes}
     rows = [row for one, _ in changes for row in (one.subject, one.baseline)]
     up_to = "up to " if sum(own == (side, base) for _, own in changes) > 1 else ""
