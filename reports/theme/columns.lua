@@ -57,17 +57,18 @@ return function(tbl)
     size = size or (width * SIZES[position] <= ROOM and SIZES[position] or nil)
   end
   local room = ROOM / size
-  local widths = sum(all) <= room and all or most
-  if sum(most) > room then
+  local widths, wanted = least, most
+  if sum(most) <= room then widths, wanted = most, all end
+  local wraps = sum(most) > room
+  for _ = 1, 4 do
     -- A square root, so that one long text does not make all the short ones wrap.
-    widths = table.move(least, 1, #least, 1, {})
-    for _ = 1, 4 do
-      local wishes = {}
-      for column, width in ipairs(widths) do wishes[column] = math.sqrt(math.max(most[column] - width, 0)) end
-      local share = math.max(room - sum(widths), 0) / math.max(sum(wishes), 0.01)
-      for column, width in ipairs(widths) do widths[column] = math.min(width + share * wishes[column], most[column]) end
+    local wishes = {}
+    for column, width in ipairs(widths) do wishes[column] = math.sqrt(math.max(wanted[column] - width, 0)) end
+    local share = math.max(room - sum(widths), 0) / math.max(sum(wishes), 0.01)
+    for column, width in ipairs(widths) do
+      widths[column] = math.min(width + share * wishes[column], wanted[column])
     end
   end
   for column, spec in ipairs(tbl.colspecs) do spec[2] = widths[column] / sum(widths) end
-  return size, sum(most) > room
+  return size, wraps
 end

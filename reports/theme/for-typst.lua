@@ -37,7 +37,7 @@ end
 
 local function Table(tbl)
   local size, wraps = fit_columns(tbl)
-  local is_long = wraps or (tbl.bodies[1] and #tbl.bodies[1].body > 10)
+  local is_long = tbl.bodies[1] and #tbl.bodies[1].body > (wraps and 4 or 10)
   local how = ("sized(%gpt, is-long: %s)"):format(size, is_long and "true" or "false")
   return call(how, pandoc.Blocks(wraps and tbl:walk({ Str = breakable }) or tbl))
 end

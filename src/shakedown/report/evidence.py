@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import html
 import io
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ _MAX_LOGS_A_ROW = 12
 _CSV_ROWS = 12_000
 _CSV_BYTES = 3_000_000  # a row of a large job names every node
 _LOG_BYTES = 5_000_000
+_PAGE_AND_LOG_BYTES = 11_000_000
 _CHARACTERS_A_LOG = 100_000
 
 
@@ -69,20 +71,22 @@ def source_data(exhibits: list[Figure | Table], sources: Sources) -> dict[str, S
     return found
 
 
-def embedded_logs(found: Iterable[SourceData], read: LogReader) -> dict[str, Log]:
-    """The logs that fit, by checksum. Each exhibit's first row comes first."""
+def embedded_logs(found: Iterable[SourceData], read: LogReader, page_bytes: int) -> dict[str, Log]:
+    """The logs that fit beside the page, by checksum. Each exhibit's first row comes first."""
     wanted = []
     for data in found:
         wanted += [(0, at, file) for at, file in enumerate(data.logs)]
         for position, (_, _, files) in enumerate(data.shown):
             wanted += [(launch, position, file) for launch, file in enumerate(files)]
     files_by_digest = {file.sha256: file for *_, file in sorted(wanted, key=lambda log: log[:2])}
-    logs, room, digests = {}, _LOG_BYTES, list(files_by_digest)
+    logs, digests = {}, list(files_by_digest)
+    room = min(_LOG_BYTES, max(_PAGE_AND_LOG_BYTES - page_bytes, _LOG_BYTES // 10))
     while digests and room > 0:
         batch, digests = digests[:16], digests[16:]
         for digest, content in read(batch).items():
-            logs[digest] = Log(files_by_digest[digest], _text(content))
-            room -= len(logs[digest].text) + 300
+            if room > 0:
+                logs[digest] = Log(files_by_digest[digest], _text(content))
+                room -= len(html.escape(logs[digest].text)) + 300
     return logs
 
 

@@ -3,8 +3,9 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from shakedown.core.errors import InputError
 from shakedown.document import plots
@@ -15,6 +16,8 @@ from shakedown.report.labels import labelled, section_ids
 from shakedown.report.markup import TEMPLATES, Markdown, authored, escape, templates
 from shakedown.report.web import chart_library, live_figure, live_table
 from shakedown.report.word import reference_document
+
+_MAX_RECORDS = 20_000  # a map of every pair of 512 nodes would be 40 MB
 
 
 def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
@@ -44,16 +47,25 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
 
 def _figure_files(figure: Figure, systems: Sequence[str]) -> dict[str, bytes]:
     chart, stem = figure.draw(), f"figures/{figure.label}"
-    records, data = plots.records(chart), io.StringIO()
-    lines = [*records[:1], *(record.values() for record in records)]
-    csv.writer(data, lineterminator="\n").writerows(map(spreadsheet_safe, line) for line in lines)
     description = plots.specification(chart, systems)
     return {
         f"{stem}.svg": plots.picture(chart, ["svg"], systems)["svg"],
-        f"{stem}.csv": data.getvalue().encode(errors="replace"),
+        f"{stem}.csv": _csv(plots.records(chart)).encode(errors="replace"),
         f"{stem}.vl.json": json.dumps(description, ensure_ascii=False).encode(),
         f"web/{figure.label}.html": live_figure(figure, chart, description, systems),
     }
+
+
+def _csv(records: list[dict[str, Any]]) -> str:
+    lines: list[Iterable[object]] = [*records[:1]]
+    lines += [record.values() for record in records[:_MAX_RECORDS]]
+    if len(records) > _MAX_RECORDS:
+        lines.append(
+            [f"The first {_MAX_RECORDS} of {len(records)} rows. shakedown export has all."]
+        )
+    data = io.StringIO()
+    csv.writer(data, lineterminator="\n").writerows(map(spreadsheet_safe, line) for line in lines)
+    return data.getvalue()
 
 
 def _authors_file(name: str, inputs: ReportInputs) -> bytes:

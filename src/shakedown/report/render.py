@@ -109,7 +109,7 @@ def with_evidence(
         return made
     exhibits = [one for one in labelled(document).blocks if isinstance(one, Figure | Table)]
     found = source_data(exhibits, sources)
-    logs = embedded_logs(found.values(), sources.read_logs)
+    logs = embedded_logs(found.values(), sources.read_logs, len(made["html"]))
     html = templates(autoescape=True)
 
     def fill(place: re.Match[str]) -> str:
