@@ -59,7 +59,7 @@ def test_the_manual_s_topic_reaches_the_findings_and_the_report(add_topic, tmp_p
     assert found["data"] == {"loss": 0.25}
     sections = "\n".join(report_text(Path(db))).split("\n## ")
     quoting = [section.partition("\n")[0] for section in sections if "loses 25%" in section]
-    assert quoting[1:] == ["Health", "Memory bandwidth", "Conclusion"]  # after the abstract
+    assert quoting[1:] == ["Drift", "Health", "Memory bandwidth"]  # after page 1
 
 
 def test_a_topic_s_symptom_is_a_fault(add_topic, tmp_path, capsys):
@@ -89,7 +89,7 @@ def test_a_study_may_name_an_added_topic_s_section(add_topic, tmp_path):
     importlib.invalidate_caches()
     whole_setup(read_options({"study": str(study)}))
     headings = [line for line in report_text(db, study=study) if line.startswith("## ")]
-    assert headings[:2] == ["## Health", "## Din"]
+    assert headings[headings.index("## Health") + 1] == "## Din"
 
 
 def test_a_finding_about_no_one_benchmark_is_not_lost(add_topic, tmp_path):

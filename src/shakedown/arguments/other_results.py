@@ -94,7 +94,7 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
 
 def _with_line(shares: Argument, rates: Argument) -> Argument:
     """A rate or two that have no peak need no section beside those that have one."""
-    evidence = f"{shares.evidence} With no peak to hold it against: {rates.summary}"
+    evidence = f"{shares.evidence} {rates.summary.removesuffix('.')}, against no known peak."
     return replace(shares, evidence=evidence, scores=[*shares.scores, *rates.scores])
 
 
@@ -158,7 +158,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         name="shares-of-peak",
         section=worst.row.benchmark,
         claim=f"{subject} {span(one.share for one in found)} of {peak}",
-        exhibit=figure if len(bars) > 1 else None,
+        exhibit=figure if percent(best.share) != percent(worst.share) else None,
         evidence=sentence(
             *(
                 f"{_name(one, context)} gives {against_peak(one, context)}"

@@ -120,7 +120,7 @@ def guest_cause(one: Attained, context: Evaluation) -> str | None:
     cores = (number(one.row, "threads") or 1) * (number(one.row, "ranks") or 1)
     which = counted(cores, "core") if cores > 1 else "cores"
     return (
-        f"On the CPU, {code_name(one.row, context)} says little of the processor, because its "
+        f"For {code_name(one.row, context)} this says little of the CPU, because its "
         f"{which} are a virtual machine's share of a host, and may be hardware threads."
     )
 

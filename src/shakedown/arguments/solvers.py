@@ -255,15 +255,15 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
                     f"{_case(first, found, context)}{context.on_system(first.row)} is rated at "
                     f"{rate(first.row)}",
                     of_peak,
+                    "in a run too short or too small to be official" if unmet else "",
                 )
             ),
             sentence(
                 "" if worst is first else least,
-                "the run is too short or too small to be official" if unmet else "",
             ),
         ),
         cause=_sparse_cause(first, *memory) if memory else None,
-        action="Choose hardware for sparse solvers by its memory bandwidth, and not by its peak.",
+        action="Choose hardware for sparse solvers by memory bandwidth, and not by arithmetic.",
         status=status_of_all(found),
         weight=0.55,
         summary=f"Sparse solvers get {rate_span(map(_each, found), first.row.unit)}"
