@@ -128,6 +128,15 @@ def test_the_grid_marks_the_failed_test_of_the_faulty_node_and_the_missing_node(
     assert (evidence.body[0][0], evidence.statuses[0]) == ("n2", "fault")
 
 
+def test_a_test_of_all_pairs_gives_every_node_its_cell_and_the_scorecard_its_worst_link():
+    fleet = Fleet(8).slow_pair(0.4, "n2", "n6")
+    front = report(fleet).front
+    links = {c.column: c.status for c in front.chart.draw().cells if c.row == "Network links"}
+    assert links == {host: "fault" if host in ("n2", "n6") else "good" for host in fleet.nodes}
+    [score] = (row for row in front.scorecard.body if row[0].startswith("Network"))
+    assert float(re.search(r"worst (\S+) GB/s", score[1])[1]) == pytest.approx(0.4 * 46, rel=0.03)
+
+
 def test_nodes_without_a_reference_are_not_green_in_the_grid():
     grid = node_grid(assessed(NO_FAULTS["a part with design facts alone"][0]().dataset().latest()))
     assert statuses(grid, "unknown") == {("n1", "Health of the node"), ("n2", "Health of the node")}

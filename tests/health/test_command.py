@@ -91,9 +91,10 @@ def test_another_process_is_given_as_the_cause(shakedown, tmp_path):
 
 def test_the_report_gives_the_verdict_and_each_fault(tmp_path):
     stored(tmp_path, sick())
-    abstract, health = "\n".join(report_text(tmp_path / "results.sqlite")).split("\n## ")[:2]
-    assert "The verdict on health is faulty: 3 of 8 nodes are fine" in abstract
-    assert health.count("serial SN-n7-5") == 1
+    front, *sections = "\n".join(report_text(tmp_path / "results.sqlite")).split("\n## ")
+    [health] = (one for one in sections if "The verdict on health is faulty" in one)
+    assert "is not healthy: 3 of 8 nodes are fine" in front
+    assert health.partition("\nTable")[0].count("serial SN-n7-5") == 1
     assert "bad DIMM" in health
 
 

@@ -175,7 +175,12 @@ def _scores_of(subject: Subject, assessment: Assessment) -> list[Score]:
         own = argued
     by_nodes = _by_nodes(subject, states)
     is_worse = _rank(by_nodes) < min([severity("good"), *map(_rank, own)])
-    return [by_nodes, *own] if is_worse or (by_nodes.status == "good" and not own) else own
+    is_of_all = all(states.of(node, subject).status == "good" for node in states.health.fine_nodes)
+    return (
+        [by_nodes, *own]
+        if is_worse or (by_nodes.status == "good" and is_of_all and not own)
+        else own
+    )
 
 
 def _gravity(score: Score) -> tuple[int, float]:
@@ -205,8 +210,8 @@ def _by_nodes(subject: Subject, states: NodeStates) -> Score:
 def _what_passed(health: Health) -> str:
     """The checks of the hardware, without any that could not be made."""
     done = {one.basis for one in health.checks if one.outcome == "checked"}
-    counters = "readable error counters" if left_out(health) else "error counters"
-    parts = {"parts against their design": "design" in done, counters: "counters" in done}
+    counters = "readable counters" if left_out(health) else "error counters"
+    parts = {"parts as designed": "design" in done, counters: "counters" in done}
     return capital(listing(name for name, is_done in parts.items() if is_done) or Subject.HARDWARE)
 
 

@@ -8,7 +8,7 @@ from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.measures import Measure, measures
 from shakedown.arguments.scores import limit_of, share_of_peak, status_of
 from shakedown.arguments.subjects import Subject, subject_of
-from shakedown.core.wording import capital, counted, listing, percent
+from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import quantity
@@ -46,7 +46,7 @@ def _tests_only_hardware(context: Evaluation) -> bool:
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     health = assessment.health
-    if not (is_about_health(assessment) and (health.fine_nodes or health.faults)):
+    if not (is_about_health(assessment) and health.fine_nodes):
         return
     done = {one.basis for one in health.checks if one.outcome == "checked"}
     if not (kinds := [text for basis, text in _BASES.items() if basis in done]):
@@ -73,13 +73,7 @@ def _claim(health: Health) -> str:
     if health.verdict == "healthy":
         whole = "the machine" if total == 1 else f"any of the {total:,} nodes"
         return f"No check finds a fault in {whole}"
-    if fine:
-        return f"{fine:,} of the {total:,} nodes {'passes' if fine == 1 else 'pass'} every check"
-    found = measures(health.context)
-    good = sum(status_of(one.worst, health.context) == "good" for one in found)
-    if not found:
-        return "The verdict rests on no speed"
-    return f"Of {counted(len(found), 'kind')} of speed, {good or 'none'} passed on every device"
+    return f"{fine:,} of the {total:,} nodes {'passes' if fine == 1 else 'pass'} every check"
 
 
 def left_out(health: Health) -> str:

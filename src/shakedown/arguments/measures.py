@@ -49,6 +49,12 @@ class Measure:
     def name(self) -> str:
         return measure_name(self.rows[0])
 
+    @cached_property
+    def slowest_of(self) -> dict[str, Result]:
+        """By node; by "" where the results name none."""
+        rows = sorted(self.rows, key=speed, reverse=True)
+        return {node: row for row in rows for node in row.nodes or [""]}
+
     def label(self, context: Evaluation) -> str:
         return capital(self.name) + context.on_system(self.rows[0])
 
@@ -91,12 +97,11 @@ def _preference(one: Measure, context: Evaluation) -> tuple[float, ...]:
     """A case that shows trouble, then the one with a limit and the most nodes."""
     is_faulty = not faulty_rows(context).isdisjoint(row.key for row in one.rows)
     trouble = min(severity(status_of(one.worst, context)), severity("unknown"))
-    nodes = len({node for row in one.rows for node in row.nodes})
     # A link is as good as its slower direction; a sweep of threads, as its best.
     merit = speed(one.median) * (-1 if one.subject is Subject.HOST_LINK else 1)
     has_limit = limit_of(one.median, context) is not None
     is_port_by_port = one.rows[0].has("rail")
-    return -is_faulty, trouble, -has_limit, -nodes, -is_port_by_port, -merit
+    return -is_faulty, trouble, -has_limit, -len(one.slowest_of), -is_port_by_port, -merit
 
 
 def _cases(context: Evaluation) -> Iterator[list[Result]]:
@@ -116,6 +121,9 @@ def _cases(context: Evaluation) -> Iterator[list[Result]]:
         first = nodes[0].links[0]
         if first.metric_info.reference and not chosen_settings(first):
             yield [row for matrix in nodes for row in matrix.links]
+    for matrix in (matrix for matrix in context.matrices if not matrix.of_gpus):
+        if matrix.links[0].metric_info.reference and not has_small_messages(matrix.links[0]):
+            yield matrix.links
     for fabric in fabrics(context).values():
         for case in fabric.cases:
             best = {one.best.key: one.best for one in case.values()}

@@ -16,7 +16,7 @@ from shakedown.document.results import quantity
 from shakedown.health.explanation import Explanation
 from shakedown.model.dataset import Result
 
-_MOST_LINKED = 200  # results whose logs the table of evidence leads to
+_MOST_LINKED = 48  # results whose logs the table of evidence leads to
 _VERDICT, _CLAUSES = "Health of the node", "Acceptance clauses"
 _BY_VERDICT = {
     "pass": PASSED,
@@ -120,9 +120,11 @@ def node_evidence(assessment: Assessment) -> Table | None:
     for measure in measures(context):
         median = measure.median
         healthy = healthy_text(limit_of(median, context), median.unit)
-        slowest: dict[Component, Result] = {}
-        for row in sorted(measure.rows, key=speed, reverse=True):
-            slowest |= dict.fromkeys(states.nodes_with(row.configuration, row.nodes), row)
+        slowest = {
+            node: row
+            for host, row in measure.slowest_of.items()
+            for node in states.nodes_with(row.configuration, filter(None, [host]))
+        }
         for node, row in slowest.items():
             result, share = (
                 quantity(value_of(row), row.unit, 3),

@@ -91,8 +91,10 @@ class NodeStates:
     def _mark_results(self) -> None:
         health, context = self.health, self.health.context
         ran = [row for row in context.all_headlines if row.kind != "link"]
-        ran += [row for one in measures(context) for row in one.rows if row.kind == "link"]
         self._mark_rows(ran, _NO_REFERENCE)
+        for one in (one for one in measures(context) if one.rows[0].kind == "link"):
+            nodes = self.nodes_with(one.worst.configuration, filter(None, one.slowest_of))
+            self._mark(nodes, one.subject, PASSED if len(one.rows) > 2 else _NO_REFERENCE)
         self._mark_rows(self._passed(), PASSED)
         slow = (one.row for one in ratings(context) if one.is_slow)
         self._mark_rows((row for row in slow if status_of(row, context) == "weak"), _WEAK)
@@ -108,9 +110,6 @@ class NodeStates:
         """The results that a limit, their peers or their own checks could have failed."""
         context = self.health.context
         yield from (one.row for one in ratings(context) if one.limit)
-        for one in measures(context):
-            if one.rows[0].kind == "link" and len(one.rows) > 2:
-                yield from one.rows
         with_peers = (row for devices in context.like_devices for row in devices.rows)
         yield from (row for row in with_peers if can_show_fault(row, context.dataset))
         yield from (

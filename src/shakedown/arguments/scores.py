@@ -112,7 +112,7 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
         verdict = "Within margin"
     share = share_of_peak(median, context)
     reference = healthy_text(limit, median.unit)
-    if limit and limit.peak and status != "unknown":
+    if limit and limit.peak and (status == "good" or not limit.passes(worst)):
         reference = f"over {quantity(limit.value, median.unit, 3)}"
     shown = list({row.key: row for row in (median, worst)}.values())
     return Score(

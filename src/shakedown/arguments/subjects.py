@@ -41,7 +41,8 @@ def subject_of(row: Result) -> Subject:
         return Subject.HARDWARE
     part = component_of(row).kind
     if part == "network":
-        return Subject.NETWORK if row.kind == "link" else Subject.JOBS
+        is_link = row.kind == "link" or row.has("point_to_point")
+        return Subject.NETWORK if is_link else Subject.JOBS
     if part == "gpu-links":
         return Subject.GPU_LINKS
     kind = row.metric_info.reference or definition.metric(definition.headline).reference

@@ -202,13 +202,14 @@ def _unjudged(health: Health) -> Argument | None:
     if not (parts := health.unjudged):
         return None
     what = "GPUs" if any(part.kind == "gpu" for part in parts) else "processors"
-    nodes = nodes_text(parts, health.context)
+    is_all = nodes_of(parts) >= health.nodes - health.faulty_nodes
+    of = "" if is_all else f" of {nodes_text(parts, health.context)}"
     return Argument(
         name="no-reference",
         section="health",
         claim=f"Nothing shows that the {what} are as fast as they should be",
         exhibit=None,
-        evidence=f"On {nodes}, no speed of their memory or arithmetic was held against that of "
+        evidence=f"No speed of memory or arithmetic of the {what}{of} was held against that of "
         "healthy parts of the same model.",
         cause="That leaves the verdict open, because a fault that all like parts share passes "
         "every comparison among them.",
@@ -216,7 +217,7 @@ def _unjudged(health: Health) -> Argument | None:
         "good, and keep that one's results as the reference.",
         status="unknown",
         weight=0.8,
-        summary=f"The {what} of {nodes} could not be compared with parts known to be healthy.",
+        summary=f"The {what}{of} could not be compared with parts known to be healthy.",
         advice="Compare its speeds with those of a like machine that is known to be good.",
     )
 
