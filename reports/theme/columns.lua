@@ -3,7 +3,7 @@
 
 local ROOM = 487 -- points: the width of the text
 local SIZES = { 8.8, 8, 7.3, 6.6, 5.8 } -- of the type, in points
-local LONGEST_WORD = 14 -- ems; a longer one may be broken
+local LONGEST_WORD, PIECE = 22, 8 -- characters; a longer one may be broken, to so many ems
 local PADDING = 1 -- em
 
 -- An estimate for Arial, in ems.
@@ -32,9 +32,11 @@ local function needs(tbl)
         cell.contents:walk({ Span = function() mark = 2.8 end }) -- of a status
         local weight = is_header and 1.1 or 1
         local whole, word = weight * ems(text) + mark, 0
-        for each in text:gmatch("%S+") do word = math.max(word, weight * ems(each) + mark) end
+        for each in text:gmatch("%S+") do
+          word = math.max(word, pandoc.text.len(each) > LONGEST_WORD and PIECE or weight * ems(each) + mark)
+        end
         if whole < 8 and not is_header then word = whole end -- a number keeps its unit
-        least[column] = math.max(least[column], math.min(word, LONGEST_WORD) + PADDING)
+        least[column] = math.max(least[column], word + PADDING)
         most[column] = math.max(most[column], is_header and least[column] or whole + PADDING)
         all[column] = math.max(all[column], whole + PADDING)
       end
@@ -50,7 +52,7 @@ return function(tbl)
   local least, most, all = needs(tbl)
   local two_lines, size = 0, nil
   for column, width in ipairs(least) do
-    two_lines = two_lines + math.max(width, math.min(0.6 * most[column], LONGEST_WORD))
+    two_lines = two_lines + math.max(width, math.min(0.6 * most[column], 14))
   end
   -- Each size, but the last, is used if the table is no wider than this.
   for position, width in ipairs({ sum(most), two_lines, sum(least), sum(least), 0 }) do

@@ -24,6 +24,19 @@ local function Div(div)
   if name then return call(name, div.content) end
 end
 
+-- "What to do" never stands alone at the top of a page.
+local function Blocks(blocks)
+  local function is_labelled(block)
+    return block and block.t == "Para" and block.content[1] and block.content[1].t == "Strong"
+  end
+  local kept = pandoc.Blocks({})
+  for position, block in ipairs(blocks) do
+    local sticks = is_labelled(block) and is_labelled(blocks[position + 1])
+    kept:extend(sticks and call("block(sticky: true)", { block }) or { block })
+  end
+  return kept
+end
+
 -- A long word in pieces, between which a line may break.
 local function breakable(str)
   if (utf8.len(str.text) or 0) <= 22 then return nil end
@@ -60,5 +73,5 @@ return {
     return header
   end,
   table = Table,
-  document = function(doc) return doc:walk({ Div = Div, Str = Str }) end,
+  document = function(doc) return doc:walk({ Div = Div, Str = Str, Blocks = Blocks }) end,
 }

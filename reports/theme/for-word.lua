@@ -9,7 +9,7 @@ local styles = { question = "Question", answer = "Answer", label = "Label", cave
 local marks = { good = "✓", weak = "▼", fault = "✕", unknown = "–" }
 
 local function numbered(number, title)
-  return number and { pandoc.Str(number .. "\u{2002}") } .. title or title
+  return number and { pandoc.Str(number .. ".\u{2002}") } .. title or title
 end
 
 -- A field that already lists the headings. Word adds the page numbers when it updates the field.

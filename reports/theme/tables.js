@@ -99,6 +99,10 @@ class LiveTable {
     this.table = table;
     this.frame.replaceChildren(table);
     const headers = [...table.tHead.rows[0].cells];
+    const isWordy = [...table.querySelectorAll("td")].some((cell) => cell.textContent.length > 30);
+    const hasStatus = table.closest("#scorecard") || table.querySelector(".status");
+    table.classList.toggle("verdicts", Boolean(hasStatus));
+    table.classList.toggle("cards", Boolean(hasStatus) || (isWordy && headers.length > 2));
     for (const row of table.tBodies[0].rows) {
       // For the layout on a phone, where a line's cells stand under one another.
       for (const cell of row.cells)

@@ -76,7 +76,10 @@
   pagebreak(weak: true)
 }
 
-#let numbered(number) = box(width: if number.len() > 2 { 2.4em } else { 1.7em }, number)
+// In other type than the heading, which may itself begin with a number.
+#let numbered(number) = box(
+  width: if number.len() > 2 { 2.4em } else { 1.7em }, text(fill: faint, weight: "regular", number),
+)
 
 #let contents(_) = {
   pagebreak(weak: true)
