@@ -32,7 +32,7 @@ local function Blocks(blocks)
   local kept = pandoc.Blocks({})
   for position, block in ipairs(blocks) do
     local sticks = is_labelled(block) and is_labelled(blocks[position + 1])
-    kept:extend(sticks and call("block(sticky: true)", { block }) or { block })
+    kept:extend(sticks and call("block(sticky: true)", pandoc.Blocks(block)) or { block })
   end
   return kept
 end

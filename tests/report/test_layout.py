@@ -20,6 +20,8 @@ from shakedown.document.blocks import (
     Table,
     line,
 )
+from shakedown.model.dataset import EvidenceRef
+from shakedown.report.evidence import SourceData, embedded_logs
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled
 from shakedown.report.markup import escape
@@ -83,6 +85,18 @@ def test_the_same_report_gives_the_same_project_with_each_figures_data():
     assert files == project_files(document(), ReportInputs())
     data = files["figures/fig-systems.csv"].decode().splitlines()
     assert data[:3] == ["label,system,axis,value", "old,old,Speed,1.0", "new,new,Speed,4.0"]
+
+
+def test_logs_take_only_the_room_that_the_page_leaves():
+    files = [EvidenceRef(f"{at}.log", f"{at:064}") for at in range(200)]
+
+    def embedded(page_bytes):
+        def read(digests):
+            return dict.fromkeys(digests, b"<" * 25_000)  # 100 kB as HTML
+
+        return len(embedded_logs([SourceData(0, [], 0, "", files)], read, page_bytes))
+
+    assert [embedded(size) for size in (1_000_000, 9_000_000, 15_000_000)] == [50, 20, 5]
 
 
 @pytest.mark.slow
