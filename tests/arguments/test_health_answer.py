@@ -8,6 +8,7 @@ import pytest
 from health.fabrics import Fabric
 from health.fleets import Fleet
 from health.test_planted_faults import FAULTS, NO_FAULTS, ON_GPU, link, nodes
+from health.test_storage import WRONG, lost, written
 from health.test_storage import fleet as with_disks
 from shakedown.arguments.node_grid import node_evidence, node_grid
 from shakedown.core.hostlists import expanded
@@ -151,7 +152,8 @@ def test_one_server_has_a_chart_of_its_speeds_and_five_to_eight_scores():
 
 def test_a_drained_node_is_why_the_verdict_is_unknown():
     front = report(Fleet(4).leave_out(drained("n3"))).front
-    assert "3 of 4 nodes are fine" in front.answer[0]
+    assert "4-node H100 SXM cluster is unknown: 3 of 4 nodes are fine" in front.answer[0]
+    assert front.scorecard.body[0][1] == "3 of 4"
     assert front.answer[1] == "The tests did not reach n3 (out of service)."
 
 
@@ -160,6 +162,22 @@ def test_a_program_that_crashes_everywhere_is_told_without_its_message():
     assert failed.claim == "128 cases of GEMM gave no result"  # 4 nodes × 8 GPUs × 4 precisions
     assert "128 crashed" in failed.evidence
     assert CRASH not in failed.evidence + failed.cause + failed.summary
+
+
+def test_a_crash_that_is_a_fault_is_told_once_and_without_its_message():
+    document = report(Fleet(2).fail(CRASH, "n2", 1, "gemm"))
+    assert [one.title for one in document.body if re.search("crash|fail", one.title, re.I)] == [
+        "GPU 1 of n2 crashed under test"
+    ]
+    assert CRASH not in body_words(document)
+
+
+def test_a_fault_of_the_shared_file_system_clears_no_node_for_work():
+    shared = replace(written("n1", scratch="shared", hosts="n1,n2", nodes=2), host=None)
+    front = report(with_disks(lost(shared, WRONG, "invalid"), count=2)).front
+    assert "is not healthy" in front.answer[0]
+    assert "the shared file system" in front.answer[1]
+    assert "take work" not in " ".join(front.recommendations)
 
 
 def test_the_smoke_size_gives_no_verdict_and_no_speed():

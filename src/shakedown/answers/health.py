@@ -13,9 +13,9 @@ from shakedown.arguments.naming import this_machine
 from shakedown.arguments.node_grid import node_grid
 from shakedown.arguments.node_states import NodeStates, node_states
 from shakedown.arguments.rate_words import precision_name
-from shakedown.arguments.scores import score_of, share_of_peak, status_of
+from shakedown.arguments.scores import limit_of, score_of, share_of_peak, status_of
 from shakedown.arguments.subjects import Subject, subject_of
-from shakedown.core.wording import capital, counted, listing, percent
+from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import Figure
 from shakedown.health.explanation import Explanation
 from shakedown.health.verdict import Health
@@ -77,11 +77,13 @@ def _verdict(health: Health) -> str:
     if not total:
         return "The machine's health is unknown, because no test gave a result."
     if health.verdict == "healthy":
-        every = "it passed" if total == 1 else f"all {total:,} nodes passed"
+        every = "it passed" if total == 1 else "every node passed"
         is_plain = not any(note.severity == "problem" for note in health.notes)
         return f"{capital(machine)} is healthy" + (f": {every} every check." if is_plain else ".")
     tally = f": {Explanation(health).states()}" if total > 1 else ""
     if health.verdict == "faulty":
+        if total > 1 and health.faulty_nodes.isdisjoint(health.nodes):
+            tally = ": what its nodes share is faulty"
         return f"{capital(machine)} is not healthy{tally}."
     return f"The health of {machine} is unknown{tally if health.fine_nodes else ''}."
 
@@ -111,7 +113,10 @@ def _delivered(health: Health) -> str:
     reach = "reach" if name.endswith("s") else "reaches"
     parts = [f"{name} {reach} {of_peak} of peak", *(f"{name} {share}" for name, share in others)]
     opening = "Its" if health.verdict == "healthy" else "Otherwise its"
-    return f"{opening} {listing(parts)}, which is normal."
+    limits = (limit_of(one.median, context) for one in measures(context))
+    is_capped = any(limit and limit.power_share < 1 for limit in limits)
+    verdict = "passes under the declared power cap" if is_capped else "is normal"
+    return f"{opening} {listing(parts)}, which {verdict}."
 
 
 def _is_judged(one: Measure, health: Health) -> bool:
@@ -125,8 +130,10 @@ def _recommendations(advice: list[str], assessment: Assessment) -> Iterator[str]
     yield from advice
     if health.verdict == "unknown" and not advice:
         yield "Run the tests again, undisturbed and to their end."
-    if health.verdict != "healthy" and (fine := len(health.fine_nodes)):
-        yield f"The {counted(fine, 'node')} that passed can take work meanwhile."
+    is_local = health.faulty_nodes <= health.nodes  # and not in a file system that all use
+    if health.verdict != "healthy" and is_local and (fine := len(health.fine_nodes)):
+        passed = f"{fine:,} nodes" if fine > 1 else "node"
+        yield f"The {passed} that passed can take work meanwhile."
     if health.verdict == "healthy" and Subject.ENDURANCE not in states.subjects:
         yield "Before accepting new hardware, also test it under hours of load."
 
@@ -153,6 +160,11 @@ def scores(assessment: Assessment) -> list[Score]:
         for subject in states.subjects
         for turn, score in enumerate(_scores_of(subject, assessment))
     ]
+    health = assessment.health
+    total, doubted = len(health.nodes), len(health.nodes - health.fine_nodes - health.faulty_nodes)
+    if doubted and total > 1:
+        result = f"{len(health.fine_nodes):,} of {total:,}"
+        rows.insert(0, (0, Score("Nodes shown to be healthy", result, status="unknown")))
     kept = sorted(rows, key=lambda pair: (pair[0] > 0, _rank(pair[1]), pair[0]))[:MAX_SCORES]
     chosen = {id(score) for _, score in kept}
     return [score for _, score in rows if id(score) in chosen]
@@ -175,6 +187,8 @@ def _scores_of(subject: Subject, assessment: Assessment) -> list[Score]:
         own = argued
     by_nodes = _by_nodes(subject, states)
     is_worse = _rank(by_nodes) < min([severity("good"), *map(_rank, own)])
+    if by_nodes.status == "unknown" and own and len(states.nodes) > 1:
+        return own  # one row counts the nodes that are not judged
     is_of_all = all(states.of(node, subject).status == "good" for node in states.health.fine_nodes)
     return (
         [by_nodes, *own]
@@ -197,7 +211,7 @@ def _by_nodes(subject: Subject, states: NodeStates) -> Score:
     """A subject that no one speed stands for, by how its nodes fared."""
     own = [states.of(node, subject) for node in states.nodes]
     worst = min(own, key=lambda state: severity(state.status))
-    name = capital(subject)
+    name = capital(subject.value)
     if subject is Subject.HARDWARE and worst.status == "good":
         name = _what_passed(states.health)
     score = Score(name, worst.note, status=worst.status)
@@ -212,7 +226,7 @@ def _what_passed(health: Health) -> str:
     done = {one.basis for one in health.checks if one.outcome == "checked"}
     counters = "readable counters" if left_out(health) else "error counters"
     parts = {"parts as designed": "design" in done, counters: "counters" in done}
-    return capital(listing(name for name, is_done in parts.items() if is_done) or Subject.HARDWARE)
+    return capital(listing(name for name, is_done in parts.items() if is_done) or "checks")
 
 
 KIND = AnswerKind(

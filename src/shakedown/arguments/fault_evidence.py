@@ -7,9 +7,10 @@ from shakedown.analysis.components import Component, component_of
 from shakedown.analysis.dimensions import grouped, speed, value_of
 from shakedown.arguments.base import Assessment
 from shakedown.arguments.fault_kinds import SLOW, FaultKind, kind_of
+from shakedown.arguments.naming import names_of
 from shakedown.arguments.scores import blamed_rows, limit_of
 from shakedown.arguments.subjects import subject_of
-from shakedown.core.wording import capital, counted, listing
+from shakedown.core.wording import capital, counted, digits, listing
 from shakedown.document.results import name_of
 from shakedown.health.explanation import Explanation
 from shakedown.health.faults import Fault
@@ -23,8 +24,8 @@ from shakedown.topics.ports import SlowPorts
 from shakedown.topics.references import BelowKnownGood
 from shakedown.topics.rollcall import FailedPart
 from shakedown.topics.site_checks import FailedCheck, check_name
-from shakedown.topics.soak import SoakFailures
-from shakedown.topics.symptoms import Diagnosis, Symptom, parts_text
+from shakedown.topics.soak import SoakDrift, SoakFailures
+from shakedown.topics.symptoms import Diagnosis, Symptom
 
 _LIKE_PARTS = "the median of like parts"
 _LIKE_LINKS = "the median of like links"
@@ -159,7 +160,7 @@ def plain_evidence(symptom: Symptom, context: Evaluation) -> str:
 
 @plain_evidence.register
 def _reading(symptom: BadReading, context: Evaluation) -> str:
-    return f"On {parts_text(symptom.components, context)}, {reading_text(symptom, 'the tests')}."
+    return f"On {names_of(symptom.components, context)}, {reading_text(symptom, 'the tests')}."
 
 
 @plain_evidence.register
@@ -167,26 +168,32 @@ def _failure(symptom: FailedPart, context: Evaluation) -> str:
     names = listing(dict.fromkeys(map(name_of, symptom.failure.rows)), 4)
     how = {"crash": "crashed", "hang": "hung", "wrong-answer": "gave a wrong answer"}
     since = ", and passed there later" if symptom.failure.state == "intermittent" else ""
-    where = parts_text(symptom.components, context)
+    where = names_of(symptom.components, context)
     return f"On {where}, {names} {how[symptom.failure.kind]}{since}."
 
 
 @plain_evidence.register
 def _diagnostic(symptom: FailedDiagnostic, context: Evaluation) -> str:
-    return f"On {parts_text(symptom.components, context)}, DCGM's {symptom.test} test failed."
+    return f"On {names_of(symptom.components, context)}, DCGM's {symptom.test} test failed."
 
 
 @plain_evidence.register
 def _check(symptom: FailedCheck, context: Evaluation) -> str:
     names = listing(dict.fromkeys(f"“{check_name(row)}”" for row in symptom.rows_of_one), 4)
-    return f"On {parts_text(symptom.components, context)}, {names} did not pass."
+    return f"On {names_of(symptom.components, context)}, {names} did not pass."
 
 
 @plain_evidence.register
 def _soak(symptom: SoakFailures, context: Evaluation) -> str:
     [soaked] = symptom.soaked
-    who = parts_text(symptom.components, context) if soaked.row.host else "the whole machine"
+    who = names_of(symptom.components, context) if soaked.row.host else "the whole machine"
     return f"In the soak, {who} had {counted(soaked.value('errors'), 'failure')}."
+
+
+@plain_evidence.register
+def _drift(symptom: SoakDrift, context: Evaluation) -> str:
+    who, lost = names_of(symptom.components, context), digits(symptom.soaked[0].value("drift"), 2)
+    return f"In the soak, {who} lost {lost}% in speed after warming up."
 
 
 @plain_evidence.register
@@ -196,5 +203,5 @@ def _culprit(symptom: Culprit, context: Evaluation) -> str:
     return (
         f"{capital(context.short_name(evidence.search.benchmark))} was run on smaller groups of "
         f"nodes, and {len(used & evidence.bad):,} of the {len(used):,} that used "
-        f"{parts_text(symptom.components, context)} {how}."
+        f"{names_of(symptom.components, context)} {how}."
     )

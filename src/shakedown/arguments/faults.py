@@ -20,6 +20,7 @@ from shakedown.health.explanation import Explanation
 from shakedown.topics.base import Evaluation
 from shakedown.topics.culprits import Culprit
 from shakedown.topics.ports import SlowPorts
+from shakedown.topics.runs import NoResult
 from shakedown.topics.shapes import Shape
 from shakedown.topics.symptoms import Symptom
 
@@ -64,7 +65,11 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         weight=0.98,
         summary=_summary(groups, context),
         advice=_advice(faults, assessment),
-        covers=[*(one for one in symptoms if one.components), *differences_explained(assessment)],
+        covers=[
+            *(one for one in symptoms if one.components),
+            *differences_explained(assessment),
+            *assessment.context.found(NoResult),
+        ],
     )
     yield from (replace(one, weight=0.97 - at / 100) for at, one in enumerate(others))
     if rest := groups[len(shown) :]:
@@ -151,7 +156,8 @@ def _statement(own: list[Diagnosed], context: Evaluation, *, opens: bool = False
     elif first.kind is SLOW and (lags := [lag for one in own for lag in one.lags]):
         losses = {percent(1 - lag.share) for lag in lags}
         most = percent(1 - min(lag.share for lag in lags))
-        amount = most if len(losses) == 1 else f"up to {most}"
+        is_exact = len(losses) == 1 and not any(one.fault.of_all for one in own)
+        amount = most if is_exact else f"up to {most}"
         how = "too slow" if any(lag.of == LIMIT for lag in lags) else f"{amount} slower than normal"
         predicate = f"{'are' if is_plural else 'is'} {how}"
         subjects = {subject_of(lag.row) for lag in lags}

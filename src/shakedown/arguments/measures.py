@@ -64,7 +64,7 @@ def measure_name(row: Result) -> str:
     subject, kind = subject_of(row), row.metric_info.reference
     if subject in (Subject.GPU_ARITHMETIC, Subject.CPU_ARITHMETIC, Subject.ENDURANCE):
         precision = row.params.get("precision")
-        return f"{subject}, {precision_name(precision)}" if precision else subject
+        return f"{subject}, {precision_name(precision)}" if precision else subject.value
     if kind == "triad":
         return f"{subject} bandwidth" + (", one domain" if "numa" in row.params else "")
     if kind == "collective":
@@ -72,14 +72,14 @@ def measure_name(row: Result) -> str:
         return f"exchange among {counted(nodes, 'node') if nodes > 1 else 'the GPUs of a node'}"
     if kind == "network":
         return "network link" + (", from GPU memory" if row.has("gpu_buffer") else "")
-    return name_of(row) if subject in (Subject.OTHER, Subject.JOBS) else subject
+    return name_of(row) if subject in (Subject.OTHER, Subject.JOBS) else subject.value
 
 
 @computed_once
 def measures(context: Evaluation) -> list[Measure]:
     """One for each kind of speed of each system, in the order of their subjects."""
-    found = [Measure(rows) for rows in _cases(context) if rows]
-    found = [one for one in found if can_show_fault(one.median, context.dataset)]
+    usable = ([r for r in rows if can_show_fault(r, context.dataset)] for rows in _cases(context))
+    found = [Measure(rows) for rows in usable if rows]
     alike = grouped(found, lambda one: _kind(one, context)).values()
     chosen = (min(own, key=lambda one: _preference(one, context)) for own in alike)
     order = list(Subject)

@@ -12,13 +12,21 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.symptoms import parts_text
 
 _MOST_LISTED = 6
+_SHARED = {"storage": "the shared file system", "network": "the network"}
 _LONGEST_LIST = 48  # characters
 
 
 def names_of(parts: Iterable[Component], context: Evaluation) -> str:
     """Parts of any systems."""
-    systems = grouped(parts, lambda part: part.system).values()
-    return listing((parts_text(own, context) for own in systems), _MOST_LISTED)
+    names = []
+    for system, own in grouped(parts, lambda part: part.system).items():
+        within = f" of {context.name(system)}" if len(context.all_systems) > 1 else ""
+        is_cluster = len(context.systems.get(system, [])) > 1
+        shared = [one for one in own if is_cluster and not one.hosts and one.kind in _SHARED]
+        placed = [one for one in own if one not in shared]
+        names += [parts_text(placed, context)] if placed else []
+        names += dict.fromkeys(_SHARED[one.kind] + within for one in shared)
+    return listing(names, _MOST_LISTED)
 
 
 def nodes_text(parts: Iterable[Component], context: Evaluation) -> str:
@@ -40,7 +48,4 @@ def this_machine(health: Health) -> str:
     if len(context.all_systems) != 1:
         return f"this set of {counted(len(context.all_systems), 'system')}"
     [system] = context.all_systems
-    # The hardware's name counts the nodes that were described, without the missing ones.
-    if len(health.nodes) > max(1, len(context.systems.get(system, []))):
-        return f"this cluster of {len(health.nodes):,} nodes"
-    return f"this {hardware_name(context, system) or 'machine'}"
+    return f"this {hardware_name(context, system, len(health.nodes)) or 'machine'}"

@@ -53,7 +53,7 @@ def _lines(assessment: Assessment) -> dict[str, _Line]:
         # A spot check of a few nodes tells of the others nothing.
         is_spot = 2 * sum(state.status == "neutral" for state in line.values()) > len(line)
         if not is_spot or any(one.status not in ("good", "neutral") for one in line.values()):
-            lines[capital(subject)] = line
+            lines[capital(subject.value)] = line
     return lines
 
 
@@ -137,7 +137,9 @@ def node_evidence(assessment: Assessment) -> Table | None:
             shown.setdefault(node, []).append(row)
     for node, done in covered.items():
         others = ((one, states.of(node, one)) for one in states.subjects if one not in done)
-        lines[node] += [([capital(one), "", "", "", ""], s) for one, s in others if s != NOT_RUN]
+        lines[node] += [
+            ([capital(one.value), "", "", "", ""], s) for one, s in others if s != NOT_RUN
+        ]
     nodes = sorted(states.nodes, key=lambda node: severity(states.verdict(node).status))
     every = [(node, cells, state) for node in nodes for cells, state in lines[node]]
     return Table(

@@ -96,6 +96,7 @@ def share_of_peak(row: Result, context: Analysis) -> float | None:
 
 def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score:
     """Of one result, or of the same case on like devices: their median, and the worst."""
+    rows = [row for row in rows if can_show_fault(row, context.dataset)] or rows
     median, worst = median_result(rows), min(rows, key=speed)
     if not can_show_fault(median, context.dataset):
         return Score(measure, "ran, but shows no speed", status="unknown", rows=[median])

@@ -43,7 +43,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         drift = f"The largest loss of speed after warming up was {max(drifts):.1f}%."
     action = "Nothing more is needed for stability; soak any node again after a repair."
     if not is_clean:
-        action = "Soak the nodes that did not come through again, and for the whole time."
+        action = "Mend what failed or was cut short, and soak it again for the whole time."
     elif seconds < _LONG:
         action = "Soak new hardware for a day before accepting it: rare errors take hours to show."
     yield Argument(

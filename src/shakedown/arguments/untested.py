@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from shakedown.analysis.components import Component, component_of
+from shakedown.analysis.components import Component, component_of, on_node
 from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.analysis.failures import failure_kind, ran_and_failed
 from shakedown.analysis.rollcall import Gap, is_unfinished
@@ -16,7 +16,6 @@ from shakedown.document.results import name_of, void_text
 from shakedown.health.verdict import Health, nodes_of
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
-from shakedown.topics.culprits import NoCulprit, pattern_text
 from shakedown.topics.ports import UntestedPorts
 from shakedown.topics.retests import Retested
 from shakedown.topics.rollcall import PastFailure, Untested, WentDown
@@ -24,6 +23,7 @@ from shakedown.topics.runs import NoResult
 from shakedown.topics.symptoms import NotTested
 
 _MOST_SHOWN = 6
+_NOT_STARTED = "did not get to run"
 _WHY = {
     "reserved": "reserved for other work",
     "held": "held by the job that started the run",
@@ -76,7 +76,16 @@ def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
     }
     parts = [part for own in by_reason.values() for part in own]
     count, total = len(nodes_of(parts)), len(assessment.health.nodes)
-    how = "tested" if all(part.kind == "node" for part in parts) else "fully tested"
+    with_results = {
+        on_node(row.configuration, host)
+        for row in context.dataset.primary
+        if row.value and row.kind != "link"
+        for host in row.nodes
+    }
+    is_whole = all(
+        part.kind == "node" and part.hosts and part not in with_results for part in parts
+    )
+    how = "tested" if is_whole else "fully tested"
     who = f"{count:,} of the {total:,} nodes" if total > max(count, 1) else "The machine"
     clauses = [f"{names_of(own, context)} ({why})" for why, own in by_reason.items()]
     nodes = nodes_text(parts, context)
@@ -109,7 +118,7 @@ def _lost_cases(health: Health) -> list[Result]:
 
 def _ending(row: Result) -> str:
     if is_unfinished(row) or row.status == "skipped":
-        return "did not get to run"
+        return _NOT_STARTED
     if ran_and_failed(row):
         return _ENDINGS[failure_kind(row)]
     return "did not run as planned" if row.status == "invalid" else "ended with an error"
@@ -136,8 +145,8 @@ def _failed(rows: list[Result], assessment: Assessment) -> Argument:
     never = listing(dict.fromkeys(name_of(row) for row in rows if row.benchmark not in passed), 3)
     evidence = f"Of {counted(max(total, len(rows)), 'case')} in all, {happened}"
     evidence += f", on {records[0]['Where']}." if len(groups) == 1 else "."
-    if searches := context.found(NoCulprit):
-        cause = f"A search on smaller groups of nodes found that {pattern_text(searches[0])}."
+    if endings.keys() == {_NOT_STARTED}:
+        cause = "Likely their job ended, or their nodes were set aside, before their turn came."
     elif never and len({node for row in rows for node in row.nodes}) > 1:
         cause = f"The software or its set-up is the likely cause, because {never} passed nowhere."
     else:
@@ -157,7 +166,7 @@ def _failed(rows: list[Result], assessment: Assessment) -> Argument:
         weight=0.85,
         summary=f"{counted(len(rows), 'test')} ({names}) ended without a result.",
         advice="Find out why the tests failed, and repeat them.",
-        covers=[*own.found(NoResult), *own.found(NoCulprit), *own.found(NotTested)],
+        covers=[*own.found(NoResult), *filter(_is_of_cases, own.found(NotTested))],
     )
 
 
@@ -233,6 +242,7 @@ def _earlier(notes: list[PastFailure | WentDown | Retested], context: Evaluation
         for kind, own in grouped(notes, type).items()
     }
     every = [part for own in parts.values() for part in own]
+    every = [part for part in every if len(part.hosts) < 3] or every  # before whole jobs' nodes
     nodes = nodes_text(every, context)
     clauses = listing(f"{names_of(own, context)} {what}" for what, own in parts.items())
     return Argument(

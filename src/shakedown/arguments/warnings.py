@@ -1,4 +1,4 @@
-"""Signs of trouble that name no faulty part: unsteady speeds, and a diagnostic's warnings."""
+"""Signs of trouble that name no faulty part: failed searches, unsteady speeds, warnings."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,35 @@ from shakedown.core.wording import capital, counted, listing
 from shakedown.document.results import name_of, quantity, subject
 from shakedown.topics.base import Evaluation
 from shakedown.topics.counters import OtherDiagnostics
+from shakedown.topics.culprits import NoCulprit, pattern_text
 from shakedown.topics.shapes import Disagreement
 
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
-    return filter(None, [_unsteady(assessment.context), _diagnostics(assessment.context)])
+    context = assessment.context
+    return filter(None, [_untraced(context), _unsteady(context), _diagnostics(context)])
+
+
+def _untraced(context: Evaluation) -> Argument | None:
+    if not (found := context.found(NoCulprit)):
+        return None
+    evidence = found[0].traced.evidence
+    name, nodes = context.short_name(evidence.search.benchmark), len(evidence.search.hosts)
+    return Argument(
+        name="untraced",
+        section="health",
+        claim=f"Trouble with {name} on {counted(nodes, 'node')} could not be traced to a part",
+        exhibit=None,
+        evidence=f"A search ran it {counted(len(evidence.launches), 'time')} on groups of those "
+        f"nodes, and {len(evidence.bad):,} of these failed or were slow.",
+        cause=f"No part is named because {pattern_text(found[0])}.",
+        action="Read the logs of the bad launches, and the switches' logs from those times.",
+        status="weak",
+        weight=0.84,
+        summary="Jobs on many nodes failed or ran slowly, and no one part is to blame.",
+        advice="Find the cause of the trouble with large jobs before relying on them.",
+        covers=list(found),
+    )
 
 
 def _unsteady(context: Evaluation) -> Argument | None:

@@ -200,28 +200,6 @@ def table(
     return Table(capital(caption), header, body, right, list(rows))
 
 
-def references(exhibits: Sequence[Figure | Table]) -> list[Part]:
-    """A reference to several, such as "Figure 3 to Figure 5"."""
-    if len(exhibits) < 2:
-        return list(exhibits)
-    return [exhibits[0], " to " if len(exhibits) > 2 else " and ", exhibits[-1]]
-
-
-def introduced(exhibit: Figure | Table, words: str) -> list[Block]:
-    """The exhibit, after a paragraph of its number and these words."""
-    return [Paragraph([exhibit, words]), exhibit]
-
-
-def referring(exhibits: Sequence[Figure | Table], verb: str, rest: str = "") -> list[Part]:
-    """A clause about the exhibits, such as "Table 3 to Table 5 give", or none without any."""
-    verb = f"{verb}s" if len(exhibits) == 1 else verb
-    return [*references(exhibits), f" {verb}{rest}"] if exhibits else []
-
-
-def showing(figures: list[Figure], what: str) -> list[Part]:
-    return referring(figures, "show", f" {what}.")
-
-
 def prose(findings: Sequence[Text], *lead: Part) -> list[Block]:
     """Paragraphs of a readable length. Of too many findings, the most severe are given."""
     weight = {"problem": 0, "notable": 1, "detail": 2}

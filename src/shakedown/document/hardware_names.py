@@ -14,8 +14,11 @@ _CPU_CLUTTER = re.compile(
 )
 
 
-def hardware_name(context: Analysis, configuration: str) -> str | None:
-    """What the system is, without an article; None if nothing says."""
+def hardware_name(context: Analysis, configuration: str, roll: int = 0) -> str | None:
+    """What the system is, without an article; None if nothing says.
+
+    `roll` counts its nodes with those that were missing, and so were not described.
+    """
     nodes = context.systems.get(configuration, [])
     gpus = listing(dict.fromkeys(gpu_name(gpu, context) for n in nodes for gpu in _named(n)), 3)
     part = gpus or listing(dict.fromkeys(cpu_name(n.cpu.model) for n in nodes if n.cpu.model), 3)
@@ -25,8 +28,8 @@ def hardware_name(context: Analysis, configuration: str) -> str | None:
     # A log names the parts that its job used, which need not be all that there are.
     if any(map(is_from_logs, nodes)):
         return f"{part} {'cluster' if len(nodes) > 1 else 'system'}"
-    if len(nodes) > 1:
-        return f"{len(nodes):,}-node {part} cluster"
+    if (total := max(roll, len(nodes))) > 1:
+        return f"{total:,}-node {part} cluster"
     [node] = nodes
     count = len(node.gpus) if gpus else node.cpu.sockets
     is_uniform = len({gpu.name for gpu in node.gpus}) < 2

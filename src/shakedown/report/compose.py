@@ -33,7 +33,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
     study = f"Study: {inputs.name}" if inputs.name and dates else None
     document = Document(
-        title=options.title or title_of(context),
+        title=options.title or title_of(assessment),
         authors=options.authors,
         byline=" · ".join(filter(None, [options.organisation, study, period])),
         notice=_notice(context),

@@ -1,5 +1,7 @@
 """What a report covers and what it leaves open: its title, first and last sections, and caveats."""
 
+from collections import Counter
+
 from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.analysis.evidence import disturbance, is_smoke_size
 from shakedown.arguments.base import Assessment
@@ -16,10 +18,11 @@ _MAX_DESCRIBED = 3
 _CAVEAT_WORDS = 36
 
 
-def title_of(context: Evaluation) -> str:
+def title_of(assessment: Assessment) -> str:
+    context, rolls = assessment.context, Counter(node.system for node in assessment.health.nodes)
     systems = context.all_systems
     names = [context.name(system) for system in systems]
-    hardware = [hardware_name(context, system) for system in systems]
+    hardware = [hardware_name(context, system, rolls[system]) for system in systems]
     kinds = list(dict.fromkeys(filter(None, hardware)))
     if len(names) == 1:
         return (

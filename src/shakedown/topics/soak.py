@@ -227,7 +227,7 @@ def _describe_unfinished(finding: SoakUnfinished, context: Evaluation) -> Text:
 
 def availability_text(percent: float) -> str:
     """A percentage that is rounded down, so that only a node that never failed shows 100%."""
-    return f"{digits(int(percent * 100) / 100)}%"
+    return f"{digits(int(percent * 100) / 100, 4)}%"
 
 
 @diagnose.register(SoakFailures)

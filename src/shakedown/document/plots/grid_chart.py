@@ -32,6 +32,7 @@ from shakedown.document.plots.palette import (
 from shakedown.document.plots.scales import Scale, linear_ticks, with_ticks
 
 _FLAGGED = ("fault", "weak")
+_MOST_UNKNOWN = 24  # columns
 _RANK = {status: at for at, status in enumerate(STATUSES)}
 _TINTS = {"fault": 0, "weak": 0.35, "unknown": 0.55, "good": 0.78, "neutral": 0.5}
 _MAX_ROWS, _MAX_CELLS = 64, 6400
@@ -74,6 +75,13 @@ def draw_grids(canvas: Canvas, charts: Mapping[str, Grid]) -> None:
 
 def _shows_status(cell: Cell, is_by_status: bool) -> bool:
     return cell.status in _FLAGGED or (is_by_status and cell.status != "neutral")
+
+
+def _flagged(grid: Grid) -> tuple[str, ...]:
+    """The statuses that must stand out. A few untested nodes among hundreds must too."""
+    unknown = {cell.column for cell in grid.cells if cell.status == "unknown"}
+    is_rare = grid.scale is None and len(unknown) <= _MOST_UNKNOWN
+    return (*_FLAGGED, "unknown") if is_rare else _FLAGGED
 
 
 def _values(cells: Sequence[Cell]) -> list[float]:
@@ -159,9 +167,10 @@ def _draw(
     has_texts = tall >= LINE and widest(cell.text for cell in grid.cells) + 2 <= step
     # Thin cells overlap a little, or a viewer would show seams between them.
     size = step - 1 if min(step, tall) > 6 else step + 0.4, tall - 1 if tall > 6 else tall + 0.4
+    flagged = _flagged(grid)
     for cell in sorted(grid.cells, key=lambda cell: -_RANK[cell.status]):
         area = Area.around((across[cell.column], down[cell.row]), *size)
-        if cell.status in _FLAGGED and step < _LEAST:
+        if cell.status in flagged and step < _LEAST:
             x = min(max(area.centre[0], span[0] + _LEAST / 2), span[1] - _LEAST / 2)
             area = Area.around((x, area.centre[1]), _LEAST, max(size[1], _LEAST))
         status = (STATUS_NAMES | grid.status_names).get(cell.status)
@@ -191,7 +200,8 @@ def _name_columns(canvas: Canvas, grid: Grid, span: tuple[float, float], top: fl
     texts = {name: shortened(name, 110) for name in columns}
     room = widest(texts.values()) + 8
     worst = sorted(grid.cells, key=lambda cell: _RANK[cell.status])
-    flagged = list(dict.fromkeys(cell.column for cell in worst if cell.status in _FLAGGED))
+    statuses = _flagged(grid)
+    flagged = list(dict.fromkeys(cell.column for cell in worst if cell.status in statuses))
     shown: list[str] = []
     for name in flagged:  # of many, those that can stand over their columns
         is_crowded = len(flagged) > 3 and any(abs(places[name] - places[n]) < room for n in shown)
