@@ -9,7 +9,7 @@ from shakedown.arguments.measures import measures
 from shakedown.arguments.node_states import NOT_RUN, PASSED, NodeStates, State, node_states
 from shakedown.arguments.scores import healthy_text, limit_of
 from shakedown.arguments.subjects import Subject
-from shakedown.core.wording import capital, listing, percent, uncapital
+from shakedown.core.wording import capital, joined, listing, percent, uncapital
 from shakedown.document.blocks import Figure, Table
 from shakedown.document.charts import Cell, Grid
 from shakedown.document.results import quantity
@@ -119,7 +119,10 @@ def node_evidence(assessment: Assessment) -> Table | None:
     covered: dict[Component, set[Subject]] = {node: set() for node in states.nodes}
     for measure in measures(context):
         median = measure.median
-        healthy = healthy_text(limit_of(median, context), median.unit)
+        limit = limit_of(median, context)
+        healthy = healthy_text(limit, median.unit)
+        if limit:  # which lies a margin beyond the healthy range
+            healthy = joined(healthy, f"limit {quantity(limit.value, median.unit)}")
         slowest = {
             node: row
             for host, row in measure.slowest_of.items()
@@ -144,7 +147,15 @@ def node_evidence(assessment: Assessment) -> Table | None:
     every = [(node, cells, state) for node in nodes for cells, state in lines[node]]
     return Table(
         "Each node's evidence, those in trouble first.",
-        ["Node", "Test", "Slowest result", "Of the median", "Healthy", "Detail", "Status"],
+        [
+            "Node",
+            "Test",
+            "Slowest result",
+            "Of the median",
+            "Healthy, and limit",
+            "Detail",
+            "Status",
+        ],
         [[_name(node, states), *cells, state.note] for node, cells, state in every],
         [False, False, True, True, True, False, False],
         [row for node in nodes for row in shown.get(node, [])][:_MOST_LINKED],
