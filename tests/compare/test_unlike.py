@@ -7,7 +7,7 @@ import pytest
 from shakedown.cli.main import main
 from shakedown.compare.comparison import compare
 from shakedown.compare.matching import Selection, select_results
-from shakedown.compare.report import compose_comparison
+from shakedown.report.comparison import compose_comparison
 from shakedown.store.read import load_dataset
 from support.documents import body_words, front_words
 from support.rivals import dynamics, on_gpus

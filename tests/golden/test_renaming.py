@@ -116,9 +116,7 @@ def comparable(lines):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_findings_and_the_report_stay_the_same(database, name, renamed, monkeypatch):
-    # Names of another length would fill the abstract at another sentence.
-    monkeypatch.setattr("shakedown.report.summary._ABSTRACT_CHARACTERS", 10**6)
+def test_the_findings_and_the_report_stay_the_same(database, name, renamed):
     renaming, copy = renamed
     assert not {row.benchmark for row in load_dataset(copy).results} & set(renaming.new)
     for text_of in (findings_text, report_text):

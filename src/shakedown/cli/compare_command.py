@@ -158,7 +158,7 @@ def _write_report(
     comparison: RunComparison, stores: list[tuple[Path, Dataset]], outdir: Path
 ) -> None:
     # Only here, so that a comparison in the terminal needs none of the report's libraries.
-    from shakedown.compare.report import compose_comparison
+    from shakedown.report.comparison import compose_comparison
     from shakedown.report.evidence import Sources
     from shakedown.report.inputs import ReportInputs
     from shakedown.report.render import render

@@ -1,6 +1,6 @@
 """The body: the arguments that fit its pages, in the study's order."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from shakedown.arguments.base import Argument, Assessment, worst_first
 from shakedown.document import plots
@@ -57,7 +57,9 @@ def body_pages(assessment: Assessment) -> int:
     return _CLUSTER_PAGES if spans_nodes or nodes > 2 else _SERVER_PAGES
 
 
-def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage) -> list[Chapter]:
+def chapters(
+    assessment: Assessment, arguments: list[Argument], front: FrontPage, stated: Iterable[str]
+) -> list[Chapter]:
     options = assessment.options
     measured = dict.fromkeys(row.benchmark for row in assessment.context.dataset.results)
     order = [name for name, _ in section_order(options, measured)]
@@ -67,6 +69,9 @@ def chapters(assessment: Assessment, arguments: list[Argument], front: FrontPage
         *(Section(one.name, one.claim, argument_blocks(one, front.chart)) for one in arguments),
         closing(assessment),
     ]
+    if not options.sections:  # then what page 1 speaks of comes first
+        leading = (places[name] for name in stated if name in places)
+        order = ["introduction", "acceptance", "health", *leading, *order]
     sections.sort(key=lambda one: order.index(places.get(one.name, one.name)))
     if not options.chapters:
         return [Chapter(None, sections)]

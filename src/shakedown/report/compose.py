@@ -27,7 +27,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     authored = _Authored(options, [one for one in editor.shown if one in argued])
     body = [
         replace(chapter, sections=authored.sections(chapter.sections))
-        for chapter in chapters(assessment, argued, front)
+        for chapter in chapters(assessment, argued, front, answer.states)
     ]
     dates = sorted(run.started[:10] for run in runs_used(context) if run.origin != "imported")
     period = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))

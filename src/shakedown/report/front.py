@@ -33,7 +33,9 @@ def chosen_answer(
     assessment: Assessment, question: str | None, editor: Editor
 ) -> tuple[str, Answer]:
     """The study's kind of answer, or else the one that suits the results, with its question."""
-    kinds, declared = all_kinds(), assessment.options.answer
+    kinds = all_kinds()
+    asked = (name for name, kind in kinds.items() if kind.question == question)
+    declared = assessment.options.answer or next(asked, None)
     ranked = sorted(kinds, key=lambda name: (name != declared, -kinds[name].fit(assessment)))
     answers = ((name, kinds[name].answer(assessment)) for name in ranked)
     name, answer = next((name, answer) for name, answer in answers if answer)

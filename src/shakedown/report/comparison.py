@@ -17,7 +17,6 @@ from shakedown.compare.outputs import (
     result_set_name,
     roll_lists,
 )
-from shakedown.compare.summary import arguments, front_page, rows_of, unmatched_table
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import (
     Block,
@@ -31,6 +30,7 @@ from shakedown.document.blocks import (
 from shakedown.document.results import SYNTHETIC, name_of
 from shakedown.model.dataset import configuration_name
 from shakedown.report.body import argument_blocks
+from shakedown.report.comparison_summary import arguments, front_page, rows_of, unmatched_table
 
 _MAX_LISTED = 40
 
