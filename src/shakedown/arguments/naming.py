@@ -36,7 +36,7 @@ def nodes_text(parts: Iterable[Component], context: Evaluation) -> str:
         hosts = sorted({host for part in own for host in part.hosts}, key=in_order)
         text = listing(hosts) if len(hosts) <= _MOST_LISTED else abbreviated(hosts)
         if len(hosts) > _MOST_LISTED and len(text) > _LONGEST_LIST:
-            text = f"{counted(len(hosts), 'node')} from {hosts[0]} to {hosts[-1]}"
+            text = f"{counted(len(hosts), 'node')} between {hosts[0]} and {hosts[-1]}"
         within = f" in {context.name(system)}" if len(context.all_systems) > 1 else ""
         names.append(text + within if hosts else context.name(system))
     return listing(names, _MOST_LISTED)

@@ -50,9 +50,7 @@ def _lines(assessment: Assessment) -> dict[str, _Line]:
         lines[_CLAUSES] = _clauses(Clauses(acceptance, assessment), states)
     for subject in states.subjects:
         line = {node: states.of(node, subject) for node in states.nodes}
-        # A spot check of a few nodes tells of the others nothing.
-        is_spot = 2 * sum(state.status == "neutral" for state in line.values()) > len(line)
-        if not is_spot or any(one.status not in ("good", "neutral") for one in line.values()):
+        if any(state.status != "neutral" for state in line.values()):
             lines[capital(subject.value)] = line
     return lines
 
