@@ -1,6 +1,6 @@
 # Follows the 2018 reports of Dell EMC's HPC Innovation Lab. Run it on each configuration, with its
 # own --system and one --outdir, and the report sets them side by side.
-question: How do HPL, HPCG, applications, memory and containers do across configurations?
+question: Which machine should we buy, and how should it be configured?
 repeats: {smoke: 2, standard: 3}
 
 experiments:

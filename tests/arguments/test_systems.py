@@ -7,7 +7,7 @@ from shakedown.config.report_options import DeclaredNode
 from shakedown.model import Metric
 from shakedown.store.read import load_dataset
 from support.documents import assessed, composed, front_words, section, stored, words
-from support.rivals import FLOPS, PRODUCT, dynamics, generations, on_gpus, one_gpu
+from support.rivals import FLOPS, NS_DAY, PRODUCT, STEPS, dynamics, generations, on_gpus, one_gpu
 from support.verdicts import case, run
 
 
@@ -222,3 +222,61 @@ def test_page_1_keeps_the_worst_result_and_says_which_system_suits_what(tmp_path
     text = front_words(composed(stored(tmp_path, *runs), baseline="a"))
     assert "choose b, but c for OpenFOAM" in text
     assert "last is b: 0.50" in text
+
+
+def test_a_kernel_of_another_size_is_not_ranked(tmp_path):
+    def sized(name, *points):
+        cases = (case(rate, "gemm", "rate", PRODUCT, device="gpu", n=n) for n, rate in points)
+        return run(1, *cases, system=name)
+
+    dataset = stored(tmp_path, sized("a", (256, 900)), sized("b", (16384, 50000)))
+    assert list(by_name(dataset)) == ["systems-not-compared"]
+    assert {one.data["reason"] for one in found(dataset, "not-compared")} == {"other work"}
+
+
+@pytest.mark.parametrize("counts", [{"gpus": -1}, {"ranks": -1}])
+def test_a_negative_count_is_not_ranked_as_one(tmp_path, counts):
+    odd = case(5, "gromacs", "rate", NS_DAY, device="gpu", nodes=1, **counts)
+    sound = case(9, "gromacs", "rate", NS_DAY, device="gpu", nodes=1, gpus=2)
+    dataset = stored(tmp_path, run(1, odd), run(1, sound, system="b"))
+    assert "-1" not in front_words(composed(dataset))
+
+
+def test_a_gain_everywhere_does_not_hide_a_smaller_one_at_scale(tmp_path):
+    def system(name, one, four):
+        sets = [f"set{at}" for at in range(5)]
+        cases = [on_gpus(one, 1, dataset=data) for data in sets]
+        cases += [on_gpus(4 * one, 4, dataset=data) for data in sets[1:]]
+        return run(1, *cases, on_gpus(four, 4, dataset=sets[0]), system=name)
+
+    dataset = stored(tmp_path, system("a", 10, 40), system("b", 15, 48))
+    assert "lowest single ratio is 1.20×" in by_name(dataset)["systems-by-gpu"].summary
+
+
+def test_work_on_the_cpus_is_not_credited_to_the_gpus(tmp_path):
+    def system(name, gpus, rate):
+        solver = case(rate, "openfoam", "rate", STEPS, nodes=1, device="cpu")
+        return run(1, on_gpus(10, 1), on_gpus(10 * gpus, gpus), solver, system=name)
+
+    made = by_name(stored(tmp_path, system("a", 8, 1), system("b", 2, 1.5)))["systems-by-node"]
+    assert "in OpenFOAM on the CPUs, but 0.25" in made.summary
+    assert made.cause.startswith("The gap in the work on GPUs is because b used 2 GPUs")
+
+
+def test_ranks_of_many_threads_are_not_counted_as_cores(tmp_path):
+    runs = run(1, dynamics(2, 8, threads=16)), run(1, dynamics(8, 32, threads=4), system="b")
+    assert by_name(stored(tmp_path, *runs))["systems-by-node"].cause is None
+
+
+def test_the_last_system_keeps_its_row_beside_a_weak_score(tmp_path):
+    runs = [run(1, dynamics(1 + at, 8), system=f"s{at}") for at in range(8)]
+    runs.append(run(1, dynamics(20, 8), dynamics(22, 32, 4), system="top"))
+    rows = composed(stored(tmp_path, *runs)).front.scorecard.body
+    assert [row[-1] for row in rows[-2:]] == ["9 of 9", "Weak"]
+
+
+def test_one_work_that_changes_sides_as_it_grows_is_decided_by_size(tmp_path):
+    runs = run(1, dynamics(2, 8), dynamics(8, 32, 4))
+    other = run(1, dynamics(3, 8), dynamics(4, 32, 4), system="b")
+    claim = by_name(stored(tmp_path, runs, other))["systems-by-node"].claim
+    assert "the size of the job decides" in claim

@@ -7,6 +7,8 @@ import os
 import pytest
 
 from shakedown.cli.main import main
+from shakedown.store.read import load_dataset
+from support.documents import assessed
 
 H100 = "NVIDIA H100 80GB HBM3"
 WORK = {"stream": ("triad", 3050, "GB/s", ""), "gemm": ("rate", 690, "TFLOP/s", "bf16")}
@@ -126,6 +128,14 @@ def test_a_device_that_missed_a_test_of_its_like_is_not_healthy(site, parts, sen
     health = site.add(*parts).health()
     assert (health["verdict"], {gap["host"] for gap in health["not_tested"]}) == ("unknown", {"n2"})
     assert any(sentence in gap["reason"] for gap in health["not_tested"])
+
+
+def test_a_node_that_only_joined_a_larger_job_missed_no_test(tmp_path):
+    rows = [f"n{at},gromacs,rate,{9 + at},ns/day,1" for at in (1, 2)]
+    rows += ["n3,gromacs,rate,17,ns/day,2"]
+    (tmp_path / "t.csv").write_text("\n".join(["host,benchmark,metric,value,unit,nodes", *rows]))
+    assert main(["import", str(tmp_path / "t.csv"), "--db", str(tmp_path / "db")]) == 0
+    assert not assessed(load_dataset(tmp_path / "db").latest()).made_by("untested")
 
 
 def test_a_spot_check_leaves_the_other_nodes_healthy(site):

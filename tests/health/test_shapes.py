@@ -82,6 +82,17 @@ def test_a_small_problem_may_be_slower_on_two_gpus():
     assert "negative-scaling" not in on_two(3_000)
 
 
+def test_scaling_alone_blames_no_link():
+    def on_two(benchmark, **params):
+        rows = [speed(benchmark, 45_000 / gpus, gpus=gpus, **params) for gpus in (1, 2)]
+        found = evaluated([board()], rows).statements
+        return [one for one in found if one.kind == "negative-scaling"]
+
+    [kernel] = on_two("nbody", precision="fp32")
+    assert "Scaling alone shows no cause" in kernel.text
+    assert not on_two("gromacs", device="gpu")
+
+
 def test_a_collective_on_one_rank_tests_nothing():
     [found] = evaluated([], copies([300], "nccl", ranks=1, operation="all_reduce")).statements
     assert (found.kind, found.severity) == ("lone-ranks", "problem")

@@ -94,6 +94,13 @@ def is_sized_to_fit(row: Result) -> bool:
     return bool(has_limit) and not depends_on_size(row)
 
 
+def is_rated_at_any_size(row: Result) -> bool:
+    """Whether the field compares its rate across sizes, as it does HPL's, HPCG's and STREAM's."""
+    metrics = [row.metric_info, *row.definition.metrics.values()]
+    is_standard = any(one.reference in ("triad", "dense_solve", "sparse_solve") for one in metrics)
+    return is_standard or bool(row.definition.tagged("matrix_order"))
+
+
 def work_of(row: Result, group_by: str | None = None) -> Hashable:
     """A key that is equal for results of the same work, however each was run."""
     free: list[str] = [*_SETTINGS, *_FILES, group_by or ""]
@@ -123,9 +130,9 @@ def gpus_of(row: Result, context: Context) -> float | None:
     if is_on_cpu(row) or not (row.gpus_used is None or row.gpus_used):
         return 0
     if (count := len(row.gpus_named) or number(row, "gpus")) is not None:
-        return max(count, 0)
+        return count if count >= 0 else None
     if not _is_imported(row, context):
-        return number(row, "ranks") or 1
+        return max(number(row, "ranks") or 1, 1)
     return 1 if row.program != "table" and number(row, "ranks") in (None, 1) else None
 
 

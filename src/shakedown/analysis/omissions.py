@@ -37,8 +37,12 @@ def omissions(rows: list[Result], attendance: Attendance, dataset: Dataset) -> I
         if row.status == "ok" and dataset.runs[row.run].origin == "imported":
             imported[len(node.gpus), test] |= {(node.host, index): row for index in indices}
     families = grouped(attendance.nodes.values(), lambda node: len(node.gpus))
+    tested_alone = {host for devices in covered.values() for host, _ in devices}
     for (size, test), had in imported.items():
-        like = _like_devices(had, families[size], models)
+        like, example = _like_devices(had, families[size], models), next(iter(had.values()))
+        if not (example.ceiling_kind or example.metric_info.reference):
+            # An application's scaling study runs on whichever nodes the scheduler gives it.
+            like = [device for device in like if device[0] in tested_alone]
         reached = {host for host, _ in covered[test]}
         lacking = [
             (host, index)
@@ -47,7 +51,7 @@ def omissions(rows: list[Result], attendance: Attendance, dataset: Dataset) -> I
             and not (index is None and host in reached)
         ]
         if 0 < 2 * len(lacking) <= len(like):
-            yield Omission(next(iter(had.values())), lacking)
+            yield Omission(example, lacking)
 
 
 def _test(row: Result, node: NodeHistory) -> Hashable:

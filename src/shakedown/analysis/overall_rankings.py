@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from typing import Literal, get_args
 
 from shakedown.analysis.dimensions import grouped
-from shakedown.analysis.entries import Entry, Unfit, is_rankable
+from shakedown.analysis.entries import Entry, Unfit, is_rankable, is_rated_at_any_size
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import (
     SPEED_UNITS,
@@ -15,6 +15,7 @@ from shakedown.analysis.rankings import (
     Unit,
     baseline_among,
     is_tie,
+    problem_size,
     rankings,
     speed_entries,
 )
@@ -210,5 +211,8 @@ def _reason(own: list[Entry], others: list[Entry]) -> Reason:
         return "other work" if is_other else "alone"
     if not any(entry.fills_node for entry in fit):
         return "part"
+    sizes = list(map(problem_size, fit))
+    if not (is_rated_at_any_size(fit[0].row) or any(problem_size(e) in sizes for e in rivals)):
+        return "other work"
     is_uncounted = not any(entry.nodes for entry in fit)
     return "uncounted" if is_uncounted else "other device"

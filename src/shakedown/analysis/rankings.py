@@ -8,7 +8,7 @@ from typing import Literal
 
 from shakedown.analysis.dimensions import Tagged, grouped, names_in, number, value_of
 from shakedown.analysis.energy import EnergyResult, energy_results, misses_the_work
-from shakedown.analysis.entries import Entry, entries_of, is_sized_to_fit
+from shakedown.analysis.entries import Entry, entries_of, is_rated_at_any_size, is_sized_to_fit
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.config.report_options import DeclaredNode
@@ -146,7 +146,8 @@ def problem_size(entry: Entry) -> list[float]:
 def _at_one_size(entries: list[Entry]) -> list[Entry]:
     """Of problems sized to fit, the largest that all were asked for, or else each one's largest.
 
-    Never the fastest, which may be one that fits in a cache.
+    Never the fastest, which may be one that fits in a cache. A kernel such as GEMM, whose rate is
+    not quoted across sizes, is taken at the size that most systems ran.
     """
     first = entries[0].row
     if not is_sized_to_fit(first):
@@ -156,6 +157,9 @@ def _at_one_size(entries: list[Entry]) -> list[Entry]:
     asked = grouped(entries, lambda entry: tuple(map(entry.row.params.get, names))).values()
     if shared := [same for same in asked if {entry.system for entry in same} == systems]:
         return max(shared, key=lambda same: max(map(problem_size, same)))
+    if not is_rated_at_any_size(first):
+        sizes = grouped(entries, lambda entry: tuple(problem_size(entry)))
+        return sizes[max(sizes, key=lambda size: (len({e.system for e in sizes[size]}), size))]
     kept = []
     for own in grouped(entries, lambda entry: (entry.system, entry.nodes, entry.gpus)).values():
         largest = max(map(problem_size, own))

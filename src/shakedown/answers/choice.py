@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from shakedown.analysis.gains import gains
-from shakedown.analysis.overall_rankings import left_out, overall_rankings
+from shakedown.analysis.overall_rankings import OverallRanking, left_out, overall_rankings
 from shakedown.analysis.rankings import rankings
-from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
-from shakedown.arguments.base import Assessment
+from shakedown.answers.base import MAX_SCORES, MAX_SENTENCES, Answer, AnswerKind, summed_up
+from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.system_causes import rivals
+from shakedown.arguments.system_pairs import range_score
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
 from shakedown.document.rankings import remarks
@@ -19,7 +20,10 @@ def answer(assessment: Assessment) -> Answer | None:
         return None
     lead, *others = sorted(assessment.made_by("systems"), key=lambda one: -one.weight)
     firsts = [one.scores[0] for one in others if one.scores][: MAX_SCORES // 2]
-    room = MAX_SCORES - len(firsts)
+    unrelated = [one for one in assessment.arguments if one.section != lead.section]
+    # Page 1 adds the worst score of any other subject.
+    has_worse = any(s.status in ("fault", "weak") for one in unrelated for s in one.scores)
+    room = MAX_SCORES - len(firsts) - has_worse
     # A list of systems ends with the worst, which must stay.
     scores = (
         lead.scores if len(lead.scores) <= room else [*lead.scores[: room - 1], lead.scores[-1]]
@@ -31,7 +35,9 @@ def answer(assessment: Assessment) -> Answer | None:
     elif not notes and left_out(context):
         notes = ["the appendix lists the work that could not be compared"]
     own = summed_up([lead, *others])
-    rest = summed_up(one for one in assessment.arguments if one.section != lead.section)
+    if assessment.options.chapters and len(every[0].systems) == 2:
+        return _among_chapters(own, every, unrelated, assessment, "; ".join(notes))
+    rest = summed_up(unrelated)
     # With one unit there is room to say why, unless the summary has already.
     is_told = others or gains(every[0].main, *rivals(every[0]))
     why = [lead.cause] if lead.cause and not is_told else []
@@ -42,6 +48,33 @@ def answer(assessment: Assessment) -> Answer | None:
         scores=[*scores, *firsts],
         reference="Compared with",
         caveat="; ".join(notes),
+    )
+
+
+def _among_chapters(
+    own: Answer,
+    every: list[OverallRanking],
+    unrelated: list[Argument],
+    assessment: Assessment,
+    caveat: str,
+) -> Answer:
+    """The comparison in brief and speed first, which leaves room for the other chapters."""
+    made = {one.name: one for one in assessment.made_by("systems")}
+    pairs = [one for one in every if len(one.systems) == 2]
+    told = [made[f"systems-by-{one.unit}"] for one in pairs][: MAX_SENTENCES - 1]
+    weightiest = sorted((one for one in unrelated if one.summary), key=lambda one: -one.weight)
+    return replace(
+        own,
+        sentences=[one.summary for one in (*told, *weightiest[:1]) if one.summary],
+        scores=[range_score(one, assessment.context) for one in pairs],
+        # Together, since either alone would tell half of the choice.
+        recommendations=[
+            *filter(None, [" ".join(one.advice for one in told if one.advice)]),
+            *summed_up(unrelated).recommendations,
+        ],
+        reference="Compared with",
+        caveat=caveat,
+        states=tuple(one.name for one in told),
     )
 
 

@@ -66,7 +66,7 @@ _KINDS = {
     "soak-drift stress-speed": _kind("fading", "loses/lose", "speed under sustained load"),
     "launches-disagree": _kind("unsteady", "is/are", "unsteady in speed"),
     "collapse": _kind("collapse", "collapses/collapse", "under large messages"),
-    "negative-scaling": _kind("no-gain", "makes/make", "two GPUs slower than one"),
+    "negative-scaling": _kind("no-gain", "is/are", "slower on two GPUs than on one"),
     "direct-slower": _kind("detour", "is/are", "slower than a detour through the host"),
     "outlier below-known-good slow-link slow-port slow-switch": SLOW,
 }

@@ -80,10 +80,13 @@ def _by_gpu_count(
     has_more = (own.gpus or 0) > (base.gpus or 0)
     if has_more != (overall.ratio(system).value > 1):
         return None
+    gap = "The gap" if len(unequal) == len(pairs) else "The gap in the work on GPUs"
     if not equal:
-        return f"The gap is likely because {text}."
-    ratio = times(mean_ratio(equal, system, baseline).value)
-    return f"The gap is partly or wholly because {text}: on equal numbers the ratio is {ratio}."
+        return f"{gap} is likely because {text}."
+    ratio = mean_ratio(equal, system, baseline)
+    remains = has_more == (ratio.value > 1) and not is_tie(ratio, context.margin)
+    extent = "partly because" if remains else "because"
+    return f"{gap} is {extent} {text}: on equal numbers the ratio is {times(ratio.value)}."
 
 
 def _by_cores(overall: OverallRanking, context: Evaluation) -> str | None:
@@ -93,16 +96,18 @@ def _by_cores(overall: OverallRanking, context: Evaluation) -> str | None:
         return None
     pair = overall.main[0].of(system), overall.main[0].of(baseline)
     machines = [context.machine(entry.row) for entry in pair]
-    counts, noun = [float(len(one.cpu.cores)) if one else 0 for one in machines], "cores"
+    counts, noun = [float(len(one.cpu.cores)) if one else 0 for one in machines], "core"
     if not all(counts):
-        counts, noun = [_ranks_a_node(entry) for entry in pair], "processes at work"
+        counts, noun = [_ranks_a_node(entry) for entry in pair], "process"
     ratio = overall.ratio(system).value
     if not all(counts) or not 0.5 < math.log(counts[0] / counts[1]) / math.log(ratio) < 1.5:
         return None
     return (
-        f"The gap is likely because a node of {context.name(system)} has {digits(counts[0])} "
-        f"{noun} and one of {context.name(baseline)} {digits(counts[1])}: one for one, the ratio "
-        f"is {times(ratio * counts[1] / counts[0])}."
+        f"The gap is likely because {context.name(system)} "
+        f"{'has' if noun == 'core' else 'ran'} {digits(counts[0])} "
+        f"{'cores' if noun == 'core' else 'processes'} a node against {digits(counts[1])} on "
+        f"{context.name(baseline)}: {noun} for {noun}, the ratio is "
+        f"{times(ratio * counts[1] / counts[0])}."
     )
 
 
@@ -131,7 +136,10 @@ def _by_gpu_design(overall: OverallRanking, context: Evaluation) -> str | None:
 
 
 def _ranks_a_node(entry: Entry) -> float:
-    return (number(entry.row, "ranks") or 0) / entry.nodes if entry.nodes else 0
+    """0 if a rank has more threads than a core does, since ranks then say nothing of cores."""
+    if not entry.nodes or (number(entry.row, "threads") or 1) > 2:
+        return 0
+    return max(number(entry.row, "ranks") or 0, 0) / entry.nodes
 
 
 def _by_scale(overall: OverallRanking, system: str, baseline: str) -> str | None:

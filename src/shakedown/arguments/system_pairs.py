@@ -10,7 +10,7 @@ from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
 from shakedown.arguments.base import Argument, Score
 from shakedown.arguments.system_causes import by_limit, rivals
 from shakedown.arguments.system_fields import limiting_resource, ratio_bars, scope_of
-from shakedown.core.wording import capital, digits, joined, listing, percent, plural, times
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
 from shakedown.document.rankings import (
     BY_UNIT,
@@ -31,6 +31,7 @@ from shakedown.topics.rankings import against_each
 _MAX_DETAILED, _MAX_BARS = 8, 12
 _TESTS = {"triad": "Memory", "matrix_product": "Arithmetic"}
 _HIDDEN = 1.1  # a single ratio this far below every bar is told as well
+_FLATTERED = 1.05  # the same, where the summary would say that all the work gains
 _CLOSE = 3  # margins, within which a gap that no interval confirms is called close
 
 
@@ -46,6 +47,11 @@ class _Part:
     @property
     def label(self) -> str:
         return joined(self.plainly, self.count)
+
+    @property
+    def is_on_cpus(self) -> bool:
+        """Whether it left every system's GPUs idle."""
+        return all(e.has_gpus and not e.is_on_gpus for e in self.rankings[0].entries)
 
     @property
     def plainly(self) -> str:
@@ -113,14 +119,16 @@ class _Pair:
                 names.append(
                     work if is_whole or not same[0].count else f"{work} on {_counts(same)}"
                 )
-        return listing(names, 3)
+        is_apart = all(part.is_on_cpus for part in parts) and not self.overall.is_without_gpus
+        return listing(names, 3) + (" on the CPUs" if is_apart and parts != self.level else "")
 
     def at_worst(self) -> str:
         """A clause on the lowest single ratio, if the parts' means hide it."""
         every = self.overall.at_every_count
         worst = min(every, key=lambda one: one.ratio(self.system, self.baseline).value)
         ratio = worst.ratio(self.system, self.baseline).value
-        if ratio > min(1, self.parts[-1].ratio.value) / _HIDDEN:
+        lowest = self.parts[-1].ratio.value
+        if ratio > (min(1, lowest) / _HIDDEN if self.level or self.behind else lowest / _FLATTERED):
             return ""
         where = joined(work_name(rows_in([worst]), rows_in(every)), count_name(worst))
         return f"; the lowest single ratio is {times(ratio)}, in {where}"
@@ -170,7 +178,9 @@ def _claim(pair: _Pair) -> str:
     if not (pair.ahead or pair.behind):
         return f"{name} and {base} are {pair.closeness()}"
     if pair.ahead and pair.behind:
-        return f"the work decides between {name} and {base}"
+        fewest = {one.ratio(pair.system, pair.baseline).value > 1 for one in pair.overall.main}
+        by_size = len(fewest) == 1 and all(part.count for part in pair.parts)
+        return f"the {'size of the job' if by_size else 'work'} decides between {name} and {base}"
     side, parts = ("ahead of", pair.ahead) if pair.ahead else ("behind", pair.behind)
     if not pair.level:
         extent = " in every benchmark" if pair.overall.benchmarks[1:] else ""
@@ -283,7 +293,13 @@ def _evidence(pair: _Pair) -> str:
 
     if len(every) == 1:
         return f"Each is at its best in {told(every[0])}."
-    return f"The highest ratio is in {told(every[-1])}. The lowest is in {told(every[0])}."
+    low, high = (times(every[at].ratio(pair.system, pair.baseline).value) for at in (0, -1))
+    if low == high:
+        return f"The ratio is {high} throughout, as in {told(every[-1])}."
+    return (
+        f"The highest ratio, {high}, is in {told(every[-1])}. The lowest, {low}, is in "
+        f"{told(every[0])}."
+    )
 
 
 def _choice(pair: _Pair) -> tuple[str, str]:
@@ -297,8 +313,8 @@ def _choice(pair: _Pair) -> tuple[str, str]:
     if pair.ahead and pair.behind:
         return (
             f"Weigh each bar by its share of your own work before choosing {BY_UNIT[pair.unit]}.",
-            f"{resource}, choose {pair.name} for {pair.works(pair.ahead[:2])}, and {pair.base} for "
-            f"{pair.works(pair.behind[:2])}.",
+            f"{resource}, choose {pair.name} for {pair.works(pair.ahead)}, and {pair.base} for "
+            f"{pair.works(pair.behind)}.",
         )
     best, other = (pair.name, pair.base) if pair.ahead else (pair.base, pair.name)
     parts = pair.ahead or pair.behind
@@ -306,12 +322,13 @@ def _choice(pair: _Pair) -> tuple[str, str]:
         gaps = [max(part.ratio.value, 1 / part.ratio.value) for part in parts]
         unit = plural(f"{pair.unit}s", 1)
         action = (
-            f"For the work on which they differ, a {unit} of {best} is the better buy unless it "
+            f"{'Where they differ, a' if pair.level else 'A'} {unit} of {best} is the better buy "
+            "unless it "
             f"costs more than {span(gaps)} as much as one of {other}."
         )
     else:
         action = f"Prefer {best} for such work, after checking the gap on a problem of your own."
-    return action, f"{resource}, choose {best} for {pair.works(parts)}."
+    return action, f"{resource}, choose {best}{f' for {pair.works(parts)}' if pair.level else ''}."
 
 
 def _scores(pair: _Pair) -> list[Score]:
@@ -322,6 +339,19 @@ def _scores(pair: _Pair) -> list[Score]:
     )
     turns = [works[at // 2 if at % 2 == 0 else -1 - at // 2] for at in range(len(works))]
     return [_score(sorted(own, key=lambda p: p.rankings[0].count or 0), pair) for own in turns]
+
+
+def range_score(overall: OverallRanking, context: Evaluation) -> Score:
+    """One row for all the work, where a scorecard has no room for a row each."""
+    pair = _Pair(overall, context)
+    sides = [word for word, own in (("Ahead", pair.ahead), ("Behind", pair.behind)) if own]
+    return Score(
+        f"{capital(MEASURES[pair.unit])}, {counted(len(overall.benchmarks), 'benchmark')}",
+        f"{pair.counted[0]}: {pair.ratios(pair.parts)}",
+        reference=pair.counted[1],
+        verdict="Mixed" if sides[1:] else sides[0] if sides else "Close",
+        rows=rows_in(overall.main),
+    )
 
 
 def _score(parts: list[_Part], pair: _Pair) -> Score:
@@ -337,7 +367,6 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
             name = with_counts(system, ends[0].rankings, pair.context.name)
             sides[at] = f"{name}: {values}"
     where = f" on {_counts(ends)}" if ends[0].count else ""
-    is_on_cpus = all(e.has_gpus and not e.is_on_gpus for e in ends[0].rankings[0].entries)
     if all(part in pair.level for part in parts):
         is_level = all(is_tie(part.ratio, pair.context.margin) for part in parts)
         verdict = "Level" if is_level else "Close"
@@ -356,7 +385,7 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
     is_obvious = where or (pair.unit in SPEED_UNITS and pair.counted == [pair.name, pair.base])
     what = "" if is_obvious else MEASURES[pair.unit]
     return Score(
-        joined(parts[0].plainly + where, "on the CPUs" if is_on_cpus else "", what),
+        joined(parts[0].plainly + where, "on the CPUs" if ends[0].is_on_cpus else "", what),
         sides[0],
         reference=sides[1],
         verdict=f"{verdict}, {gap}" if is_plain and verdict != "Level" else verdict,

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shakedown.analysis.overall_rankings import OverallRanking, left_out, overall_rankings
-from shakedown.analysis.rankings import SPEED_UNITS, rankings
+from shakedown.analysis.pairs import Ratio
+from shakedown.analysis.rankings import SPEED_UNITS, is_tie, rankings
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.system_causes import cause_of
 from shakedown.arguments.system_fields import among_many
@@ -68,11 +69,9 @@ def omissions(overall: OverallRanking, context: Evaluation) -> list[str]:
         )
         works = listing(dict.fromkeys(work_name(rows_in([one]), []) for one in met), 3)
         who, leader = listing(map(context.name, others), 4), context.name(best)
-        clauses.append(
-            f"the figure leaves out {who}, which ran only some of the work ({works}), where "
-            f"{leader if others[1:] else 'it'} reaches "
-            f"{times(ratio)} of {context.name(base)}"
-        )
+        where = f", where {leader if others[1:] else 'it'} reaches {times(ratio)} of "
+        where = "" if is_tie(Ratio(ratio), context.margin) else where + context.name(base)
+        clauses.append(f"the figure leaves out {who}, which shared only {works}{where}")
     told = {one.entries[0].work for one in (*overall.main, *met)}
     if other := [one for one in overall.partial if one.entries[0].work not in told]:
         work = work_name(rows_in(other[:1]), rows_in([*overall.main, *other]))

@@ -38,7 +38,7 @@ from shakedown.document.rankings import (
 from shakedown.document.results import name_of, quantity, value_text
 from shakedown.model.dataset import Result
 
-_MAX_BARS = 12
+_MAX_BARS, _SHORT = 12, 24
 _WORDS: dict[Status, str] = {
     "fault": "Worse",
     "weak": "Looks worse",
@@ -64,16 +64,31 @@ def unmatched_table(caption: str, unmatched: list[Unmatched], name: Namer) -> Ta
 def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
     sentences = [headline(comparison), *(one.summary for one in found if one.summary)]
     if comparison.outcome == "no regression" and comparison.rankings:
-        sentences = [*sentences[1:2], sentences[0], *sentences[2:]]
+        # Between two machines, that nothing regressed is no news.
+        is_news = not all(one.ranking for one in comparison.changes)
+        sentences = [*sentences[1:2], *sentences[:is_news], *sentences[2:]]
+    new, old = _sides(comparison)
     is_single = any(min(one.subject.n, one.baseline.n) < 2 for one in comparison.changes)
     return FrontPage(
-        question="Is the candidate as good as the baseline?",
+        question=f"Is {new} as good as {old}?",
         answer=sentences[:MAX_SENTENCES],
         scorecard=_scorecard(comparison),
         chart=_chart(comparison),
         recommendations=[one.advice for one in found if one.advice][:MAX_RECOMMENDATIONS],
         caveat=" ".join([*caveats(comparison)[:2], *([UNTESTED] if is_single else [])]),
     )
+
+
+def _sides(comparison: RunComparison) -> tuple[str, str]:
+    """The candidate's name and the baseline's, where they are two systems."""
+    new, old = (listing(one.systems, 3) for one in (comparison.candidate, comparison.baseline))
+    return (new, old) if new != old else ("the candidate", "the baseline")
+
+
+def _verdict(change: Change, comparison: RunComparison) -> str:
+    is_open = _status(change) == "neutral" and change.ranking and change.known_ratio
+    is_ahead = is_open and change.ratio.value > 1 and not is_tie(change.ratio, comparison.margin)
+    return "Looks better" if is_ahead else _WORDS[_status(change)]
 
 
 def _status(change: Change) -> Status:
@@ -111,7 +126,10 @@ def _shown(comparison: RunComparison, most: int) -> tuple[list[Change], bool]:
     if is_reduced := len(changes) > most:
         by_benchmark = grouped(changes, lambda one: one.subject.benchmark)
         changes = list(map(_worst, by_benchmark.values()))
-    return ranked(changes)[:most], is_reduced
+    shown = ranked(changes)[:most]
+    if all(one.ranking for one in shown):  # a series reads best by its size
+        shown.sort(key=lambda one: (one.ranking.count or 0) if one.ranking else 0)
+    return shown, is_reduced
 
 
 def _scorecard(comparison: RunComparison) -> Table | None:
@@ -125,11 +143,16 @@ def _scorecard(comparison: RunComparison) -> Table | None:
             capital(name.of(one)),
             *_values(one),
             times(one.ratio.value) if one.known_ratio else "",
-            _WORDS[_status(one)],
+            _verdict(one, comparison),
         ]
         for one in shown
     ]
-    header = [heading, "Candidate", "Baseline", "Ratio", "Status"]
+    header = [
+        heading,
+        *(capital(one[4:]) if one.startswith("the ") else one for one in _sides(comparison)),
+        "Ratio",
+        "Status",
+    ]
     card = table(
         "Scorecard.", [dict(zip(header, one, strict=True)) for one in cells], rows_of(shown)
     )
@@ -212,7 +235,7 @@ def _at_their_best(comparison: RunComparison) -> Iterator[Argument]:
     yield Argument(
         name="unlike",
         section="unlike",
-        claim=f"{capital(units)}, the candidate is {side}",
+        claim=f"{capital(units)}, {_sides(comparison)[0]} is {side}",
         exhibit=table("Each side's best configuration for the same work.", records, every, "Ratio"),
         evidence=f"The ratio is {span(ratios)} over {counted(len(rankings), 'comparison')}. Each "
         "side's ranks, threads and tuning are those with which it did best.",
@@ -228,7 +251,11 @@ def _what_changed(comparison: RunComparison) -> str:
     known = [one for one in facts if UNKNOWN not in (*one.baseline, *one.candidate)]
     known = [one for one in known if one.fact != "Nodes"]  # their names
     told = [
-        f"{one.fact} ({listing(one.baseline, 2)}, now {listing(one.candidate, 2)})" for one in known
+        f"{one.fact} ({listing(one.candidate, 2)} against {listing(one.baseline, 2)})"
+        # The long name of a library's build is for the appendix.
+        if one is known[0] or max(map(len, (*one.baseline, *one.candidate, ""))) <= _SHORT
+        else one.fact
+        for one in known
     ]
     return f"The likely causes are what differs: {listing(told, 4)}." if told else ""
 

@@ -148,8 +148,8 @@ def _shapes(
     for pairs in grouped(contrasts, lambda pair: _subject(pair[0])).values():
         pairs.sort(key=_ratio)
         components = _components(pair[0] for pair in pairs)
-        if kind is NegativeScaling:
-            components = [replace(one, kind="gpu-links") for one in components]
+        if kind is NegativeScaling:  # which does not show what part of the node is to blame
+            components = [replace(one, kind="node", ids=()) for one in components]
         yield kind(
             rows=[r for pair in pairs for r in pair], components=components, count=len(pairs)
         )
@@ -210,8 +210,8 @@ def _should_double(series: Series, context: Analysis) -> bool:
         return False
     if ceiling := context.ceiling(context.bounded(first.row)):
         return value_of(context.bounded(first.row)) >= _SATURATING_SHARE * ceiling.value
-    # An application may well be slower on two GPUs, if it spends the gain on its halos.
-    return series.weak or bool(first.row.ceiling_kind) or second.speedup.value < _CLEARLY_SLOWER
+    # An application may well be slower on two GPUs, by its halos or by how it was set up.
+    return series.weak or bool(first.row.ceiling_kind)
 
 
 def _lopsided(rates: list[Result], context: Analysis) -> Iterator[Contrast]:
@@ -328,6 +328,11 @@ _DIAGNOSES: dict[type[Shape], Diagnosis] = {
     NoThroughput: Diagnosis(
         "The device did no work: it has hung or dropped off its bus.",
         "Read the kernel log for Xid or link errors, restart the node, and test it again.",
+    ),
+    NegativeScaling: Diagnosis(
+        "Scaling alone shows no cause: it may be a slow second GPU, their link or the binding.",
+        "Test each GPU alone, and the copies between them.",
+        is_guess=True,
     ),
     DirectSlower: Diagnosis(
         "Peer traffic is probably redirected through the root complex, by ACS or the IOMMU.",
