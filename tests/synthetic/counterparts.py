@@ -244,7 +244,7 @@ _DELL = {
         "Figure 6": tuple(curves(name, atoms=512000, gpus=4, **BOTH) for name in ("lammps", "md")),
         "Figure 7": (
             figure(
-                "systems-by-gpu",
+                "comparison",
                 "speed per GPU",
                 benchmark=("hpl", "hpcg", "amber", "lammps"),
                 device="gpu",
