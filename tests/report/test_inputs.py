@@ -11,7 +11,7 @@ from shakedown.config.report_options import ReportOptions
 from shakedown.config.study import load_study, study_names
 from shakedown.core.paths import PROJECT
 from shakedown.model import Run
-from shakedown.report.inputs import keep, kept_or, stored_inputs
+from shakedown.report.inputs import keep, kept_or, stored_inputs, usual_inputs
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
 
@@ -111,3 +111,9 @@ def test_a_file_of_edits_leaves_the_studys_question_while_it_is_the_only_one(fol
     assert folder.inputs() == given
     folder.run("cluster")
     assert (folder.inputs().options.title, folder.inputs().question) == ("Given", None)
+
+
+def test_a_shipped_study_that_was_stored_without_an_answer_gets_its_own():
+    dataset = load_dataset(PROJECT / "examples/h100/results.sqlite")
+    usual = usual_inputs(dataset.of_runs(["20261225-113203-58fcc8"]))
+    assert (usual.options.answer, usual.options.text) == ("server", {})

@@ -33,9 +33,7 @@ def chosen_answer(
     assessment: Assessment, question: str | None, editor: Editor
 ) -> tuple[str, Answer]:
     """The study's kind of answer, or else the one that suits the results, with its question."""
-    kinds = all_kinds()
-    asked = (name for name, kind in kinds.items() if kind.question == question)
-    declared = assessment.options.answer or next(asked, None)
+    kinds, declared = all_kinds(), assessment.options.answer
     ranked = sorted(kinds, key=lambda name: (name != declared, -kinds[name].fit(assessment)))
     answers = ((name, kinds[name].answer(assessment)) for name in ranked)
     name, answer = next((name, answer) for name, answer in answers if answer)
@@ -69,7 +67,7 @@ def _with_the_worst(answer: Answer, arguments: list[Argument]) -> Answer:
     advice = [one.advice for one in unsaid if one.advice]
     return replace(
         _with_the_worst_score(answer, summed_up(ranked).scores),
-        sentences=[*own[: MAX_SENTENCES - len(said)], *said],
+        sentences=[*said, *own],
         recommendations=list(dict.fromkeys([*advice, *answer.recommendations])),
         states=(*answer.states, *(one.name for one in unsaid)),
     )

@@ -13,7 +13,7 @@ from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import runs_behind
 from shakedown.analysis.display_names import clashes, nameable
 from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
-from shakedown.config.study import study_names
+from shakedown.config.study import load_study, study_names
 from shakedown.core.decoding import from_data, read_json
 from shakedown.core.errors import InputError, suggest
 from shakedown.core.files import digest_of, write_atomically
@@ -83,7 +83,7 @@ def stored_inputs(database: Path, dataset: Dataset) -> StoredInputs:
 def usual_inputs(dataset: Dataset) -> ReportInputs:
     """What the runs' studies say of their report, without anything that authors added."""
     studies = _studies(dataset)
-    chosen = {key: value for run in studies.values() for key, value in _of_study(run).items()}
+    chosen = {key: value for run in studies.values() for key, value in _up_to_date(run).items()}
     options = ReportOptions(**chosen)
     if len(studies) != 1:  # no one question is that of all the results
         return ReportInputs(_without(options, (*_OF_ONE_QUESTION, "text", "titles")))
@@ -201,6 +201,19 @@ def _of_study(run: RunInfo) -> dict[str, Any]:
         keys += ["criteria"] if options.criteria == BY_KNOWN_GOOD else []
         keys += ["text"] if _has_usual_text(options) else []
     return {key: value for key, value in options.chosen.items() if key in keys}
+
+
+def _up_to_date(run: RunInfo) -> dict[str, Any]:
+    """As `_of_study`. A shipped study that was stored without its kind of answer gets today's."""
+    own, name = _of_study(run), run.study.get("name")
+    if "answer" in (run.study.get("report") or {}) or name not in study_names():
+        return own
+    shipped = load_study(str(name))
+    if shipped.question != run.study.get("question"):
+        return own
+    added = (*_OF_ONE_QUESTION, "stand_ins")
+    today = {key: value for key, value in shipped.report.chosen.items() if key in added}
+    return today | {key: value for key, value in own.items() if key != "text"}
 
 
 def _has_usual_text(options: ReportOptions) -> bool:
