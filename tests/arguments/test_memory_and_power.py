@@ -119,3 +119,39 @@ def test_idle_power_stands_beside_the_power_of_each_gpu_under_load():
     assert "up to 25% of its power at full load" in argument.claim
     assert sorted(bars_of(argument).values()) == [40, 100, 400]
     assert "877 kWh" in argument.action
+    assert "40 W idle, 100 W when held" in argument.summary.replace("40.0", "40")
+
+
+def test_power_is_set_against_true_idle_and_the_supply_against_the_peak():
+    board = {"resolved": {"meter": "nvml"}}
+    rows = [
+        result(watts, {"context": state, "gpu": 0}, WATTS, benchmark="idle", name="power", **board)
+        for state, watts in (("none", 40), ("created", 100))
+    ]
+    params = {"device": "gpu", "gpus": 2, "precision": "fp64"}
+    for name, mean, peak in (("nbody", 600, 640), ("gemm", 800, 1000)):
+        rows += [
+            result(24000, params, ARITHMETIC, benchmark=name, **board),
+            result(mean, params, WATTS, benchmark=name, name="power", **board),
+            result(peak, params, WATTS, benchmark=name, name="peak_power", **board),
+        ]
+    [argument] = argued("power", rows)
+    assert "7.50× the idle power" in argument.exhibit.caption  # 300 W a GPU over 40
+    assert "brief peaks of 500 W" in argument.action
+    assert "30 GFLOP/s in GEMM and 40 GFLOP/s" in argument.evidence.replace(".0 ", " ")
+
+
+def test_page_1_says_that_idle_gpus_count_against_the_cpus():
+    dataset = dataset_of(products(watts=(900, 300)), a=node(gpus=1))
+    assert "includes the idle GPUs" in composed(dataset, answer="placement").front.caveat
+
+
+def test_the_gain_over_the_cpus_is_of_the_system_where_it_ends_lowest():
+    rows = [
+        result(rate, {"device": device, "ranks": ranks}, benchmark="md", system=system)
+        for system, gains in {"steady": (12, 10), "falling": (14, 2)}.items()
+        for ranks, gain in zip((1, 8), gains, strict=True)
+        for device, rate in (("cpu", ranks), ("gpu", ranks * gain))
+    ]
+    [argument] = argued("gpu_over_cpu", rows)
+    assert "on falling give at least 2.00×" in argument.exhibit.caption

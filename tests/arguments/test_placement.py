@@ -92,6 +92,30 @@ def test_binding_names_the_numa_nodes_where_the_topology_agrees():
     assert argument.status == "neutral"
 
 
+def test_transfers_say_that_their_range_leaves_out_the_far_cores():
+    rows = placed(lambda core, gpu: core // 8 == gpu // 2)
+    assert "from its best core, moves 50" in argued("transfers", rows)[0].evidence
+    assert "best core" not in argued("transfers", [copy(50, core=0, gpu=0)])[0].evidence
+
+
+def test_each_system_is_given_its_own_binding():
+    rows = placed(lambda core, gpu: core // 8 == gpu // 2)
+    rows += [
+        result(
+            row.value,
+            row.params | {"gpu": 3 - row.params["gpu"]},
+            TRANSFER,
+            benchmark="transfer",
+            name="bandwidth",
+            system="b",
+        )
+        for row in rows
+    ]
+    [argument] = argued("affinity", rows)
+    assert "“taskset -c 0,4” for GPUs 0 and 1" in argument.action
+    assert "“taskset -c 0,4” for GPUs 2 and 3" in argument.action
+
+
 def test_a_topology_that_disagrees_is_no_cause_and_no_guide():
     rows = placed(lambda core, gpu: core // 8 != gpu // 2)
     [argument] = argued("affinity", rows, a=node(gpus=4))
@@ -110,7 +134,10 @@ def test_one_socket_cannot_be_placed():
     cpu = replace(whole.cpu, cores=whole.cpu.cores[:8])
     dataset = dataset_of([copy(55, gpu=0)], a=replace(whole, cpu=cpu, numa=whole.numa[:1]))
     first, *_ = composed(dataset, answer="placement").front.answer
-    assert "could not matter or be measured" in first
+    assert "does not matter" in first
+    guest = replace(whole, cpu=cpu, numa=whole.numa[:1], virtual=True)
+    answer = composed(dataset_of([copy(55, gpu=0)], a=guest), answer="placement").front.answer
+    assert "could not be tested" in answer[0]  # its host may have several
     dataset = dataset_of([copy(55, gpu=0)], a=whole)
     assert "was not measured" in composed(dataset, answer="placement").front.answer[0]
 

@@ -156,7 +156,7 @@ def test_each_report_says_that_it_is_synthetic_and_cuts_no_table_short(report_of
     ("study", "answer"),
     [
         ("gpu-server", r"suits work that fits in its 640\sGB.*33% of the ideal"),
-        ("power-affinity", r"far from its GPU.* 38%.*less energy"),
+        ("power-affinity", r"38%.*far from its GPU.*less energy"),
         ("gpudirect", r"up to 4 nodes.*GPUDirect RDMA"),
         ("interconnect", r"^Use InfiniBand"),
         ("vendor-lab", r"GPU for GPU, ib-cluster"),

@@ -27,11 +27,11 @@ def report(tmp_path_factory):
 
 CONCLUSIONS = {
     "binding": ["even cores near GPUs 0–3", "odd near 4–7", "43%"],
-    "GPU over CPU": ["apoa1", "7.48×", "falling", "4.16×"],  # 741 / 99 and 104 / 25
+    "GPU over CPU": ["ApoA1", "7.48×", "falling", "4.16×"],  # 741 / 99 and 104 / 25
     "scaling": ["5.02×", "63%", "96%"],  # 1094 / 218, and 2402 / 1257 from 4 ranks
     "energy": ["8 GPUs", "2.75×", "1.53×", "4 GPUs", "1.77×", "1.39×"],
-    "equal GPUs": ["stmv", "33 s", "38 s"],
-    "PCIe pairs": ["sl270s", "two tiers", "6.22", "5.37", "GPUs 0–3 not measured"],
+    "equal GPUs": ["STMV", "33 s", "38 s"],
+    "PCIe pairs": ["SL270s", "two tiers", "6.22", "5.37", "GPUs 0–3 not measured"],
     "NVLink": ["uniform at 47.9", "two tiers", "2.61× slower", "96% and 91%"],
 }
 
@@ -40,6 +40,10 @@ CONCLUSIONS = {
 def test_each_conclusion_has_a_row_on_page_1(report, conclusion):
     rows = [" | ".join(row) for row in report.front.scorecard.body]
     assert any(all(part in row for part in CONCLUSIONS[conclusion]) for row in rows), rows
+
+
+def test_page_1_has_no_nearly_empty_columns(report):
+    assert list(report.front.scorecard.header) == ["Measure", "Result"]
 
 
 def test_unrelated_papers_are_not_set_against_each_other(report):
@@ -67,6 +71,6 @@ def test_the_body_has_the_rest(report, words):
 
 
 def test_the_body_draws_the_mean_of_each_kind_of_copy_near_and_far(report):
-    [figure] = [one for one in report.blocks if "far core costs" in getattr(one, "caption", "")][:1]
+    [figure] = [one for one in report.blocks if "A far core" in getattr(one, "caption", "")][:1]
     means = [round(1000 * bar.value) for bar in figure.draw().bars]
     assert means == pytest.approx([3264, 1873, 2880, 1807, 5750, 4709, 3716, 3702], abs=1)

@@ -21,16 +21,18 @@ def answer(assessment: Assessment) -> Answer | None:
     if not main:
         return _unjudged(assessment)
     # A study of memory modules alone does not ask about binding.
-    opening = [] if binding or not (power or beside) else [_why_no_placement(assessment)]
-    stated = [*main, *(one for one in beside if one.summary)][: 3 - len(opening)]
+    unplaced = [] if binding or not (power or beside) else [_why_no_placement(assessment)]
+    stated = [*main, *(one for one in beside if one.summary)][: 3 - len(unplaced)]
     scores = [one.scores[0] for one in (*binding, *memory) if one.scores]
     scores += [score for one in power for score in one.scores]
     scores += [*summed_up(beside).scores, *(score for one in binding for score in one.scores[1:])]
+    # A weak point of the scorecard gets its remedy before the lesser advice on power.
+    advised = [*binding, *memory, *(one for one in beside if one.status == "weak"), *power, *beside]
     return Answer(
-        sentences=[*opening, *(one.summary for one in stated)],
+        sentences=[*(one.summary for one in stated), *unplaced],
         scores=scores + ([] if memory else _modules(context)),
         chart=next((one.exhibit for one in main if isinstance(one.exhibit, Figure)), None),
-        recommendations=[one.advice for one in (*main, *beside) if one.advice],
+        recommendations=list(dict.fromkeys(one.advice for one in advised if one.advice)),
         caveat=_caveat(assessment) if power else "",
         states=tuple(one.name for one in stated),
     )
@@ -57,12 +59,9 @@ def _why_no_placement(assessment: Assessment) -> str:
     if nodes and all(node.is_probed and not node.gpus for node in nodes):
         return "With no GPU, there is nothing to place a program near."
     if nodes and all(len(node.numa) == node.cpu.sockets == 1 for node in nodes):
-        gpus = "one GPU and " if all(len(node.gpus) == 1 for node in nodes) else ""
-        kind = "virtual machine" if all(node.virtual for node in nodes) else "machine"
-        return (
-            f"Placement could not matter or be measured here: the {kind} has {gpus}one "
-            "processor, so no core is nearer than another."
-        )
+        if any(node.virtual for node in nodes):  # whose host may well have several
+            return "Placement could not be tested: the virtual machine shows only one processor."
+        return "Placement does not matter here: with one processor, no core is far from a GPU."
     return "What placement costs was not measured: no GPU was tried from several cores."
 
 
@@ -81,13 +80,9 @@ def _modules(context: Evaluation) -> list[Score]:
 
 
 def _caveat(assessment: Assessment) -> str:
-    context, clauses = assessment.context, []
-    if not _judged(assessment, "energy"):
-        clauses.append("no meter compared the energy of the GPUs with that of whole CPUs")
-    if len(context.configurations) > 1:
-        drawn = (one.scores[0].rows[0].configuration for one in _judged(assessment, "power"))
-        clauses += [f"the watts are those of {context.name(system)} alone" for system in drawn]
-    return "; ".join(clauses)
+    if _judged(assessment, "energy"):
+        return "the CPU runs' energy includes the idle GPUs, which favours the GPUs"
+    return "whether GPUs save energy over CPUs was not measured"
 
 
 def fit(assessment: Assessment) -> float:

@@ -55,8 +55,7 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
     own = sorted(own, key=lambda matrix: -matrix.penalty)[:_MAX_CASES]
     names = _case_names(own)
     what = "transfer speed" if first.has("host_link") else f"speed in {name_of(first)}"
-    machine = context.machine(first)
-    wired = machine if machine and _agrees(worst.groups, machine) else None
+    wired = _wired(worst, context)
     nearness = _nearness(worst, wired)
     sets = (
         f"{cores} {'are' if is_many else 'is'} near {numbered('GPU', gpus)}"
@@ -73,19 +72,19 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
     return Argument(
         name="affinity",
         section=first.benchmark,
-        claim=f"A GPU{where} loses up to {loss} of its {what} to a far core",
-        exhibit=_figure(own, names),
+        claim=f"A program{where} loses up to {loss} of its {what} on the wrong core",
+        exhibit=_figure(own, names, where),
         evidence=f"{capital(listing(sets, _MAX_GROUPS))}. {second}.",
         cause=_cause(worst, own, wired),
-        action=_binding(worst.groups, wired),
+        action=_binding([worst, *every], context),
         weight=0.8 if worst.penalty > 2 * _SLIGHT else 0.4,
-        summary=f"Where a program runs matters{on_all}: on a core far from its GPU, it loses up "
-        f"to {loss} of its {what}.",
-        advice=f"Bind each process{on_all} to cores near its GPU.",
+        summary=f"A program loses up to {loss} of its {what}{on_all} if it runs on a processor "
+        "core far from its GPU.",
+        advice=f"Have each program{on_all} run on the cores near its GPU.",
         scores=[
             Score(
                 f"Core placement{where}",
-                f"{_in_short(nearness)}; up to {loss} lost if far",
+                f"a far core loses up to {loss} ({_in_short(nearness)})",
                 rows=worst.rows,
             ),
             *_other_systems(worst, every, context),
@@ -125,6 +124,11 @@ def _other_systems(
 
 def _gpu(index: Scalar, machine: Machine) -> Gpu:
     return next((gpu for gpu in machine.gpus if gpu.index == index), Gpu(-1))
+
+
+def _wired(matrix: AffinityMatrix, context: Evaluation) -> Machine | None:
+    machine = context.machine(matrix.rows[0])
+    return machine if machine and _agrees(matrix.groups, machine) else None
 
 
 def _agrees(groups: list[AffinityGroup], machine: Machine) -> bool:
@@ -189,20 +193,30 @@ def _cause(worst: AffinityMatrix, own: list[AffinityMatrix], wired: Machine | No
     return None
 
 
-def _binding(groups: list[AffinityGroup], wired: Machine | None) -> str:
+def _binding(matrices: list[AffinityMatrix], context: Evaluation) -> str:
+    """For each of the first two systems, since their GPUs may be attached differently."""
+    systems = grouped((m for m in matrices if m.groups), lambda one: one.rows[0].configuration)
+    ways = (
+        f"{context.on_system(one.rows[0])} under {_commands(one.groups, _wired(one, context))}"
+        for one, *_ in list(systems.values())[:2]
+    )
+    return (
+        f"Start each process{';'.join(ways)}. With Slurm, declare each GPU's cores in gres.conf "
+        "and ask for the closest GPU."
+    )
+
+
+def _commands(groups: list[AffinityGroup], wired: Machine | None) -> str:
     commands = [f"numactl -N {node} -m {node}" for node in _domains(groups, wired)]
     commands = commands or [f"taskset -c {','.join(map(str, group.cores))}" for group in groups]
     ways = (
         f"“{command}” for {numbered('GPU', group.gpus)}"
         for command, group in zip(commands, groups, strict=True)
     )
-    return (
-        f"Start each process under {listing(ways, _MAX_GROUPS)}. With Slurm, declare each GPU's "
-        "cores in gres.conf and ask for the closest GPU."
-    )
+    return listing(ways, _MAX_GROUPS)
 
 
-def _figure(matrices: list[AffinityMatrix], names: list[str]) -> Figure:
+def _figure(matrices: list[AffinityMatrix], names: list[str], where: str) -> Figure:
     first = matrices[0].rows[0]
     bars = [
         Bar(capital(name or metric_name(first)), mean, digits(mean, 3), series=side)
@@ -214,7 +228,7 @@ def _figure(matrices: list[AffinityMatrix], names: list[str]) -> Figure:
     span = " to ".join(dict.fromkeys(map(percent, (losses[0], losses[-1]))))
     scope = f" in {len(losses)} of {len(matrices)} cases" if len(losses) < len(matrices) else ""
     rows = [row for matrix in matrices for row in matrix.rows]
-    return Figure(f"Running on a far core costs {span}{scope}.", lambda: chart, rows)
+    return Figure(f"A far core{where} costs {span} of the speed{scope}.", lambda: chart, rows)
 
 
 def _widest_spread(matrix: AffinityMatrix) -> float:

@@ -52,9 +52,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
     sound.sort(key=lambda one: one.factor)
     own, *others = grouped(sound, lambda one: one.gpu.row.configuration).values()
     names = listing((context.name(one[0].gpu.row.configuration) for one in others), 3)
-    elsewhere = (
-        f", and the saving on {names} is at least {times(others[0][0].factor)}" if others else ""
-    )
+    elsewhere = f" The least ratio on {names} is {times(others[0][0].factor)}." if others else ""
     alike = (one for one in own if one.sides == own[0].sides)  # a span is of one pair of counts
     savings = [same[0] for same in grouped(alike, lambda one: one.gpu.row.benchmark).values()]
     gpus, cpus = own[0].sides
@@ -71,7 +69,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
             claim=f"For the same work, the GPUs{where} {outcome}",
             exhibit=_figure(savings, context),
             evidence=f"With {cpus} against {gpus}, the ratio of energies is {each}. One meter read "
-            "the whole node, so the CPU runs also pay for the idle GPUs.",
+            "the whole node, so the CPU runs also pay for the idle GPUs, which favours "
+            f"the GPU runs.{elsewhere}",
             cause=_cause(worst, context),
             action="Size the power supply and the cooling for the GPU runs, and the energy bill by "
             "the work done."
@@ -79,11 +78,10 @@ def arguments(assessment: Assessment) -> list[Argument]:
             else f"Where energy counts most, run {work} on the CPUs.",
             status="neutral" if saves else "weak",
             weight=0.6,
-            summary=f"A job takes {span} less energy on {gpus}{where} than on the node's {cpus}"
-            f"{elsewhere}."
+            summary=f"The same job{where} takes {span} less energy on {gpus} than on {cpus}."
             if saves
             else f"The GPUs{where} use more energy than the CPUs for {work}.",
-            advice="Move the work to the GPUs to save energy, and keep them busy." if saves else "",
+            advice="To save energy, run on the GPUs whatever can use them." if saves else "",
             scores=[
                 Score(
                     f"Energy for the same work{where}",
@@ -120,7 +118,7 @@ def _cause(saving: _Saving, context: Evaluation) -> str | None:
         return None
     outcome = "saves energy" if saving.factor > 1 else "costs energy"
     return (
-        f"{capital(_work(saving, context))} {outcome} on the GPUs because it runs at "
+        f"{capital(_work(saving, context))} {outcome} on {saving.sides[0]} because it runs at "
         f"{times(speedup)} the speed, while the node draws {times(gpu / cpu)} the power: "
         f"{quantity(gpu, 'W', 3)} against {quantity(cpu, 'W', 3)}."
     )

@@ -207,7 +207,9 @@ def _summary(ends: list[GpuFabric], context: Evaluation) -> str:
 
 def _action(fabric: GpuFabric, context: Evaluation) -> str:
     where = context.on_system(fabric.slowest)
-    if len(fabric.matrix.ends) == 2:
+    if fabric.missing:
+        action = f"Measure {numbered('GPU', fabric.missing)}{where} before placing jobs by this."
+    elif len(fabric.matrix.ends) == 2:
         action = f"Overlap the exchanges of a job on both GPUs{where} with its work."
     elif len(fabric.tiers) > 1:
         action = (
@@ -218,7 +220,7 @@ def _action(fabric: GpuFabric, context: Evaluation) -> str:
         action = "Keep jobs that communicate much off the slowest links."
     else:
         action = f"Any of these GPUs{where} may be given to a job: the choice does not matter."
-    return action + (" Measure the other GPUs before relying on them." if fabric.missing else "")
+    return action
 
 
 def _route(row: Result, machine: Machine) -> str | None:
@@ -276,12 +278,16 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
         measure, result = f"GPU to GPU{context.on_system(worst.slowest)}", _speeds(worst)
         result += f"; {numbered('GPU', worst.missing)} not measured" if worst.missing else ""
     else:
-        measure = f"GPU links, {_name(best, context)} and {_name(worst, context)}"
+        first, second = (_name(one, context) for one in ends)
+        measure = f"GPU to GPU on {first} and {second}"
         result = " against ".join(dict.fromkeys(map(_speeds, ends)))
         if speed(best.slowest) >= (1 + context.margin) * speed(worst.slowest):
             tiers = len(worst.tiers)
             other = f"{COUNT_WORDS[tiers]} tiers" if tiers > 1 else _speeds(worst)
-            result = f"{_speeds(best)}; {other}, up to {_gap(best, worst)} slower"
+            result = (
+                f"{first}: {_speeds(best)}; {second}: {other}, up to {_gap(best, worst)} slower"
+            )
+            measure = "GPU to GPU"
     is_judged = judged.status != "unknown"
     status = _status(worst, context)
     return Score(

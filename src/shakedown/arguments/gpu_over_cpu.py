@@ -48,11 +48,11 @@ def arguments(assessment: Assessment) -> list[Argument]:
         rows = [row for one in every for row in one.rows]
         return unjudged(_NAME, "the comparison of GPUs with CPUs", rows, context)
     # The system that gains least, so that no summary flatters.
-    least = min(sound, key=lambda one: one.pairs[0].ratio.value)
+    least = min(sound, key=_least_quoted)
     own = [one for one in sound if one.subject.configuration == least.subject.configuration]
     works = grouped(own, lambda one: _work(one.subject, context)).values()
     # Of a work's precisions and sizes, the longest series with the least flattering ratio.
-    chosen = [min(same, key=lambda c: (-len(c.pairs), c.pairs[0].ratio.value)) for same in works]
+    chosen = [min(same, key=lambda c: (-len(c.pairs), _least_quoted(c))) for same in works]
     is_share = chosen[0].cpu_part == "share"
     if all(map(_axis, chosen)) and not is_share:
         return [_along(chosen, context)]
@@ -61,6 +61,10 @@ def arguments(assessment: Assessment) -> list[Argument]:
     pairs = [pair for pair in pairs if devices_used(pair.subject) == gpus]
     argument = _by_work(pairs, context)
     return [_against_a_share(argument, pairs, context) if is_share else argument]
+
+
+def _least_quoted(comparison: Comparison) -> float:
+    return min(pair.ratio.value for pair in comparison.pairs[: None if _axis(comparison) else 1])
 
 
 def _is_sound(pair: Pair, context: Evaluation) -> bool:
@@ -112,18 +116,18 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         claim=f"The GPUs' gain over the CPUs{where} {verb} as {plural(axis)} are added",
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
-        cause=f"The gain {verb} because the added {plural(axis)} speed {work} up {gpus} on "
-        f"the GPUs and {cpus} on the CPUs.",
+        cause=f"The gain {verb} because the two sides scale {'differently' if trend else 'alike'}: "
+        f"the added {plural(axis)} speed {work} up {gpus} on the GPUs and {cpus} on the CPUs.",
         action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "
         f"the CPUs with {few} each, and {end} with {many}.",
-        scores=[Score(f"GPU over CPU{where}, {work}", course, rows=main.rows)],
+        scores=[Score(f"Speed of GPUs over CPUs in {work}{where}", course, rows=main.rows)],
     )
 
 
 def _series_text(comparison: Comparison, context: Evaluation) -> str:
-    axis, pairs = _axis(comparison) or "", thinned(comparison.pairs, 5)
+    axis, pairs = _axis(comparison) or "", thinned(comparison.pairs, 4)
     counts = listing(digits(number(pair.subject, axis) or 0) for pair in pairs)
     text = (
         f"{capital(_work(comparison.subject, context))} runs at "
@@ -149,7 +153,8 @@ def _lines(comparisons: list[Comparison], axis: str, context: Evaluation) -> Fig
     chart = Lines(x, Axis("GPU speed over CPU speed"), lines, [Mark(1, "CPUs", "y")])
     least = min(point.y for line in lines for point in line.points)
     rows = [row for one in comparisons for row in one.rows]
-    return Figure(f"The GPUs give at least {times(least)} the CPUs' speed.", lambda: chart, rows)
+    caption = f"The GPUs{context.on_system(rows[0])} give at least {times(least)} the CPUs' speed."
+    return Figure(caption, lambda: chart, rows)
 
 
 def _span(pairs: list[Pair]) -> str:
@@ -182,7 +187,7 @@ def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
         section=least.subject.benchmark,
         claim=f"{capital(gpus)}{where} {verb} {span} the speed of {cpus}",
         exhibit=_bars(pairs, context),
-        evidence=f"The {'ratio is' if len(pairs) == 1 else 'extremes are'} {ends}. {effort}",
+        evidence=f"The ratio of speeds is {ends}. {effort}",
         cause=_peaks(pairs, context),
         action="Estimate the gain of a code from the work here that is most like it."
         if has_gain
@@ -206,6 +211,7 @@ def _against_a_share(argument: Argument, pairs: list[Pair], context: Evaluation)
         argument,
         claim=f"The {cpus} are only a share of a host, and no fair yardstick for a GPU",
         evidence=f"With {gpus} against them, {uncapital(argument.evidence)}",
+        cause="",  # to explain the ratios would lend them weight
         action="Do not quote these ratios: repeat the CPU cases on a whole server of the kind "
         f"that the GPUs{context.on_system(pairs[0].subject)} would replace.",
         weight=0.2,
@@ -224,8 +230,8 @@ def _peaks(pairs: list[Pair], context: Evaluation) -> str | None:
         if gpu and cpu:
             sentences[peak] = (
                 f"{capital(_work(pair.subject, context))} gains {times(pair.ratio.value)} because "
-                f"the peaks of {peak} are {times(pair.ratio.value * cpu / gpu)} apart, and the GPU "
-                f"reaches {percent(gpu)} of its own, the CPUs {percent(cpu)}."
+                f"the peaks of {peak} are {times(pair.ratio.value * cpu / gpu)} apart, and on this "
+                f"problem the GPU reaches {percent(gpu)} of its own, the CPUs {percent(cpu)}."
             )
     return " ".join(sentences.values()) or None
 

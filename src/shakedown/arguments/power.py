@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 
 from shakedown.analysis.ceilings import gpu_of
-from shakedown.analysis.dimensions import grouped, is_on_cpu, median_result, number, thinned
+from shakedown.analysis.dimensions import (
+    grouped,
+    is_on_cpu,
+    median_result,
+    number,
+    thinned,
+    value_of,
+)
 from shakedown.analysis.energy import energy_results, meter_of, misses_the_work, partial_device
 from shakedown.analysis.evidence import why_blameless
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.unjudged import unjudged
-from shakedown.core.wording import capital, digits, percent, times
+from shakedown.core.wording import capital, digits, listing, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import quantity
@@ -30,6 +37,8 @@ class _Draw:
     watts: float
     row: Result
     is_idle: bool = False
+    peak: float = 0  # the highest single reading
+    gflops_per_watt: float | None = None  # in double precision
 
 
 def arguments(assessment: Assessment) -> list[Argument]:
@@ -50,14 +59,17 @@ def arguments(assessment: Assessment) -> list[Argument]:
     row = draws[0].row
     part = _PARTS[partial_device(row)] + context.on_system(row)
     limit, parts = _limit(loads, context), []
-    parts += [f"{_span(idle)} idle"] if idle else []
+    if _rise(idle):
+        parts += [f"{_span(idle[:1])} idle", f"{_span(idle[-1:])} when held by an idle program"]
+    elif idle:
+        parts += [f"{_span(idle)} idle"]
     parts += [f"{_span(loads)} under load"] if loads else []
     scores = [
         Score(f"Power of {part}, {state}", _span(own), rows=[one.row for one in own])
         for state, own in (("idle", idle), ("under load", loads))
         if own
     ]
-    advice = "End programs that hold a GPU without using it." if len(idle) > 1 else ""
+    peak = max((one.peak for one in draws), default=0)
     return [
         Argument(
             name=_NAME,
@@ -66,10 +78,10 @@ def arguments(assessment: Assessment) -> list[Argument]:
             exhibit=_figure(idle, loads, limit, context),
             evidence=_evidence(idle, loads),
             cause=_cause(idle, loads, limit),
-            action=_action(part, idle, limit or (loads[-1].watts if loads else None)),
+            action=_action(part, idle, limit or (loads[-1].watts if loads else None), peak),
             weight=0.5 if idle else 0.25,
-            summary=f"{capital(part)} draws {' and '.join(parts)}.",
-            advice=advice if idle and idle[-1].watts > _DISTINCT * idle[0].watts else "",
+            summary=f"{capital(part)} draws {listing(parts)}.",
+            advice="End programs that hold a GPU without using it." if _rise(idle) else "",
             scores=scores,
         )
     ]
@@ -95,10 +107,27 @@ def _loads(context: Evaluation) -> list[_Draw]:
         row = reading.row
         if reading.watts and row.is_on_one_node and not misses_the_work(row):
             gpus = (number(row, "gpus") or 1) * (number(row, "copies") or 1)
-            watts = reading.watts / (gpus if partial_device(row) == "gpu" else 1)
+            sharers = gpus if partial_device(row) == "gpu" else 1
             device = " on CPUs" if is_on_cpu(row) and not partial_device(row) else ""
-            found.append(_Draw(context.short_name(row.benchmark) + device, watts, row))
+            is_double = row.params.get("precision") == "fp64"
+            counts_flops = is_double and reading.rate and reading.rate.unit == "GFLOP/s"
+            found.append(
+                _Draw(
+                    context.short_name(row.benchmark) + device,
+                    reading.watts / sharers,
+                    row,
+                    peak=value_of(reading.peak) / sharers if reading.peak else 0,
+                    gflops_per_watt=reading.per_watt if counts_flops else None,
+                )
+            )
     return found
+
+
+def _rise(idle: list[_Draw]) -> float:
+    """The watts that a program adds by merely holding the GPU, if they are clearly more."""
+    if idle and idle[-1].row.has("cuda_context") and idle[-1].watts > _DISTINCT * idle[0].watts:
+        return idle[-1].watts - idle[0].watts
+    return 0
 
 
 def _watts(value: float) -> str:
@@ -131,42 +160,48 @@ def _evidence(idle: list[_Draw], loads: list[_Draw]) -> str:
     sentences = []
     if idle:
         states = (
-            f"{_watts(one.watts)} with {'a' if one.row.has('cuda_context') else 'no'} CUDA context"
+            _watts(one.watts)
+            + (" while a program holds a GPU" if one.row.has("cuda_context") else "")
             for one in idle
         )
-        sentences.append(f"At rest it takes {' and '.join(states)}.")
+        sentences.append(f"At rest it takes {', and '.join(states)}.")
     if loads:
         low, high = (f"{_watts(one.watts)} ({one.name})" for one in (loads[0], loads[-1]))
         span = f"runs from {low} to {high}" if len(loads) > 1 else f"is {low}"
         sentences.append(f"At work its mean {span}.")
+    if rated := sorted((one.gflops_per_watt, one.name) for one in loads if one.gflops_per_watt):
+        ends = dict.fromkeys(
+            f"{digits(rate, 3)} GFLOP/s in {name}" for rate, name in (rated[0], rated[-1])
+        )
+        sentences.append(f"In double precision, each watt yields {' and '.join(ends)}.")
     return " ".join(sentences)
 
 
 def _cause(idle: list[_Draw], loads: list[_Draw], limit: float | None) -> str | None:
     sentences = []
-    if (
-        len(idle) > 1
-        and idle[-1].row.has("cuda_context")
-        and idle[-1].watts > _DISTINCT * idle[0].watts
-    ):
-        rise = _watts(idle[-1].watts - idle[0].watts)
-        sentences.append(
-            f"The {rise} more at rest is likely because a context keeps the clocks up."
-        )
     if limit and (held := sum(one.watts >= _AT_THE_LIMIT * limit for one in loads)):
         which = f"{held} of the {len(loads)} loads {'is' if held == 1 else 'are'}"
         sentences.append(
-            f"Power rises no further because the driver limits the GPU to {_watts(limit)}, and "
+            f"The mean stops there because the driver limits the GPU to {_watts(limit)}, and "
             f"{which if len(loads) > 1 else 'the load is'} within 3% of that."
+        )
+    if rise := _rise(idle):
+        sentences.append(
+            f"The extra {_watts(rise)} at rest likely goes on keeping the GPU's clocks up, which "
+            "a record of those clocks would confirm."
         )
     return " ".join(sentences) or None
 
 
-def _action(part: str, idle: list[_Draw], most: float | None) -> str:
-    sentences = [f"Allow {part} at least {_watts(most)} of power and cooling."] if most else []
+def _action(part: str, idle: list[_Draw], most: float | None, peak: float) -> str:
+    sentences = []
+    if most:
+        brief = f", and a supply that bears its brief peaks of {_watts(peak)}"
+        brief = brief if peak * _AT_THE_LIMIT > most else ""
+        sentences.append(f"Allow {part} {_watts(most)} of power and cooling{brief}.")
     if idle:
         energy = digits(idle[-1].watts * _HOURS_A_YEAR / 1000, 3)
-        sentences.append(f"Keep it busy or switch it off: a year at rest costs up to {energy} kWh.")
+        sentences.append(f"Keep it busy or switch it off: a year at rest takes up to {energy} kWh.")
     return " ".join(sentences)
 
 
@@ -183,6 +218,6 @@ def _figure(
     if loads:
         caption = f"{capital(loads[-1].name)} draws the most power."
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
-        factor = times(loads[0].watts / idle[-1].watts)
-        caption = f"Even the lightest load draws {factor} the power at rest."
+        factor = times(loads[0].watts / idle[0].watts)
+        caption = f"Even the lightest load draws {factor} the idle power."
     return Figure(caption, lambda: chart, [one.row for one in shown])

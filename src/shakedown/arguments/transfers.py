@@ -39,13 +39,13 @@ def arguments(assessment: Assessment) -> list[Argument]:
     is_slowed, virtual = _at_once(worst) < SLOWED, _slow_virtual_links(worst, context)
     pinning = _pinning(worst)
     if is_slowed:
-        advice = "Stagger large transfers, or give transfer-heavy jobs GPUs on different links."
+        advice = "Avoid loading data into all the GPUs of a node at the same moment."
         action = (
             f"Plan on {_rate(value_of(worst.together[0].lone) * _at_once(worst))} a GPU for codes "
             "that load or save on all GPUs in step, and keep data on the GPUs where possible."
         )
     elif virtual:
-        advice = "If the work moves much data to the GPU, ask the provider about the host link."
+        advice = "If your work moves much data to the GPU, ask the provider why that is slow."
         action = "Measure again on bare metal, which would tell the hypervisor from the hardware."
     else:
         advice, action = "", "Keep data on the GPU between steps, and overlap transfers with work."
@@ -59,7 +59,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             section=worst.row.benchmark,
             claim=_claim(worst, context),
             exhibit=_figure(systems[:_MAX_SYSTEMS], context),
-            evidence=_evidence(worst, context),
+            evidence=_evidence(systems, context),
             cause=_shared_cause(worst, context) if is_slowed else _link_cause(worst, context),
             action=action,
             status=status,
@@ -141,19 +141,33 @@ def _laggard(system: HostTransfers) -> str:
     return f", but the slowest GPU manages {_rate(value_of(slowest))}"
 
 
-def _evidence(system: HostTransfers, context: Evaluation) -> str:
-    row = system.row
-    first = f"One GPU alone moves {_by_direction(system.full)}"
+def _from_where(system: HostTransfers, context: Evaluation) -> str:
+    """Where cores were tried in turn, only the best one's rates are taken."""
+    own = (row for row in host_rows(context) if row.configuration == system.row.configuration)
+    cores = {row.params["core"] for row in own if "core" in row.params}
+    return ", from its best core," if len(cores) > 1 else ""
+
+
+def _also_slowed(systems: list[HostTransfers], context: Evaluation) -> str:
+    slowed = (one.row.configuration for one in systems[1:] if _at_once(one) < SLOWED)
+    return listing(map(context.name, slowed), 3)
+
+
+def _evidence(systems: list[HostTransfers], context: Evaluation) -> str:
+    system, row = systems[0], systems[0].row
+    first = f"One GPU alone{_from_where(system, context)} moves {_by_direction(system.full)}"
     if healthy := healthy_text(limit_of(row, context), row.unit):
         first += f", where healthy links give {healthy}"
     more = []
     if system.reduced:
         slowest = median_result(system.reduced[0])
-        more.append(f"{_memory(slowest)} memory gives as little as {_rate(value_of(slowest))}")
+        more.append(f"with {_memory(slowest)} memory that falls to {_rate(value_of(slowest))}")
     if system.together:
         most = system.together[0].together[-1]
         more.append(f"the {counted(copies_of(most), 'GPU')} together move {_rate(value_of(most))}")
-    return f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
+    text = f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
+    others = _also_slowed(systems, context)
+    return text + (f" Copying at once also slows the GPUs of {others}." if others else "")
 
 
 def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
@@ -162,8 +176,7 @@ def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
     if _at_once(system) < SLOWED:
         each = _rate(value_of(system.together[0].lone) * _at_once(system))
         text += f", but at {each} when the GPUs copy at the same time"
-        slowed = (one.row.configuration for one in systems[1:] if _at_once(one) < SLOWED)
-        if others := listing(map(context.name, slowed), 3):
+        if others := _also_slowed(systems, context):
             text += f", which also slows {others}"
     elif _slow_virtual_links(system, context):
         text += ", less than on healthy machines, likely because this is a virtual machine"
@@ -233,8 +246,7 @@ def _scores(system: HostTransfers, context: Evaluation) -> list[Score]:
         scores.append(
             Score(
                 f"Transfers with {counted(copies_of(most), 'GPU')} at once{where}",
-                f"{_rate(value_of(most))}, {percent(kept)} of their sum alone",
-                percent(share) if (share := share_of_peak(most, context)) else "",
+                f"each keeps {percent(kept)} of its speed",
                 status="weak" if kept < SLOWED else "good",
                 rows=[most],
             )
@@ -263,7 +275,7 @@ def _figure(systems: list[HostTransfers], context: Evaluation) -> Figure | None:
         return None
     values = [bar.value for bar in bars]
     span = " to ".join(dict.fromkeys(digits(end(values), 3) for end in (min, max)))
-    caption = f"In large copies a GPU gets {span} GB/s"
+    caption = f"In large copies a GPU{_from_where(systems[0], context)} gets {span} GB/s"
     if min(values) < SLOWED * max(values):
         caption += ", depending on how the copy is made"
     elif is_one and link:
