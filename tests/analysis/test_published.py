@@ -84,7 +84,7 @@ def test_scaling(found):
 )
 def test_energy(found, system, ratios):
     [one] = found("energy", system)
-    assert one["data"]["baseline"].startswith("2-xeon-servers")
+    assert one["data"]["baseline"].startswith("Xeon servers")
     assert (one["data"]["speedup"], one["data"]["energy_ratio"]) == pytest.approx(ratios, abs=0.05)
     assert "within 2%" in found("energy-check")[0]["text"]
 
@@ -100,7 +100,7 @@ def test_at_equal_gpu_counts_the_server_is_the_slower(found):
 
     for dataset, gpus, gap in (("stmv", 4, 33), ("stmv", 8, 38), ("apoa1", 4, -2)):
         times = seconds(dataset, gpus)
-        assert times["ws-tesla-x8"] - times["s1070-cluster"] == gap
+        assert times["WS-Tesla x8"] - times["S1070 cluster"] == gap
 
 
 def test_no_two_systems_are_compared_on_unequal_gpus_without_their_counts(found):
@@ -111,7 +111,7 @@ def test_no_two_systems_are_compared_on_unequal_gpus_without_their_counts(found)
         for one in found("ranking", "ws-tesla-x8", dataset="stmv")
         if one["data"]["by"] == "node"
     )
-    assert "ws-tesla-x8 1.55× (8 GPUs)" in by_node["text"]
+    assert "WS-Tesla x8 1.55× (8 GPUs)" in by_node["text"]
     assert "xeon-s1070 1.00× (4 GPUs)" in by_node["text"]
 
 
