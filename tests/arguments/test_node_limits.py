@@ -50,7 +50,7 @@ def test_the_cores_that_fill_the_memory_are_counted():
 def test_a_clock_that_the_power_limit_lowers_explains_the_rate():
     assessment = assessment_of(burn(0.54), traces=sensors(399, 900))
     [argument] = assessment.made_by("sustained")
-    assert argument.claim == "Under a long load the 400 W limit holds the clock at 900 MHz"
+    assert argument.claim == "Under sustained load the 400 W limit holds the clock at 900 MHz"
     assert "is 90% of what the GPU can do" in argument.cause  # 0.54 × 1500 / 900
     said = {one.kind: one.text for one in assessment.context.statements}
     assert "the 400 W limit lowered the clock from 1,500 to 900 MHz" in said["stress-throttling"]
@@ -158,7 +158,7 @@ def test_the_worst_share_is_argued_though_its_code_is_on_the_roofline():
     double = case("nbody", bodies | {"precision": "fp64"}, rate=0.4 * FP64)
     single = case("nbody", bodies | {"precision": "fp32"}, rate=0.25 * FP64)
     argument = argued("shares-of-peak", TRIAD + PRODUCTS + double + single)
-    assert argument.claim == "N-body (FP32) reaches 25% of its peak"
+    assert argument.claim == "N-body reaches 25% to 80% of the GPU's peak"
 
 
 def test_an_impossible_result_is_suspect_and_not_the_machines_speed():

@@ -1,5 +1,7 @@
 """Page 1 of the studies `gpu-server` and `ai`, and the arguments on language models."""
 
+from dataclasses import replace
+
 import pytest
 
 from shakedown.answers import ai, server
@@ -32,8 +34,52 @@ def test_a_server_with_one_gpu_says_that_nothing_was_measured_across_several():
     )
     assert (
         strong
-        == "Its strong point is GPU memory, at 90% of peak; on the GPU, N-body gets the least, 50%."
+        == "A GPU reaches 90% of its peak in memory bandwidth, and as little as 50% in N-body."
     )
+
+
+@pytest.mark.parametrize(("mhz", "extent"), [(900, "mostly"), (1275, "partly")])
+def test_the_power_limit_is_blamed_only_for_its_part_of_the_gap(mhz, extent):
+    assessment = assessment_of(TRIAD + bodies(1)[:1], traces=delivered.sensors(399, mhz))
+    assert f"50% in N-body, {extent} because" in server.answer(assessment).sentences[1]
+
+
+def pricing():
+    rates = {"fp32": 900_000, "fp64": 300_000}
+    params = {"gpus": 1, "options": 4096}
+    return [r for p in rates for r in case("montecarlo", params | {"precision": p}, rate=rates[p])]
+
+
+def test_the_scorecard_has_the_slower_precision_of_a_code():
+    [score] = argued("applications", pricing()).scores
+    assert score.result == "300,000 options/s"
+
+
+def test_a_study_of_solvers_is_answered_with_their_rates():
+    solve = case("linpack", {"gpus": 1, "n": 60_000, "precision": "fp64"}, rate=0.7 * FP64)
+    first, second = server.answer(assessment_of(TRIAD + solve + pricing())).sentences
+    assert "26.9 TFLOP/s on 1 GPU, 70% of peak" in first
+    assert "300,000 to 900,000 options/s" in second
+
+
+def test_the_range_of_a_code_holds_the_case_that_the_roofline_shows():
+    single = case("nbody", {"precision": "fp32", "bodies": 10**6, "gpus": 1}, rate=0.3 * FP64)
+    rows = TRIAD + products("fp64", 0.9 * FP64) + bodies(1)[:1] + single
+    rows = [replace(row, resolved={"n": 8192}) if row.benchmark == "gemm" else row for row in rows]
+    assert "30% to 50%" in argued("shares-of-peak", rows).claim
+    assert "their own peaks of arithmetic" in argued("roofline", rows).evidence
+
+
+def test_the_rate_that_training_is_held_to_is_told_from_the_usual_one():
+    fast = case("gemm", {"gpu": 0, "precision": "fp8", "accumulation": "fast"}, rate=1.4 * FP16)
+    rows = fast + products("fp8", 1.2 * FP16) + training("fp8", 0.5)
+    assert "70% of peak at best, and 60% with the usual" in argued("training-share", rows).cause
+
+
+def test_the_time_between_checkpoints_is_rounded_up():
+    params = {"device": "cpu", "operation": "write", "volume": 10**10}
+    rows = training("bf16", 0.5) + case("storage", params, bandwidth=4)  # 2.5 s is 2% of 125 s
+    assert argued("checkpoints", rows).advice.endswith("once in 3 minutes.")
 
 
 @pytest.mark.parametrize(

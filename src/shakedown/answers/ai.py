@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from shakedown.answers.base import Answer, AnswerKind, summed_up
-from shakedown.arguments.base import Assessment
+from shakedown.arguments.base import Assessment, worst_first
 from shakedown.document.blocks import Figure
 from shakedown.model.dataset import Result
 
@@ -26,12 +26,13 @@ def answer(assessment: Assessment) -> Answer | None:
         return replace(overall, sentences=[verdict, *overall.sentences[:1]], states=())
     stated = [one for one in own if one.summary][:3]
     support = [one for one in assessment.made_by(*_DRAWN_ON) if one.weight > 0.5]
+    weak = [one for one in worst_first(assessment.arguments) if one.status == "weak"]
     figures = (one.exhibit for one in own if isinstance(one.exhibit, Figure))
     return Answer(
         sentences=[one.summary for one in stated],
         scores=[score for one in (*own, *support) for score in one.scores],
         chart=next(figures, None),
-        recommendations=summed_up(own).recommendations,
+        recommendations=summed_up([*own, *weak[:1]]).recommendations,
         caveat=_CAVEAT,
         states=tuple(one.name for one in stated),
     )

@@ -6,15 +6,15 @@ from functools import partial
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.evidence import is_smoke_size
 from shakedown.analysis.scaling import Point
-from shakedown.answers.base import Answer, AnswerKind, all_kinds, summed_up
+from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, all_kinds, summed_up
 from shakedown.arguments.attained import (
     Attained,
     is_quotable,
     is_stress_test,
     main_results,
 )
-from shakedown.arguments.base import Assessment, worst_first
-from shakedown.arguments.rate_words import code_name, precision_name, share_bars
+from shakedown.arguments.base import Argument, Assessment, worst_first
+from shakedown.arguments.rate_words import code_name, precision_name, sentence, share_bars
 from shakedown.core.wording import counted, percent, uncapital
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
@@ -44,11 +44,14 @@ def answer(assessment: Assessment) -> Answer | None:
         return replace(
             overall, sentences=[verdict, *overall.sentences[:2]], states=overall.states[:2]
         )
+    codes = [one for one in assessment.made_by("solvers", "other_results") if one.summary]
+    if len(codes) > 1 and not assessment.made_by("arithmetic", "sustained"):
+        return _of_the_codes(codes, overall, _chart(found, context))
     node = context.machine(found[0].row) or Machine("")
     weak = [
         one for one in worst_first(assessment.arguments) if one.status == "weak" and one.summary
     ]
-    sentences, states = [_verdict(assessment, node), _strong_point(found, context)], []
+    sentences, states = [_verdict(assessment, node), _speed(found, assessment)], []
     for one in weak[:1]:
         sentences.append(f"Its weak point: {uncapital(one.summary)}")
         states.append(one.name)
@@ -68,17 +71,39 @@ def answer(assessment: Assessment) -> Answer | None:
     )
 
 
-def _strong_point(found: list[Attained], context: Evaluation) -> str:
-    """With the other end of the range, so that it flatters nothing."""
-    best, lowest = (end(found, key=lambda one: one.share) for end in (max, min))
-    text = f"Its strong point is {_subject(best, context)}, at {percent(best.share)} of peak"
-    if percent(lowest.share) == percent(best.share):
-        return f"{text}."
-    clock = loaded_clock(lowest.row, context)
-    least, why = f"{_subject(lowest, context)} gets the least, {percent(lowest.share)}", ""
-    if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
-        why = f", because at its {clock.limit_name} the clock slows"
-    return f"{text}; on the GPU, {least}{why}."
+def _of_the_codes(codes: list[Argument], overall: Answer, chart: Figure | None) -> Answer:
+    """A study of solvers and applications, which has too few tests to judge the server by."""
+    stated = worst_first(codes)[:MAX_SENTENCES]
+    own = [score for one in codes for score in one.scores]
+    return Answer(
+        sentences=[one.summary for one in stated],
+        scores=[*own, *(score for score in overall.scores if score not in own)],
+        chart=chart or overall.chart,
+        recommendations=[
+            *overall.recommendations,
+            "Time your own codes on it before buying: these tests only stand in for them.",
+        ],
+        states=tuple(one.name for one in stated),
+    )
+
+
+def _speed(found: list[Attained], assessment: Assessment) -> str:
+    """Both ends of the range, so that it flatters nothing."""
+    context, lowest = assessment.context, min(found, key=lambda one: one.share)
+    # Of those that read alike, the plain test of the hardware is the one that a reader knows.
+    best = max(found, key=lambda one: (round(one.share, 2), bool(one.row.metric_info.reference)))
+    text = f"a GPU reaches {percent(best.share)} of its peak in {_subject(best, context)}"
+    if percent(lowest.share) != percent(best.share):
+        text += f", and as little as {percent(lowest.share)} in {_subject(lowest, context)}"
+        clock = loaded_clock(lowest.row, context)
+        if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
+            extent = "mostly" if 1 - clock.share > (1 - lowest.share) / 2 else "partly"
+            text += f", {extent} because its power is held to the {clock.limit_name}"
+    sound = {one.name for one in assessment.arguments if one.status == "good"}
+    is_amiss = any(one.status == "weak" or one.has_fault for one in found)
+    if {"gpu-memory", "gpu-arithmetic"} <= sound and not is_amiss:
+        text = f"GPU memory and arithmetic are as fast as on healthy machines: {text}"
+    return sentence(text)
 
 
 def _against_peaks(context: Evaluation) -> list[Attained]:
@@ -98,7 +123,7 @@ def _subject(one: Attained, context: Evaluation) -> str:
     if is_stress_test(row):
         return "sustained arithmetic"
     if row.metric_info.reference == "triad":
-        return "GPU memory"
+        return "memory bandwidth"
     if row.metric_info.reference == "matrix_product":
         return f"arithmetic in {precision_name(one.precision)}"
     return code_name(row, context)
@@ -165,7 +190,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
     labelled = [(_subject(one, context), one) for one in ranked]
     return Figure(
-        f"Work on a GPU reaches {shares} of its peak, each test in its least favourable case.",
+        f"Work on a GPU reaches {shares} of its peak. Each bar is a test's lowest case.",
         partial(share_bars, labelled, context, each=True),
         [one.row for one in ranked],
     )

@@ -123,7 +123,7 @@ def _other(found: list[Attained], context: Evaluation) -> str:
     if not others:
         return ""
     worst = worst_of(others)
-    return f"in {precision_name(worst.precision)} they run at {against_peak(worst, context)}"
+    return f"in {precision_name(worst.precision)} the rate is {against_peak(worst, context)}"
 
 
 def _clock_cause(capped: list[tuple[Attained, LoadedClock]]) -> str | None:

@@ -1,5 +1,6 @@
 """How long a training job's checkpoint takes to write."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -7,7 +8,7 @@ from shakedown.analysis.dimensions import Tagged, grouped, number, value_of
 from shakedown.arguments.attained import is_quotable
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import bar_label, rate, sentence, sentences, span
-from shakedown.core.wording import counted, duration, size, times
+from shakedown.core.wording import capital, counted, duration, size, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars
 from shakedown.model.dataset import Result
@@ -30,13 +31,17 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     if not rows:
         return
     fastest, slowest = rows[0], rows[-1]
-    took, every = span(map(_seconds, rows), _time), duration(_seconds(slowest) / _TOLERABLE)
+    took = span(map(_seconds, rows), _time)
+    every = counted(math.ceil(_seconds(slowest) / _TOLERABLE / 60), "minute")
     ratio = times(_seconds(slowest) / _seconds(fastest))
     caption = f"Writing to {_place(slowest)} takes {ratio} as long."
     volume = span(map(_bytes, rows), size)
     cause = None
     if _nodes(slowest) > 1 and value_of(slowest) < _nodes(slowest) * value_of(fastest):
-        cause = f"It is slower because {counted(_nodes(slowest), 'node')} share {rate(slowest)}."
+        cause = (
+            f"{capital(_place(slowest))} is slower because {counted(_nodes(slowest), 'node')} "
+            f"write to it at once, which leaves each {rate(slowest, _nodes(slowest))}."
+        )
     yield Argument(
         name="checkpoints",
         section=slowest.benchmark,
@@ -59,7 +64,11 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         summary=f"Saving {volume} of a job's state from each node takes {took}.",
         advice=f"Save checkpoints to {_place(slowest)} at most once in {every}.",
         scores=[
-            Score(f"Checkpoint to {_place(slowest)}", _time(_seconds(slowest)), rows=[slowest])
+            Score(
+                f"Checkpoint to {_place(slowest)}",
+                f"{_time(_seconds(slowest))} for {size(_bytes(slowest))} a node",
+                rows=[slowest],
+            )
         ],
     )
 

@@ -300,7 +300,7 @@ def _at_scale(curves: list[list[Result]], context: Evaluation) -> Argument:
 def _scale_cause(
     last: Result, share: float | None, *, is_weak: bool, context: Evaluation
 ) -> str | None:
-    if share is not None and share >= _FULL:
+    if share is not None and _FULL <= share <= 1:
         return f"It goes no faster because it uses {percent(share)} of what the ports allow."
     own = (road for road in host_roads(context) if road.first.configuration == last.configuration)
     peak = next((road.bandwidth for road in own), None)

@@ -70,10 +70,7 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     curve = _by_threads(worst.row, context) if len(found) == 1 else []
     each = "each GPU" if worst.device == "gpu" else "each node"
     of_peak = f", {amount}" if has_peaks else ""
-    action = (
-        f"Estimate {device} codes that stream through memory from {rates} on {each}"
-        f"{', and not from the peak' if has_peaks else ''}."
-    )
+    action = f"Count on {rates} at most from {each} for codes that stream through memory."
     cause = guest_cause(worst, context) or _cause(worst, curve, context)
     summary = f"The {device}'s memory moves {rates}{of_peak}."
     if is_weak:
@@ -145,12 +142,8 @@ def _evidence(found: list[Attained], users: list[Attained], context: Evaluation)
     worst, best = worst_of(found), max(found, key=lambda one: one.value)
     first = f"{context.short_name(worst.row.benchmark)} sustains {against_peak(worst, context)}"
     fastest = f"the most is {rate(best.row)}{context.on_system(best.row)}"
-    least = ""
-    if users:
-        least = (
-            f"of the other codes that stream through memory, {code_name(users[0].row, context)} "
-            f"draws the least, {rate(users[0].row)}"
-        )
+    least = f"{code_name(users[0].row, context)} draws {rate(users[0].row)}" if users else ""
+    least += ", the least of the codes that stream through memory" if len(users) > 1 else ""
     others = "" if best is worst else fastest
     return sentences(sentence(first), sentence(slowest_device(worst, context), others, least))
 
@@ -165,7 +158,7 @@ def _cause(one: Attained, curve: list[Result], context: Evaluation) -> str | Non
     if len(values) < 2 or (gap := max(values) / min(values) - 1) > _ALIKE:
         return None
     return (
-        f"The {one.device.upper()}'s memory itself sets this rate, because {len(values)} kernels "
+        f"The {one.device.upper()}'s memory is likely the limit, because {len(values)} loops "
         f"with different arithmetic agree within {percent(max(gap, 0.001))}."
     )
 
@@ -191,20 +184,17 @@ def _figure(
     if users:
         labelled = [(name, worst.row), *((code_name(one.row, context), one.row) for one in users)]
         shares = span(one.value / worst.value for one in users)
-        caption = f"The other codes draw {shares} of the bandwidth that {name} does."
+        who = "the other codes get" if len(users) > 1 else f"{labelled[1][0]} gets"
+        caption = sentence(f"{who} {shares} of {name}'s bandwidth")
     else:
         labelled = [(metric_name(row), row) for row in _kernels(worst.row, context)]
         if len(labelled) < 2:
             return None
         (slow, low), *_, (_, high) = sorted(labelled, key=lambda pair: value_of(pair[1]))
         best, least = value_of(high), value_of(low)
-        if peak and best < peak:
-            gaps = span([1 - best / peak, 1 - least / peak])
-            caption = f"The {len(labelled)} kernels stop {gaps} short of the peak."
-        elif best > least * (1 + _ALIKE):
-            caption = f"The slowest kernel, {slow}, reaches {percent(least / best)} of the fastest."
-        else:
+        if best <= least * (1 + _ALIKE):
             return None
+        caption = f"The slowest loop, {slow}, reaches {percent(least / best)} of the fastest."
     rows = [row for _, row in labelled]
     return Figure(caption, partial(rate_bars, labelled, context, peak), rows)
 

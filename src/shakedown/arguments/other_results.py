@@ -75,7 +75,7 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
     ]
     spoken |= {one.row.benchmark for one in bounded}
-    made = [_shares(bounded, context)] if bounded else []
+    made = [_shares(_whole_codes(bounded, left, context), context)] if bounded else []
     if left := [one for one in left if one.row.benchmark not in spoken]:
         rates = _rates(left, context)
         is_brief = rates.status != "weak" and len({one.row.benchmark for one in left}) <= 2
@@ -90,6 +90,16 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
     ]
     if spoilt:
         yield _not_judged(spoilt, context)
+
+
+def _whole_codes(
+    unsaid: list[Attained], among: list[Attained], context: Evaluation
+) -> list[Attained]:
+    """All their cases, since a range must hold each; a guest's CPU only for want of others."""
+    own = [one for one in unsaid if one.status == "weak" or not guest_cause(one, context)]
+    kinds = {(*_code(one), one.row.ceiling_kind) for one in own or unsaid}
+    alike = (one for one in among if (*_code(one), one.row.ceiling_kind) in kinds)
+    return [one for one in alike if one.peak and not one.row.has("below_peak")]
 
 
 def _with_line(shares: Argument, rates: Argument) -> Argument:
@@ -168,7 +178,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         cause=shortfall_cause(worst, context) or guest or _power(worst, context),
         action=shortfall_action(worst, context)
         if status == "weak"
-        else "Plan such codes on the measured rates, and not on the peak.",
+        else "Plan such codes on the measured rates.",
         status=status,
         weight=0.35,
         summary=f"{capital(_name(worst, context))}{context.on_system(worst.row)} reaches "
@@ -187,8 +197,9 @@ def _power(one: Attained, context: Evaluation) -> str | None:
 
 
 def _size(one: Attained) -> tuple[bool, float, float]:
+    """A sort key that ends with the slowest case of the largest problem."""
     sizes = (number(one.row, name) or 1 for name in names_in(one.row, PROBLEM_SIZES))
-    return one.device == "gpu", math.prod(sizes), speed(one.headline)
+    return one.device == "gpu", math.prod(sizes), -speed(one.headline)
 
 
 def _verb(row: Result) -> str:
@@ -263,7 +274,8 @@ def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table
     if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
         ratio = times(max(map(speed, rows)) / min(map(speed, rows)))
         caption = f"The fastest case runs at {ratio} the rate of the slowest."
-        return Figure(caption, partial(rate_bars, labelled, context), rows)
+        cases = [(case_words(row, rows) or name, row) for name, row in labelled]
+        return Figure(caption, partial(rate_bars, cases, context), rows)
     records = [
         {"System": system_of(row, context), "Code": capital(name), "Result": rate(row)}
         for name, row in labelled
@@ -290,7 +302,7 @@ def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
         status="unknown",
         weight=0.3,
         summary=f"{what} cannot be judged, since {why}.",
-        advice=f"Run the tests again {how}.",
+        advice=f"Run the study again {how} before deciding anything.",
         scores=[
             Score(capital(name), "ran, but shows no speed", status="unknown", rows=[row])
             for name, row in zip(names, tests.values(), strict=True)

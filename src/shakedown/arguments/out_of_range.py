@@ -5,7 +5,8 @@ from functools import partial
 
 from shakedown.analysis.dimensions import PATTERN, names_in, number
 from shakedown.arguments.attained import attained
-from shakedown.arguments.base import Argument
+from shakedown.arguments.base import Argument, Score
+from shakedown.arguments.measures import measure_name
 from shakedown.arguments.rate_words import (
     MAX_BARS,
     code_name,
@@ -65,10 +66,11 @@ def _evidence(found: list[Bounded], context: Evaluation) -> str:
 def _low(found: list[Bounded], context: Evaluation) -> Argument:
     first = found[0]
     name, worst = _name(first, context) + context.on_system(first.row), attained(first.row, context)
+    plain = measure_name(first.row) + context.on_system(first.row)
     shown = found[:MAX_BARS]
     labelled = [(_name(one, context), attained(one.row, context)) for one in shown]
     figure = Figure(
-        f"None of these {len(shown)} results passes {percent(shown[-1].share)} of its peak.",
+        f"The best of these {len(shown)} results reaches {percent(shown[-1].share)} of its peak.",
         partial(share_bars, labelled, context),
         [one.row for one in shown],
     )
@@ -83,6 +85,16 @@ def _low(found: list[Bounded], context: Evaluation) -> Argument:
         status="weak",
         summary=f"{capital(code_name(first.row, context))}{context.on_system(first.row)} is "
         f"further below its peak than sound hardware usually is, at {percent(first.share)}.",
+        advice=f"Have the low result for {plain} explained before relying on it.",
+        scores=[
+            Score(
+                capital(plain),
+                rate(first.row),
+                percent(first.share),
+                status="weak",
+                rows=[first.row],
+            )
+        ],
         covers=[*found],
     )
 

@@ -86,7 +86,8 @@ def slowest_device(one: Attained, context: Evaluation) -> str:
     devices = counted(len(one.peers), "gpus" if one.device == "gpu" else "nodes")
     gap = 1 - speed(slowest) / max(map(speed, one.peers))
     if gap <= context.margin:
-        return f"the {devices}{context.on_system(one.row)} agree within {percent(max(gap, 0.001))}"
+        within = percent(max(gap, 0.001))
+        return f"the {devices} tested{context.on_system(one.row)} agree within {within}"
     return f"the slowest of the {devices}{context.on_system(one.row)} gives {rate(slowest)}"
 
 

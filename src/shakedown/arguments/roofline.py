@@ -132,8 +132,9 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
         section=worst.one.row.benchmark,
         claim=claim,
         exhibit=Figure(
-            f"{capital(worst.name)} is furthest below its roof, at {percent(worst.one.share)}. "
-            "Bytes are the fewest that a code must move; where that is unknown, it is left off.",
+            f"{capital(worst.name)} is furthest from the peak that bounds it, at "
+            f"{percent(worst.one.share)}. Bytes are the fewest that a code must move, and a case "
+            "is drawn only if they are known.",
             partial(_chart, line, context),
             [one.row for one in found],
         ),
@@ -153,9 +154,11 @@ def _side(side: str, codes: list[_Code]) -> str:
     works = span((code.intensity for code in codes), lambda value: digits(value, 2))
     does, reaches = ("does", "reaches") if len(codes) == 1 else ("do", "reach")
     shares = span(code.one.share for code in codes)
+    # The vector units have a lower peak than the tensor cores.
+    whose = "the peak" if len({_peak(code.one) for code in codes}) == 1 else "their own peaks"
     return sentence(
         f"{listing(code.name for code in codes)} {does} {works} operations a byte, and {reaches} "
-        f"{shares} of the peak of {side}"
+        f"{shares} of {whose} of {side}"
     )
 
 

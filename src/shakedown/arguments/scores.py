@@ -124,5 +124,6 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
 def _is_in_range(row: Result, limit: Limit | None) -> bool:
     if not (limit and limit.healthy):
         return True
-    low, high = limit.healthy
-    return value_of(row) >= low if row.better == "higher" else value_of(row) <= high
+    # As printed, since the reader sees the result beside the range.
+    value, low, high = (float(f"{one:.3g}") for one in (value_of(row), *limit.healthy))
+    return value >= low if row.better == "higher" else value <= high

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from shakedown.analysis.dimensions import speed, thinned, value_of
+from shakedown.analysis.dimensions import Tagged, number, speed, thinned, value_of
 from shakedown.arguments.attained import attained, reference_result
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import (
@@ -37,6 +37,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     of_peak = span(shares) if shares else ""
     labelled = [(case_words(row, rows, automatic_too=True), row) for row in thinned(rows, MAX_BARS)]
     gain = times(speed(fastest.rows[0]) / speed(slowest.rows[0]))
+    fewest, most = (number(row, Tagged("size")) for row in (rows[0], rows[-1]))
+    is_batched = fewest and most and most > fewest
     figure = Figure(
         f"The fastest case yields {gain} the tokens of the slowest.",
         partial(rate_bars, labelled, context),
@@ -55,8 +57,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         cause=_cause(served, context),
         action="Batch requests as far as the wait for the first token allows.",
         weight=0.85,
-        summary=f"Serving gives {rates} on {devices_text(rows[-1])}"
-        + (f", and draws {of_peak} of the memory's peak." if shares else "."),
+        summary=f"Serving a model on {devices_text(rows[-1])} gives {rates}"
+        + (", rising with the requests taken at once." if is_batched else "."),
         scores=[
             Score(
                 f"Serving on {devices_text(rows[-1])}",

@@ -135,14 +135,14 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     low = f"{percent(worst.share)} of peak" if worst.peak else rate(worst.row)
     least = f"the lowest is {_case(worst, found, context)}{context.on_system(worst.row)}, at {low}"
     is_small = is_small_solve(best.row, context)
-    action = "Hold a tuned HPL run, and not the peak, against a contract's Linpack figure."
+    action = "For a contract's Linpack figure, run the vendor's tuned HPL: this is not one."
     if is_small:
         action = "Repeat the solve with a matrix that fills most of the memory before quoting it."
     elif best.row.program != OUR_PROGRAM:
         action = f"Plan large dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
     stated = [best] if best is worst else [best, worst]
     summary = joined(
-        f"{code_name(best.row, context)} reaches {rate(best.row)} on "
+        f"{code_name(best.row, context)} solves dense equations at {rate(best.row)} on "
         f"{counted(_count(best), _noun(best))}",
         f"{percent(best.share)} of peak" if best.peak else "",
         "with a matrix too small to show the limit" if is_small else "",
@@ -204,7 +204,8 @@ def _dense_figure(
 
 def _spread(found: list[Attained]) -> str:
     share = percent(min(map(_each, found)) / max(map(_each, found)))
-    return f"For each {_noun(found[0])}, the slowest case gives {share} of the fastest's rate."
+    each = f" for each {_noun(found[0])}" if max(map(_count, found)) > 1 else ""
+    return f"The slowest case gives {share} of the fastest's rate{each}."
 
 
 def _per_device_figure(
@@ -266,8 +267,8 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
         action="Choose hardware for sparse solvers by memory bandwidth, and not by arithmetic.",
         status=status_of_all(found),
         weight=0.55,
-        summary=f"Sparse solvers get {rate_span(map(_each, found), first.row.unit)}"
-        f" from each {noun}{', at the pace of its memory' if is_bound else ''}.",
+        summary=f"Sparse equations are solved at {rate_span(map(_each, found), first.row.unit)}"
+        f" a {noun}{', likely held back by its memory' if is_bound else ''}.",
         scores=[scored(capital(_case(first, found, context)), first, context)],
     )
 
@@ -288,5 +289,5 @@ def _sparse_cause(one: Attained, gbs: float, source: str) -> str:
     )
     if not _BOUND <= _each(one) / allowed <= 1 / _BOUND:
         return f"{capital(reading)}. The rate is too far from that to be explained by it."
-    beyond = " A solver that does less work than is counted can be rated above that."
+    beyond = " The rating is higher than that, likely because it counts work that the solver skips."
     return f"Memory is likely the limit, because {reading}.{beyond if _each(one) > allowed else ''}"

@@ -119,7 +119,7 @@ def _load(stress: Stress, context: Evaluation) -> _Load | None:
 
 def _claim(load: _Load, context: Evaluation) -> str:
     clock, loss = load.clock, load.loss
-    under = f"Under a long load{context.on_system(load.row)}"
+    under = f"Under sustained load{context.on_system(load.row)}"
     if load.highest("errors") or load.highest("ecc_errors"):
         return f"{under} a GPU makes errors"
     if loss is not None and loss > context.margin:
@@ -223,14 +223,15 @@ def _figure(load: _Load, context: Evaluation) -> Figure | None:
         return None
     heats = sorted(by_quantity.get("temperature", traces), key=lambda trace: max(trace.values))
     shown = {trace.source: names[trace.source] for trace in (heats[0], heats[-1])}
-    clock = load.clock
+    clock, course = load.clock, heats[-1].seconds
+    caption = f"In the {duration(course[-1] - course[0])} recorded, "
     if clock and clock.has_fallen:
-        caption = f"While the load lasts, the clock runs {percent(1 - clock.share)} below its top."
+        caption += f"the clock runs {percent(1 - clock.share)} below its top."
     elif "temperature" in by_quantity:
         rise = max(heats[-1].values) - heats[-1].values[0]
-        caption = f"The load warms the {'hottest ' * (len(heats) > 1)}GPU by {rise:.0f} °C."
+        caption += f"the load warms the {'hottest ' * (len(heats) > 1)}GPU by {rise:.0f} °C."
     else:
-        caption = f"The clock reaches {max(heats[-1].values):,.0f} MHz under the load."
+        caption += f"the clock reaches {max(heats[-1].values):,.0f} MHz."
     if len(heats) > len(shown):
         caption += f" The coolest and the hottest of {len(heats)} GPUs are drawn."
     return Figure(caption, partial(_chart, traces, shown, clock), [load.row])

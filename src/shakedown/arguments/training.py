@@ -38,7 +38,7 @@ _PARTS = {
     "computing": "computation",
 }
 _LIMITS = {
-    "products": "the main limit is the processors, which miss their peak even in pure arithmetic",
+    "products": "the main limit is the chips, which miss their peak even in pure arithmetic",
     "other_work": "the main limit is the work between the matrix products",
     "optimizer": "the main limit is the updating of the weights",
     "communication": "the main limit is communication",
@@ -92,7 +92,9 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     is_weak = limit in _OUTSIDE
     largest = sorted(worst.losses.items(), key=lambda loss: -loss[1])[:2]
     losses = listing(f"{percent(loss)} to {_PARTS[name]}" for name, loss in largest)
-    caption = f"The job that gets the least loses {losses}."
+    caption = (
+        f"Training {_where(worst.rows[0], rows, context)} is furthest from {of}: it loses {losses}."
+    )
     usual = "Compare offers by tokens a second on your own model."
     scored = {id(job): job for job in (max(widest, key=lambda job: job.share), worst)}.values()
     return Argument(
@@ -123,9 +125,23 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
                 rows=job.rows[:2],
             )
             for job in scored
-        ],
+        ]
+        + _scaling(list(series.values())),
         covers=[*jobs],
     )
+
+
+def _scaling(series: list[list[JobShare]]) -> list[Score]:
+    """What a device keeps of its speed in the series that loses the most as it widens."""
+    ordered = (sorted(own, key=lambda job: devices_of(job.rows[0])) for own in series)
+    ends = [(own[0], own[-1]) for own in ordered]
+    ends = [(a, b) for a, b in ends if a.share and devices_of(b.rows[0]) > devices_of(a.rows[0])]
+    if not ends:
+        return []
+    few, many = min(ends, key=lambda pair: pair[1].share / pair[0].share)
+    measure = f"Training, from {devices_text(few.rows[0])} to {devices_text(many.rows[0])}"
+    kept = f"each keeps {percent(many.share / few.share)} of its speed"
+    return [Score(measure, kept + " at worst" * (len(ends) > 1), rows=[few.rows[0], many.rows[0]])]
 
 
 def _by_precision(jobs: list[JobShare], of: str) -> str:
@@ -149,7 +165,11 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
     own = context.dataset.described_by(job.rows[0])
     parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
     alone = percent((job.products or 0) / job.whole)
-    products = f"large matrix products alone reach at best {alone} of peak"
+    own_work = attained(job.rows[0], context)
+    usual = reference_result(own_work, "matrix_product", context, own_work.precision)
+    products = f"large {own_work.precision.upper()} matrix products alone reach {alone} of peak"
+    if usual and usual.peak and percent(usual.share) != alone:
+        products += f" at best, and {percent(usual.share)} with the usual options"
     clock = loaded_clock(job.rows[0], context)
     talking, updating = parts.get("communication_share"), parts.get("optimizer_share")
     lag = parts.get("rank_lag")
@@ -235,7 +255,7 @@ def _precision(jobs: list[JobShare], context: Evaluation) -> Iterator[Argument]:
         if gains
         else f"Time your own model in both before leaving {slow}.",
         weight=0.8,
-        summary=f"In {fast}, training runs at {ratios} its speed in {slow}.",
+        summary=f"Training is {ratios} as fast in {fast} as in {slow}.",
         advice=f"Use {fast} for training where the model's accuracy allows." if gains else "",
         scores=[Score(f"Training in {fast}, against {slow}", ratios, rows=rows)],
     )
