@@ -112,7 +112,7 @@ def test_no_two_systems_are_compared_on_unequal_gpus_without_their_counts(found)
         if one["data"]["by"] == "node"
     )
     assert "WS-Tesla x8 1.55× (8 GPUs)" in by_node["text"]
-    assert "xeon-s1070 1.00× (4 GPUs)" in by_node["text"]
+    assert "Xeon + S1070 1.00× (4 GPUs)" in by_node["text"]
 
 
 @pytest.mark.parametrize(("direction", "means"), [("uni", [6.2, 5.4]), ("bi", [12.2, 10.2])])

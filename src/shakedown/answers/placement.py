@@ -25,7 +25,8 @@ def answer(assessment: Assessment) -> Answer | None:
     stated = [*main, *(one for one in beside if one.summary)][: 3 - len(unplaced)]
     scores = [one.scores[0] for one in (*binding, *memory) if one.scores]
     scores += [score for one in power for score in one.scores]
-    scores += [*summed_up(beside).scores, *(score for one in binding for score in one.scores[1:])]
+    scores += [one.scores[0] for one in beside if one.scores]
+    scores += [score for one in binding for score in one.scores[1:]]
     # A weak point of the scorecard gets its remedy before the lesser advice on power.
     advised = [*binding, *memory, *(one for one in beside if one.status == "weak"), *power, *beside]
     return Answer(
