@@ -7,6 +7,7 @@ import pytest
 from analysis.synthetic import NETWORK, findings, node, result
 from shakedown.answers.fabric import KIND
 from shakedown.config.variants import Variant
+from shakedown.machine import Nic
 from shakedown.model import Metric
 from support.communication import assessment, profiled, said
 
@@ -169,3 +170,28 @@ def test_single_launches_give_a_ratio_and_no_verdict():
     assert answer.scores[0].result == "3.00× as fast with RoCE"
     assert (answer.scores[0].status, answer.scores[0].verdict) == ("neutral", "One launch")
     assert "single launches" in answer.caveat
+
+
+def test_the_gain_of_gpudirect_is_also_given_over_the_best_route_without_it():
+    speeds = {"gpudirect-on": 60, "gpudirect-off": 20, "staged": 40, "slow": 10}
+    rows = [job(v, 4, k, TCP if k == "slow" else RDMA, device="gpu") for k, v in speeds.items()]
+    staged = Variant(cuda_aware=False)
+    found = assessment(rows, variants={"staged": staged, "slow": replace(staged, transport="tcp")})
+    [route], [fabric] = found.made_by("gpu_routes"), found.made_by("stacks")
+    assert "3.00× as fast as with it off and 1.50× as fast as with host staging" in route.summary
+    assert fabric.claim.startswith("MD runs 4.00× as fast")  # by the same route
+
+
+def test_a_gap_on_one_node_is_not_put_down_to_the_network():
+    rows = [job(10, 1, "a", TCP), job(12, 1, "b"), job(10, 4, "a", TCP), job(40, 4, "b")]
+    [made] = assessment(rows, variants=STACKS).made_by("stacks")
+    assert "the gap is 1.20× on one node, where the slower run also used TCP" in made.cause
+
+
+@pytest.mark.parametrize(("rate", "is_full"), [(1.2, True), (0.5, False)])
+def test_a_full_ethernet_port_is_the_limit_and_not_tcp(rate, is_full):
+    slow = replace(message("bandwidth", 2**22, rate, variant="a"), resolved=TCP)
+    machine = replace(node(), nics=[*node().nics, Nic("eth0", "ethernet", speed_gbit=10)])
+    rows = [slow, message("bandwidth", 2**22, 45, variant="b")]
+    [made] = assessment(rows, [machine], variants=STACKS).made_by("fabric")
+    assert ("port's 1.25 GB/s" in made.cause, "TCP" in made.cause) == (is_full, not is_full)

@@ -25,7 +25,7 @@ def test_the_worst_is_in_the_summary_and_a_larger_problem_gives_the_cause():
     assert made.status == "weak"
     assert "25% of the ideal" in made.summary
     assert "slower on 8 nodes than on 4" in made.evidence
-    assert "1,000 atoms: with 100,000 atoms each it is 90%" in made.cause
+    assert "1,000 atoms: with 100,000 atoms each the efficiency is 90%" in made.cause
     assert "Stop at 2 nodes" in made.action
     assert [mark.value for mark in made.exhibit.draw().marks] == [70, 2]
 
@@ -137,3 +137,48 @@ def test_kinds_of_work_that_all_scale_well_share_one_argument():
     ]
     [made] = assessment(rows).made_by("scaling")
     assert made.claim == "MD and training keep 90% efficiency or more up to 4 nodes"
+
+
+def over(fabric, system="a"):
+    return {"resolved": {"fabric": fabric}, "system": system}
+
+
+def test_scaling_on_the_faster_fabric_is_not_said_of_the_slower():
+    rows = series({1: 10, 4: 38}, fields=over("roce"))
+    rows += series({1: 10, 4: 12}, variant="tcp", fields=over("ethernet"))
+    [made] = assessment(rows).made_by("scaling")
+    assert made.claim == "Over RoCE, MD keeps 95% efficiency on 4 nodes"
+    assert made.evidence.endswith("Over Ethernet, MD keeps 30%.")
+    assert sorted(line.label for line in made.exhibit.draw().lines) == ["MD, Ethernet", "MD, RoCE"]
+
+
+@pytest.mark.parametrize(("on_four", "cause"), [(36, "likely the"), (8, "not the only")])
+def test_a_fabric_is_the_limit_only_if_a_faster_one_cures_the_loss(on_four, cause):
+    rows = series({1: 10, 4: 4}, fields=over("ethernet"))
+    rows += series({1: 10, 4: on_four}, fields=over("roce", "b"))
+    [made] = assessment(rows).made_by("scaling")
+    assert f"Ethernet is {cause} limit" in made.cause
+
+
+@pytest.mark.parametrize(("on_four", "is_sooner"), [(15, True), (7, False)])
+def test_more_nodes_are_offered_for_haste_only_if_they_are_faster(on_four, is_sooner):
+    [made] = assessment(series({1: 10, 4: on_four})).made_by("scaling")
+    assert ("unless the time" in made.action) == is_sooner
+
+
+def test_what_holds_of_the_largest_jobs_is_not_said_of_smaller_ones():
+    small = series({1: 10, 2: 19, 8: 16}, atoms=8000)
+    [made] = assessment([*small, *series({1: 10, 2: 19, 8: 32}, atoms=9000)]).made_by("scaling")
+    assert made.claim == "MD keeps at most 40% efficiency on 8 nodes"
+    [made] = assessment([*small, *series({1: 10, 8: 72}, atoms=80000)]).made_by("scaling")
+    assert "On 8 nodes, allow 10,000 atoms a node" in made.action
+
+
+def test_a_system_that_gains_nothing_from_more_nodes_is_named():
+    rows = series({1: 10, 4: 30}, atoms=9000, fields=over("roce", "b"))
+    rows += series({1: 10, 4: 8}, atoms=9000, fields=over("ethernet"))
+    rows += series({1: 10, 4: 2}, atoms=1000, fields=over("ethernet"))
+    answer = KIND.answer(assessment(rows))
+    assert answer.sentences[1].startswith("On a, over Ethernet, every ")
+    assert answer.sentences[1].endswith("on 4 nodes than on 1, at worst with 20% of the speed.")
+    assert "MD is molecular dynamics" in answer.caveat

@@ -93,6 +93,23 @@ def contests(context: Analysis) -> list[Contest]:
     return found
 
 
+def stack_contests(context: Analysis) -> Iterator[Contest]:
+    """Those between stacks, and the parts of others in which one GPU route took several."""
+    for contest in contests(context):
+        if contest.subject == "stack":
+            yield contest
+        elif contest.subject == "gpu-route":
+            routes = grouped(contest.ranked, lambda row: _route(variant_settings(row, context)))
+            for own in (own for own in routes.values() if _subject(own, context) == "stack"):
+                names = list(map(variant_of, own))
+                points = (point for point in contest.points if point.keys() >= set(names))
+                yield Contest("stack", [{name: one[name] for name in names} for one in points])
+
+
+def _route(variant: Variant) -> Hashable:
+    return tuple(getattr(variant, name) for name in _OF_GPU_ROUTE)
+
+
 def _subject(sides: list[Result], context: Analysis) -> Subject:
     settings = [variant_settings(row, context) for row in sides]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shakedown.analysis.contests import contests
+from shakedown.analysis.contests import contests, differing_only_in, fabric_of, stack_of
 from shakedown.analysis.dimensions import PATTERN, param
 from shakedown.analysis.pairs import Pair
 from shakedown.answers.base import Answer, AnswerKind
@@ -49,7 +49,10 @@ def answer(assessment: Assessment) -> Answer | None:
     if library and sides(library, context) != (fast, slow):
         sentence, recommendation = _on_the_library(library, lead, context)
         sentences, advice = [*sentences[:2], sentence], [*advice, recommendation]
-    scores = [_score(pair, context) for pair in (*_ends(leads), *messages[:2])]
+    # Under one MPI where possible, so that the row shows the fabric's part alone.
+    alike = (next(differing_only_in("fabric", one, context), None) for one in choice.messages)
+    between = [pair or whole for pair, whole in zip(alike, messages, strict=True)]
+    scores = [_score(pair, context) for pair in (*_ends(leads), *between[:2])]
     scores += [_score(library, context, of_library=True)] if library else []
     if not messages and "fabric" in named:
         scores += [replace(one, reference="") for one in named["fabric"].scores]
@@ -93,8 +96,9 @@ def _on_the_library(pair: Pair, lead: Pair, context: Evaluation) -> tuple[str, s
         )
     return (
         f"Among the MPI libraries, {fast} has the best {metric_name(row)}, {amount(row)} against "
-        f"{amount(pair.baseline)} with {slow}, but no application compared them there.",
-        f"Try your own application with {fast} before changing the MPI.",
+        f"{amount(pair.baseline)} with {slow}, but no application ran with both over "
+        f"{fabric_of(row)}.",
+        f"Before choosing an MPI, time your own application with {fast} and with {slow}.",
     )
 
 
@@ -105,6 +109,8 @@ def _score(pair: Pair, context: Evaluation, *, of_library: bool = False) -> Scor
         result, reference = f"{times(pair.ratio.value)} as fast with {fast}", slow
     else:
         measure = f"{capital(metric_name(row))} between nodes"
+        library, other = (stack_of(one, context)[0] for one in (row, pair.baseline))
+        measure += f" ({library})" if library and library == other else ""
         result, reference = f"{amount(row)} with {fast}", f"{amount(pair.baseline)} with {slow}"
     score = lead_score(f"{measure}, by MPI" if of_library else measure, result, pair, context)
     share = share_of_peak(row, context)

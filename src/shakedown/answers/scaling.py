@@ -1,7 +1,9 @@
 """How far does it scale, and by which route?"""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from shakedown.analysis.contests import fabric_of
 from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu
 from shakedown.analysis.scaling import EFFICIENT, Series
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
@@ -45,7 +47,7 @@ def answer(assessment: Assessment) -> Answer | None:
     of_routes = ("irregular-scaling", "gpu-route", "gpudirect", "fabric", "mpi-and-fabric")
     scores = [named[name].scores[0] for name in of_routes if name in named and named[name].scores]
     scores = [replace(score, reference="") for score in scores]
-    shown = _scored(every, furthest, worst)[: MAX_SCORES - min(len(scores), 4)]
+    shown = _scored(group, every, furthest, worst)[: MAX_SCORES - min(len(scores), 4)]
     scores = [*(_score(one, every, context) for one in shown), *scores]
     scores += [score for one in made for score in one.scores[1:]][: max(0, 6 - len(scores))]
     if len(scores) < _LEAST_ROWS:
@@ -55,15 +57,24 @@ def answer(assessment: Assessment) -> Answer | None:
     advice = [named[name].advice for name in ("irregular-scaling", "gpu-route") if name in named]
     others = summed_up(one for one in made if one not in scaling).recommendations
     advice += [_advice(furthest, every, context), *others]
+    efficient = f"a job counts as efficient while it keeps {percent(EFFICIENT)} of the ideal speed"
     return Answer(
         sentences=sentences,
         scores=scores,
         chart=next((one.exhibit for one in charted if isinstance(one.exhibit, Figure)), None),
         recommendations=list(dict.fromkeys(filter(None, advice))),
         reference="Efficient up to",
-        caveat=f"a job counts as efficient while it keeps {percent(EFFICIENT)} of the ideal speed",
+        caveat="; ".join([efficient, *_spelled_out(shown, context)]),
         states=tuple(one.name for one in (*leads, *of_worst)),
     )
+
+
+def _spelled_out(shown: list[Series], context: Evaluation) -> Iterator[str]:
+    """What the programs' initials stand for."""
+    for name in dict.fromkeys(one.last.row.benchmark for one in shown):
+        title, short = context.title(name).partition(" (")[0], context.short_name(name)
+        if "".join(word[0] for word in title.upper().split()) == short:
+            yield f"{short} is {title.lower()}"
 
 
 def _furthest(group: list[Series]) -> Series:
@@ -90,21 +101,40 @@ def _how_far(
     if furthest is worst:
         return [f"{verdict}: {worst_case} {gain_words(worst)}."]
     return [
-        f"{verdict}: {best_case} {gain_words(furthest)}.",
-        f"At worst, {worst_case} {gain_words(worst)}.",
+        f"{verdict}; the best case, {best_case}, {gain_words(furthest)}.",
+        _no_gain(worst, group, context) or f"At worst, {worst_case} {gain_words(worst)}.",
     ]
 
 
-def _scored(every: list[Series], furthest: Series, worst: Series) -> list[Series]:
-    """The best, the worst, then each system's and device's largest problem, then the rest."""
-    kinds = grouped(every, lambda one: (one.last.row.configuration, is_on_cpu(one.last.row)))
+def _no_gain(worst: Series, group: list[Series], context: Evaluation) -> str:
+    """That the worst one's system, unlike another, gains nothing at all from further nodes."""
+    row, start = worst.last.row, worst.points[0].count
+    own = [one for one in group if one.last.row.configuration == row.configuration]
+    is_futile = all(
+        (reach(one), one.points[0].count) == (reach(worst), start) and one.last.speedup.value < 1
+        for one in own
+    )
+    if not (is_futile and 1 < len(own) < len(group)):
+        return ""
+    over = f", over {fabric_of(row)}" if fabric_of(row) else ""
+    jobs = "job" if is_on_cpu(row) else "GPU job"
+    return (
+        f"On {context.name(row.configuration)}{over}, every {jobs} is slower on {reach(worst)} "
+        f"than on {digits(start)}, at worst with {percent(worst.last.speedup.value)} of the speed."
+    )
+
+
+def _scored(
+    group: list[Series], every: list[Series], furthest: Series, worst: Series
+) -> list[Series]:
+    """The best, the worst, then each system's largest problem, then the rest."""
+    kinds = grouped(group, lambda one: one.last.row.configuration)
     largest = [
         max(own, key=lambda one: (dataset_size(one.last.row), efficiency(one)))
         for own in kinds.values()
     ]
-    told = {(one.last.row.configuration, is_on_cpu(one.last.row)) for one in (furthest, worst)}
-    fresh = [one for kind, one in zip(kinds, largest, strict=True) if kind not in told]
-    return list({id(one): one for one in (furthest, worst, *fresh, *largest, *every)}.values())
+    on_cpus = sorted((one for one in every if one not in group), key=efficiency)[-1:]
+    return list({id(one): one for one in (furthest, worst, *largest, *on_cpus, *every)}.values())
 
 
 def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
@@ -112,7 +142,7 @@ def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
     against = f" against {digits(first.count)}" if first.count > 1 else ""
     score = Score(
         capital(series_label(series, every, context)),
-        f"{times(last.speedup.value)} on {reach(series)}{against}",
+        f"{times(last.speedup.value)} the speed on {reach(series)}{against}",
         f"{percent(last.efficiency)} of ideal",
         counted(series.knee.count, series.axis),
         rows=[first.row, last.row],
@@ -126,7 +156,7 @@ def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:
         return f"Give jobs like these up to {knee}."
     if furthest.knee is furthest.points[0]:
         return f"Run each job on {knee}, and several jobs side by side."
-    return f"Give a job like {case} up to {knee}, and time other work before giving it as many."
+    return f"Plan on {knee} for a job like {case}, and time other work first."
 
 
 def fit(assessment: Assessment) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from shakedown.analysis.comparisons import variant_of
-from shakedown.analysis.contests import crosses_nodes, fabric_of, stack_of
+from shakedown.analysis.contests import crosses_nodes, fabric_of
 from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
     PATTERN,
@@ -98,7 +98,10 @@ def message_rate(road: Road, context: Evaluation) -> Result | None:
 def _delivers(road: Road, rate: Result | None = None) -> str:
     parts = [f"a latency of {amount(road.latency)}"] if road.latency else []
     parts += [f"{amount(road.bandwidth)} with large messages"] if road.bandwidth else []
-    return listing([*parts, *([amount(rate)] if rate else [])])
+    if rate:
+        ranks = number(rate, "ranks") or 0
+        parts.append(amount(rate) + (f" among {counted(ranks, 'ranks')}" if ranks > 2 else ""))
+    return listing(parts)
 
 
 def _fabric(own: list[Road], context: Evaluation) -> Argument:
@@ -124,7 +127,7 @@ def _fabric(own: list[Road], context: Evaluation) -> Argument:
     return Argument(
         name="fabric",
         section=best.first.benchmark,
-        claim=f"{capital(fabric)} {claim}",
+        claim=f"{capital(fabric)}{context.on_system(best.first)} {claim}",
         exhibit=_curves(own, names, context),
         evidence=evidence,
         cause=_fabric_cause(best, worst, share, context),
@@ -158,17 +161,26 @@ def _fabric_cause(best: Road, worst: Road, share: float | None, context: Evaluat
     ceiling = context.ceiling(peak) if peak else None
     if ceiling and share is not None and share >= _FULL:
         limit = f"{digits(ceiling.value, 3)} GB/s"
-        causes.append(f"Large messages go no faster because the port itself allows {limit}.")
+        causes.append(f"Large messages go no faster because the port allows {limit}.")
     used = [str(road.first.resolved.get("transport", "")) for road in (best, worst)]
     if "rdma" in used[0] and "tcp" in used[1]:
-        is_alike = stack_of(best.first, context)[0] == stack_of(worst.first, context)[0]
-        causes.append(
-            f"{fabric_of(worst.first)} {'' if is_alike else 'likely '}lags because its ranks "
-            "reported TCP, which passes through the operating system, and not RDMA."
-        )
+        slow, port = fabric_of(worst.first), _full_port(worst, context)
+        causes += [f"{slow} is held to its own port's {digits(port, 3)} GB/s."] if port else []
+        if worst.latency or not port:
+            lags = "Its latency is likely higher" if port else f"{slow} likely lags"
+            causes.append(f"{lags} because it uses TCP, which passes through the operating system.")
     elif "tcp" in used[0]:
         causes.append("The ranks reported TCP, whose path through the kernel likely sets the pace.")
     return " ".join(causes) or None
+
+
+def _full_port(road: Road, context: Evaluation) -> float | None:
+    """The GB/s of the port that the ranks reported, if large messages nearly fill it."""
+    machine, used = context.machine(road.first), str(road.first.resolved.get("transport", ""))
+    nics = machine.nics if machine else []
+    rates = ((nic.speed_gbit or 0) / 8 for nic in nics if used == f"tcp:{nic.name}")
+    peak = value_of(road.bandwidth) if road.bandwidth else 0
+    return next((rate for rate in rates if 0 < _FULL * rate <= peak <= rate), None)
 
 
 def size_panels(named: dict[str, Road], marks: list[Mark]) -> Chart | None:
@@ -212,7 +224,7 @@ def _curves(own: list[Road], names: list[str], context: Evaluation) -> Figure | 
     ceiling = context.ceiling(best.bandwidth) if best.bandwidth else None
     caption = "Latency and bandwidth between two nodes, by the size of the message."
     if half := _half_size(best):
-        caption = f"Messages need {size(half)} to get half of the best bandwidth."
+        caption = f"Half of the best bandwidth is reached with messages of {size(half)}."
     marks = [Mark(ceiling.value, "port", "y")] if ceiling else []
     return roads_exhibit(caption, named, marks, otherwise="Between two nodes, at best.")
 

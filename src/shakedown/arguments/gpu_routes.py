@@ -27,7 +27,7 @@ from shakedown.arguments.cases import (
 )
 from shakedown.arguments.fabric import host_roads, roads_exhibit
 from shakedown.config.variants import Variant
-from shakedown.core.wording import capital, listing, percent, plural, times
+from shakedown.core.wording import capital, digits, listing, percent, plural, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Axis, Bar, Bars, Lines
 from shakedown.document.results import metric_name, shown_in, variant_name
@@ -76,7 +76,7 @@ def _messages(context: Evaluation) -> Argument | None:
         return None
     system = on.first.configuration
     shown = [pair for pair in gains if differs(pair, context) and pair.ratio.value > 1]
-    evidence = f"Between GPUs of two nodes, it takes {listing(map(_from_to, gains))}."
+    evidence = f"Between GPUs of two nodes, turning it on takes {listing(map(_from_to, gains))}."
     named = {variant_name(one.first): one for one in (on, off)}
     with_copy = road(lambda variant: variant.gdrcopy is True, system)
     without = road(lambda variant: variant.gdrcopy is False, system)
@@ -84,7 +84,9 @@ def _messages(context: Evaluation) -> Argument | None:
     if with_copy and without and (copied := _gains(with_copy, without, context)):
         named[variant_name(without.first)] = without
         if helped := [pair for pair in copied if differs(pair, context) and pair.ratio.value > 1]:
-            evidence += f" GDRCopy takes {listing(map(_from_to, helped))}."
+            is_included = not any(differs(one, context) for one in _gains(on, with_copy, context))
+            whose = "Part of that is due to GDRCopy, which" if is_included else "GDRCopy"
+            evidence += f" {whose} takes {listing(map(_from_to, helped))}."
             action = action.replace(" on,", " on, with GDRCopy,")
         else:
             evidence += " GDRCopy was not shown to help."
@@ -131,8 +133,8 @@ def _detour(on: Road, off: Road, context: Evaluation) -> str | None:
         slow = off.latency if pair.subject.unit == "us" else off.bandwidth
         if slow and speed(slow) < 0.8 * speed(pair.baseline):
             return (
-                "Without it each message is copied through host memory. That copy is the cost, "
-                f"because the same fabric gives {amount(pair.baseline)} from host memory itself."
+                "Without it each message is first copied to host memory. The network is not the "
+                f"limit, because it gives {amount(pair.baseline)} for data that is already there."
             )
     return None
 
@@ -166,9 +168,11 @@ def _sockets(context: Evaluation) -> Argument | None:
     ]
     rows = [row for pair in pairs for row in (pair.subject, pair.baseline)]
     cost = percent(1 - worst.ratio.value)
-    caption = (
-        f"Data that crosses between the sockets keeps {percent(worst.ratio.value)} of its speed"
-    )
+    caption = "Large messages are slower where they must cross between the sockets."
+    if not is_loss or pairs[-1].ratio.value >= 1:
+        caption = "The bandwidth of large messages, from the near socket and from the far one."
+    elif crosses_nodes(worst.subject) and not crosses_nodes(pairs[-1].subject):
+        caption = "Crossing between the sockets costs most on the way to another node."
     return Argument(
         name="messages-across-sockets",
         section=worst.subject.benchmark,
@@ -177,7 +181,7 @@ def _sockets(context: Evaluation) -> Argument | None:
         if is_loss
         else "The far socket was not shown to slow messages",
         exhibit=Figure(
-            f"{caption}{' at worst' if len(pairs) > 1 else ''}.",
+            caption,
             lambda: Bars("Bandwidth (GB/s)", bars, is_sorted=False),
             rows,
         ),
@@ -199,10 +203,9 @@ def _wiring(row: Result, context: Evaluation) -> str | None:
     if not machine or len({gpu.numa for gpu in machine.gpus}) < 2:
         return None
     near = [nearest_adapters(machine, gpu) for gpu in machine.gpus]
-    cause = "The link between the sockets is likely the limit, because the GPUs are attached to "
-    cause += "different sockets"
+    cause = "The link between the sockets is likely the limit, because the far route must cross it"
     if crosses_nodes(row) and all(one and one.path != "SYS" for one in near):
-        return f"{cause}. Each has an adapter on its own, so no message need cross."
+        return f"{cause}. Every GPU has an adapter on its own socket, so this can be avoided."
     return f"{cause}."
 
 
@@ -232,7 +235,7 @@ def _applications(context: Evaluation) -> Argument | None:
     own = direct_gain(contest, context)
     lead = own or versus(contest.ranked[0], contest.ranked[-1], context)
     row, names = lead.subject, (variant_name(lead.subject), variant_name(lead.baseline))
-    route, other = (DIRECT, "without it") if own else (names[0], f"with {names[1]}")
+    route, other = (DIRECT, "with it off") if own else (names[0], f"with {names[1]}")
     is_gain = differs(lead, context) and lead.ratio.value > 1
     case, job = job_label(row, context), on_job(row)
     evidence = f"With {route}, {case} is {speed_words(lead)} {other}"
@@ -240,20 +243,24 @@ def _applications(context: Evaluation) -> Argument | None:
         span = span_of(pair.ratio.value for pair in gains)
         evidence += f"; over all {len(gains)} problems the ratio is {span}"
     evidence += "."
-    if rivals := [
-        f"{times(speed(one) / speed(row))} that speed with {variant_name(one)}"
+    rivals = [
+        f"{speed_words(versus(row, one, context))} with {variant_name(one)}"
         for one in contest.ranked
-        if one is not row and one is not lead.baseline
+        if one is not row and one is not lead.baseline and "variant" in one.params
         if not variant_settings(one, context).gpudirect_threshold
-    ]:
-        evidence += f" It has {listing(rivals[:2])}."
+    ]
+    evidence += f" That job is {listing(rivals[:2])}." if rivals else ""
+    # Switching it off is not the only way to do without it, and seldom the best.
+    against = listing([f"{speed_words(lead)} {other}", *rivals[:1]])
+    explained = f"{route}, by which the network reads GPU memory directly" if own else route
     best = contest.ranked[0]
     if not differs(versus(best, row, context), context):
         best = row
     choice = DIRECT if own and best is row else variant_name(best)
     is_choice = differs(versus(best, contest.ranked[-1], context), context)
     gain = f"{times(lead.ratio.value)} as fast"
-    measure = f"{capital(program(row, context))} with {route}{job}"
+    of_system = context.on_system(row).replace(" on ", " of ", 1) if job else context.on_system(row)
+    measure = f"{capital(route)} in {case}"
     return Argument(
         name="gpu-route",
         section=row.benchmark,
@@ -267,7 +274,7 @@ def _applications(context: Evaluation) -> Argument | None:
         if is_choice
         else "Any of these routes will do for such jobs.",
         weight=0.75,
-        summary=f"With {route}, {program(row, context)} is {speed_words(lead)} {other}{job}.",
+        summary=f"With {explained}, {program(row, context)}{job}{of_system} is {against}.",
         advice=f"Use {choice} between GPUs of different nodes." if is_choice else "",
         scores=[lead_score(measure, f"{speed_words(lead)} {other}", lead, context)],
         covers=stated(Compared, (row for one in found for row in one.rows), context),
@@ -287,9 +294,16 @@ def _by_route(contest: Contest, lead: Pair, context: Evaluation) -> Figure | Tab
         line_over(axis, variant_name(one), contest.curve(one), divisor, leads=one is row)
         for one in shown
     ]
-    ends = {variant_name(one): speed(one) / speed(contest.curve(one)[0]) for one in shown}
+    starts = {variant_name(one): (contest.curve(one)[0], one) for one in shown}
+    start = number(contest.curve(row)[0], axis) or 1
+    ends = {
+        name: speed(last) / speed(first)
+        for name, (first, last) in starts.items()
+        if (number(first, axis) or 1) == start
+    } or {variant_name(row): speed(row) / speed(contest.curve(row)[0])}
     best, worst = max(ends, key=ends.__getitem__), min(ends, key=ends.__getitem__)
-    caption = f"{case}: more {plural(axis)} bring {times(ends[best])} the speed with {best}"
+    caption = f"{case} runs {times(ends[best])} as fast{on_job(row)} as on {digits(start)} "
+    caption += f"with {best}"
     caption += f", and {times(ends[worst])} with {worst}." if worst != best else "."
     x, y = Axis(capital(plural(axis)), "counts"), Axis(f"{capital(metric_name(row))} ({unit})")
     return Figure(caption, lambda: Lines(x, y, lines), contest.rows)

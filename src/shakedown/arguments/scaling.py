@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from shakedown.analysis.contests import crosses_nodes
+from shakedown.analysis.contests import crosses_nodes, fabric_of
 from shakedown.analysis.dimensions import (
     DATASET_SIZE,
     PATTERN,
@@ -27,7 +27,12 @@ from shakedown.arguments.cases import (
     stated,
     unjudged,
 )
-from shakedown.arguments.scaling_causes import cause_of, larger_problem, least_work
+from shakedown.arguments.scaling_causes import (
+    cause_of,
+    larger_problem,
+    least_work,
+    on_slower_fabric,
+)
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point, Status
@@ -178,16 +183,25 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         claim = f"{capital(subject)} {keep} {least} efficiency or more up to {_reaches(group)}"
         if len(group) == 1:
             claim = f"{capital(subject)} keeps {least} efficiency on {reach(worst)}"
-        action = f"Let jobs like those of {subject} have every device that was tested."
+        action = (
+            f"Run {subject} on as many {plural(worst.axis)} as a job needs, within those tested."
+        )
     else:
         claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
+    evidence, rivals = _evidence(group, worst, best, context), on_slower_fabric(group, context)
+    if rivals:
+        own, least_kept = fabric_of(worst.last.row), min(rivals, key=efficiency)
+        other = f"{fabric_of(least_kept.last.row)}, {label(least_kept)}"
+        claim = f"Over {own}, {claim.replace(capital(subject), subject, 1)}"
+        summary += f", over {own}"
+        evidence += f" Over {other} keeps {percent(efficiency(least_kept))}."
     rows = [row for series in group for row in series.rows]
     return Argument(
         name=f"scaling-of-{kind.replace(' ', '-')}",
         section=worst.last.row.benchmark,
         claim=claim,
-        exhibit=_figure(subject, group, worst, best, context),
-        evidence=_evidence(group, worst, best, context),
+        exhibit=_figure(subject, group, best, rivals, context),
+        evidence=evidence,
         cause=cause_of(worst, context),
         action=action,
         status=status,
@@ -216,9 +230,8 @@ def _poor_claim(subject: str, keep: str, group: list[Series], context: Evaluatio
     if len(alike) > 1 and all(efficiency(one) < EFFICIENT for one in alike):
         where = "" if alike == group else " on CPUs" if is_on_cpu(worst.last.row) else " on GPUs"
         most = percent(max(map(efficiency, alike)))
-        return (
-            f"{capital(subject)}{where} {keep} at most {most} efficiency on up to {_reaches(alike)}"
-        )
+        job = f"on {reach(worst)}" if len(set(map(reach, alike))) == 1 else "in the largest jobs"
+        return f"{capital(subject)}{where} {keep} at most {most} efficiency {job}"
     only = "only" if len(group) == 1 else "as little as"
     least = percent(efficiency(worst))
     return f"{capital(subject)} {keep} {only} {least} efficiency on {reach(worst)}"
@@ -227,14 +240,12 @@ def _poor_claim(subject: str, keep: str, group: list[Series], context: Evaluatio
 def _evidence(group: list[Series], worst: Series, best: Series, context: Evaluation) -> str:
     label = partial(series_label, group=group, context=context)
     first = f"{capital(label(worst))} {gain_words(worst)}"
-    if len(group) > 1:
-        first = f"The least efficient case, {label(worst)}, {gain_words(worst)}"
     parts = [f"{label(best)} reaches {ending(best)}"] if best is not worst else []
     if slower := [(one, step) for one in group if (step := one.slower)]:
         series, (before, after) = min(slower, key=lambda found: efficiency(found[0]))
         falls = f"slower on {counted(after.count, series.axis)} than on {digits(before.count)}"
         who = "it" if series is worst and not parts else label(series)
-        many = f"{len(slower)} of the {len(group)} cases get slower at some step up in size"
+        many = f"{len(slower)} of the {len(group)} cases lose speed at some point as the job grows"
         parts.append(f"{who} is {falls}" if len(slower) == 1 else many)
     elif not parts and len(worst.points) > 2:
         middle = worst.points[len(worst.points) // 2]
@@ -249,11 +260,11 @@ def _worthwhile(series: Series) -> str:
 
 
 def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
-    label = series_label(worst, group, context).removesuffix(context.on_system(worst.last.row))
-    action = f"Stop at {_worthwhile(worst)} for a problem like {label}"
-    action += ", unless the time to one result matters more than its cost."
+    action = f"Stop at {_worthwhile(worst)} for a job like {series_label(worst, group, context)}"
+    can_gain = max(one.speedup.value for one in worst.points) > worst.knee.speedup.value
+    action += ", unless the time to a result matters more than its cost." if can_gain else "."
     if work := least_work(worst, context):
-        action += f" For larger jobs, allow {work}, the least that kept {percent(EFFICIENT)} here."
+        action += f" On {reach(worst)}, allow {work}, the least that was efficient there."
     return action
 
 
@@ -297,8 +308,11 @@ def graded(score: Score, series: Series) -> Score:
 
 
 def _figure(
-    subject: str, group: list[Series], worst: Series, best: Series, context: Evaluation
+    subject: str, group: list[Series], best: Series, rivals: list[Series], context: Evaluation
 ) -> Figure:
+    worst = min(group, key=efficiency)
+    rivals = rivals if len(group) + len(rivals) <= MAX_LINES else []
+    group = [*group, *rivals]
     by_axis = grouped(sorted(group, key=efficiency), lambda one: one.axis)
     first = by_axis.pop(worst.axis)
     others = (by_axis.get(axis, []) for axis in _AXES[:2])
@@ -311,22 +325,24 @@ def _figure(
 
     def draw() -> Lines | Panels:
         charts = {
-            f"Over {plural(axis)}": _lines(own, shown, worst, context)
+            f"Over {plural(axis)}": _lines(own, shown, worst, context, by_fabric=bool(rivals))
             for axis, own in panels.items()
         }
         return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
 
     poor, bar = sum(efficiency(one) < EFFICIENT for one in group), percent(EFFICIENT)
     if not poor:
-        caption = f"No case of {subject} ends below {bar} of the ideal speed-up."
+        caption = f"Every curve of {subject} ends above the {bar} that counts as efficient."
     elif len(group) == 1:
         caption = f"The speed-up of {subject} is below {bar} of the ideal after "
         caption += f"{_worthwhile(worst)}."
     else:
-        caption = f"{poor} of {len(group)} cases of {subject} end{'s' if poor == 1 else ''} below "
-        caption += f"{bar} efficiency, and the worst falls below it after {_worthwhile(worst)}."
+        caption = f"Of {len(group)} cases of {subject}, {poor} end{'s' if poor == 1 else ''} below "
+        caption += f"the {bar} that counts as efficient."
     if len(shown) < len(group):
-        caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."
+        caption += f" The figure has {len(shown)}, from the best to the worst."
+    if not rivals and any("variant" in one.last.row.params for one in group):
+        caption += " Each problem is run in its fastest way."
     return Figure(caption, draw, [row for series in shown for row in series.rows])
 
 
@@ -340,7 +356,9 @@ def _spread(ranked: list[Series], needed: list[Series], most: int) -> list[Serie
     return [one for one in ranked if one.last.row.key in kept]
 
 
-def _lines(own: list[Series], shown: list[Series], worst: Series, context: Evaluation) -> Lines:
+def _lines(
+    own: list[Series], shown: list[Series], worst: Series, context: Evaluation, *, by_fabric: bool
+) -> Lines:
     systems = [context.name(one.last.row.configuration) for one in own]
     is_by_system = len(set(systems)) == len(own) > 1
     labels = [series_label(one, shown, context) for one in own]
@@ -350,6 +368,8 @@ def _lines(own: list[Series], shown: list[Series], worst: Series, context: Evalu
         is_by_system and len({a.removesuffix(b) for a, b in zip(labels, systems, strict=True)}) == 1
     ):
         labels = systems
+    if by_fabric:
+        labels = [f"{a}, {fabric_of(b.last.row)}" for a, b in zip(labels, own, strict=True)]
     lines = [
         Line(
             label,
@@ -360,6 +380,6 @@ def _lines(own: list[Series], shown: list[Series], worst: Series, context: Evalu
         for label, system, series in zip(distinct(labels), systems, own, strict=True)
     ]
     marks = [Mark(100 * EFFICIENT, percent(EFFICIENT), "y")]
-    if own[0] is worst and worst.points[0].count < worst.knee.count < worst.last.count:
-        marks.append(Mark(worst.knee.count, "knee"))
+    if worst in own and worst.points[0].count < worst.knee.count < worst.last.count:
+        marks.append(Mark(worst.knee.count, "last efficient size"))
     return Lines(Axis(capital(plural(own[0].axis)), "counts"), Axis("Efficiency (%)"), lines, marks)

@@ -3,7 +3,14 @@
 from collections.abc import Collection, Iterator
 
 from shakedown.analysis.contests import fabric_of
-from shakedown.analysis.dimensions import DATASET_SIZE, dataset_size, is_on_cpu, names_in, value_of
+from shakedown.analysis.dimensions import (
+    DATASET_SIZE,
+    dataset_size,
+    is_on_cpu,
+    names_in,
+    speed,
+    value_of,
+)
 from shakedown.analysis.scaling import (
     EFFICIENT,
     Point,
@@ -54,6 +61,23 @@ def _beside(
             yield from ((other, one) for one in other.points if one.count == series.last.count)
 
 
+def on_slower_fabric(group: list[Series], context: Evaluation) -> list[Series]:
+    """The same problems on the system's other fabric, if these all share one."""
+    fabrics = {fabric_of(one.last.row) for one in group}
+    if len(fabrics) > 1 or "" in fabrics:
+        return []
+    rivals = (
+        [
+            other
+            for other, point in _beside(series, context)
+            if point is other.last and other.weak == series.weak
+            if fabric_of(point.row) not in ("", *fabrics) and not without_communication(point.row)
+        ]
+        for series in group
+    )
+    return [max(own, key=lambda one: speed(one.last.row)) for own in rivals if own]
+
+
 def _larger(series: Series, context: Evaluation) -> tuple[Series, Point] | None:
     """The most efficient run with more work for each device."""
     size = dataset_size(series.last.row)
@@ -101,13 +125,14 @@ def _too_little_work(series: Series, context: Evaluation) -> str | None:
         return None
     other, point = found
     left, noun = _work_each(series, series.last), plural(series.axis, 1)
-    start = f"Efficiency falls because each {noun} is left too little work"
+    start = f"Each {noun} is left too little work"
     start += f", {left}" if left else ""
     if other.weak:
-        return f"{start}: when the problem grows with the job, it is {percent(point.efficiency)}."
-    more = _work_each(other, point)
-    with_more = f"{more} each" if more else setting(point.row, DATASET_SIZE)
-    return f"{start}: with {with_more} it is {percent(point.efficiency)}."
+        with_more = "a problem that grows with the job"
+    else:
+        more = _work_each(other, point)
+        with_more = f"{more} each" if more else setting(point.row, DATASET_SIZE)
+    return f"{start}: with {with_more} the efficiency is {percent(point.efficiency)}."
 
 
 def _communication(series: Series, context: Evaluation) -> str | None:
@@ -119,7 +144,9 @@ def _communication(series: Series, context: Evaluation) -> str | None:
             return f"Little is lost, because {spent}."
         if profile.in_mpi / 100 < loss / 2:
             return f"Messages explain less than half of the loss, because {spent}."
-        return f"Speed is lost because {spent}."
+        call, share = next(iter(profile.calls.items()))
+        most = f", most of it in {call}" if profile.in_mpi > share > profile.in_mpi / 2 else ""
+        return f"Speed is lost because {spent}{most}."
     for row in context.dataset.described_by(last.row):
         if row.quantity == "communication_share" and row.value and row.value / 100 >= loss / 2 > 0:
             return f"Speed is lost because communication takes {amount(row)} of a step {where}."
@@ -141,10 +168,11 @@ def _other_fabric(series: Series, context: Evaluation) -> str | None:
     best = max(others, key=lambda point: point.efficiency, default=None)
     if not best or best.efficiency < 1.25 * series.last.efficiency:
         return None
-    return (
-        f"{own} is likely the limit, because the same case keeps {percent(best.efficiency)} over "
-        f"{fabric_of(best.row)} on {context.name(best.row.configuration)}."
-    )
+    there = f"over {fabric_of(best.row)} on {context.name(best.row.configuration)}"
+    kept = percent(best.efficiency)
+    if best.efficiency < EFFICIENT:
+        return f"{own} is not the only limit, because the same case keeps only {kept} {there}."
+    return f"{own} is likely the limit, because the same case keeps {kept} {there}."
 
 
 def _uneven_links(series: Series, context: Evaluation) -> str | None:

@@ -7,15 +7,15 @@ from shakedown.analysis.comparisons import variant_of
 from shakedown.analysis.contests import (
     Contest,
     Part,
-    contests,
     crosses_nodes,
     differing_only_in,
     fabric_of,
+    stack_contests,
     stack_of,
     variant_settings,
     versus,
 )
-from shakedown.analysis.dimensions import grouped, number, thinned, value_of
+from shakedown.analysis.dimensions import dataset_size, grouped, number, thinned, value_of
 from shakedown.analysis.pairs import Pair
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
@@ -86,9 +86,7 @@ def choice_of(context: Evaluation) -> Choice:
         return len(stacks) > 1 or not is_known or differs(lead_in(contest, context), context)
 
     found = [
-        one
-        for one in contests(context)
-        if one.subject == "stack" and is_judged(one.rows, context) and is_a_choice(one)
+        one for one in stack_contests(context) if is_judged(one.rows, context) and is_a_choice(one)
     ]
     found.sort(key=lambda one: -one.gap)
     return Choice(
@@ -129,7 +127,8 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
     alike = [at for at, one in enumerate(leads) if sides(one, context) == names]
     shown = [choice.applications[at] for at in dict.fromkeys((0, alike[-1]))]
     row, is_shown = lead.subject, differs(lead, context)
-    evidence = f"{capital(_finding(lead, context))}, {amount(row)} against {amount(lead.baseline)}."
+    evidence = f"{capital(job_label(row, context))} gives {amount(row)} with {names[0]}, against "
+    evidence += f"{amount(lead.baseline)} with {names[1]}."
     if len(leads) > 1:
         start = "At the other extreme" if len(alike) > 1 else "Elsewhere"
         evidence += f" {start}, {_finding(leads[alike[-1] or 1], context)}."
@@ -140,7 +139,10 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         claim = f"{runs} {gain} as fast with {names[0]} as with {names[1]}"
         span = span_of(leads[at].ratio.value for at in alike)
         summary = f"In the largest jobs, {listing(programs, 3)} ran {span} as fast with {names[0]} "
-        summary += f"as with {names[1]}."
+        summary += f"as with {names[1]}"
+        summary += (
+            ", small problems gaining most." if _by_size([leads[at] for at in alike]) else "."
+        )
         action = f"Use {names[0]} for every job that spans nodes"
         action += f", above all those like {own_label(row, context)}." if len(alike) > 1 else "."
     else:
@@ -148,7 +150,8 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         summary = "No difference in application speed was shown between the ways of communicating."
         action = "Choose by cost and support, or repeat the launches to look for a smaller gap."
     first = waiting_cause(lead, names, context) or _by_latency(lead, choice, context)
-    cause = " ".join(filter(None, [first, library_effect(choice, context)])) or None
+    causes = [first, _within_a_node(shown[0], context), library_effect(choice, context)]
+    cause = " ".join(filter(None, causes)) or None
     rows = [row for one in choice.applications for row in one.rows]
     return Argument(
         name="mpi-and-fabric",
@@ -166,9 +169,31 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
     )
 
 
+def _by_size(leads: list[Pair]) -> bool:
+    """Whether each program ran several sizes of problem, and gained less with each larger one."""
+    programs = grouped(leads, lambda pair: pair.subject.benchmark).values()
+    sizes = ([dataset_size(pair.subject) for pair in own] for own in programs)
+    return all(len(own) > 1 and own == sorted(set(own)) for own in sizes)
+
+
+def _within_a_node(contest: Contest, context: Evaluation) -> str:
+    """The part of the gap that no network can have caused."""
+    ends, point = (contest.ranked[0], contest.ranked[-1]), contest.points[0]
+    fast, slow = (point.get(variant_of(row)) for row in ends)
+    if not (fast and slow and crosses_nodes(ends[0])) or crosses_nodes(fast):
+        return ""
+    pair = versus(fast, slow, context)
+    if pair.ratio.value < 1 or not differs(pair, context):
+        return ""
+    is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (fast, slow)]
+    why = ", where the slower run also used TCP" if is_tcp == [False, True] else ""
+    return f"Not all of it is the network's: the gap is {times(pair.ratio.value)} on one node{why}."
+
+
 def _finding(pair: Pair, context: Evaluation) -> str:
     fast, slow = sides(pair, context)
-    return f"with {fast}, {job_label(pair.subject, context)} is {speed_words(pair)} with {slow}"
+    speed = speed_words(pair).removesuffix(" as")
+    return f"{job_label(pair.subject, context)} is {speed} with {fast} as with {slow}"
 
 
 def _across(contest: Contest) -> list[dict[str, Result]]:
@@ -220,6 +245,9 @@ def library_effect(choice: Choice, context: Evaluation) -> str:
     row, (fast, slow) = pair.subject, sides(pair, context)
     is_applied = any(row is one for contest in choice.applications for one in contest.ranked)
     what = own_label(row, context) if is_applied else f"the {metric_name(row)} of messages"
+    if not is_applied:  # the evidence has the fabric's gain, which is not of the same kind
+        gain = f"is {times(pair.ratio.value)} as good with {fast} as with {slow}"
+        return f"Over {fabric_of(row)}, {what} {gain}." if differs(pair, context) else ""
     fabric = f"Changing only the fabric gains {span_of(one.ratio.value for one in fabrics)}"
     if not differs(pair, context):
         return f"{fabric}, and changing only the MPI was not shown to alter {what}."
@@ -245,8 +273,9 @@ def _exhibit(shown: list[Contest], context: Evaluation) -> Figure | Table:
         return table(f"{own_label(lead.subject, context)}, both ways.", records, rows, "Result")
     caption = "Speed relative to the marked baseline, in jobs of the same size."
     if first and lead.ratio.value > (1 + context.margin) * first.ratio.value:
-        caption = f"The lead of {fast} grows with the job, from {times(first.ratio.value)}"
-        caption += f"{on_job(first.subject)}."
+        caption = f"In {own_label(lead.subject, context)}, the lead of {fast} grows from "
+        caption += f"{times(first.ratio.value)}{on_job(first.subject)} to "
+        caption += f"{times(lead.ratio.value)}{on_job(lead.subject)}."
     elif first:
         caption = f"The gap between {fast} and {slow} does not widen with the job."
 

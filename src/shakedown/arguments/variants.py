@@ -199,7 +199,7 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
 
     def label(one: Pair) -> str:
         alike = [other.subject for other, own in changes if own == names[id(one)]]
-        is_mixed = len({row.configuration for row in alike}) > 1
+        is_mixed = len({other.subject.configuration for other, _ in changes}) > 1
         change = names[id(one)][0] if len(alike) < len(changes) else ""
         system = context.name(one.subject.configuration) if is_mixed else ""
         return joined(change, problem_name(one.subject, alike), system) or names[id(one)][0]
@@ -211,7 +211,8 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     ranked = dict.fromkeys(own if one.ratio.value > 1 else own[::-1] for one, own in decided)
     chosen = [f"{fast} to {slow}" for fast, slow in ranked if (slow, fast) not in ranked][:2]
     gains = sum(one.ratio.value > 1 for one, _ in decided)
-    caption = f"Some changes to how {what} is run gain speed, and some do not."
+    helpful = listing(dict.fromkeys(own[0] for one, own in decided if one.ratio.value > 1), 4)
+    caption = f"Of the changes that were tried, {what} gains speed only with {helpful}."
     if gains in (0, len(changes)):
         caption = (
             f"{capital(what)} gains speed in {'every' if gains else 'no'} case that was tried."
