@@ -72,7 +72,7 @@ report:
   stand_ins: {linpack: [hpl], cg: [hpcg], md: [lammps], gromacs: [amber, namd], openfoam: [lsdyna], training: [Caffe, MXNet, TensorFlow]}
   chapters:
     - {question: "Which machine suits which work?", sections: [comparison]}
-    - {question: "How fast are the dense and sparse solvers?", sections: [hpl, linpack, hpcg, cg]}
+    - {question: "How fast are the solvers, and what do containers cost?", sections: [hpl, linpack, hpcg, cg]}
     - {question: "How do the applications run?", sections: [lammps, md, namd, amber, gromacs, throughput, lsdyna, openfoam]}
     - {question: "How fast does it train?", sections: [training]}
     - {question: "How well are the GPUs connected?", sections: [topology, p2p]}

@@ -280,3 +280,16 @@ def test_one_work_that_changes_sides_as_it_grows_is_decided_by_size(tmp_path):
     other = run(1, dynamics(3, 8), dynamics(4, 32, 4), system="b")
     claim = by_name(stored(tmp_path, runs, other))["systems-by-node"].claim
     assert "the size of the job decides" in claim
+
+
+def test_a_setting_that_the_launches_do_not_separate_is_no_gain(tmp_path):
+    def tuned(folder, slow):
+        cases = (
+            case(rates, "hpl", "rate", PRODUCT, device="cpu", nb=nb)
+            for nb, rates in ((128, slow), (256, [119, 120, 121]))
+        )
+        (tmp_path / folder).mkdir()
+        return assessed(stored(tmp_path / folder, run(1, *cases))).made_by("tuning")
+
+    assert tuned("steady", [99, 100, 101])
+    assert not tuned("scattered", [85, 100, 118])

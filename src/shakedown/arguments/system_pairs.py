@@ -13,7 +13,6 @@ from shakedown.arguments.system_fields import limiting_resource, ratio_bars, sco
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
 from shakedown.document.rankings import (
-    BY_UNIT,
     MEASURES,
     configuration,
     count_name,
@@ -289,7 +288,10 @@ def _evidence(pair: _Pair) -> str:
             how = f" with {how}" if (how := configuration(entry)) else ""
             value = quantity(value_of(entry.row), entry.row.unit, 3)
             sides.append(f"{value}{watts} on {name}{how}")
-        return f"{work_name(rows_in([ranking]), rows_in(every))}: {', against '.join(sides)}"
+        work, row = work_name(rows_in([ranking]), rows_in(every)), ranking.entries[0].row
+        if len({one.has("weak") for one in rows_in(every) if one.benchmark == row.benchmark}) > 1:
+            work += f" with a {'growing' if row.has('weak') else 'fixed'} problem"
+        return f"{work}: {', against '.join(sides)}"
 
     if len(every) == 1:
         return f"Each is at its best in {told(every[0])}."
@@ -312,7 +314,7 @@ def _choice(pair: _Pair) -> tuple[str, str]:
         )
     if pair.ahead and pair.behind:
         return (
-            f"Weigh each bar by its share of your own work before choosing {BY_UNIT[pair.unit]}.",
+            "Weigh each bar by its share of your own work before choosing.",
             f"{resource}, choose {pair.name} for {pair.works(pair.ahead)}, and {pair.base} for "
             f"{pair.works(pair.behind)}.",
         )

@@ -67,7 +67,8 @@ def omissions(overall: OverallRanking, context: Evaluation) -> list[str]:
         ratio, best = max(
             (one.ratio(name, base).value, name) for one in met for name in one.systems & {*others}
         )
-        works = listing(dict.fromkeys(work_name(rows_in([one]), []) for one in met), 3)
+        among = rows_in([*overall.main, *met])
+        works = listing(dict.fromkeys(work_name(rows_in([one]), among) for one in met), 3)
         who, leader = listing(map(context.name, others), 4), context.name(best)
         where = f", where {leader if others[1:] else 'it'} reaches {times(ratio)} of "
         where = "" if is_tie(Ratio(ratio), context.margin) else where + context.name(base)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from shakedown.analysis.dimensions import grouped, speed, thinned
+from shakedown.analysis.dimensions import grouped, number, speed, thinned
 from shakedown.arguments.attained import attained, is_quotable, reference_result
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.rate_words import (
@@ -17,7 +17,7 @@ from shakedown.arguments.rate_words import (
     sentences,
     setting_words,
 )
-from shakedown.core.wording import capital, joined, listing, times
+from shakedown.core.wording import capital, counted, joined, listing, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.model.dataset import Result
@@ -70,6 +70,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         if not (one.names == ("precision",) and "job_share" in one.best.definition.topics)
         and all(is_quotable(row, context) for row in one.rows)
         and one.gain >= _MATTERS
+        and one.runner_up is not one.worst  # or the launches show no gain at all
     )
     kinds = grouped(
         usable, lambda one: (one.best.benchmark, one.best.params.get("device"), one.names)
@@ -80,15 +81,19 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     first = found[0]
     name = _name(first, context)
     tie = first.runner_up and f"the launches do not separate it from {first.at(first.runner_up)}"
+    nodes = number(first.best, "nodes") or 1
+    where = f"on {counted(nodes, 'nodes')} " if nodes > 1 else ""
+    is_version = first.names == ("program_version",)
     others = [f"{one.at(one.best)} for {_name(one, context)}" for one in found[1:3]]
     yield Argument(
         name="tuning",
         section=first.best.benchmark,
-        claim=f"The right setting makes {name} {times(first.gain)} as fast",
+        claim=f"The right {'version' if is_version else 'setting'} makes {name} "
+        f"{times(first.gain)} as fast",
         exhibit=_figure(found, context),
         evidence=sentences(
             sentence(
-                f"the result is {rate(first.best)} with {first.at(first.best)}, and "
+                f"{where}the result is {rate(first.best)} with {first.at(first.best)}, and "
                 f"{rate(first.worst)} with {first.at(first.worst)}",
                 tie or "",
             ),
@@ -97,6 +102,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         cause=_cause(first, context),
         action="Start from these settings, and check that a lower precision is accurate enough."
         if any("precision" in one.names for one in found)
+        else "Compare machines with one version of the program."
+        if is_version
         else "Start from these settings, and sweep them again when the problem changes.",
         weight=0.45,
         summary=f"Settings change the speed of {name} by up to {times(first.gain)}.",
@@ -136,7 +143,7 @@ def _figure(found: list[_Choice], context: Evaluation) -> Figure:
     if len(found) == 1:
         [one] = found
         rows = thinned(sorted(one.rows, key=speed), MAX_BARS)
-        caption = f"{capital(one.at(one.best))} is the best of {len(one.rows)} settings."
+        caption = f"{capital(one.at(one.best))} is the best of the {len(one.rows)} that were tried."
         return Figure(
             caption, partial(rate_bars, [(one.at(row), row) for row in rows], context), rows
         )

@@ -14,7 +14,7 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.runs import Unfinished
 from shakedown.topics.system import OneMachine, outline
 
-_MAX_DESCRIBED = 3
+_MAX_DESCRIBED, _MAX_NAMED = 3, 4
 _CAVEAT_WORDS = 36
 
 
@@ -32,7 +32,9 @@ def title_of(assessment: Assessment) -> str:
         return f"Evaluation of the {kinds[0]} and the {kinds[1]}"
     if all(hardware) and 0 < len(kinds) <= _MAX_DESCRIBED:
         return f"{len(names)} configurations compared: {listing(kinds)}"
-    return f"Evaluation of {listing(names, 4) or 'no system'}"
+    if len(names) > _MAX_NAMED:
+        return f"A comparison of {len(names)} systems"
+    return f"Evaluation of {listing(names) or 'no system'}"
 
 
 def opening(assessment: Assessment) -> Section:
