@@ -155,3 +155,4 @@ def test_the_gain_over_the_cpus_is_of_the_system_where_it_ends_lowest():
     ]
     [argument] = argued("gpu_over_cpu", rows)
     assert "on falling give at least 2.00×" in argument.exhibit.caption
+    assert "1.14× its first speed on the GPUs, and 8.00×" in argument.cause  # 8 × 2 / 14

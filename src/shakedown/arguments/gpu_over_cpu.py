@@ -117,7 +117,7 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
         cause=f"The gain {verb} because the two sides scale {'differently' if trend else 'alike'}: "
-        f"the added {plural(axis)} speed {work} up {gpus} on the GPUs and {cpus} on the CPUs.",
+        f"with {many}, {work} runs at {gpus} its first speed on the GPUs, and {cpus} on the CPUs.",
         action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "
