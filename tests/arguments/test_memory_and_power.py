@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from analysis.synthetic import ARITHMETIC, MEMORY, node, result
 from shakedown.analysis.dimms import varied_on_purpose
+from shakedown.health.verdict import health_of
 from shakedown.machine import Declared, Dimm
 from shakedown.model import Metric
 from support.arguing import argued, bars_of, dataset_of
@@ -29,9 +30,24 @@ def triads(**rates):
     ]
 
 
+def two_fittings(label):
+    rows = [replace(row, labels={label: row.system}) for row in triads(full=160, half=82)]
+    dataset = dataset_of(rows, full=with_modules(4, 4), half=with_modules(2, 2))
+    runs = {name: replace(run, labels={label: name}) for name, run in dataset.runs.items()}
+    return replace(dataset, runs=runs)
+
+
+def test_no_verdict_excuses_unbalanced_memory_and_no_report_does_unasked():
+    declared, undeclared = two_fittings("dimms"), two_fittings("rack")
+    found = [health_of(declared), health_of(undeclared), assessed(undeclared).health]
+    found += [assessed(undeclared, answer="choice").health]
+    found += [assessed(declared, answer=answer).health for answer in ("health", "acceptance")]
+    for health in found:
+        assert "dimm-population" in {one.kind for one in health.doubts}
+
+
 def test_modules_varied_on_purpose_are_an_experiment():
-    nodes = {"full": with_modules(4, 4), "half": with_modules(2, 2)}
-    dataset = dataset_of(triads(full=160, half=82), **nodes)
+    dataset = two_fittings("dimms")
     assessment = assessed(dataset)
     [argument] = assessment.made_by("dimms")
     assert argument.claim == "Unevenly filled memory channels cost up to 49% of the bandwidth"
@@ -43,10 +59,12 @@ def test_modules_varied_on_purpose_are_an_experiment():
 
 
 def test_a_dead_module_or_a_lone_system_is_no_experiment():
-    rows = triads(full=160, odd=120)
-    dead = dataset_of(rows, full=with_modules(4, 4), odd=with_modules(4, 3))
-    assert varied_on_purpose(dead) == set()
-    assert varied_on_purpose(dataset_of(rows[1:], odd=with_modules(2, 2))) == set()
+    rows = triads(full=160, half=82, most=120, odd=120)
+    nodes = {"full": with_modules(4, 4), "half": with_modules(2, 2), "most": with_modules(3, 3)}
+    dead = dataset_of(rows, **nodes, odd=with_modules(4, 3))
+    assert varied_on_purpose(dead, is_choice=True) == set(nodes)
+    assert not varied_on_purpose(dead, is_choice=False)
+    assert not varied_on_purpose(dataset_of(rows[3:], odd=with_modules(2, 2)), is_choice=True)
 
 
 def test_jobs_that_slow_each_other_are_summed_up_by_the_worst():

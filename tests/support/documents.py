@@ -4,7 +4,7 @@ from shakedown.arguments.base import Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.document.blocks import Bullets, Figure, Labelled, Paragraph, Table
 from shakedown.report.compose import compose
-from shakedown.report.inputs import ReportInputs, analysis_options
+from shakedown.report.inputs import ReportInputs, report_analysis
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
 from shakedown.topics.base import evaluate
@@ -17,12 +17,12 @@ def stored(tmp_path, *runs):
 
 def assessed(dataset, **options):
     options = ReportOptions(**options)
-    return Assessment(evaluate(dataset, analysis_options(options)), options, {})
+    return Assessment(evaluate(dataset, report_analysis(options, dataset)), options, {})
 
 
 def composed(dataset, **options):
     options = ReportOptions(**options)
-    return compose(evaluate(dataset, analysis_options(options)), ReportInputs(options))
+    return compose(evaluate(dataset, report_analysis(options, dataset)), ReportInputs(options))
 
 
 def section(document, name):

@@ -26,6 +26,8 @@ class AnalysisOptions:
     names: Mapping[str, str] = field(default_factory=dict)  # for display, by the stored name
     systems: Mapping[str, DeclaredNode] = field(default_factory=dict)
     currency: str | None = None
+    # The configurations whose unbalanced memory a report takes for an experiment. No verdict does.
+    memory_study: frozenset[str] = frozenset()
 
 
 class Context:

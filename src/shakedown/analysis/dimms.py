@@ -61,29 +61,32 @@ def population_of(machine: Machine) -> Population | None:
     return Population("same-mix" if len(sizes) > 1 else "channels-alike", modules, len(contents))
 
 
-def varied_on_purpose(dataset: Dataset) -> set[str]:
-    """The configurations of an experiment on memory modules, whose imbalance is no fault.
+def varied_on_purpose(dataset: Dataset, *, is_choice: bool) -> frozenset[str]:
+    """The configurations of a declared experiment on memory modules.
 
+    A label on their memory declares it, as does a study that chooses among three fittings or more.
     They have one kind of processor, measured bandwidths and a balanced one among them. A failed
     module shows otherwise: one node differs from its peers, or one socket from the other.
     """
-    measured = dict.fromkeys(
-        row.configuration
+    measured = {
+        row.configuration: row.labels
         for row in dataset.results
         if "dimms" in row.definition.topics and is_on_cpu(row) and row.value
-    )
+    }
     by_processor: dict[tuple[str | None, int], dict[str, Population]] = defaultdict(dict)
     for name in measured:
         nodes = dataset.machines_of(name)
         own = set(map(population_of, nodes))
         if len(own) == 1 and (population := own.pop()) and _has_like_sockets(nodes[0]):
             by_processor[nodes[0].cpu.model, nodes[0].cpu.sockets][name] = population
-    return {
+    return frozenset(
         name
         for group in by_processor.values()
-        if len(set(group.values())) > 1 and any(one.balance == "balanced" for one in group.values())
+        if (fittings := len(set(group.values()))) > 1
+        if any(one.balance == "balanced" for one in group.values())
         for name in group
-    }
+        if (is_choice and fittings > 2) or any("dimm" in key.lower() for key in measured[name])
+    )
 
 
 def _has_like_sockets(machine: Machine) -> bool:

@@ -16,7 +16,6 @@ from shakedown.analysis.dimensions import (
     names_in,
     speed,
 )
-from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.fabric_faults import Fabric, fabrics
 from shakedown.analysis.known_good import (
@@ -110,15 +109,10 @@ def _devices(rows: list[Result], context: Analysis) -> Iterator[Rating]:
 def _was_slowed_on_purpose(row: Result, context: Analysis) -> bool:
     """Whether it ran far from its GPU, on one of several cores, or in a study of DIMM layouts."""
     causes = {cause.name for cause in causes_of(row, context)}
-    if "unbalanced-memory" in causes and row.configuration in _with_chosen_dimms(context):
+    if "unbalanced-memory" in causes and row.configuration in context.options.memory_study:
         return True
     is_far = "far-numa-node" in causes
     return is_far or ("core" in row.params and row.key not in _best_placed(context))
-
-
-@computed_once
-def _with_chosen_dimms(context: Analysis) -> set[str]:
-    return varied_on_purpose(context.dataset)
 
 
 @computed_once

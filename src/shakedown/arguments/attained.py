@@ -15,7 +15,6 @@ from shakedown.analysis.dimensions import (
     undisturbed,
     value_of,
 )
-from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.known_good import hardware_of
 from shakedown.analysis.peaks import peak_of
@@ -94,7 +93,7 @@ def is_quotable(row: Result, context: Evaluation) -> bool:
 def main_results(context: Evaluation) -> list[Attained]:
     """Each kind of work on its fewest devices, where that can be quoted."""
     rows = (row for row in plainest_cases(context.best) if is_quotable(row, context))
-    found, varied = (attained(row, context) for row in rows), varied_on_purpose(context.dataset)
+    found, varied = (attained(row, context) for row in rows), context.options.memory_study
     # Memory that was unbalanced on purpose shows nothing of the machine.
     return [
         one

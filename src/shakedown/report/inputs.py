@@ -11,6 +11,7 @@ from typing import Any
 from shakedown.analysis.ceilings import Ceiling
 from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import runs_behind
+from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.display_names import clashes, nameable
 from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
 from shakedown.config.study import load_study, study_names
@@ -144,6 +145,16 @@ def analysis_options(options: ReportOptions) -> AnalysisOptions:
     )
 
 
+def report_analysis(options: ReportOptions, dataset: Dataset) -> AnalysisOptions:
+    """As `analysis_options`, with any experiment, unless the report is to give a verdict."""
+    usual = analysis_options(options)
+    if options.criteria or options.answer in ("health", "acceptance"):
+        return usual
+    shipped = (load_study(name).report for name in study_names() if name in _studies(dataset))
+    is_choice = any(one.answer == "choice" for one in [options, *shipped])
+    return replace(usual, memory_study=varied_on_purpose(dataset, is_choice=is_choice))
+
+
 def warn(warning: str) -> None:
     say(f"shakedown: report: {warning}")
 
@@ -151,7 +162,7 @@ def warn(warning: str) -> None:
 def evaluation_for(inputs: ReportInputs, dataset: Dataset, database: Path) -> Evaluation:
     for warning in unmatched_options(inputs.options, dataset):
         warn(warning)
-    options = analysis_options(inputs.options)
+    options = report_analysis(inputs.options, dataset)
     # A later run may have brought the other, and must still end in a report.
     while taken := clashes(dataset, options.names):
         for name, other in taken.items():

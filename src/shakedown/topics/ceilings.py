@@ -21,7 +21,6 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
-from shakedown.analysis.dimms import varied_on_purpose
 from shakedown.analysis.evidence import can_show_fault, disturbance
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis
@@ -152,7 +151,7 @@ def _shares(context: Analysis) -> Iterator[Bounded]:
     plainest = {row.key for row in plainest_cases(results)}
     with_rmax = {solve.row.key for solve in linpack_results(context)}
     short: dict[Hashable, float] = {}  # cases that fall as short as each other are one problem
-    varied = varied_on_purpose(context.dataset)
+    varied = context.options.memory_study
     known = {one.row.key: one for one in ratings(context) if one.limit}
     for rows in group_by_all_except(results, ("threads",)):
         row = max(rows, key=lambda row: number(row, "threads") or 0)

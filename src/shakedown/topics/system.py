@@ -9,7 +9,7 @@ from itertools import combinations
 
 from shakedown.analysis.ceilings import nvlink_count
 from shakedown.analysis.dimensions import chunks, grouped
-from shakedown.analysis.dimms import Population, population_of, varied_on_purpose
+from shakedown.analysis.dimms import Population, population_of
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import counted, digits, listing, size
 from shakedown.document.blocks import Block, Figure, Text
@@ -148,7 +148,7 @@ class OneMachine(NodeFinding):
 
 
 def analyze(context: Analysis) -> Iterator[Finding]:
-    varied = varied_on_purpose(context.dataset)
+    varied = context.options.memory_study
     for system, nodes in context.systems.items():
         yield from _memory(system, nodes, is_varied=system in varied)
         yield from _differences(system, nodes)
