@@ -1,5 +1,6 @@
 """One case run in several variants, and what those variants differ in."""
 
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -138,8 +139,10 @@ def crosses_nodes(row: Result) -> bool:
 
 
 def fabric_of(row: Result) -> str:
-    """The network that the ranks reported, or "" if they reported none."""
+    """The network that the ranks reported, or else that the variant names, or else ""."""
     kinds = str(row.resolved.get("fabric", "")).split(", ")
+    if row.resolved.keys().isdisjoint(("fabric", "transport")):
+        kinds = [word for word in re.split(r"[\W_]+", variant_of(row).lower()) if word in FABRICS]
     named = " and ".join((FABRICS | {"ipoib": "IPoIB"}).get(kind, kind) for kind in kinds if kind)
     used = str(row.resolved.get("transport", ""))
     return named or next((kind.upper() for kind in ("rdma", "tcp") if kind in used), "")

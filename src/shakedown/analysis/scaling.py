@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import pairwise, product
+from statistics import geometric_mean
 
 from shakedown.analysis.dimensions import (
     DATASET_SIZE,
@@ -34,6 +35,7 @@ from shakedown.model.dataset import Result
 _WORTHWHILE = 0.1
 EFFICIENT = 0.7  # the least efficiency at which a job is worth its devices
 _SLOWER, _ERRATIC = 0.95, 1.25  # of the speed, and of the efficiency, from one count to the next
+_TIED = 0.98  # of another's speed
 _IN_STEP = {"gpus": ("ranks",), "nodes": ("ranks", "gpus")}  # the counts that may grow with each
 
 
@@ -106,9 +108,8 @@ class Series:
 
     @property
     def knee(self) -> Point:
-        """The last point up to which the job stays efficient."""
-        steps = pairwise(self.points)
-        return next((one for one, after in steps if after.efficiency < EFFICIENT), self.last)
+        """The largest job that is efficient."""
+        return next(one for one in reversed(self.points) if one.efficiency >= EFFICIENT)
 
     @property
     def slower(self) -> tuple[Point, Point] | None:
@@ -215,10 +216,20 @@ def leading_series(every: list[Series]) -> list[Series]:
         if not (one.axis == "ranks" and problem(one) in over_nodes)
         and not (one.axis == "threads" and _program(one) in beyond_threads)
     ]
-    return [
-        max(ways, key=lambda series: (series.span, speed(series.last.row)))
-        for ways in grouped(plain, way).values()
-    ]
+    return [_fastest(ways) for ways in grouped(plain, way).values()]
+
+
+def _fastest(ways: list[Series]) -> Series:
+    """Of those that end alike, the one that is fastest along the way."""
+    top = max(ways, key=lambda series: (series.span, speed(series.last.row)))
+    counts = [point.count for point in top.points]
+    alike = (
+        one
+        for one in ways
+        if [point.count for point in one.points] == counts
+        and speed(one.last.row) >= _TIED * speed(top.last.row)
+    )
+    return max(alike, key=lambda series: geometric_mean(map(speed, series.rows)))
 
 
 def problem_parameters(row: Result) -> list[str]:

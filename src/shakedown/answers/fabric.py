@@ -2,16 +2,25 @@
 
 from dataclasses import replace
 
-from shakedown.analysis.contests import contests, differing_only_in, fabric_of, stack_of
+from shakedown.analysis.contests import (
+    contests,
+    crosses_nodes,
+    differing_only_in,
+    fabric_of,
+    stack_of,
+)
 from shakedown.analysis.dimensions import PATTERN, param
 from shakedown.analysis.pairs import Pair
+from shakedown.analysis.scaling import EFFICIENT
 from shakedown.answers.base import Answer, AnswerKind
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
 from shakedown.arguments.cases import amount, differs, job_label, lead_score
+from shakedown.arguments.fabric import port_gbit
+from shakedown.arguments.scaling import efficiency, judged_series, series_label
 from shakedown.arguments.scores import share_of_peak
-from shakedown.arguments.stacks import best_library, choice_of, lead_in, sides
-from shakedown.core.wording import capital, percent, times
+from shakedown.arguments.stacks import Choice, best_library, choice_of, contrary_to, lead_in, sides
+from shakedown.core.wording import capital, counted, digits, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.results import metric_name
 from shakedown.topics.base import Evaluation
@@ -35,11 +44,21 @@ def answer(assessment: Assessment) -> Answer | None:
     if not is_shown:
         sentences = ["No difference was shown, so any of the choices that were tested will do."]
         advice = ["Choose the MPI and the network by cost and support."]
+        if any(pair.verdict != "equivalent" for pair in leads or messages):
+            sentences = [
+                f"No difference was shown, but none is ruled out: {fast} led by up to "
+                f"{percent(lead.ratio.value - 1)}, and there were too few launches to tell."
+            ]
+            advice.append("Repeat the launches if a gap of that size matters.")
+    elif contrary_to(lead, choice.applications, context):
+        sentences = ["No one choice is the fastest for all work.", named[_CHOICE].summary]
+        advice = [named[_CHOICE].advice]
+    elif leads and not crosses_nodes(lead.subject):
+        sentences = [f"Use {fast} within a node.", named[_CHOICE].summary]
+        advice = ["Compare them across nodes before choosing for larger jobs."]
     elif leads:
-        sentences, advice = (
-            [f"Use {fast} between the nodes.", named[_CHOICE].summary],
-            [_spanning(fast)],
-        )
+        sentences = [f"Use {fast} between the nodes.", named[_CHOICE].summary]
+        advice = [f"Make {fast} the default for jobs on several nodes."]
     else:
         gain = (
             f"its {metric_name(lead.subject)} is {times(lead.ratio.value)} as good as with {slow}"
@@ -47,7 +66,7 @@ def answer(assessment: Assessment) -> Answer | None:
         sentences = [f"Use {fast}: {gain}.", "No application was compared, so its gain is unknown."]
         advice = [f"Confirm the gain from {fast} with an application of your own."]
     if library and sides(library, context) != (fast, slow):
-        sentence, recommendation = _on_the_library(library, lead, context)
+        sentence, recommendation = _on_the_library(library, lead, choice, context)
         sentences, advice = [*sentences[:2], sentence], [*advice, recommendation]
     # Under one MPI where possible, so that the row shows the fabric's part alone.
     alike = (next(differing_only_in("fabric", one, context), None) for one in choice.messages)
@@ -60,19 +79,39 @@ def answer(assessment: Assessment) -> Answer | None:
     scores += [one.scores[0] for one in scaling if one.scores][: max(0, 5 - len(scores))]
     scores += not_measured(named, {_CHOICE: "Applications", "fabric": "Messages between nodes"})
     advice += [one.advice for one in made if one.name != _CHOICE and one.status == "weak"]
+    advice += [] if any(one.advice for one in scaling) else [_job_size(context)]
+    caveats = [_ports(lead, context), "" if lead.ratio.low else "the ratios are of single launches"]
     return Answer(
         sentences=sentences,
         scores=scores,
         chart=next((one.exhibit for one in made if isinstance(one.exhibit, Figure)), None),
         recommendations=list(filter(None, advice)),
         reference="Against",
-        caveat="" if lead.ratio.low else "the ratios are of single launches",
+        caveat="; ".join(filter(None, caveats)),
         states=(_CHOICE,),
     )
 
 
-def _spanning(choice: str) -> str:
-    return f"Make {choice} the default for jobs on several nodes."
+def _ports(pair: Pair, context: Evaluation) -> str:
+    """That the two networks differ in rate, and not only in kind."""
+    rows = pair.subject, pair.baseline
+    (one, other), (fast, slow) = (port_gbit(r, context) for r in rows), map(fabric_of, rows)
+    if not (one and other) or one == other or fast == slow:
+        return ""
+    return f"the ports differ in rate: {fast} has {digits(one)} Gbit/s and {slow} {digits(other)}"
+
+
+def _job_size(context: Evaluation) -> str:
+    """Where the best network is not enough."""
+    every = judged_series(context)
+    worst = min((one for one in every if one.axis == "nodes"), key=efficiency, default=None)
+    if not worst or efficiency(worst) >= EFFICIENT:
+        return ""
+    return (
+        f"Give a job like {series_label(worst, every, context)} at most "
+        f"{counted(worst.knee.count, 'nodes')}: on {digits(worst.last.count)} it reaches only "
+        f"{percent(efficiency(worst))} of the ideal speed."
+    )
 
 
 def _ends(leads: list[Pair]) -> list[Pair]:
@@ -82,11 +121,16 @@ def _ends(leads: list[Pair]) -> list[Pair]:
     )
 
 
-def _on_the_library(pair: Pair, lead: Pair, context: Evaluation) -> tuple[str, str]:
+def _on_the_library(pair: Pair, lead: Pair, choice: Choice, context: Evaluation) -> tuple[str, str]:
     """A sentence and a recommendation on two MPIs over the same fabric."""
     (fast, slow), row = sides(pair, context), pair.subject
     if not differs(pair, context):
         return "No difference was shown between the MPI libraries.", "Keep the MPI that you know."
+    if param(row, PATTERN) is None and contrary_to(pair, choice.applications, context):
+        return (
+            f"Whether {fast} or {slow} is the faster MPI depends on the work.",
+            f"Time each application with {fast} and with {slow}.",
+        )
     gain, is_less = times(pair.ratio.value), pair.ratio.value < lead.ratio.value
     if param(row, PATTERN) is None:
         start = "The MPI matters less" if is_less else "The MPI matters too"

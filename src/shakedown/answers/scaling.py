@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shakedown.analysis.contests import fabric_of
-from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu
+from shakedown.analysis.contests import crosses_nodes, fabric_of
+from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu, speed
 from shakedown.analysis.scaling import EFFICIENT, Series
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.cases import program
 from shakedown.arguments.gpu_routes import route_contests
 from shakedown.arguments.scaling import (
     efficiency,
@@ -18,6 +19,7 @@ from shakedown.arguments.scaling import (
     reach,
     series_label,
 )
+from shakedown.arguments.scaling_causes import has_one_gpu_a_node, packed_and_spread
 from shakedown.core.wording import capital, counted, digits, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.topics.base import Evaluation
@@ -44,20 +46,23 @@ def answer(assessment: Assessment) -> Answer | None:
     leads += [named[name] for name in ("mpi-and-fabric", "gpudirect") if name in named]
     leads = [one for one in leads if one.summary and one.status != "unknown"][:1]
     sentences = [*_how_far(furthest, worst, every, group, context), *(a.summary for a in leads)]
-    of_routes = ("irregular-scaling", "gpu-route", "gpudirect", "fabric", "mpi-and-fabric")
+    of_routes = ("irregular-scaling", "gpu-route", "mpi-and-fabric", "gpudirect", "fabric")
     scores = [named[name].scores[0] for name in of_routes if name in named and named[name].scores]
     scores = [replace(score, reference="") for score in scores]
-    shown = _scored(group, every, furthest, worst)[: MAX_SCORES - min(len(scores), 4)]
+    scores.sort(key=lambda score: score.status != "weak")
+    shown = _scored(group, every, furthest, worst)[: MAX_SCORES - min(len(scores), 3)]
     scores = [*(_score(one, every, context) for one in shown), *scores]
     scores += [score for one in made for score in one.scores[1:]][: max(0, 6 - len(scores))]
-    if len(scores) < _LEAST_ROWS:
+    if len(scores) < _LEAST_ROWS and any(crosses_nodes(one.last.row) for one in every):
         scores += not_measured(named, {"fabric": "Messages between nodes"})
     of_worst = [one for one in scaling if one.section == worst.last.row.benchmark]
     charted = [*([named["gpu-route"]] if "gpu-route" in named else []), *of_worst, *scaling]
     advice = [named[name].advice for name in ("irregular-scaling", "gpu-route") if name in named]
     others = summed_up(one for one in made if one not in scaling).recommendations
-    advice += [_advice(furthest, every, context), *others]
+    advice += [_packing(furthest, group, context) or _advice(furthest, every, context), *others]
     efficient = f"a job counts as efficient while it keeps {percent(EFFICIENT)} of the ideal speed"
+    if any(one.points[0].count > 1 for one in shown):
+        efficient += ", reckoned from the smallest job that ran"
     return Answer(
         sentences=sentences,
         scores=scores,
@@ -89,9 +94,9 @@ def _how_far(
     work = "The work" if group == every else "Work on GPUs"
     knee = counted(furthest.knee.count, furthest.axis)
     if efficiency(worst) >= EFFICIENT:
-        verdict = f"{work} scales well as far as it was tested, up to {reach(furthest)}"
+        verdict = f"{work} scales well as far as it was tested, {_tested(group)}"
         least = f"At worst, {worst_case}" if len(group) > 1 else capital(worst_case)
-        return [f"{verdict}.", f"{least} {gain_words(worst)}."]
+        return [f"{verdict}.", f"{least} {_gain(worst, context)}."]
     if furthest.knee is furthest.points[0]:
         verdict = f"{work} does not scale efficiently beyond {knee}"
     elif furthest.knee is furthest.last:
@@ -99,11 +104,28 @@ def _how_far(
     else:
         verdict = f"{work} scales efficiently up to {knee} at most"
     if furthest is worst:
-        return [f"{verdict}: {worst_case} {gain_words(worst)}."]
+        return [f"{verdict}: {worst_case} {_gain(worst, context)}."]
     return [
-        f"{verdict}; the best case, {best_case}, {gain_words(furthest)}.",
-        _no_gain(worst, group, context) or f"At worst, {worst_case} {gain_words(worst)}.",
+        f"{verdict}; the best case, {best_case}, {_gain(furthest, context)}.",
+        _no_gain(worst, group, context) or f"At worst, {worst_case} {_gain(worst, context)}.",
     ]
+
+
+def _tested(group: list[Series]) -> str:
+    least, most = (pick(group, key=lambda one: one.last.count) for pick in (min, max))
+    if reach(least) == reach(most):
+        return f"up to {reach(most)}"
+    return f"which is up to {reach(least)} in one case and {reach(most)} in another"
+
+
+def _gain(series: Series, context: Evaluation) -> str:
+    """With what the ends alone would hide."""
+    words, peak = gain_words(series), max(series.points, key=lambda point: point.speedup.value)
+    if has_one_gpu_a_node(series, context):
+        words = words.replace(reach(series), f"{reach(series)} with one GPU each", 1)
+    if series.slower and peak is not series.points[0] and peak is not series.last:
+        words += f", and is fastest on {digits(peak.count)}"
+    return words
 
 
 def _no_gain(worst: Series, group: list[Series], context: Evaluation) -> str:
@@ -120,21 +142,26 @@ def _no_gain(worst: Series, group: list[Series], context: Evaluation) -> str:
     jobs = "job" if is_on_cpu(row) else "GPU job"
     return (
         f"On {context.name(row.configuration)}{over}, every {jobs} is slower on {reach(worst)} "
-        f"than on {digits(start)}, at worst with {percent(worst.last.speedup.value)} of the speed."
+        f"than on {digits(start)}, at worst {times(worst.last.speedup.value)} as fast."
     )
 
 
 def _scored(
     group: list[Series], every: list[Series], furthest: Series, worst: Series
 ) -> list[Series]:
-    """The best, the worst, then each system's largest problem, then the rest."""
+    """The best, the worst, each system's worst and its largest problem, then the rest."""
     kinds = grouped(group, lambda one: one.last.row.configuration)
     largest = [
         max(own, key=lambda one: (dataset_size(one.last.row), efficiency(one)))
         for own in kinds.values()
     ]
+    poorest = [min(own, key=efficiency) for own in kinds.values()]
     on_cpus = sorted((one for one in every if one not in group), key=efficiency)[-1:]
-    return list({id(one): one for one in (furthest, worst, *largest, *on_cpus, *every)}.values())
+    largest = [
+        one for one in largest if one.last.row.configuration != furthest.last.row.configuration
+    ]
+    ordered = (furthest, worst, *poorest, *largest, *on_cpus, *every)
+    return list({id(one): one for one in ordered}.values())
 
 
 def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
@@ -150,13 +177,30 @@ def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
     return graded(score, series)
 
 
+def _packing(furthest: Series, group: list[Series], context: Evaluation) -> str:
+    """Where spreading a job over nodes gains nothing that one full node does not give."""
+    own = [one for one in group if one.last.row.configuration == furthest.last.row.configuration]
+    pairs = [(speed(a.row) / speed(b.row), b) for a, b in packed_and_spread(own, context)]
+    gain, spread = min(pairs, key=lambda pair: pair[0], default=(0, furthest.knee))
+    if gain < 1 or furthest.knee.count > spread.count:
+        return ""
+    return (
+        f"Keep a job within one node where it fits: {program(spread.row, context)} runs "
+        f"{times(gain)} as fast on one node's {counted(spread.count, 'gpus')} as on "
+        f"{counted(spread.count, 'nodes')} with one each."
+    )
+
+
 def _advice(furthest: Series, every: list[Series], context: Evaluation) -> str:
     knee, case = counted(furthest.knee.count, furthest.axis), series_label(furthest, every, context)
     if all(efficiency(one) >= EFFICIENT for one in every):
+        if len(set(map(reach, every))) > 1:
+            return "Size each job as needed, up to the largest that was tested for its problem."
         return f"Give jobs like these up to {knee}."
     if furthest.knee is furthest.points[0]:
         return f"Run each job on {knee}, and several jobs side by side."
-    return f"Plan on {knee} for a job like {case}, and time other work first."
+    each = " with one GPU each" if has_one_gpu_a_node(furthest, context) else ""
+    return f"Plan on {knee}{each} for a job like {case}, and time other work first."
 
 
 def fit(assessment: Assessment) -> float:

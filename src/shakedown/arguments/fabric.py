@@ -174,13 +174,18 @@ def _fabric_cause(best: Road, worst: Road, share: float | None, context: Evaluat
     return " ".join(causes) or None
 
 
-def _full_port(road: Road, context: Evaluation) -> float | None:
-    """The GB/s of the port that the ranks reported, if large messages nearly fill it."""
-    machine, used = context.machine(road.first), str(road.first.resolved.get("transport", ""))
+def port_gbit(row: Result, context: Evaluation) -> float:
+    """The rate of the one port that the ranks reported, or 0."""
+    machine, used = context.machine(row), str(row.resolved.get("transport", ""))
     nics = machine.nics if machine else []
-    rates = ((nic.speed_gbit or 0) / 8 for nic in nics if used == f"tcp:{nic.name}")
+    return next((nic.speed_gbit or 0 for nic in nics if used.partition(":")[2] == nic.name), 0)
+
+
+def _full_port(road: Road, context: Evaluation) -> float | None:
+    """The GB/s of its port, if large messages nearly fill it."""
+    rate = port_gbit(road.first, context) / 8
     peak = value_of(road.bandwidth) if road.bandwidth else 0
-    return next((rate for rate in rates if 0 < _FULL * rate <= peak <= rate), None)
+    return rate if 0 < _FULL * rate <= peak <= rate else None
 
 
 def size_panels(named: dict[str, Road], marks: list[Mark]) -> Chart | None:

@@ -55,8 +55,9 @@ def _gains(fast: Road, slow: Road, context: Evaluation) -> list[Pair]:
 
 
 def _gain_words(pair: Pair) -> str:
-    verb = "cuts latency" if pair.subject.unit == "us" else "raises bandwidth"
-    return f"{verb} {times(pair.ratio.value)}"
+    ratio, is_latency = pair.ratio.value, pair.subject.unit == "us"
+    verb = "cuts" if is_latency == (ratio > 1) else "raises"
+    return f"{verb} {'latency' if is_latency else 'bandwidth'} {times(max(ratio, 1 / ratio))}"
 
 
 def _from_to(pair: Pair) -> str:
@@ -90,17 +91,18 @@ def _messages(context: Evaluation) -> Argument | None:
             action = action.replace(" on,", " on, with GDRCopy,")
         else:
             evidence += " GDRCopy was not shown to help."
-    if not shown:
+    lost = [pair for pair in gains if differs(pair, context) and pair.ratio.value < 1]
+    effects = " but ".join(filter(None, (listing(map(_gain_words, own)) for own in (shown, lost))))
+    if lost or not shown:
         action = "Check that the driver for GPU memory is loaded, and the adapter near the GPU."
     lead = max(gains, key=lambda pair: pair.ratio.value)
     caption = "The route matters most to small messages." if lead.subject.unit == "us" else ""
-    caption = caption if shown and len(gains) > 1 else ""
+    caption = caption if shown and not lost and len(gains) > 1 else ""
     rows = [row for one in named.values() for row in one.rows]
     return Argument(
         name="gpudirect",
         section=on.first.benchmark,
-        claim=f"{DIRECT} "
-        + (listing(map(_gain_words, shown)) or "was not shown to speed up messages"),
+        claim=f"{DIRECT} {effects or 'was not shown to speed up messages'}",
         exhibit=roads_exhibit(
             caption or "Messages between GPUs of two nodes, by their route and their size.",
             named,
@@ -111,14 +113,13 @@ def _messages(context: Evaluation) -> Argument | None:
         cause=_detour(on, off, context) if shown else None,
         action=action,
         weight=0.6,
-        summary=f"Letting the network read GPU memory directly {listing(map(_gain_words, shown))}."
-        if shown
-        else "",
+        summary=f"Letting the network read GPU memory directly {effects}." if effects else "",
         scores=[
-            Score(
+            lead_score(
                 f"GPU to GPU {metric_name(pair.subject)}",
                 f"{amount(pair.subject)} with {DIRECT}, {amount(pair.baseline)} without",
-                rows=[pair.subject, pair.baseline],
+                pair,
+                context,
             )
             for pair in gains
         ],
@@ -133,8 +134,8 @@ def _detour(on: Road, off: Road, context: Evaluation) -> str | None:
         slow = off.latency if pair.subject.unit == "us" else off.bandwidth
         if slow and speed(slow) < 0.8 * speed(pair.baseline):
             return (
-                "Without it each message is first copied to host memory. The network is not the "
-                f"limit, because it gives {amount(pair.baseline)} for data that is already there."
+                "Without it each message is first copied to host memory. That copy is the limit, "
+                f"because the same network gives {amount(pair.baseline)} from host to host."
             )
     return None
 
@@ -257,16 +258,20 @@ def _applications(context: Evaluation) -> Argument | None:
     if not differs(versus(best, row, context), context):
         best = row
     choice = DIRECT if own and best is row else variant_name(best)
+    choice = f"{DIRECT} off" if own and best is lead.baseline else choice
     is_choice = differs(versus(best, contest.ranked[-1], context), context)
     gain = f"{times(lead.ratio.value)} as fast"
     of_system = context.on_system(row).replace(" on ", " of ", 1) if job else context.on_system(row)
     measure = f"{capital(route)} in {case}"
+    claim = f"was not shown to speed up {program(row, context)}"
+    if is_gain:
+        claim = f"makes {program(row, context)} {gain}{job}"
+    elif differs(lead, context):
+        claim = f"slows {program(row, context)} by {percent(1 - lead.ratio.value)}{job}"
     return Argument(
         name="gpu-route",
         section=row.benchmark,
-        claim=f"{capital(route)} makes {program(row, context)} {gain}{job}"
-        if is_gain
-        else f"{capital(route)} was not shown to speed up {program(row, context)}",
+        claim=f"{capital(route)} {claim}",
         exhibit=_by_route(contest, lead, context),
         evidence=evidence,
         cause=waiting_cause(lead, names, context) if is_gain else None,
@@ -275,14 +280,20 @@ def _applications(context: Evaluation) -> Argument | None:
         else "Any of these routes will do for such jobs.",
         weight=0.75,
         summary=f"With {explained}, {program(row, context)}{job}{of_system} is {against}.",
-        advice=f"Use {choice} between GPUs of different nodes." if is_choice else "",
+        advice=f"Send data between GPUs of different nodes with {choice}." if is_choice else "",
         scores=[lead_score(measure, f"{speed_words(lead)} {other}", lead, context)],
         covers=stated(Compared, (row for one in found for row in one.rows), context),
     )
 
 
 def _by_route(contest: Contest, lead: Pair, context: Evaluation) -> Figure | Table:
-    row, shown = lead.subject, contest.ranked[:MAX_LINES]
+    # A route with a size limit runs along one of the others, and would hide it.
+    row, ends_of_lead = lead.subject, (lead.subject, lead.baseline)
+    shown = [
+        one
+        for one in contest.ranked
+        if one in ends_of_lead or not variant_settings(one, context).gpudirect_threshold
+    ][:MAX_LINES]
     axis, case = job_axis(contest.curve(row)), capital(own_label(row, context))
     if len({number(one, axis) for one in contest.curve(row)}) < 2:
         records = [{"Route": capital(variant_name(one)), "Result": amount(one)} for one in shown]

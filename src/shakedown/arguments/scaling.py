@@ -178,17 +178,17 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
     if best is not worst:
         summary = f"At worst, {label(worst)} {gain_words(worst)}; {label(best)} keeps "
         summary += f"{percent(efficiency(best))} on {reach(best)}"
+    rivals = on_slower_fabric(group, context)
     if status == "good":
-        least = percent(efficiency(worst))
-        claim = f"{capital(subject)} {keep} {least} efficiency or more up to {_reaches(group)}"
+        least, over = percent(efficiency(worst)), f" over {fabric_of(worst.last.row)}"
+        claim = f"{capital(subject)} {keep} {least} efficiency or more {_reaches(group)}"
         if len(group) == 1:
             claim = f"{capital(subject)} keeps {least} efficiency on {reach(worst)}"
-        action = (
-            f"Run {subject} on as many {plural(worst.axis)} as a job needs, within those tested."
-        )
+        action = f"Run {subject}{over if rivals else ''} on as many {plural(worst.axis)} as a job "
+        action += "needs, within those tested."
     else:
         claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
-    evidence, rivals = _evidence(group, worst, best, context), on_slower_fabric(group, context)
+    evidence = _evidence(group, worst, best, context)
     if rivals:
         own, least_kept = fabric_of(worst.last.row), min(rivals, key=efficiency)
         other = f"{fabric_of(least_kept.last.row)}, {label(least_kept)}"
@@ -215,7 +215,10 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
 
 def _reaches(group: list[Series]) -> str:
     by_axis = grouped(sorted(group, key=lambda one: _AXES.index(one.axis)), lambda one: one.axis)
-    return listing(reach(max(own, key=lambda one: one.last.count)) for own in by_axis.values())
+    if any(len(set(map(reach, own))) > 1 for own in by_axis.values()):
+        return "in the largest jobs"
+    is_steady = all(p.efficiency >= min(map(efficiency, group)) for s in group for p in s.points)
+    return ("up to " if is_steady else "on ") + listing(reach(own[0]) for own in by_axis.values())
 
 
 def _poor_claim(subject: str, keep: str, group: list[Series], context: Evaluation) -> str:
@@ -249,6 +252,8 @@ def _evidence(group: list[Series], worst: Series, best: Series, context: Evaluat
         parts.append(f"{who} is {falls}" if len(slower) == 1 else many)
     elif not parts and len(worst.points) > 2:
         middle = worst.points[len(worst.points) // 2]
+        lowest = min(worst.points[1:], key=lambda point: point.efficiency)
+        middle = middle if lowest is worst.last else lowest
         parts.append(
             f"on {counted(middle.count, worst.axis)} it keeps {percent(middle.efficiency)}"
         )
@@ -261,6 +266,9 @@ def _worthwhile(series: Series) -> str:
 
 def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
     action = f"Stop at {_worthwhile(worst)} for a job like {series_label(worst, group, context)}"
+    best = best_beside(worst, group)
+    if worst.knee.count < best.knee.count < best.last.count:
+        action += f", and at {digits(best.knee.count)} for {series_label(best, group, context)}"
     can_gain = max(one.speedup.value for one in worst.points) > worst.knee.speedup.value
     action += ", unless the time to a result matters more than its cost." if can_gain else "."
     if work := least_work(worst, context):
@@ -331,8 +339,17 @@ def _figure(
         return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
 
     poor, bar = sum(efficiency(one) < EFFICIENT for one in group), percent(EFFICIENT)
-    if not poor:
-        caption = f"Every curve of {subject} ends above the {bar} that counts as efficient."
+    if rivals:
+        counts = (
+            f"{sum(efficiency(one) >= EFFICIENT for one in own)} of {len(own)} over "
+            f"{fabric_of(own[0].last.row)}"
+            for own in grouped(group, lambda one: fabric_of(one.last.row)).values()
+        )
+        caption = f"Cases of {subject} that end above the {bar} that counts as efficient: "
+        caption += f"{listing(counts)}."
+    elif not poor:
+        curve = "Every curve" if len(group) > 1 else "The curve"
+        caption = f"{curve} of {subject} ends above the {bar} that counts as efficient."
     elif len(group) == 1:
         caption = f"The speed-up of {subject} is below {bar} of the ideal after "
         caption += f"{_worthwhile(worst)}."

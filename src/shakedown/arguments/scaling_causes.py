@@ -8,7 +8,9 @@ from shakedown.analysis.dimensions import (
     dataset_size,
     is_on_cpu,
     names_in,
+    number,
     speed,
+    uses_all_gpus,
     value_of,
 )
 from shakedown.analysis.scaling import (
@@ -78,6 +80,26 @@ def on_slower_fabric(group: list[Series], context: Evaluation) -> list[Series]:
     return [max(own, key=lambda one: speed(one.last.row)) for own in rivals if own]
 
 
+def has_one_gpu_a_node(series: Series, context: Evaluation) -> bool:
+    """Whether it leaves its nodes' other GPUs idle."""
+    row, machine = series.last.row, context.machine(series.last.row)
+    is_spread = series.axis == "nodes" and number(row, "gpus") == series.last.count
+    return is_spread and not uses_all_gpus(row) and bool(machine and len(machine.gpus) > 1)
+
+
+def packed_and_spread(group: list[Series], context: Evaluation) -> Iterator[tuple[Point, Point]]:
+    """The same problem on all GPUs of one node, and on as many nodes with one GPU each."""
+    for series in (one for one in group if has_one_gpu_a_node(one, context)):
+        row = series.last.row
+        for first in (one.points[0] for one in group if uses_all_gpus(one.last.row)):
+            own = first.row
+            if (own.configuration, own.benchmark) == (row.configuration, row.benchmark) and all(
+                own.params.get(name) == row.params.get(name) for name in problem_parameters(row)
+            ):
+                gpus = number(own, "gpus") if first.count == 1 else None
+                yield from ((first, point) for point in series.points[1:] if point.count == gpus)
+
+
 def _larger(series: Series, context: Evaluation) -> tuple[Series, Point] | None:
     """The most efficient run with more work for each device."""
     size = dataset_size(series.last.row)
@@ -140,8 +162,8 @@ def _communication(series: Series, context: Evaluation) -> str | None:
     where = f"on {counted(last.count, series.axis)}"
     if profile := profile_of(last.row, context):
         spent = f"the ranks spend {time_in_mpi(profile)} of their time in MPI {where}"
-        if loss < _NOTABLE and profile.in_mpi < 200 * _NOTABLE:
-            return f"Little is lost, because {spent}."
+        if loss < _NOTABLE:
+            return f"Little is lost, because {spent}." if profile.in_mpi < 200 * _NOTABLE else None
         if profile.in_mpi / 100 < loss / 2:
             return f"Messages explain less than half of the loss, because {spent}."
         call, share = next(iter(profile.calls.items()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from shakedown.analysis.comparisons import variant_of
 from shakedown.analysis.contests import (
+    FABRICS,
     Contest,
     Part,
     crosses_nodes,
@@ -39,7 +40,7 @@ from shakedown.arguments.cases import (
 from shakedown.core.wording import capital, counted, listing, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Bar, Bars, Chart, Mark, Panels
-from shakedown.document.results import metric_name, variant_name
+from shakedown.document.results import variant_name
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.comparisons import Compared
@@ -49,7 +50,7 @@ from shakedown.topics.comparisons import Compared
 class Choice:
     """What the results say for and against each stack."""
 
-    applications: list[Contest]  # the widest gap first
+    applications: list[Contest]  # the widest gap that was shown first
     messages: list[Contest]
 
     def pairs(self, part: Part, context: Evaluation, *, of_messages: bool = False) -> list[Pair]:
@@ -88,7 +89,7 @@ def choice_of(context: Evaluation) -> Choice:
     found = [
         one for one in stack_contests(context) if is_judged(one.rows, context) and is_a_choice(one)
     ]
-    found.sort(key=lambda one: -one.gap)
+    found.sort(key=lambda one: (not differs(lead_in(one, context), context), -one.gap))
     return Choice(
         [one for one in found if not one.is_of_messages],
         [one for one in found if one.is_of_messages and crosses_nodes(one.ranked[0])],
@@ -107,6 +108,8 @@ def stack_name(row: Result, beside: Sequence[Result], context: Evaluation) -> st
     is_titled = variant_settings(row, context).title or variant_of(row) in context.options.names
     if is_titled or list(stacks.values()).count(stack) > 1 or not fabric:
         return variant_name(row)
+    if not library and not row.resolved and variant_of(row).lower() not in FABRICS:
+        return variant_name(row)  # an imported name, which says more than the fabric
     return f"{library} over {fabric}" if library else fabric
 
 
@@ -128,8 +131,11 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
     shown = [choice.applications[at] for at in dict.fromkeys((0, alike[-1]))]
     row, is_shown = lead.subject, differs(lead, context)
     evidence = f"{capital(job_label(row, context))} gives {amount(row)} with {names[0]}, against "
-    evidence += f"{amount(lead.baseline)} with {names[1]}."
-    if len(leads) > 1:
+    evidence += f"{amount(lead.baseline)} with {names[1]}{_shared_route(lead, context)}."
+    contrary = contrary_to(lead, choice.applications, context)
+    if contrary:
+        evidence += f" Against that, {_finding(contrary, context)}."
+    elif len(leads) > 1:
         start = "At the other extreme" if len(alike) > 1 else "Elsewhere"
         evidence += f" {start}, {_finding(leads[alike[-1] or 1], context)}."
     programs = list(dict.fromkeys(program(leads[at].subject, context) for at in alike))
@@ -145,8 +151,15 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         )
         action = f"Use {names[0]} for every job that spans nodes"
         action += f", above all those like {own_label(row, context)}." if len(alike) > 1 else "."
+        if not crosses_nodes(row):
+            action = f"Use {names[0]} within a node, and compare again across nodes."
+        if contrary:
+            claim = f"Which of {names[0]} and {names[1]} is faster depends on the work"
+            summary = f"{capital(_finding(lead, context))}, but {_finding(contrary, context)}."
+            action = f"Time each application with {names[0]} and with {names[1]}."
+        advice = action if contrary or not crosses_nodes(row) else f"Use {names[0]} between nodes."
     else:
-        claim = "No MPI or fabric was shown to be faster than another"
+        claim, advice = "No MPI or fabric was shown to be faster than another", ""
         summary = "No difference in application speed was shown between the ways of communicating."
         action = "Choose by cost and support, or repeat the launches to look for a smaller gap."
     first = waiting_cause(lead, names, context) or _by_latency(lead, choice, context)
@@ -163,10 +176,28 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         action=action,
         weight=0.7 if is_shown else 0.45,
         summary=summary,
-        advice=f"Use {names[0]} between nodes." if is_shown else "",
+        advice=advice,
         scores=[_score(one, context) for one in leads],
         covers=stated(Compared, rows, context),
     )
+
+
+def contrary_to(lead: Pair, found: list[Contest], context: Evaluation) -> Pair | None:
+    """The widest gap by which this pair's loser beats its winner in other work."""
+    winner, loser = variant_of(lead.subject), variant_of(lead.baseline)
+    pairs = (
+        versus(one.deciding[loser], one.deciding[winner], context)
+        for one in found
+        if one.deciding.keys() >= {winner, loser}
+    )
+    shown = (pair for pair in pairs if pair.ratio.value > 1 and differs(pair, context))
+    return max(shown, key=lambda pair: pair.ratio.value, default=None)
+
+
+def _shared_route(pair: Pair, context: Evaluation) -> str:
+    """The gap is another where the GPUs' data need not pass through the host."""
+    settings = (variant_settings(row, context) for row in (pair.subject, pair.baseline))
+    return ", both with host staging" if all(one.cuda_aware is False for one in settings) else ""
 
 
 def _by_size(leads: list[Pair]) -> bool:
@@ -211,6 +242,7 @@ def _first_pair(contest: Contest, context: Evaluation) -> Pair | None:
 def _score(pair: Pair, context: Evaluation) -> Score:
     fast, slow = sides(pair, context)
     result = f"{times(pair.ratio.value)} as fast with {fast} as with {slow}"
+    result += _shared_route(pair, context)
     return lead_score(capital(job_label(pair.subject, context)), result, pair, context)
 
 
@@ -244,10 +276,9 @@ def library_effect(choice: Choice, context: Evaluation) -> str:
         return ""
     row, (fast, slow) = pair.subject, sides(pair, context)
     is_applied = any(row is one for contest in choice.applications for one in contest.ranked)
-    what = own_label(row, context) if is_applied else f"the {metric_name(row)} of messages"
-    if not is_applied:  # the evidence has the fabric's gain, which is not of the same kind
-        gain = f"is {times(pair.ratio.value)} as good with {fast} as with {slow}"
-        return f"Over {fabric_of(row)}, {what} {gain}." if differs(pair, context) else ""
+    if not is_applied:
+        return ""
+    what = own_label(row, context)
     fabric = f"Changing only the fabric gains {span_of(one.ratio.value for one in fabrics)}"
     if not differs(pair, context):
         return f"{fabric}, and changing only the MPI was not shown to alter {what}."

@@ -68,7 +68,7 @@ def _declared_limit(context: Evaluation) -> Argument | None:
     row, cost = pair.subject, percent(1 - pair.ratio.value)
     below = [job for job in jobs if not job[2].share_above(job[1])]
     evidence = (
-        f"With the limit, {job_label(row, context)} gives {amount(row)}, against "
+        f"Run with that limit as a test, {job_label(row, context)} gives {amount(row)}, against "
         f"{amount(pair.baseline)} without it. The limit slows {len(slowed)} of "
         f"{counted(len(jobs), 'profiled job')}"
     )
