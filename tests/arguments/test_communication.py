@@ -169,17 +169,16 @@ def test_single_launches_give_a_ratio_and_no_verdict():
     answer = KIND.answer(assessment(rows, variants=STACKS))
     assert answer.scores[0].result == "3.00× as fast with RoCE"
     assert (answer.scores[0].status, answer.scores[0].verdict) == ("neutral", "One launch")
-    assert "single launches" in answer.caveat
 
 
 def test_the_gain_of_gpudirect_is_also_given_over_the_best_route_without_it():
-    speeds = {"gpudirect-on": 60, "gpudirect-off": 20, "staged": 40, "slow": 10}
+    speeds = {"gpudirect-on": 60, "gpudirect-off": 20, "host-staged": 40, "slow": 10}
     rows = [job(v, 4, k, TCP if k == "slow" else RDMA, device="gpu") for k, v in speeds.items()]
-    staged = Variant(cuda_aware=False)
-    found = assessment(rows, variants={"staged": staged, "slow": replace(staged, transport="tcp")})
+    found = assessment(rows, variants={"slow": Variant(cuda_aware=False, transport="tcp")})
     [route], [fabric] = found.made_by("gpu_routes"), found.made_by("stacks")
     assert "3.00× as fast as with it off and 1.50× as fast as with host staging" in route.summary
-    assert fabric.claim.startswith("MD runs 4.00× as fast")  # by the same route
+    assert fabric.claim.startswith("MD runs 4.00× as fast")
+    assert fabric.scores[0].result.endswith("both with host staging")
 
 
 def test_a_gap_on_one_node_is_not_put_down_to_the_network():
@@ -195,3 +194,48 @@ def test_a_full_ethernet_port_is_the_limit_and_not_tcp(rate, is_full):
     rows = [slow, message("bandwidth", 2**22, 45, variant="b")]
     [made] = assessment(rows, [machine], variants=STACKS).made_by("fabric")
     assert ("port's 1.25 GB/s" in made.cause, "TCP" in made.cause) == (is_full, not is_full)
+
+
+def test_a_choice_that_loses_in_other_work_is_not_recommended():
+    speeds = {1000: {"b": 30, "c": 45}, 9000: {"b": 12, "c": 10}}
+    rows = [job(v, 4, k, atoms=n) for n, own in speeds.items() for k, v in own.items()]
+    answer = KIND.answer(assessment(rows, variants=STACKS))
+    assert answer.sentences[0] == "No one choice is the fastest for all work."
+    assert "1.20× as fast with MPICH as with Open MPI" in answer.sentences[1]
+    assert answer.recommendations == ["Time each application with Open MPI and with MPICH."]
+
+
+def test_a_gap_that_single_launches_cannot_show_is_not_called_none():
+    rows = [
+        result(value, {"nodes": 2, "variant": name}, RATE, benchmark="md", resolved=RDMA)
+        for name, value in {"b": 100, "c": 108}.items()
+    ]
+    [sentence] = KIND.answer(assessment(rows, variants=STACKS)).sentences
+    assert "none is ruled out: Open MPI led by up to 8" in sentence
+
+
+def test_a_choice_on_one_node_is_not_made_for_several():
+    answer = KIND.answer(assessment([job(10, 1, "b"), job(15, 1, "c")], variants=STACKS))
+    assert answer.sentences[0] == "Use Open MPI within a node."
+
+
+def test_ports_of_unlike_rates_are_not_ranked_without_saying_so():
+    machine = replace(node(), nics=[*node().nics, Nic("eth0", "ethernet", speed_gbit=10)])
+    answer = KIND.answer(assessment(stacks({"a": 10, "b": 24}), [machine], variants=STACKS))
+    assert answer.caveat.endswith("RoCE has 400 Gbit/s and Ethernet 10")
+    assert "at most 2 nodes: on 4 it reaches only 60%" in answer.recommendations[-1]
+
+
+def test_an_imported_variant_that_names_its_fabric_is_taken_at_its_word():
+    rows = [job(30, 4, "InfiniBand", {}), job(10, 4, "ethernet", {})]
+    assert KIND.answer(assessment(rows)).sentences[0] == "Use InfiniBand between the nodes."
+
+
+def test_gpudirect_that_loses_is_said_to():
+    speeds = {"gpudirect-on": (20, 12), "gpudirect-off": (40, 4)}
+    rows = [job(rate, 4, name, device="gpu") for name, (rate, _) in speeds.items()]
+    rows += [message("latency", 8, us, buffer="device", variant=k) for k, (_, us) in speeds.items()]
+    messages, application = assessment(rows).made_by("gpu_routes")
+    assert messages.claim == "GPUDirect RDMA raises latency 3.00×"
+    assert application.claim == "GPUDirect RDMA slows MD by 50% on 4 nodes"
+    assert application.advice.endswith("with GPUDirect RDMA off.")

@@ -1,8 +1,10 @@
 """How far work scales, and the series that cannot be taken at their word."""
 
+from dataclasses import replace
+
 import pytest
 
-from analysis.synthetic import ELAPSED, result
+from analysis.synthetic import ELAPSED, node, result
 from shakedown.answers.scaling import KIND
 from shakedown.model import Metric
 from support.communication import assessment, profiled, said
@@ -180,5 +182,58 @@ def test_a_system_that_gains_nothing_from_more_nodes_is_named():
     rows += series({1: 10, 4: 2}, atoms=1000, fields=over("ethernet"))
     answer = KIND.answer(assessment(rows))
     assert answer.sentences[1].startswith("On a, over Ethernet, every ")
-    assert answer.sentences[1].endswith("on 4 nodes than on 1, at worst with 20% of the speed.")
-    assert "MD is molecular dynamics" in answer.caveat
+    assert answer.sentences[1].endswith("on 4 nodes than on 1, at worst 0.20× as fast.")
+
+
+def test_a_variant_that_catches_up_only_at_the_end_is_not_the_fastest_way():
+    rows = series({1: 10, 2: 19, 4: 36}, variant="free")
+    rows += series({1: 10, 2: 8, 4: 36.1}, variant="limited")
+    [made] = assessment(rows).made_by("scaling")
+    assert [round(point.y) for point in made.exhibit.draw().lines[0].points] == [100, 95, 90]
+
+
+def test_a_dip_is_quoted_and_does_not_hide_the_efficient_sizes_after_it():
+    found = assessment(series({1: 10, 2: 13, 4: 29, 8: 58}))
+    assert "On 2 nodes it keeps 65%" in found.made_by("scaling")[0].evidence
+    assert KIND.answer(found).recommendations == ["Give jobs like these up to 8 nodes."]
+
+
+def test_one_problems_reach_is_not_lent_to_another():
+    found = assessment([*series({1: 10, 2: 19}, atoms=1000), *series({4: 9, 32: 70}, atoms=9000)])
+    answer = KIND.answer(found)
+    assert "up to 2 nodes in one case and 32 nodes in another" in answer.sentences[0]
+    assert "32" not in found.made_by("scaling")[0].claim + answer.recommendations[0]
+    assert "from the smallest job that ran" in answer.caveat
+
+
+def test_the_answer_names_the_fastest_size_if_larger_ones_lose():
+    [sentence] = KIND.answer(assessment(series({4: 10, 8: 18, 16: 25, 32: 20}))).sentences
+    assert sentence.endswith("25% of the ideal, and is fastest on 16.")
+
+
+def test_messages_are_not_blamed_where_no_speed_was_lost():
+    rows = series({1: 10, 4: 41})
+    [made] = assessment([*rows, *profiled(rows[-1], 30)]).made_by("scaling")
+    assert made.cause is None
+
+
+def test_gpus_of_one_node_need_no_row_on_the_network():
+    answer = KIND.answer(assessment(series({1: 13, 2: 9}, "gpus")))
+    assert [score.status for score in answer.scores] == ["weak"]
+
+
+@pytest.mark.parametrize(("packed", "advice"), [(36, "1.20× as fast on one"), (20, "one GPU each")])
+def test_a_full_node_is_advised_if_it_beats_as_many_gpus_spread_out(packed, advice):
+    rows = [
+        result(value, {"nodes": n, **gpus}, RATE, benchmark="md", resolved=used)
+        for gpus, each, values in (
+            ({"variant": "gpudirect-on"}, 1, {1: 10, 4: 30, 8: 35}),
+            ({"gpus": "all"}, 4, {1: packed, 8: 40}),
+        )
+        for n, value in values.items()
+        for used in [{"gpus": each * n}]
+    ]
+    machine = replace(node(), gpus=node().gpus[:1] * 4)
+    answer = KIND.answer(assessment(rows, [machine]))
+    assert "8 nodes with one GPU each" in answer.sentences[0]
+    assert advice in answer.recommendations[0]

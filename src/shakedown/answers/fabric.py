@@ -80,14 +80,13 @@ def answer(assessment: Assessment) -> Answer | None:
     scores += not_measured(named, {_CHOICE: "Applications", "fabric": "Messages between nodes"})
     advice += [one.advice for one in made if one.name != _CHOICE and one.status == "weak"]
     advice += [] if any(one.advice for one in scaling) else [_job_size(context)]
-    caveats = [_ports(lead, context), "" if lead.ratio.low else "the ratios are of single launches"]
     return Answer(
         sentences=sentences,
         scores=scores,
         chart=next((one.exhibit for one in made if isinstance(one.exhibit, Figure)), None),
         recommendations=list(filter(None, advice)),
         reference="Against",
-        caveat="; ".join(filter(None, caveats)),
+        caveat=_ports(lead, context),
         states=(_CHOICE,),
     )
 

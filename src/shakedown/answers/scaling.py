@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shakedown.analysis.contests import crosses_nodes, fabric_of
-from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu, speed
+from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu, number, speed
 from shakedown.analysis.scaling import EFFICIENT, Series
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
@@ -60,16 +60,21 @@ def answer(assessment: Assessment) -> Answer | None:
     advice = [named[name].advice for name in ("irregular-scaling", "gpu-route") if name in named]
     others = summed_up(one for one in made if one not in scaling).recommendations
     advice += [_packing(furthest, group, context) or _advice(furthest, every, context), *others]
-    efficient = f"a job counts as efficient while it keeps {percent(EFFICIENT)} of the ideal speed"
+    efficient = f"efficient means {percent(EFFICIENT)} or more of the ideal speed"
     if any(one.points[0].count > 1 for one in shown):
         efficient += ", reckoned from the smallest job that ran"
+    caveats = [efficient]
+    if any("variant" in one.last.row.params for one in shown):
+        caveats.append("each problem ran in its fastest way")
+    if any("host staging" in sentence for sentence in sentences):
+        caveats.append("host staging copies data through CPU memory")
     return Answer(
         sentences=sentences,
         scores=scores,
         chart=next((one.exhibit for one in charted if isinstance(one.exhibit, Figure)), None),
         recommendations=list(dict.fromkeys(filter(None, advice))),
         reference="Efficient up to",
-        caveat="; ".join([efficient, *_spelled_out(shown, context)]),
+        caveat="; ".join([*caveats, *_spelled_out(shown, context)]),
         states=tuple(one.name for one in (*leads, *of_worst)),
     )
 
@@ -182,7 +187,8 @@ def _packing(furthest: Series, group: list[Series], context: Evaluation) -> str:
     own = [one for one in group if one.last.row.configuration == furthest.last.row.configuration]
     pairs = [(speed(a.row) / speed(b.row), b) for a, b in packed_and_spread(own, context)]
     gain, spread = min(pairs, key=lambda pair: pair[0], default=(0, furthest.knee))
-    if gain < 1 or furthest.knee.count > spread.count:
+    gpus = number(furthest.knee.row, "gpus") or 0
+    if gain < 1 or gpus > spread.count:
         return ""
     return (
         f"Keep a job within one node where it fits: {program(spread.row, context)} runs "

@@ -134,8 +134,8 @@ def _detour(on: Road, off: Road, context: Evaluation) -> str | None:
         slow = off.latency if pair.subject.unit == "us" else off.bandwidth
         if slow and speed(slow) < 0.8 * speed(pair.baseline):
             return (
-                "Without it each message is first copied to host memory. That copy is the limit, "
-                f"because the same network gives {amount(pair.baseline)} from host to host."
+                "Without it each message is first copied to host memory. That copy is likely the "
+                f"limit, because the same network gives {amount(pair.baseline)} from host to host."
             )
     return None
 

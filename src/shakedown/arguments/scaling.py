@@ -340,13 +340,13 @@ def _figure(
 
     poor, bar = sum(efficiency(one) < EFFICIENT for one in group), percent(EFFICIENT)
     if rivals:
-        counts = (
-            f"{sum(efficiency(one) >= EFFICIENT for one in own)} of {len(own)} over "
-            f"{fabric_of(own[0].last.row)}"
-            for own in grouped(group, lambda one: fabric_of(one.last.row)).values()
+        fabrics = grouped(sorted(group, key=efficiency), lambda one: fabric_of(one.last.row))
+        spans = (
+            " to ".join(dict.fromkeys(percent(efficiency(own[at])) for at in (0, -1)))
+            + f" over {fabric}"
+            for fabric, own in reversed(fabrics.items())
         )
-        caption = f"Cases of {subject} that end above the {bar} that counts as efficient: "
-        caption += f"{listing(counts)}."
+        caption = f"The efficiency of {subject} ends at {listing(spans)}."
     elif not poor:
         curve = "Every curve" if len(group) > 1 else "The curve"
         caption = f"{curve} of {subject} ends above the {bar} that counts as efficient."
