@@ -134,7 +134,7 @@ def test_idle_power_stands_beside_the_power_of_each_gpu_under_load():
     ]
     rows.append(result(1600, {"device": "gpu", "gpus": 4}, WATTS, benchmark="nbody", **board))
     [argument] = argued("power", rows)
-    assert "up to 25% of its power at full load" in argument.claim
+    assert "up to 25% as much as under its heaviest load" in argument.claim
     assert sorted(bars_of(argument).values()) == [40, 100, 400]
     assert "877 kWh" in argument.action
     assert "40 W idle, 100 W when held" in argument.summary.replace("40.0", "40")
@@ -156,7 +156,7 @@ def test_power_is_set_against_true_idle_and_the_supply_against_the_peak():
     [argument] = argued("power", rows)
     assert "7.50× the idle power" in argument.exhibit.caption  # 300 W a GPU over 40
     assert "brief peaks of 500 W" in argument.action
-    assert "30 GFLOP/s in GEMM and 40 GFLOP/s" in argument.evidence.replace(".0 ", " ")
+    assert "30 GFLOP/s in matrix multiplication and 40" in argument.evidence.replace(".0 ", " ")
 
 
 def test_page_1_says_that_idle_gpus_count_against_the_cpus():
@@ -174,3 +174,16 @@ def test_the_gain_over_the_cpus_is_of_the_system_where_it_ends_lowest():
     [argument] = argued("gpu_over_cpu", rows)
     assert "on falling give at least 2.00×" in argument.exhibit.caption
     assert "1.14× its first speed on the GPUs, and 8.00×" in argument.cause  # 8 × 2 / 14
+
+
+def test_a_tie_in_energy_is_no_saving_and_no_loss():
+    [argument] = argued("energy", products(gpu=768 * 3.03, watts=(900, 300)), a=node(gpus=1))
+    assert "save no energy" in argument.claim
+    assert "save no energy" in argument.summary
+    assert not argument.advice
+
+
+def test_jobs_that_lose_a_little_are_not_said_to_lose_nothing():
+    rows = [result(rate, {"device": "gpu", "copies": n}) for n, rate in ((1, 10), (4, 37))]
+    [argument] = argued("throughput", rows)
+    assert argument.claim == "Independent jobs side by side lose at most 7.5%"

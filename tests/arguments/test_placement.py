@@ -191,3 +191,27 @@ def test_a_collective_is_explained_by_the_links_that_it_matches():
     assert "copies at 32" in argument.cause
     assert "50 ms" in argument.action  # 2 × 3/4 of a gigabyte at 30 GB/s
     assert argued("node_collectives", rows + matrix(lambda *_: 320))[0].cause is None
+
+
+def test_page_1_has_the_rate_with_pageable_memory():
+    rows = [copy(55, gpu=0), copy(11, memory="pageable", gpu=0)]
+    rows += [copy(52, "d2h", gpu=0), copy(20, "d2h", "pageable", gpu=0)]
+    [argument] = argued("transfers", rows, a=node(gpus=1))
+    assert argument.summary.endswith("with pageable memory it falls to 11 GB/s.")
+    assert argument.scores[-1].result == "11 GB/s"
+    assert "11 GB/s from host to device and 20 GB/s from device" in argument.evidence
+
+
+def test_one_way_of_copying_is_drawn_over_its_sizes():
+    rows = [copy(rate, gpu=0, bytes=size) for size, rate in ((4096, 2), (2**20, 40), (GIB, 55))]
+    [argument] = argued("transfers", rows, a=node(gpus=1))
+    [line] = argument.exhibit.draw().lines
+    assert [round(point.y) for point in line.points] == [2, 40, 55]
+    assert "4 KiB get as little as 2 GB/s" in argument.exhibit.caption
+
+
+def test_nothing_is_claimed_of_the_pairs_that_were_not_measured():
+    rows = matrix(lambda one, other: 6 if one // 2 == other // 2 else 5, range(4, 8))
+    [argument] = argued("gpu_links", rows)
+    assert argument.exhibit.caption.startswith("No measured pair is slower than 5 GB/s")
+    assert "the fastest 4–5 and 6–7" in argument.scores[0].result

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from shakedown.answers import ai, server
+from shakedown.model import Trace
 from support import delivered
 from support.delivered import FP16, FP64, MEMORY, argued, assessment_of, case
 
@@ -138,3 +139,85 @@ def test_a_shared_file_system_takes_all_the_nodes_checkpoints():
 
 def test_without_a_language_model_there_is_no_answer_on_them():
     assert ai.answer(assessment_of(TRIAD)) is None
+
+
+def test_at_the_smoke_size_the_advice_to_run_again_is_given_once():
+    rows = TRIAD + training("bf16", 0.5) + training("bf16", 0.2, gpus=4)
+    [advice] = ai.answer(assessment_of(rows, delivered.server(4), size="smoke")).recommendations
+    assert "again at the standard size" in advice
+
+
+def test_the_limit_of_the_worst_job_is_not_given_for_all():
+    rows = products("bf16", 0.7 * FP16) + training("bf16", 0.6)
+    rows += training("bf16", 0.2, gpus=4, communication=60)
+    argument = argued("training-share", rows, delivered.server(4))
+    assert argument.summary.endswith("at its worst the main limit is communication.")
+    assert [score.of_peak for score in argument.scores[:2]] == ["60%", "20%"]
+
+
+def h100_answer(gflops):
+    node = delivered.server()
+    facts = {"multiprocessors": 132, "max_sm_mhz": 1980, "memory_bus_bits": 5120}
+    facts |= {"max_memory_mhz": 2619, "power_limit_w": 700, "memory_bytes": 80 * 2**30}
+    node = replace(node, gpus=[replace(node.gpus[0], name="NVIDIA H100 80GB HBM3", **facts)])
+    rows = case("stream", {"gpu": 0, "n": 2**28}, triad=3050)
+    rows += case("gemm", {"gpu": 0, "precision": "fp64", "n": 8192}, rate=gflops)
+    return server.answer(assessment_of(rows, node))
+
+
+@pytest.mark.parametrize(("gflops", "is_healthy"), [(55_000, True), (47_000, False)])
+def test_a_rate_that_only_passes_the_margin_is_not_as_fast_as_a_healthy_one(gflops, is_healthy):
+    answer = h100_answer(gflops)
+    assert answer.scores[1].status == "good"
+    assert ("as fast as on healthy machines" in answer.sentences[1]) == is_healthy
+
+
+def test_a_healthy_range_of_our_own_is_called_so():
+    assert "Shakedown's own" in h100_answer(55_000).caveat
+
+
+def test_a_disturbed_test_of_the_cpus_memory_is_not_passed_over():
+    rows = TRIAD + case("stream", {"device": "cpu", "threads": 16}, flags=["busy-cores"], triad=60)
+    assert argued("cpu-memory", rows).claim.endswith("ran, but cannot be judged")
+
+
+@pytest.mark.parametrize(("step", "is_brief"), [(1, True), (60, False)])
+def test_a_brief_stress_test_does_not_vouch_for_the_cooling(step, is_brief):
+    rates = dict.fromkeys(["rate", "first_minute_rate", "sustained_rate"], 0.6 * FP16)
+    rows = case("burn", {"precision": "fp16"}, peak_temperature=60, settling_time=9, **rates)
+    traces = [
+        replace(one, seconds=[step * at for at in one.seconds])
+        for one in delivered.sensors(399, 1000)
+    ]
+    argument = argued("sustained-load", rows, traces=traces)
+    assert ("is level after" in argument.evidence) != is_brief
+    assert ("49 s is too short" in argument.action) == is_brief
+
+
+def test_the_power_of_a_held_gpu_is_explained_by_its_recorded_clock():
+    rows = [
+        row
+        for state, watts in (("none", 40), ("created", 100))
+        for row in case("idle", {"context": state, "gpu": 0}, {"meter": "nvml"}, power=watts)
+    ]
+    assessment = assessment_of(rows)
+    clocks = {rows[0].case_id: 300, rows[1].case_id: 1500}
+    assessment.context.read_traces = lambda _, case_id: {
+        1: [Trace("GPU-n0-0", "sm_clock", "MHz", list(range(9)), [clocks[case_id]] * 9)]
+    }
+    [argument] = assessment.made_by("power")
+    assert "clock at 1,500 MHz, where it would fall to 300 MHz" in argument.cause
+    assert "not recorded" in argued("power", rows).cause
+
+
+def test_a_small_solve_is_marked_on_the_scorecard():
+    solve = case("linpack", {"gpus": 1, "n": 8192, "precision": "fp64"}, rate=0.3 * FP64)
+    assert argued("dense-solve", solve).scores[0].verdict == "Small problem"
+
+
+def test_a_guests_cpu_arithmetic_is_not_held_against_a_peak():
+    rows = products("fp64", 0.9 * FP64)
+    rows += case("gemm", {"device": "cpu", "precision": "fp64", "threads": 16}, rate=700)
+    argument = argued("cpu-arithmetic", rows, delivered.server(virtual=True))
+    assert "%" not in argument.claim + argument.evidence
+    assert not argument.scores

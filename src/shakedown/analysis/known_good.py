@@ -73,6 +73,11 @@ class Limit:
     def basis(self) -> Literal["reference", "design"]:
         return "reference" if self.healthy else "design"
 
+    @property
+    def is_from_examples(self) -> bool:
+        """Whether the range was measured with Shakedown, and so is no independent check."""
+        return self.source.startswith("examples/")
+
     def passes(self, row: Result) -> bool:
         value = row.value or 0
         return value >= self.value if row.better == "higher" else value <= self.value

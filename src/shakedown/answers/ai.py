@@ -23,7 +23,12 @@ def answer(assessment: Assessment) -> Answer | None:
     if not own:
         overall = summed_up(assessment.arguments)
         verdict = "The language model ran, but these results do not show how well it would perform."
-        return replace(overall, sentences=[verdict, *overall.sentences[:1]], states=())
+        return replace(
+            overall,
+            sentences=[verdict, *overall.sentences[:1]],
+            recommendations=overall.recommendations[:1],  # each says to run the study again
+            states=(),
+        )
     stated = [one for one in own if one.summary][:3]
     support = [one for one in assessment.made_by(*_DRAWN_ON) if one.weight > 0.5]
     weak = [one for one in worst_first(assessment.arguments) if one.status == "weak"]

@@ -11,6 +11,7 @@ from shakedown.topics.base import Evaluation
 
 _PLACEMENT, _POWER = ("affinity", "dimms"), ("energy", "power")
 _BESIDE = ("transfers", "gpu_over_cpu", "throughput")
+_HIDDEN = "Placement could not be tested: the virtual machine shows only one processor."
 
 
 def answer(assessment: Assessment) -> Answer | None:
@@ -26,14 +27,17 @@ def answer(assessment: Assessment) -> Answer | None:
     scores = [one.scores[0] for one in (*binding, *memory) if one.scores]
     scores += [score for one in power for score in one.scores]
     scores += [one.scores[0] for one in beside if one.scores]
-    scores += [score for one in binding for score in one.scores[1:]]
+    scores += [score for one in (*binding, *beside) for score in one.scores[1:]]
     # A weak point of the scorecard gets its remedy before the lesser advice on power.
     advised = [*binding, *memory, *(one for one in beside if one.status == "weak"), *power, *beside]
+    advice = [one.advice for one in advised if one.advice]
+    if _HIDDEN in unplaced:
+        advice.append("To learn what placement costs, run this study on the host itself.")
     return Answer(
         sentences=[*(one.summary for one in stated), *unplaced],
         scores=scores + ([] if memory else _modules(context)),
         chart=next((one.exhibit for one in main if isinstance(one.exhibit, Figure)), None),
-        recommendations=list(dict.fromkeys(one.advice for one in advised if one.advice)),
+        recommendations=list(dict.fromkeys(advice)),
         caveat=_caveat(assessment) if power else "",
         states=tuple(one.name for one in stated),
     )
@@ -61,7 +65,7 @@ def _why_no_placement(assessment: Assessment) -> str:
         return "With no GPU, there is nothing to place a program near."
     if nodes and all(len(node.numa) == node.cpu.sockets == 1 for node in nodes):
         if any(node.virtual for node in nodes):  # whose host may well have several
-            return "Placement could not be tested: the virtual machine shows only one processor."
+            return _HIDDEN
         return "Placement does not matter here: with one processor, no core is far from a GPU."
     return "What placement costs was not measured: no GPU was tried from several cores."
 

@@ -5,17 +5,20 @@ from functools import partial
 
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.evidence import is_smoke_size
-from shakedown.analysis.scaling import Point
+from shakedown.analysis.scaling import EFFICIENT, Point
 from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, all_kinds, summed_up
 from shakedown.arguments.attained import (
     Attained,
     is_quotable,
     is_stress_test,
     main_results,
+    scored,
+    worst_of,
 )
 from shakedown.arguments.base import Argument, Assessment, worst_first
 from shakedown.arguments.rate_words import code_name, precision_name, sentence, share_bars
-from shakedown.core.wording import counted, percent, uncapital
+from shakedown.arguments.scores import WITHIN_MARGIN, limit_of
+from shakedown.core.wording import capital, counted, percent, uncapital
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
 from shakedown.machine import Machine
@@ -23,7 +26,6 @@ from shakedown.machine.merging import is_from_logs
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import loaded_clock
 
-_SCALES_WELL = 0.8
 _MAX_BARS = 8
 
 
@@ -46,42 +48,59 @@ def answer(assessment: Assessment) -> Answer | None:
         )
     codes = [one for one in assessment.made_by("solvers", "other_results") if one.summary]
     if len(codes) > 1 and not assessment.made_by("arithmetic", "sustained"):
-        return _of_the_codes(codes, overall, _chart(found, context))
+        return _of_the_codes(codes, overall, _chart(found, context), context)
     node = context.machine(found[0].row) or Machine("")
     weak = [
         one for one in worst_first(assessment.arguments) if one.status == "weak" and one.summary
     ]
     sentences, states = [_verdict(assessment, node), _speed(found, assessment)], []
     for one in weak[:1]:
-        sentences.append(f"Its weak point: {uncapital(one.summary)}")
+        which = "Its weak point" if len(weak) == 1 else f"One of its {len(weak)} weak points"
+        sentences.append(f"{which}: {uncapital(one.summary)}")
         states.append(one.name)
     leading = assessment.made_by("memory", "arithmetic", "sustained")
-    first = [one.scores[0] for one in leading if one.name.startswith(("gpu", "sustained"))]
+    on_gpus = (one for one in leading if one.name.startswith(("gpu", "sustained")))
+    first = [score for one in on_gpus for score in one.scores[:1]]
     others = [score for score in overall.scores if score not in first]
     others.sort(
         key=lambda score: (score.status not in ("fault", "weak"), score.status == "unknown")
     )
-    advice = [*(one.advice for one in weak[:2] if one.advice), _whom_for(context, node)]
+    advice = [*(one.advice for one in weak if one.advice), _whom_for(context, node)]
+    limits = (limit_of(row, context) for score in first for row in score.rows)
+    is_own_range = any(limit and limit.is_from_examples for limit in limits)
     return Answer(
         sentences=sentences,
         scores=[*first, *others],
         chart=_chart(found, context) or overall.chart,
         recommendations=list(dict.fromkeys([*advice, *overall.recommendations])),
+        caveat="the healthy rates of arithmetic are Shakedown's own" if is_own_range else "",
         states=tuple(states),
     )
 
 
-def _of_the_codes(codes: list[Argument], overall: Answer, chart: Figure | None) -> Answer:
+def _of_the_codes(
+    codes: list[Argument], overall: Answer, chart: Figure | None, context: Evaluation
+) -> Answer:
     """A study of solvers and applications, which has too few tests to judge the server by."""
     stated = worst_first(codes)[:MAX_SENTENCES]
     own = [score for one in codes for score in one.scores]
+    listed = {row.benchmark for score in overall.scores for row in score.rows if not row.is_power}
+    listed |= {row.benchmark for score in own for row in score.rows}
+    rest = (
+        one
+        for one in main_results(context)
+        if one.device == "gpu" and one.row.benchmark not in listed
+    )
+    for cases in grouped(rest, lambda one: one.row.benchmark).values():
+        name = code_name(cases[0].row, context).removeprefix("the ")
+        own.append(scored(capital(name), worst_of(cases), context))
     return Answer(
         sentences=[one.summary for one in stated],
         scores=[*own, *(score for score in overall.scores if score not in own)],
         chart=chart or overall.chart,
         recommendations=[
             *overall.recommendations,
-            "Time your own codes on it before buying: these tests only stand in for them.",
+            "Time your own codes before choosing it: these tests only stand in for them.",
         ],
         states=tuple(one.name for one in stated),
     )
@@ -99,7 +118,11 @@ def _speed(found: list[Attained], assessment: Assessment) -> str:
         if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
             extent = "mostly" if 1 - clock.share > (1 - lowest.share) / 2 else "partly"
             text += f", {extent} because its power is held to the {clock.limit_name}"
-    sound = {one.name for one in assessment.arguments if one.status == "good"}
+    sound = {
+        one.name
+        for one in assessment.arguments
+        if one.status == "good" and all(score.verdict != WITHIN_MARGIN for score in one.scores)
+    }
     is_amiss = any(one.status == "weak" or one.has_fault for one in found)
     if {"gpu-memory", "gpu-arithmetic"} <= sound and not is_amiss:
         text = f"GPU memory and arithmetic are as fast as on healthy machines: {text}"
@@ -159,7 +182,7 @@ def _verdict(assessment: Assessment, node: Machine) -> str:
         if len(node.gpus) == 1 and not is_from_logs(node):
             return f"{suits}; it has one GPU, so nothing was measured across several."
         return f"{suits}; how one job scales over its GPUs was not measured."
-    worst, good = points[0], sum(point.efficiency >= _SCALES_WELL for point in points)
+    worst, good = points[0], sum(point.efficiency >= EFFICIENT for point in points)
     gpus, code = counted(worst.count, "GPU"), code_name(worst.row, context)
     kept = f"{percent(worst.efficiency)} of the ideal speed on {gpus}"
     if good == len(points):
@@ -174,7 +197,7 @@ def _verdict(assessment: Assessment, node: Machine) -> str:
 
 def _whom_for(context: Evaluation, node: Machine) -> str:
     points = _widest_points(context)
-    if points and points[0].efficiency < _SCALES_WELL:
+    if points and points[0].efficiency < EFFICIENT:
         return "Before buying it for one large job, time that job on one GPU and on all."
     if not points and len(node.gpus) < 2:
         return "Test a server with all its GPUs before buying it for work that needs several."
@@ -190,7 +213,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
     labelled = [(_subject(one, context), one) for one in ranked]
     return Figure(
-        f"Work on a GPU reaches {shares} of its peak. Each bar is a test's lowest case.",
+        f"These tests reach {shares} of a GPU's peak, each in its lowest case.",
         partial(share_bars, labelled, context, each=True),
         [one.row for one in ranked],
     )

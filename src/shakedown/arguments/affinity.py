@@ -64,11 +64,12 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
     splitting = dict.fromkeys(one.rows[0].configuration for one in (worst, *every) if one.groups)
     on_all = where and f" on {listing(map(context.name, splitting), 3)}"
     near, far = (quantity(mean, first.unit, 3) for mean in worst.means)
-    second = f"At worst ({names[0]}) a" if names[0] else "A"
-    second += f" near core gets {near} and a far one {far}"
+    second = f"At worst ({names[0]}) near" if names[0] else "Near"
+    second += f" cores average {near} and far ones {far}"
     if level := [name for name, matrix in zip(names, own, strict=True) if not matrix.groups]:
         second += f"; only the {'case' if len(level) == 1 else 'cases'} {_quoted(level)}"
         second += f" {'shows' if len(level) == 1 else 'show'} no split"
+    spared = f"; no such split in {_quoted(level)}" if len(level) == 1 else ""
     return Argument(
         name="affinity",
         section=first.benchmark,
@@ -84,7 +85,7 @@ def _split(worst: AffinityMatrix, every: list[AffinityMatrix], context: Evaluati
         scores=[
             Score(
                 f"Core placement{where}",
-                f"a far core loses up to {loss} ({_in_short(nearness)})",
+                f"a far core loses up to {loss} ({_in_short(nearness)}){spared}",
                 rows=worst.rows,
             ),
             *_other_systems(worst, every, context),

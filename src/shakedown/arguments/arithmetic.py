@@ -63,6 +63,9 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     action = f"Size dense linear algebra on the {device} from this rate, and not from the peak."
     if capped:
         action = "Compare offers by measured rates at the same power limit, and not by peak."
+    guest = guest_cause(worst, context)
+    if guest and not (is_main or is_weak):  # a share of an unknown peak makes no heading
+        return _of_a_guest(found, guest, context)
     rates = listing(f"{rate(one.row)} in {_case(one, context, shares=True)}" for one in stated)
     return Argument(
         name=f"{worst.device}-arithmetic",
@@ -85,6 +88,21 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
         if is_weak and not worst.has_fault
         else "",
         scores=[_score(one, context) for one in stated],
+        covers=findings_of(found),
+    )
+
+
+def _of_a_guest(found: list[Attained], remark: str, context: Evaluation) -> Argument:
+    rates = listing(f"{rate(one.row)} in {_case(one, context)}" for one in extremes(found))
+    return Argument(
+        name="cpu-arithmetic",
+        section=found[0].row.benchmark,
+        claim="The virtual machine's cores give no measure of the CPU's arithmetic",
+        exhibit=None,
+        evidence=f"Large matrix products run at {rates}. {remark}",
+        cause="",
+        action="",
+        weight=0.1,
         covers=findings_of(found),
     )
 

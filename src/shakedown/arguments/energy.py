@@ -13,6 +13,7 @@ from shakedown.analysis.energy import (
 )
 from shakedown.analysis.evidence import why_blameless
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import code_name
 from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, listing, times
 from shakedown.document.blocks import Figure
@@ -58,7 +59,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
     gpus, cpus = own[0].sides
     worst, where = savings[0], context.on_system(savings[0].gpu.row)
     span = " to ".join(dict.fromkeys(times(one.factor) for one in (worst, savings[-1])))
-    saves, work = worst.factor > 1, _work(worst, context)
+    saves, work = worst.factor > 1 + context.margin, _work(worst, context)
     outcome = f"need {span} less energy than the CPUs" if saves else f"save no energy on {work}"
     ends = [worst] if len(savings) == 1 else [worst, savings[-1]]
     each = listing(f"{times(one.factor)} in {_work(one, context)}" for one in ends)
@@ -75,19 +76,19 @@ def arguments(assessment: Assessment) -> list[Argument]:
             action="Size the power supply and the cooling for the GPU runs, and the energy bill by "
             "the work done."
             if saves
-            else f"Where energy counts most, run {work} on the CPUs.",
+            else f"Do not move {work} to the GPUs to save energy.",
             status="neutral" if saves else "weak",
             weight=0.6,
             summary=f"The same job{where} takes {span} less energy on {gpus} than on {cpus}."
             if saves
-            else f"The GPUs{where} use more energy than the CPUs for {work}.",
+            else f"The GPUs{where} save no energy over the CPUs in {work}.",
             advice="To save energy, run on the GPUs whatever can use them." if saves else "",
             scores=[
                 Score(
                     f"Energy for the same work{where}",
                     f"{span} less on {gpus} than on {cpus}"
                     if saves
-                    else f"more on {gpus} in {work}",
+                    else f"no saving on {gpus} in {work}",
                     rows=worst.rows,
                 )
             ],
@@ -109,14 +110,14 @@ def _savings(context: Evaluation) -> Iterator[_Saving]:
 
 
 def _work(saving: _Saving, context: Evaluation) -> str:
-    return context.short_name(saving.gpu.row.benchmark)
+    return code_name(saving.gpu.row, context)
 
 
 def _cause(saving: _Saving, context: Evaluation) -> str | None:
     speedup, gpu, cpu = speedup_over(saving.gpu, saving.cpu), saving.gpu.watts, saving.cpu.watts
     if not (speedup and gpu and cpu):
         return None
-    outcome = "saves energy" if saving.factor > 1 else "costs energy"
+    outcome = "saves energy" if saving.factor > 1 + context.margin else "saves no energy"
     return (
         f"{capital(_work(saving, context))} {outcome} on {saving.sides[0]} because it runs at "
         f"{times(speedup)} the speed, while the node draws {times(gpu / cpu)} the power: "

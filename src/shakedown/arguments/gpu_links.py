@@ -276,6 +276,8 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
     shares = [_share(one, context) for one in ends]
     if best is worst:
         measure, result = f"GPU to GPU{context.on_system(worst.slowest)}", _speeds(worst)
+        if len(worst.tiers) > 1 and len(fastest := pairs_of(worst.tiers[0])) <= 2:
+            result += f", the fastest {pair_names(fastest)}"
         result += f"; {numbered('GPU', worst.missing)} not measured" if worst.missing else ""
     else:
         first, second = (_name(one, context) for one in ends)
@@ -284,16 +286,18 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
         if speed(best.slowest) >= (1 + context.margin) * speed(worst.slowest):
             tiers = len(worst.tiers)
             other = f"{COUNT_WORDS[tiers]} tiers" if tiers > 1 else _speeds(worst)
-            result = (
-                f"{first}: {_speeds(best)}; {second}: {other}, up to {_gap(best, worst)} slower"
-            )
+            result = f"{first}: {_speeds(best)}; {second}: {other}, its slowest link "
+            result += f"{_gap(best, worst)} slower than those"
             measure = "GPU to GPU"
     is_judged = judged.status != "unknown"
     status = _status(worst, context)
+    of_peak = listing(dict.fromkeys(percent(one) for one in shares if one)) if all(shares) else ""
+    if of_peak and len(worst.tiers) > 1 and not (worst.aggregate and worst.aggregate.ceiling):
+        of_peak += " at worst"
     return Score(
         measure,
         result,
-        listing(dict.fromkeys(percent(one) for one in shares if one)) if all(shares) else "",
+        of_peak,
         judged.reference if best is worst and len(worst.tiers) == 1 else "",
         min(judged.status, status, key=severity) if is_judged else status,
         rows=[one.slowest for one in ends],
@@ -318,7 +322,8 @@ def _figure(fabrics: list[GpuFabric], context: Evaluation) -> Figure | None:
     best, worst = fabrics[0], fabrics[-1]
     slowest = _rate(value_of(worst.slowest))
     if best is worst:
-        caption = f"No pair is slower than {_rate(min(map(value_of, best.matrix.links)))} one way."
+        least = _rate(min(map(value_of, best.matrix.links)))
+        caption = f"No {'measured ' * bool(best.missing)}pair is slower than {least} one way."
     else:
         caption = (
             f"The slowest link gives {_rate(value_of(best.slowest))} on {_name(best, context)}, "

@@ -7,6 +7,7 @@ from shakedown.analysis.dimensions import grouped, number, speed, thinned
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.pairs import Pair
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import code_name
 from shakedown.arguments.scores import share_of_peak
 from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import (
@@ -72,7 +73,7 @@ def _is_sound(pair: Pair, context: Evaluation) -> bool:
 
 
 def _work(row: Result, context: Evaluation) -> str:
-    name = context.short_name(row.benchmark)
+    name = code_name(row, context)
     return f"{name} ({setting(row, 'dataset')})" if "dataset" in row.params else name
 
 
@@ -110,6 +111,12 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         for before, after in ((first.subject, last.subject), (first.baseline, last.baseline))
     )
     course = f"{start} on {few}, {trend or 'and'}{' to' if trend else ''} {end} on {many}"
+    measure = f"Speed of GPUs over CPUs in {work}{where}"
+    if others := comparisons[1:]:
+        rest = sorted((pair for one in others for pair in one.pairs), key=lambda p: p.ratio.value)
+        which = _work(others[0].subject, context) if len(others) == 1 else "the others"
+        measure = f"Speed of GPUs over CPUs{where}"
+        course = f"{capital(work)}: {course}; {which}: {_span(rest)}"
     return Argument(
         name=_NAME,
         section=main.subject.benchmark,
@@ -122,7 +129,7 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "
         f"the CPUs with {few} each, and {end} with {many}.",
-        scores=[Score(f"Speed of GPUs over CPUs in {work}{where}", course, rows=main.rows)],
+        scores=[Score(measure, course, rows=[row for one in comparisons for row in one.rows])],
     )
 
 
@@ -242,7 +249,7 @@ def _bars(pairs: list[Pair], context: Evaluation) -> Figure | None:
     shown = [pairs[0], *thinned(pairs[1:], _MAX_BARS - 1)]
     bars = [
         Bar(
-            capital(_work(pair.subject, context)),
+            capital(_work(pair.subject, context).removeprefix("the ")),
             pair.ratio.value,
             times(pair.ratio.value),
             context.name(pair.subject.configuration),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from shakedown.analysis.dimensions import grouped, key_without, number, speed, value_of
+from shakedown.analysis.known_good import hardware_of
 from shakedown.arguments.attained import (
     Attained,
     findings_of,
@@ -32,6 +33,7 @@ from shakedown.arguments.rate_words import (
     slowest_device,
     span,
 )
+from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import counted, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Axis, Line, Lines, Mark, Point
@@ -58,6 +60,12 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     by_device = grouped(one_of_each(triads, lambda _: 0), lambda one: one.device)
     for device, found in by_device.items():
         yield _argument(found, context, is_main=device == "gpu" or len(by_device) == 1)
+    # Beside the other device's section, silence on a spoilt test would read as health.
+    every = (row for row in context.best if row.metric_info.reference == "triad")
+    for device, rows in grouped(every, lambda row: hardware_of(row, context).device).items():
+        if by_device and not any(is_quotable(row, context) for row in rows):
+            subject = f"the test of the {device.upper()}'s memory"
+            yield from unjudged(f"{device}-memory", subject, rows, context)
 
 
 def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> Argument:

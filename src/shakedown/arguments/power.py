@@ -1,5 +1,6 @@
 """What one GPU, or else one node, draws at rest and under each load."""
 
+import statistics
 from dataclasses import dataclass
 
 from shakedown.analysis.ceilings import gpu_of
@@ -14,6 +15,7 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.energy import energy_results, meter_of, misses_the_work, partial_device
 from shakedown.analysis.evidence import why_blameless
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import code_name
 from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, digits, listing, percent, times
 from shakedown.document.blocks import Figure
@@ -21,6 +23,7 @@ from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import quantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
+from shakedown.topics.clocks import first_launch_traces
 from shakedown.topics.idle import idle_powers
 
 _NAME = "power"
@@ -77,7 +80,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             claim=_claim(part, idle, loads),
             exhibit=_figure(idle, loads, limit, context),
             evidence=_evidence(idle, loads),
-            cause=_cause(idle, loads, limit),
+            cause=_cause(idle, loads, limit, context),
             action=_action(part, idle, limit or (loads[-1].watts if loads else None), peak),
             weight=0.5 if idle else 0.25,
             summary=f"{capital(part)} draws {listing(parts)}.",
@@ -113,7 +116,7 @@ def _loads(context: Evaluation) -> list[_Draw]:
             counts_flops = is_double and reading.rate and reading.rate.unit == "GFLOP/s"
             found.append(
                 _Draw(
-                    context.short_name(row.benchmark) + device,
+                    code_name(row, context).removeprefix("the ") + device,
                     reading.watts / sharers,
                     row,
                     peak=value_of(reading.peak) / sharers if reading.peak else 0,
@@ -150,7 +153,7 @@ def _claim(part: str, idle: list[_Draw], loads: list[_Draw]) -> str:
     if idle and loads:
         share = percent(idle[-1].watts / loads[-1].watts)
         most = "up to " if len(idle) > 1 else ""
-        return f"Doing nothing, {part} draws {most}{share} of its power at full load"
+        return f"Doing nothing, {part} draws {most}{share} as much as under its heaviest load"
     if idle:
         return f"Doing nothing, {part} draws {_span(idle)}"
     return f"Under load, {part} draws {_span(loads)}"
@@ -177,19 +180,32 @@ def _evidence(idle: list[_Draw], loads: list[_Draw]) -> str:
     return " ".join(sentences)
 
 
-def _cause(idle: list[_Draw], loads: list[_Draw], limit: float | None) -> str | None:
+def _clock(draw: _Draw, context: Evaluation) -> float | None:
+    traces = first_launch_traces(draw.row, context, ["sm_clock"])
+    own = [one for one in traces if draw.row.gpu_uuid in (None, "", one.source)]
+    return statistics.median_low(mhz for one in own for mhz in one.values) if own else None
+
+
+def _cause(
+    idle: list[_Draw], loads: list[_Draw], limit: float | None, context: Evaluation
+) -> str | None:
     sentences = []
     if limit and (held := sum(one.watts >= _AT_THE_LIMIT * limit for one in loads)):
         which = f"{held} of the {len(loads)} loads {'is' if held == 1 else 'are'}"
         sentences.append(
-            f"The mean stops there because the driver limits the GPU to {_watts(limit)}, and "
+            f"The driver's limit of {_watts(limit)} sets the highest mean: "
             f"{which if len(loads) > 1 else 'the load is'} within 3% of that."
         )
     if rise := _rise(idle):
-        sentences.append(
-            f"The extra {_watts(rise)} at rest likely goes on keeping the GPU's clocks up, which "
-            "a record of those clocks would confirm."
-        )
+        extra = f"The extra {_watts(rise)} at rest"
+        free, kept = (_clock(one, context) for one in (idle[0], idle[-1]))
+        if not (free and kept):
+            sentences.append(f"{extra} likely keeps the GPU's clock up, which was not recorded.")
+        elif kept > _DISTINCT * free:
+            sentences.append(
+                f"{extra} is drawn because a program keeps the clock at {kept:,.0f} MHz, where it "
+                f"would fall to {free:,.0f} MHz."
+            )
     return " ".join(sentences) or None
 
 
@@ -216,7 +232,7 @@ def _figure(
     chart = Bars("Mean power (W)", bars, [Mark(limit, "power limit")] if limit else [])
     caption = "A program that merely holds the GPU raises its power."
     if loads:
-        caption = f"{capital(loads[-1].name)} draws the most power."
+        caption = f"The heaviest load is {loads[-1].name}."
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
         factor = times(loads[0].watts / idle[0].watts)
         caption = f"Even the lightest load draws {factor} the idle power."

@@ -74,8 +74,11 @@ def against_peak(one: Attained, context: Evaluation) -> str:
     """Such as "3,080 GB/s of a peak of 3,350 GB/s, where healthy parts give 2,970–3,130 GB/s"."""
     peak = f" of a peak of {rounded(one.peak.value, one.peak.unit)}" if one.peak else ""
     text = rate(one.row) + peak + context.on_system(one.row)
-    healthy = healthy_text(limit_of(one.row, context), one.row.unit)
-    return text + (f", where healthy parts give {healthy}" if healthy else "")
+    limit = limit_of(one.row, context)
+    if not (limit and limit.healthy):
+        return text
+    who = "Shakedown's own tests of this model" if limit.is_from_examples else "healthy parts"
+    return f"{text}, where {who} give {healthy_text(limit, one.row.unit)}"
 
 
 def slowest_device(one: Attained, context: Evaluation) -> str:

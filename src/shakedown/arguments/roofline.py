@@ -1,7 +1,7 @@
 """Whether memory or arithmetic bounds each code, under the roofs that the two set."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from shakedown.analysis.dimensions import Tagged, grouped, number
@@ -173,8 +173,7 @@ def _chart(line: _Roofline, context: Evaluation) -> Lines:
 
     lines = [roof("peak", _peak(line.memory), line.peak_gflops)]
     if line.products:
-        measured = roof("measured", line.memory.value, line.products.value)
-        lines.append(replace(measured, role="measured", system=system))
+        lines.append(roof("measured", line.memory.value, line.products.value))
     vector = {_peak(c.one) for c in line.codes if c.one.row.ceiling_kind == "vector"}
     for gflops in sorted(vector - {line.peak_gflops})[:1]:
         level = [Point(x, gflops / 1000) for x in (gflops / _peak(line.memory), right)]

@@ -15,6 +15,9 @@ from shakedown.document.results import quantity, shown_in
 from shakedown.model.dataset import Result, ResultKey
 from shakedown.topics.base import Evaluation
 from shakedown.topics.symptoms import Symptom
+from shakedown.topics.top500 import is_small_solve
+
+WITHIN_MARGIN = "Within margin"  # below the healthy range, but not by enough to be a fault
 
 
 def limit_of(row: Result, context: Analysis) -> Limit | None:
@@ -108,9 +111,9 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
         result += f", worst {lowest}"
     verdict = ""
     if status == "unknown" and not (limit and limit.healthy):
-        verdict = "No reference"
+        verdict = "Small problem" if is_small_solve(median, context) else "No reference"
     elif status == "good" and not all(_is_in_range(row, limit) for row in (median, worst)):
-        verdict = "Within margin"
+        verdict = WITHIN_MARGIN
     share = share_of_peak(median, context)
     reference = healthy_text(limit, median.unit)
     if limit and limit.peak and (status == "good" or not limit.passes(worst)):

@@ -8,7 +8,7 @@ from shakedown.analysis.dimensions import grouped, median_by, value_of
 from shakedown.analysis.peaks import gpus_behind
 from shakedown.arguments.attained import Attained, attained, is_quotable
 from shakedown.arguments.base import Argument, Assessment, Score
-from shakedown.arguments.rate_words import precision_name, rate, sentence, sentences
+from shakedown.arguments.rate_words import precision_name, rate, rounded, sentence, sentences
 from shakedown.arguments.scores import score_of
 from shakedown.core.wording import counted, digits, duration, percent
 from shakedown.document.blocks import Figure
@@ -35,6 +35,7 @@ from shakedown.topics.stress import (
 )
 
 _DRAWN = ("sm_clock", "temperature")
+_WARM_S = 300  # a chassis takes minutes to warm, though a chip levels off in seconds
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class _Load:
     whole: Attained
     clock: LoadedClock | None
     findings: list[StressFinding]
+    seconds: float | None  # how long its sensors were recorded
+
+    @property
+    def is_brief(self) -> bool:
+        return self.seconds is not None and self.seconds < _WARM_S
 
     @property
     def row(self) -> Result:
@@ -114,7 +120,9 @@ def _load(stress: Stress, context: Evaluation) -> _Load | None:
     if whole.peak and whole.peak.rules_out(whole.value):
         return None
     findings = [one for one in context.found(StressFinding) if one.stress is stress]
-    return _Load(stress, whole, loaded_clock(whole.row, context), findings)
+    traces = first_launch_traces(whole.row, context, _DRAWN)
+    seconds = max((one.seconds[-1] - one.seconds[0] for one in traces), default=None)
+    return _Load(stress, whole, loaded_clock(whole.row, context), findings, seconds)
 
 
 def _claim(load: _Load, context: Evaluation) -> str:
@@ -141,14 +149,17 @@ def _rate(load: _Load) -> str:
 def _evidence(load: _Load, context: Evaluation) -> str:
     precision, loss = load.row.settings.get("precision"), load.loss
     first = f"{precision_name(precision) + ' ' if precision else ''}matrix products sustain "
-    first += _rate(load) + (f", {percent(load.share)} of peak" if load.share else "")
+    first += _rate(load)
+    if peak := load.whole.peak:
+        top = rounded(peak.value / gpus_behind(load.row), peak.unit)
+        first += f", {percent(load.share)} of a peak of {top}"
     if loss is not None and loss <= context.margin:
-        who = "the GPU" if len(load.stress.gpus) == 1 else "every GPU"
-        first += f", and {who} keeps {percent(min(1 - loss, 1), 1)} or more of its first speed"
+        who = "the GPU keeps" if len(load.stress.gpus) == 1 else "every GPU keeps at least"
+        first += f", and {who} {percent(min(1 - loss, 1), 1)} of its first speed"
     heat, errors = "", load.highest("errors")
     for finding in (one for one in load.findings if isinstance(one, StressTemperature)):
         heat = f"the temperature peaks at {load.highest('peak_temperature'):.0f} °C"
-        if finding.settled_after is not None:
+        if finding.settled_after is not None and not load.is_brief:
             heat += f" and is level after {duration(finding.settled_after)}"
         elif finding.still_rising:
             heat += " and had not levelled off"
@@ -185,8 +196,11 @@ def _action(load: _Load) -> str:
         return "Repeat this test after the repair, and for at least as long."
     if any(isinstance(one, StressTemperature) and one.still_rising for one in load.findings):
         return "Run a longer test before signing off the cooling."
-    if load.clock and load.clock.is_capped:
-        return "Expect this rate, and not the peak, from long jobs of dense arithmetic."
+    if load.is_brief:
+        return (
+            f"Plan such arithmetic on {_rate(load)}, and not on the peak. Run a longer test "
+            f"before signing off the cooling: {duration(load.seconds or 0)} is too short to judge."
+        )
     return f"Plan long jobs of dense arithmetic on {_rate(load)}."
 
 

@@ -11,8 +11,9 @@ from shakedown.analysis.dimensions import (
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.throughput import COPY_DIMENSIONS, SLOWED, copies_of, is_transfer
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.rate_words import code_name
 from shakedown.arguments.unjudged import unjudged
-from shakedown.core.wording import digits, listing, percent, times
+from shakedown.core.wording import capital, digits, listing, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars
 from shakedown.document.hardware import likely_causes
@@ -56,7 +57,9 @@ def arguments(assessment: Assessment) -> list[Argument]:
         action = f"Plan the capacity for {work} by the rate together, not by a lone job's."
     else:
         claim = "Independent jobs run side by side without slowing each other"
-        cause = ""  # nothing is lost, so nothing needs one
+        if _share(worst) < 1 - context.margin:
+            claim = f"Independent jobs side by side lose at most {percent(1 - _share(worst))}"
+        cause = ""  # little is lost, so nothing needs one
         if spread:
             cause = f"They lose little because they exchange no data: by contrast, {spread}."
         action = "For many separate runs, give each its own device: the rates add up."
@@ -98,7 +101,7 @@ def _share(finding: Together) -> float:
 def _work(finding: Together, context: Evaluation) -> str:
     row = _most(finding)
     device = " on CPUs" if is_on_cpu(row) else ""
-    return context.short_name(row.benchmark) + device + context.on_system(row)
+    return code_name(row, context) + device + context.on_system(row)
 
 
 def _spread_over_gpus(findings: list[Together], context: Evaluation) -> str | None:
@@ -125,7 +128,7 @@ def _figure(findings: list[Together], context: Evaluation) -> Figure | None:
         return None
     bars = [
         Bar(
-            f"{_work(one, context)}, {digits(copies_of(_most(one)))} copies",
+            f"{capital(_work(one, context))}, {digits(copies_of(_most(one)))} copies",
             100 * _share(one),
             percent(_share(one)),
             context.name(_most(one).configuration),
@@ -134,5 +137,5 @@ def _figure(findings: list[Together], context: Evaluation) -> Figure | None:
         for one in shown
     ]
     chart = Bars("Speed of each copy (% of a lone one)", bars, limit_name="alone")
-    caption = f"{_work(findings[0], context)} suffers most from its neighbours."
+    caption = f"{capital(_work(findings[0], context))} suffers most from its neighbours."
     return Figure(caption, lambda: chart, [row for one in shown for row in one.rows])

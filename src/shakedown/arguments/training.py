@@ -96,7 +96,9 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
         f"Training {_where(worst.rows[0], rows, context)} is furthest from {of}: it loses {losses}."
     )
     usual = "Compare offers by tokens a second on your own model."
-    scored = {id(job): job for job in (max(widest, key=lambda job: job.share), worst)}.values()
+    at_worst = ", and" if all(job.limit == limit for job in jobs) else "; at its worst"
+    ends = (best, max(widest, key=lambda job: job.share), worst)
+    scored = {id(job): job for job in ends}.values()
     return Argument(
         name="training-share",
         section=worst.benchmark,
@@ -111,8 +113,8 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
         action=_REMEDIES.get(limit, usual),
         status="weak" if is_weak else "neutral",
         weight=0.95,
-        summary=f"Training gets {_by_precision(jobs, of)}, and {_LIMITS[limit]}.",
-        advice=_REMEDIES[limit]
+        summary=f"Training gets {_by_precision(jobs, of)}{at_worst} {_LIMITS[limit]}.",
+        advice=f"Before planning larger jobs, cut the time lost to {_PARTS[limit]}."
         if is_weak
         else "Budget training time by the measured rate, not the peak.",
         scores=[
@@ -237,6 +239,8 @@ def _precision(jobs: list[JobShare], context: Evaluation) -> Iterator[Argument]:
     bars = [Bar(label, ratio, times(ratio)) for label, ratio in labelled]
     chart = Bars(f"Speed in {fast} over that in {slow}", bars, [Mark(1, slow)])
     caption = f"The gain is least {_where(least.subject, rows, context)}."
+    if len(pairs) == 1:
+        caption = f"Matrix products alone run at {times(labelled[-1][1])} their speed in {slow}."
     gains = least.ratio.value > 1 + context.margin
     yield Argument(
         name="training-precision",

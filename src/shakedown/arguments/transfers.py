@@ -3,7 +3,17 @@
 from dataclasses import replace
 
 from shakedown.analysis.ceilings import gpu_of
-from shakedown.analysis.dimensions import is_on_cpu, median_result, param, speed, value_of
+from shakedown.analysis.dimensions import (
+    MESSAGE_SIZE,
+    is_on_cpu,
+    key_without,
+    median_result,
+    number,
+    param,
+    speed,
+    value_of,
+)
+from shakedown.analysis.evidence import disturbance
 from shakedown.analysis.throughput import SLOWED, copies_of
 from shakedown.analysis.topology import pcie_switches
 from shakedown.analysis.transfers import (
@@ -16,9 +26,9 @@ from shakedown.analysis.transfers import (
 from shakedown.arguments.base import Argument, Assessment, Score, severity
 from shakedown.arguments.scores import healthy_text, limit_of, score_of, share_of_peak, status_of
 from shakedown.arguments.unjudged import unjudged, without_fault
-from shakedown.core.wording import capital, counted, digits, joined, listing, percent, times
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent, size, times
 from shakedown.document.blocks import Figure
-from shakedown.document.charts import Bar, Bars, Status
+from shakedown.document.charts import Axis, Bar, Bars, Line, Lines, Mark, Point, Status
 from shakedown.document.results import quantity, setting
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -52,13 +62,15 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if pinning:
         fast, slow, gain = pinning
         action += f" Allocate transfer buffers as {fast} memory."
-        advice = advice or f"Copy to the GPUs from {fast} memory: up to {gain} as fast as {slow}."
+        if not is_slowed:
+            advice = f"Copy with {fast} memory, which is up to {gain} as fast as {slow}"
+            advice += ", and ask the provider why even that is slow." if virtual else "."
     return [
         Argument(
             name="transfers",
             section=worst.row.benchmark,
             claim=_claim(worst, context),
-            exhibit=_figure(systems[:_MAX_SYSTEMS], context),
+            exhibit=_by_size(systems, context) or _figure(systems[:_MAX_SYSTEMS], context),
             evidence=_evidence(systems, context),
             cause=_shared_cause(worst, context) if is_slowed else _link_cause(worst, context),
             action=action,
@@ -160,8 +172,8 @@ def _evidence(systems: list[HostTransfers], context: Evaluation) -> str:
         first += f", where healthy links give {healthy}"
     more = []
     if system.reduced:
-        slowest = median_result(system.reduced[0])
-        more.append(f"with {_memory(slowest)} memory that falls to {_rate(value_of(slowest))}")
+        kind = _memory(system.reduced[0][0])
+        more.append(f"with {kind} memory it moves {_by_direction(system.reduced)}")
     if system.together:
         most = system.together[0].together[-1]
         more.append(f"the {counted(copies_of(most), 'GPU')} together move {_rate(value_of(most))}")
@@ -180,7 +192,11 @@ def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
             text += f", which also slows {others}"
     elif _slow_virtual_links(system, context):
         text += ", less than on healthy machines, likely because this is a virtual machine"
-    return f"{text}{_laggard(system)}."
+    text += _laggard(system)
+    if _pinning(system):
+        slowest = median_result(system.reduced[0])
+        text += f"; with {_memory(slowest)} memory it falls to {_rate(value_of(slowest))}"
+    return f"{text}."
 
 
 def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
@@ -197,10 +213,14 @@ def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
         return None
     seen = f"the driver reports a PCIe Gen{gpu.pcie.generation} link of {gpu.pcie.width} lanes"
     if _slow_virtual_links(system, context) and gpu.pcie.width == gpu.pcie.max_width:
-        return (
+        cause = (
             f"Likely the hypervisor or another guest, because {seen}, which is the card's full "
             "width, and the system is a virtual machine."
         )
+        top = max(_sizes(row, context), key=speed, default=row)
+        if SLOWED * speed(top) > speed(row):
+            cause += f" The link can do more: copies of {_size(top)} reach {_rate(value_of(top))}."
+        return cause
     if (share_of_peak(row, context) or 0) < _SATURATED:
         return None
     return (
@@ -251,7 +271,49 @@ def _scores(system: HostTransfers, context: Evaluation) -> list[Score]:
                 rows=[most],
             )
         )
-    return scores[::-1] if _at_once(system) < SLOWED else scores
+    scores = scores[::-1] if _at_once(system) < SLOWED else scores
+    if _pinning(system):
+        row = median_result(system.reduced[0])
+        share = percent(of_link) if (of_link := share_of_peak(row, context)) else ""
+        measure = f"Transfers with {_memory(row)} memory{where}"
+        scores.append(Score(measure, _rate(value_of(row)), share, rows=[row]))
+    return scores
+
+
+def _sizes(row: Result, context: Evaluation) -> list[Result]:
+    """The same copy at each size, from the smallest."""
+    key = key_without(row, [MESSAGE_SIZE])
+    own = (one for one in context.case_headlines if key_without(one, [MESSAGE_SIZE]) == key)
+    sound = (one for one in own if one.host == row.host and not disturbance(one))
+    return sorted(sound, key=lambda one: number(one, MESSAGE_SIZE) or 0)
+
+
+def _size(row: Result) -> str:
+    return size(number(row, MESSAGE_SIZE) or 0)
+
+
+def _by_size(systems: list[HostTransfers], context: Evaluation) -> Figure | None:
+    """For a system with one way of copying, whose bars would all be alike."""
+    system = systems[0]
+    curves = [_sizes(median_result(case), context) for case in system.full]
+    if len(systems) > 1 or system.reduced or system.together or min(map(len, curves)) < 3:
+        return None
+    lines = [
+        Line(
+            setting(own[0], DIRECTION),
+            [Point(number(row, MESSAGE_SIZE) or 0, value_of(row)) for row in own],
+        )
+        for own in curves
+    ]
+    link = context.ceiling(system.row)
+    marks = [Mark(link.value, "link", "y")] if link else []
+    chart = Lines(Axis("Size of a copy", "bytes"), Axis("Bandwidth (GB/s)"), lines, marks)
+    small, large = (min((own[at] for own in curves), key=speed) for at in (0, -1))
+    caption = (
+        f"Copies of {_size(small)} get as little as {_rate(value_of(small))}, and those of "
+        f"{_size(large)} at least {_rate(value_of(large))}."
+    )
+    return Figure(caption, lambda: chart, [row for own in curves for row in own])
 
 
 def _figure(systems: list[HostTransfers], context: Evaluation) -> Figure | None:

@@ -32,7 +32,7 @@ def unjudged(
             exhibit=None,
             evidence=f"Its values are in the appendix. They are no measure of the machine, since "
             f"{listing(map(void_text, reasons))}.",
-            cause=None,
+            cause="",
             action=f"Repeat it {how}.",
             status="unknown",
             weight=0.1,
