@@ -289,6 +289,12 @@ def test_a_pattern_takes_parameters_from_names(cli, tree, db):
     }
 
 
+def test_a_pattern_takes_no_name_from_above_the_named_folders(cli, tree, db):
+    logs = tree({"x/old/a.out": osu(1), "x/new/a.out": osu(2)})
+    cli("import", logs / "old", logs / "new", "--path", "{system}/**")
+    assert {row.system for row in current(db, "bandwidth")} == {"old", "new"}
+
+
 def test_a_pattern_names_nodes_and_repeats(cli, tree, db):
     logs = {
         f"x/{h}.run{n}.out": stream(v + n / 100) for h, v in (("a", 1), ("b", 2)) for n in (1, 2)

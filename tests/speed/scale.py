@@ -17,7 +17,7 @@ from speed.synthetic_run import write_run
 from speed.timing import Cost, Targets, cost_of
 
 SHAKEDOWN = PROJECT / "bin" / "shakedown"
-_TARGET_SECONDS = {"aggregate": 30, "report": 180}
+_TARGET_SECONDS = {"aggregate": 30, "report": 120}
 _SLOW = re.compile(
     r"((?:GPU \d+ of |[Nn]ode )?synthetic\d+) is [\d.]+% slower|Every link of (\S+ \S+)"
 )

@@ -61,7 +61,7 @@ class PathPattern:
             raise InputError("--path: {src} and {dst} name the two ends of a link; give both")
         ending = r"(?:\.[A-Za-z]\w*)?"
         self._from_root = re.compile(f"{regex}(?:{ending}|/.*)", re.S)
-        self._from_end = re.compile(f"(?<![^/]){regex}{ending}\\Z", re.S)
+        self._from_end = re.compile(f"{regex}{ending}", re.S)
 
     def has(self, name: str) -> bool:
         return name in self._names
@@ -69,7 +69,9 @@ class PathPattern:
     def match(self, names: Sequence[str], root: int) -> dict[str, str] | None:
         """Its values for a path: from the named folder down, or else from the file up."""
         found = self._from_root.fullmatch("/".join(names[root + 1 :]))
-        found = found or self._from_end.search("/".join(names))
+        # Nearest the named folder first, or `**` would reach up to the folders that all share.
+        for start in (*range(root, -1, -1), *range(root + 1, len(names))):
+            found = found or self._from_end.fullmatch("/".join(names[start:]))
         return found.groupdict() if found else None
 
     def _regex(self, part: re.Match[str]) -> str:
