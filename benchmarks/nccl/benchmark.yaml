@@ -18,9 +18,9 @@ params:
     label: "{}"
     traits: {summary: [all_reduce], all_to_all: [alltoall], send_receive: [sendrecv]}
   bytes:
-    help: the size of the whole array
+    help: the size of the whole array; a rank's share is rounded down to 16 bytes
     kind: bytes
-    default: {smoke: [64KiB, 4MiB], standard: 64KiB..4GiB x16, full: 4KiB..16GiB x4}
+    default: {smoke: [64KiB, 4MiB], standard: [64KiB..4GiB x16, 8GiB], full: 4KiB..16GiB x4}
     together: true
     role: message_size
 metrics:

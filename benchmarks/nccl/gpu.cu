@@ -1,3 +1,4 @@
+#include "counting.hpp"
 #include "shakedown/case.hpp"
 #include "shakedown/gpu_loops.cuh"
 #include "shakedown/nccl.hpp"
@@ -6,24 +7,9 @@
 
 using namespace shakedown;
 
-enum class Operation { all_reduce, all_gather, reduce_scatter, broadcast, alltoall, sendrecv };
-
-const std::map<std::string, Operation> operations = {{"all_reduce", Operation::all_reduce},
-                                                     {"all_gather", Operation::all_gather},
-                                                     {"reduce_scatter", Operation::reduce_scatter},
-                                                     {"broadcast", Operation::broadcast},
-                                                     {"alltoall", Operation::alltoall},
-                                                     {"sendrecv", Operation::sendrecv}};
-
-// The case's floats, as one chunk for each rank.
-struct Collective {
-    Operation operation;
-    int rank, ranks;
-    std::size_t chunk, total;
+struct Collective : Counts {
+    int rank;
     std::uint64_t seed;
-
-    std::size_t sent() const { return operation == Operation::all_gather ? chunk : total; }
-    std::size_t received() const { return operation == Operation::reduce_scatter ? chunk : total; }
 
     // Small whole numbers, whose sum is exact in any order.
     __device__ float input(int of_rank, std::size_t i) const {
@@ -51,12 +37,6 @@ struct Collective {
             default:
                 return input(0, i);
         }
-    }
-
-    // nccl-tests' factor from algorithm bandwidth to the bandwidth that each link must give.
-    double bus_factor() const {
-        if (operation == Operation::broadcast || operation == Operation::sendrecv) return 1;
-        return (operation == Operation::all_reduce ? 2.0 : 1.0) * (ranks - 1) / ranks;
     }
 
     ncclResult_t start(const float* in, float* out, cudaStream_t stream) const {
@@ -88,12 +68,8 @@ struct Collective {
 
 void benchmark(Case& run) {
     const Operation operation = operations.at(run.text("operation"));
-    const bool in_chunks = operation == Operation::all_gather || operation == Operation::alltoall ||
-                           operation == Operation::reduce_scatter;
-    const std::size_t floats = run.integer("bytes") / sizeof(float), chunk = floats / world::size();
-    const Collective collective{
-        operation,  world::rank(), world::size(), chunk, in_chunks ? chunk * world::size() : floats,
-        run.seed(0)};
+    const Collective collective{counts_of(operation, run.integer("bytes"), world::size()),
+                                world::rank(), run.seed(0)};
     if (collective.total == 0)
         throw Unsupported("the message is too small to share among the ranks");
 
