@@ -138,10 +138,13 @@ def test_a_sparse_solve_is_said_to_follow_the_memory_only_where_it_does(rate, is
     assert ("pace of the memory" in argument.claim) is is_bound
 
 
-@pytest.mark.parametrize(("worst", "claim"), [(0.35, "2.00× as fast"), (0.69, None)])
+@pytest.mark.parametrize(
+    ("worst", "claim"),
+    [(0.35, "2.00× as fast with block size 512 as with block size 64"), (0.69, None)],
+)
 def test_tuning_is_argued_only_where_it_matters(worst, claim):
     argument = argued("tuning", solve(0.7) + solve(worst, nb=64))
-    assert (argument and argument.claim[-13:]) == claim
+    assert (argument and argument.claim.partition(" runs ")[2]) == claim
     assert argument is None or argument.advice.endswith("with block size 512.")
 
 

@@ -1,5 +1,7 @@
 """Unlike systems: their rankings, the arguments about them, and the choice on page 1."""
 
+from dataclasses import replace
+
 import pytest
 
 from shakedown.cli.main import main
@@ -126,7 +128,7 @@ def test_a_code_between_the_two_is_said_to_gain_less(tmp_path):
 def test_no_resource_is_credited_if_both_gain_alike(tmp_path):
     dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", 1.4, 1.4))
     argument = by_name(dataset, baseline="first")["systems-by-gpu"]
-    assert argument.claim == "GPU for GPU, second is ahead of first in every benchmark"
+    assert argument.claim == "GPU for GPU, second is ahead of first in all 6 benchmarks"
     assert "bound" not in argument.summary
 
 
@@ -250,7 +252,7 @@ def test_a_gain_everywhere_does_not_hide_a_smaller_one_at_scale(tmp_path):
         return run(1, *cases, on_gpus(four, 4, dataset=sets[0]), system=name)
 
     dataset = stored(tmp_path, system("a", 10, 40), system("b", 15, 48))
-    assert "lowest single ratio is 1.20×" in by_name(dataset)["systems-by-gpu"].summary
+    assert "means, and the ratio falls to 1.20×" in by_name(dataset)["systems-by-gpu"].summary
 
 
 def test_work_on_the_cpus_is_not_credited_to_the_gpus(tmp_path):
@@ -293,3 +295,67 @@ def test_a_setting_that_the_launches_do_not_separate_is_no_gain(tmp_path):
 
     assert tuned("steady", [99, 100, 101])
     assert not tuned("scattered", [85, 100, 118])
+
+
+def test_a_stray_is_no_default_baseline_and_is_doubted(tmp_path):
+    rates = {"a-stray": 0.1, "b": 2, "c": 3, "d": 4, "e": 8}
+    runs = (run(1, dynamics(rate, 8), system=name) for name, rate in rates.items())
+    dataset = stored(tmp_path, *runs)
+    argument = by_name(dataset)["systems-by-node"]
+    assert "e is 4.00× as fast as b" in argument.summary
+    assert "Check how a-stray was run: even the last but one does 20.0×" in argument.action
+    assert "80.0× as fast" in by_name(dataset, baseline="a-stray")["systems-by-node"].summary
+
+
+def test_systems_without_room_share_a_row(tmp_path):
+    runs = [run(1, dynamics(1 + at, 8), system=f"s{at}") for at in range(10)]
+    row = composed(stored(tmp_path, *runs)).front.scorecard.body[-2]
+    assert (row[0], *row[2:]) == ("GROMACS on s3, s2 and s1", "2.00× to 4.00× s0", "7 to 9 of 10")
+
+
+@pytest.mark.parametrize(("model", "is_same"), [("One", True), ("Other", False)])
+def test_a_gpu_is_no_better_buy_than_its_own_model(tmp_path, model, is_same):
+    def system(name, rate, model):
+        return run(1, on_gpus(rate, 1, resolved={"gpu_model": model}), system=name)
+
+    dataset = stored(tmp_path, system("a", 10, "One"), system("b", 30, model))
+    argument = by_name(dataset)["systems-by-gpu"]
+    assert ("of one model" in (argument.cause or "")) == is_same
+    assert ("better buy if it costs less than 3.00×" in argument.action) != is_same
+
+
+def test_unequal_problems_are_owned_up_to_on_page_1_before_versions(tmp_path):
+    def system(name, n, version):
+        solve = case(100, device="cpu", n=n)
+        return run(1, dynamics(2, 8, resolved={"program_version": version}), solve, system=name)
+
+    dataset = stored(tmp_path, system("a", 10**8, "1"), system("b", 2 * 10**8, "2"))
+    assert "a problem of its own size in STREAM" in composed(dataset).front.caveat
+
+
+def imported(*cases):
+    made = run(1, *cases)
+    return replace(made, info=replace(made.info, origin="imported"))
+
+
+@pytest.mark.parametrize(("nodes", "is_faulty"), [(1, True), (128, False)])
+def test_the_node_that_wrote_a_large_jobs_log_is_not_blamed(tmp_path, nodes, is_faulty):
+    jobs = (
+        dynamics(rate, 24 * nodes, nodes, host=host, each_node=True)
+        for host, rate in (("n1", 20), ("n2", 35), ("n3", 35))
+    )
+    made = assessed(stored(tmp_path, imported(*jobs))).arguments
+    assert any(one.status == "fault" for one in made) == is_faulty
+
+
+def test_an_application_on_cpus_does_not_leave_out_the_gpu_nodes(tmp_path):
+    jobs = [dynamics(3, 36, host=f"n{at}", each_node=True) for at in range(4)]
+    jobs.append(on_gpus(6, 1, host="g1", each_node=True, resolved={"gpu_model": "One"}))
+    assert not found(stored(tmp_path, imported(*jobs)), "not-tested")
+
+
+def test_bare_speeds_are_not_left_to_read_as_health_or_as_one_nodes(tmp_path):
+    sparse = case(300, "hpcg", "rate", FLOPS, device="cpu", ranks=16, nx=104, ny=104, nz=104)
+    document = composed(stored(tmp_path, imported(sparse, dynamics(2, 8))))
+    assert "show nothing of health" in document.front.answer[-1]
+    assert "300 GFLOP/s on 16 processes" in front_words(document)

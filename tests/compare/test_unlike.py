@@ -7,6 +7,7 @@ import pytest
 from shakedown.cli.main import main
 from shakedown.compare.comparison import compare
 from shakedown.compare.matching import Selection, select_results
+from shakedown.machine import Cpu, Machine
 from shakedown.report.comparison import compose_comparison
 from shakedown.store.read import load_dataset
 from support.documents import body_words, front_words
@@ -102,3 +103,40 @@ def test_page_1_of_unlike_systems(sides):
     document = reported(*sides(OLD, [dynamics(10, 96), dynamics(15.2, 192, 2)]))
     assert front_words(document).startswith("Node for node, new is 5.00× as fast as old.")
     assert "with 20 processes of 2 threads" in body_words(document)
+
+
+def test_a_slower_machine_is_a_choice_and_has_nothing_to_undo(sides):
+    document = reported(*sides([dynamics(10, 96)], OLD))
+    assert document.front.answer == ["Node for node, new is 0.20× as fast as old."]
+    assert document.front.recommendations[0].startswith("Choose old")
+    assert [one.title for one in document.body] == ["Node for node, new is behind old"]
+
+
+@pytest.mark.parametrize(("cpu", "is_other"), [("First CPU", False), ("Second", True)])
+def test_nodes_of_one_name_but_other_processors_are_two_machines(tmp_path, cpu, is_other):
+    def side(name, model):
+        node = Machine(host="n1", cpu=Cpu(model=model))
+        made = measured(1, dynamics(2, 20, host="n1"), system=name, machines=[node])
+        path = database(tmp_path / name, made)
+        return Selection(path, load_dataset(Path(path)))
+
+    both = select_results(side("old", "First"), side("new", cpu))
+    assert bool(compare(*both, 0.02).two_machines) == is_other
+
+
+def test_a_case_on_all_gpus_says_how_many_the_baseline_had(sides):
+    def on_all(rate, count):
+        return dynamics(rate, "all", device="gpu", gpus="all", resolved={"gpus": count})
+
+    document = reported(*sides([on_all(80, 8)], [on_all(40, 4)], ("a", "a")))
+    assert "(against 8 GPUs)" in document.front.scorecard.body[0][0]
+
+
+def test_the_cpus_of_gpu_machines_have_a_mean_of_their_own(sides):
+    old, new = [on_gpus(80, 8), dynamics(2, 16)], [on_gpus(40, 4), dynamics(4, 32)]
+    front = reported(*sides(old, new)).front
+    assert front.answer[0] == (
+        "Node for node, new (4 GPUs) is 0.50× as fast as old (8 GPUs). "
+        "Node for node on the CPUs alone, new is 2.00× as fast as old."
+    )
+    assert front.scorecard.body[0][0].endswith("(4 GPUs against 8)")

@@ -94,6 +94,7 @@ def test_rows_become_cases_with_launches_and_meanings(tmp_path, db):
         (f"{HEADER}\na,b,c,5 ms,s\n", "not a number of s"),
         (f"{HEADER}\na,b,c,-1,s\n", "not a possible result"),
         (f"{HEADER}\na,b,c,1,\n", "unit is missing"),
+        (f"{HEADER},gpus\na,b,c,1,s,-1\n", "line 2: gpus cannot be -1"),
         (f"{HEADER}\na,b,c,1,s\na,b,c,2,s\n", "line 3 has the same case and metric as line 2"),
         (f"{HEADER}\na,b,c,1,s\na;b;d;2;s\n", "line 3: .* separator"),
         (f'{HEADER},x\na,b,c,1,s,"open\na,b,d,2,s,y\n', "quote is not closed"),

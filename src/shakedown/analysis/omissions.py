@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
-from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.dimensions import grouped, is_on_cpu
 from shakedown.model.attendance import Attendance, NodeHistory
 from shakedown.model.dataset import Dataset, Result
 
@@ -43,6 +43,9 @@ def omissions(rows: list[Result], attendance: Attendance, dataset: Dataset) -> I
         if not (example.ceiling_kind or example.metric_info.reference):
             # An application's scaling study runs on whichever nodes the scheduler gives it.
             like = [device for device in like if device[0] in tested_alone]
+            if is_on_cpu(example):  # nor does it take the nodes with GPUs for that
+                with_gpus = any(host in models for host, _ in had)
+                like = [device for device in like if with_gpus or device[0] not in models]
         reached = {host for host, _ in covered[test]}
         lacking = [
             (host, index)

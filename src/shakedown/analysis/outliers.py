@@ -128,14 +128,18 @@ def _fast_group(descending: Sequence[float], usual: float, noise: float) -> int:
 def like_device_sets(results: list[Result], context: Context) -> list[LikeDevices]:
     """Each case on its like devices, at the largest message, where jitter matters least."""
     found: list[LikeDevices] = []
-    for sweep in group_by_all_except(
-        (row for row in results if row.kind != "link"), (*WHERE, MESSAGE_SIZE)
-    ):
+    placed = (row for row in results if row.kind != "link" and _names_its_nodes(row))
+    for sweep in group_by_all_except(placed, (*WHERE, MESSAGE_SIZE)):
         sizes = [number(row, MESSAGE_SIZE) or 0 for row in sweep]
         largest = max(sizes)
         devices = best_of_each_device(compress(sweep, (size == largest for size in sizes)))
         found += by_model(devices, context)
     return found
+
+
+def _names_its_nodes(row: Result) -> bool:
+    """Whether it names half of them. A large job's log names only the node that wrote it."""
+    return (number(row, "nodes") or 1) <= 2 * max(len(row.nodes), 1)
 
 
 def by_model(devices: list[Result], context: Context) -> Iterator[LikeDevices]:

@@ -24,6 +24,7 @@ from shakedown.model.dataset import Result
 
 Reason = Unfit | Literal["no value", "alone", "other work", "other device", "uncounted", "part"]
 _DEEPER = 3  # times as much work in common, for which systems are left out of the mean
+_FIELD, _STRAY = 5, 5  # systems, and the ratio of the last but one to the last
 
 
 def mean_ratio(own: Sequence[Ranking], system: str, baseline: str) -> Ratio:
@@ -79,6 +80,13 @@ class OverallRanking:
     @property
     def has_unequal_gpus(self) -> bool:
         return any(len({entry.gpus for entry in one.entries} - {0}) > 1 for one in self.main)
+
+    @property
+    def stray(self) -> str | None:
+        """The last of a field, if it is so far behind that its run is in doubt."""
+        *_, before, last = self.systems
+        is_far = len(self.systems) >= _FIELD and self.ratio(before, last).value > _STRAY
+        return last if is_far else None
 
     def ratio(self, system: str, baseline: str | None = None) -> Ratio:
         return mean_ratio(self.main, system, baseline or self.baseline)
@@ -156,8 +164,14 @@ def _overall(every: list[Ranking], context: Analysis) -> OverallRanking:
     if depth(deepest) >= _DEEPER * depth(chosen):
         chosen = deepest
     partial = [one for one in every if one.systems != chosen]
-    baseline = baseline_among(sets[chosen][0].unscaled or set(chosen), context)
-    return OverallRanking(every[0].unit, baseline, sets[chosen], partial, context.margin)
+    eligible = sets[chosen][0].unscaled or set(chosen)
+    baseline = baseline_among(eligible, context)
+    overall = OverallRanking(every[0].unit, baseline, sets[chosen], partial, context.margin)
+    # A stray that nobody chose for the baseline would inflate every ratio.
+    is_chosen = context.is_baseline(overall.main[0].of(baseline).row)
+    if overall.stray == baseline and not is_chosen and (others := eligible - {baseline}):
+        return replace(overall, baseline=next(s for s in context.configurations if s in others))
+    return overall
 
 
 def _preference(own: list[Ranking]) -> tuple[bool, int, float]:

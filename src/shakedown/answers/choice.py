@@ -8,6 +8,7 @@ from shakedown.analysis.rankings import rankings
 from shakedown.answers.base import MAX_SCORES, MAX_SENTENCES, Answer, AnswerKind, summed_up
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.system_causes import rivals
+from shakedown.arguments.system_fields import scores_by_system
 from shakedown.arguments.system_pairs import range_score
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
@@ -24,11 +25,12 @@ def answer(assessment: Assessment) -> Answer | None:
     # Page 1 adds the worst score of any other subject.
     has_worse = any(s.status in ("fault", "weak") for one in unrelated for s in one.scores)
     room = MAX_SCORES - len(firsts) - has_worse
-    # A list of systems ends with the worst, which must stay.
-    scores = (
-        lead.scores if len(lead.scores) <= room else [*lead.scores[: room - 1], lead.scores[-1]]
-    )
-    notes = [*omissions(every[0], context)[:1], *remarks(every[0].main, context.name)[:1]]
+    scores, is_field = lead.scores[:room], len(every[0].systems) > 2
+    if is_field and len(every[0].main) == 1 and len(lead.scores) > room:
+        scores = scores_by_system(every[0], context, room)
+    # Page 1 quotes every unit, so the gravest remark on any of them belongs there.
+    unlike = remarks([one for overall in every for one in overall.main], context.name)
+    notes = [*omissions(every[0], context)[:1], *unlike[:1]]
     ranked = {system for one in rankings(context) for system in one.systems}
     if unranked := [context.name(name) for name in context.configurations if name not in ranked]:
         notes = [f"not compared, for want of shared work: {listing(unranked, 4)}", *notes[-1:]]
@@ -37,14 +39,15 @@ def answer(assessment: Assessment) -> Answer | None:
     own = summed_up([lead, *others])
     if assessment.options.chapters and len(every[0].systems) == 2:
         return _among_chapters(own, every, unrelated, assessment, "; ".join(notes))
-    rest = summed_up(unrelated)
+    # Advice on how to run one of many systems is beside the question, bar the weightiest.
+    advice = summed_up(unrelated).recommendations[: 1 if is_field else None]
     # With one unit there is room to say why, unless the summary has already.
     is_told = others or gains(every[0].main, *rivals(every[0]))
     why = [lead.cause] if lead.cause and not is_told else []
     return replace(
         own,
         sentences=[*own.sentences, *why],
-        recommendations=[*own.recommendations, *rest.recommendations],
+        recommendations=[*own.recommendations, *advice],
         scores=[*scores, *firsts],
         reference="Compared with",
         caveat="; ".join(notes),

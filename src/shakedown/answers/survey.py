@@ -2,7 +2,14 @@
 
 from dataclasses import replace
 
-from shakedown.answers.base import ANY_REFERENCE, MAX_SCORES, Answer, AnswerKind, summed_up
+from shakedown.answers.base import (
+    ANY_REFERENCE,
+    MAX_SCORES,
+    MAX_SENTENCES,
+    Answer,
+    AnswerKind,
+    summed_up,
+)
 from shakedown.arguments.base import Assessment, Score
 
 
@@ -15,8 +22,24 @@ def answer(assessment: Assessment) -> Answer:
     remarks = [one for one in scores if one.status != "unknown"][:MAX_SCORES]
     if len(remarks) > MAX_SCORES / 2 and all(one.status == "neutral" for one in remarks):
         scores = list(map(_in_one_cell, remarks))
-    sentences = found.sentences or [nothing]
-    return replace(found, sentences=sentences, scores=scores, reference=ANY_REFERENCE)
+    found = replace(
+        found, sentences=found.sentences or [nothing], scores=scores, reference=ANY_REFERENCE
+    )
+    unreferenced = [one for one in scores if one.verdict == "No reference" and not one.of_peak]
+    is_judged = any(one.of_peak or one.status == "fault" for one in scores)
+    return _as_unjudged(found) if 2 * len(unreferenced) > len(scores) and not is_judged else found
+
+
+def _as_unjudged(found: Answer) -> Answer:
+    """Bare speeds would read as praise, so the answer says that nothing grades them."""
+    doubt = "Most speeds have no peak or healthy range to go by, so they show nothing of health."
+    advice = "Before judging the machine, set these speeds against those of one known to be sound."
+    return replace(
+        found,
+        sentences=[*found.sentences[: MAX_SENTENCES - 1], doubt],
+        recommendations=[*found.recommendations, advice],
+        states=found.states[: MAX_SENTENCES - 1],
+    )
 
 
 def _in_one_cell(score: Score) -> Score:

@@ -18,7 +18,7 @@ from shakedown.arguments.scaling import judged_parts, series_label
 from shakedown.core.wording import capital, counted, digits, listing, percent, plural, times
 from shakedown.document import charts
 from shakedown.document.blocks import Figure, table
-from shakedown.document.results import metric_name, quantity
+from shakedown.document.results import metric_name
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.layout import distinct
@@ -204,18 +204,18 @@ def _imprecise(wide: list[Result], context: Evaluation) -> Argument:
         }
         for row in listed
     ]
-    caption = "The interval reaches beyond twice the result, so the result means little."
+    caption = "Each interval is so wide that its result means little."
     caption += f" The widest {len(listed)} are listed." if len(listed) < len(wide) else ""
     is_one = len(wide) == 1
     return Argument(
         name="imprecise-results",
         section=first.benchmark,
         claim=f"{'One result is' if is_one else f'{len(wide):,} results are'} too uncertain to use",
-        exhibit=table(caption, records, listed, "Launches"),
-        evidence=f"{capital(job_label(first, context))} is given as {amount(first)}, but "
-        f"could be as much as {quantity(first.ci_high or 0, first.unit, 3)}.",
+        exhibit=None if is_one else table(caption, records, listed, "Launches"),
+        evidence=f"{capital(job_label(first, context))} is given as {amount(first)}, but its 95% "
+        "interval reaches beyond twice that.",
         cause=f"The interval is so wide because it rests on {counted(first.n, 'launch')} "
-        "that disagree.",
+        f"that disagree{f', from {launches(first)}' if first.launch_values else ''}.",
         action=f"Repeat {'it' if is_one else 'each'} at least five times, and check that the "
         "launches did the same work.",
         status="unknown",

@@ -232,14 +232,17 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         ]
         for lead, own in zip(leading, codes.values(), strict=True)
     ]
-    shown = found if len(found) <= MAX_BARS else leading[:MAX_BARS]
+    shown = found if len(found) <= MAX_BARS else leading[: 2 * MAX_BARS]
     first, status = leading[0], status_of_all(found)
+    # A table of many codes is not headed by its first row.
+    is_list = len(leading) > 2 and status != "weak"
     briefly = [_in_brief(own, context) for own in alike]
     ends = (end(alike[0], key=lambda one: speed(one.headline)) for end in (max, min))
     fastest, slowest = (_name(one, context) + context.on_system(one.row) for one in ends)
     cases = f"the best case is {fastest}, and the worst {slowest}"
     if len(alike[0]) == 1 or not first.headline.has_direction:
-        cases = f"it is from {counted(first.row.n, 'launch')}"
+        cases = f"{briefly[0]} in {counted(first.row.n, 'launch')}" if is_list else ""
+        cases = cases or f"it is from {counted(first.row.n, 'launch')}"
     unbounded = (
         "no peak or healthy range is known for such work, so it is not judged"
         if status == "neutral"
@@ -248,7 +251,9 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     return Argument(
         name="applications",
         section=first.row.benchmark,
-        claim=capital(briefly[0]),
+        claim=f"{len(leading)} codes give speeds with no peak to hold them against"
+        if is_list and not any(one.peak for one in found)
+        else capital(briefly[0]),
         exhibit=_rates_exhibit(shown, context),
         evidence=sentences(sentence(cases, slowest_device(first, context)), sentence(unbounded)),
         cause=_power(first, context) or "",

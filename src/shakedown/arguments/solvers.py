@@ -13,6 +13,7 @@ from shakedown.analysis.dimensions import (
     names_in,
     number,
 )
+from shakedown.analysis.entries import nodes_of
 from shakedown.analysis.peaks import peak_in
 from shakedown.arguments.attained import (
     Attained,
@@ -43,7 +44,7 @@ from shakedown.arguments.rate_words import (
     shortfall_cause,
     span,
 )
-from shakedown.core.wording import capital, counted, joined, percent, size
+from shakedown.core.wording import capital, counted, joined, listing, percent, size
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import shown_in
@@ -111,7 +112,26 @@ def _case(one: Attained, found: list[Attained], context: Evaluation) -> str:
     """Such as "HPL on 8 GPUs"."""
     detail = case_words(one.row, [other.row for other in found], _ALONG)
     name = code_name(one.row, context) + (f" ({detail})" if detail else "")
-    return f"{name} on {counted(_count(one), _noun(one))}"
+    return f"{name} on {_devices(one, context)}"
+
+
+def _is_counted(one: Attained, context: Evaluation) -> bool:
+    """A log of several ranks need not say on how many nodes they ran."""
+    is_spread = one.device == "cpu" and (number(one.row, "ranks") or 1) > 1
+    return not is_spread or nodes_of(one.row, context) is not None
+
+
+def _devices(one: Attained, context: Evaluation) -> str:
+    if _is_counted(one, context):
+        return counted(_count(one), _noun(one))
+    return f"{number(one.row, 'ranks'):,.0f} processes"
+
+
+def _a_device(one: Attained, context: Evaluation) -> str:
+    """The rate of one GPU or node, or else of the whole job."""
+    if _is_counted(one, context):
+        return f"{rate(one.row, _count(one))} a {_noun(one)}"
+    return f"{rate(one.row)} on {_devices(one, context)}"
 
 
 def _subject(found: list[Attained], several: str, context: Evaluation) -> str:
@@ -139,14 +159,18 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     if is_small:
         action = "Repeat the solve with a matrix that fills most of the memory before quoting it."
     elif best.row.program != OUR_PROGRAM:
-        action = f"Plan large dense solves on {rate(best.row, _count(best))} a {_noun(best)}."
+        action = (
+            f"Plan large dense solves on {_a_device(best, context)}{context.on_system(best.row)}."
+        )
     stated = [best] if best is worst else [best, worst]
     summary = joined(
         f"{code_name(best.row, context)} solves dense equations at {rate(best.row)} on "
-        f"{counted(_count(best), _noun(best))}",
+        f"{_devices(best, context)}",
         f"{percent(best.share)} of peak" if best.peak else "",
         "with a matrix too small to show the limit" if is_small else "",
     )
+    lowest = f"the lowest case reaches {low}"
+    lowest += ", likely for its small matrix" if is_small_solve(worst.row, context) else ""
     return Argument(
         name="dense-solve",
         section=best.row.benchmark,
@@ -159,7 +183,7 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
         action=shortfall_action(worst, context) if status == "weak" else action,
         status=status,
         weight=0.7,
-        summary=sentence(summary, "" if worst is best else f"the lowest case reaches {low}"),
+        summary=sentence(summary, "" if worst is best else lowest),
         scores=[scored(capital(_case(one, found, context)), one, context) for one in stated],
         covers=findings_of(found),
     )
@@ -205,7 +229,13 @@ def _dense_figure(
 def _spread(found: list[Attained]) -> str:
     share = percent(min(map(_each, found)) / max(map(_each, found)))
     each = f" for each {_noun(found[0])}" if max(map(_count, found)) > 1 else ""
-    return f"The slowest case gives {share} of the fastest's rate{each}."
+    kinds = {"systems": "configuration", "programs": "benchmark"}
+    unlike = [
+        word for word, field in kinds.items() if len({getattr(o.row, field) for o in found}) > 1
+    ]
+    unlike += ["sizes"] if len({number(one.row, ORDER) for one in found}) > 1 else []
+    apart = f" The cases are of different {listing(unlike)}." if unlike else ""
+    return f"The slowest case gives {share} of the fastest's rate{each}.{apart}"
 
 
 def _per_device_figure(
@@ -237,7 +267,7 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     peak, memory = peak_in("arithmetic", first.row, context), _memory(first, context)
     allowed = memory[0] / _BYTES_AN_OPERATION if memory else None
     name = capital(code_name(first.row, context))
-    each = f"{rate(first.row, _count(first))} a {noun}"
+    each = _a_device(first, context)
     of_peak = f"{percent(first.value / peak.value)} of the arithmetic peak" if peak else ""
     is_bound = bool(allowed and _BOUND <= _each(first) / allowed <= 1 / _BOUND)
     least = f"the least for each {noun} is {rate(worst.row, _count(worst))}, from "
@@ -245,6 +275,10 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     rules = (one.unmet for one in context.found(Official) if first.row in one.rows)
     unmet = any({"too-short", "too-small"}.intersection(own) for own in rules)
     is_one_system = len({one.row.configuration for one in found}) == 1
+    action = "Choose hardware for sparse solvers by memory bandwidth, and not by arithmetic."
+    if allowed and not is_bound:
+        action = f"Run {name} and a test of memory on the same hardware, to see what limits it."
+    rates = f"{rate_span(map(_each, found), first.row.unit)} a {noun}"
     return Argument(
         name="sparse-solve",
         section=first.row.benchmark,
@@ -264,17 +298,19 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
             ),
         ),
         cause=_sparse_cause(first, *memory) if memory else None,
-        action="Choose hardware for sparse solvers by memory bandwidth, and not by arithmetic.",
+        action=action,
         status=status_of_all(found),
         weight=0.55,
-        summary=f"Sparse equations are solved at {rate_span(map(_each, found), first.row.unit)}"
-        f" a {noun}{', likely held back by its memory' if is_bound else ''}.",
+        summary=f"Sparse equations are solved at {rates if _is_counted(first, context) else each}"
+        f"{', likely held back by its memory' if is_bound else ''}.",
         scores=[scored(capital(_case(first, found, context)), first, context)],
     )
 
 
 def _memory(one: Attained, context: Evaluation) -> tuple[float, str] | None:
     """One device's bandwidth, as measured or else at its peak, and whose figure that is."""
+    if not _is_counted(one, context):
+        return None
     if triad := reference_result(one, "triad", context):
         return triad.value, context.short_name(triad.row.benchmark)
     peak = peak_in("memory", one.row, context)

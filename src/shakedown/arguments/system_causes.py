@@ -40,7 +40,25 @@ def cause_of(overall: OverallRanking, context: Evaluation) -> str | None:
     by_scale = _by_scale(overall, system, baseline)
     if by_scale or is_tie(ratio, context.margin):
         return by_scale
+    if model := shared_gpu(overall, context):
+        return (
+            f"The GPUs are of one model, the {model}, so the gap likely comes from their hosts, "
+            "their settings or the way in which the work was run."
+        )
     return _by_cores(overall, context) or _by_gpu_design(overall, context)
+
+
+def shared_gpu(overall: OverallRanking, context: Evaluation) -> str | None:
+    """The model, if the rivals are compared GPU for GPU and have the same."""
+
+    def model(entry: Entry) -> str:
+        machine = context.machine(entry.row)
+        names = {gpu.name or "" for gpu in machine.gpus} if machine else set()
+        return str(entry.row.settings.get("gpu_model") or (names.pop() if len(names) == 1 else ""))
+
+    models = {model(one.of(system)) for one in overall.main for system in rivals(overall)}
+    is_one = overall.unit == "gpu" and len(models) == 1
+    return models.pop().removeprefix("NVIDIA ") or None if is_one else None
 
 
 def by_limit(found: Gains, context: Evaluation) -> str:

@@ -119,7 +119,7 @@ def among_many(overall: OverallRanking, context: Evaluation) -> Argument:
         ),
         evidence=_evidence(field),
         cause=None,
-        action=_action(field),
+        action=_action(field) + _doubt(field),
         summary=_energy_summary(field) or f"{scope}, {_summary(field)}.",
         advice=advice if len(overall.places) > 1 or others else "",
         scores=_scores(field),
@@ -183,7 +183,8 @@ def _figure(field: _Field, baseline: str) -> Figure:
     )
     caption += f"last, {'in' if field.is_one_work else 'in the geometric mean over'} {field.work}"
     caption += ", each at its best configuration."
-    caption += f" {len(order) - len(bars)} are not drawn." if len(bars) < len(order) else ""
+    if undrawn := [context.name(name) for name in order if name not in kept]:
+        caption += f" Not drawn, from near the end: {listing(undrawn, 4)}."
     chart = ratio_bars(bars, overall, context.name(baseline))
     return Figure(caption, lambda: chart, rows_in(overall.main))
 
@@ -249,6 +250,13 @@ def _action(field: _Field) -> str:
     )
 
 
+def _doubt(field: _Field) -> str:
+    if not (stray := field.overall.stray):
+        return ""
+    gap = times(field.overall.ratio(field.overall.systems[-2], stray).value)
+    return f" Check how {field.name(stray)} was run: even the last but one does {gap} as well."
+
+
 def _scores(field: _Field) -> list[Score]:
     overall, name = field.overall, field.context.name
     if ratios := _energy_ratios(field):
@@ -258,7 +266,7 @@ def _scores(field: _Field) -> list[Score]:
         return [Score(f"Energy for {field.work}", result, reference=base, rows=rows)]
     what = "" if field.unit in ("node", "system") else MEASURES[field.unit]
     if field.is_one_work and not what:
-        return _scores_by_system(field)
+        return scores_by_system(overall, field.context, _MAX_SCORES)
     scores = []
     for work, own in field.by_work.items():
         (first, *tied), *_ = groups = field.leaders(own)
@@ -272,10 +280,11 @@ def _scores(field: _Field) -> list[Score]:
     return scores
 
 
-def _scores_by_system(field: _Field) -> list[Score]:
-    overall = field.overall
+def scores_by_system(overall: OverallRanking, context: Evaluation, room: int) -> list[Score]:
+    """For one work. The last keeps its row, and those before it share one if there is no room."""
+    field = _Field(overall, context)
     [ranking], order = overall.main, overall.systems
-    shown = order if len(order) <= _MAX_SCORES else [*order[: _MAX_SCORES - 1], order[-1]]
+    shown = order if len(order) <= room else [*order[: room - 2], order[-1]]
     scores = []
     for group in overall.places:
         place = f"{order.index(group[0]) + 1} of {len(order)}{', tied' if group[1:] else ''}"
@@ -294,4 +303,15 @@ def _scores_by_system(field: _Field) -> list[Score]:
                     rows=[entry.row],
                 )
             )
+    if rest := [name for name in order if name not in shown]:
+        ratios = span([overall.ratio(name).value for name in rest])
+        ends = dict.fromkeys(_result(ranking, name) for name in (rest[-1], rest[0]))
+        together = Score(
+            f"{field.work} on {listing(map(context.name, rest), 3)}",
+            "" if any(map(ranking.is_scaled, rest)) else " to ".join(ends),
+            reference=f"{ratios} {field.name(overall.baseline)}",
+            verdict=f"{room - 1} to {len(order) - 1} of {len(order)}",
+            rows=[ranking.of(name).row for name in rest],
+        )
+        scores.insert(-1, together)
     return scores

@@ -8,7 +8,7 @@ from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio, over
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
 from shakedown.arguments.base import Argument, Score
-from shakedown.arguments.system_causes import by_limit, rivals
+from shakedown.arguments.system_causes import by_limit, rivals, shared_gpu
 from shakedown.arguments.system_fields import limiting_resource, ratio_bars, scope_of
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
@@ -27,7 +27,7 @@ from shakedown.document.results import quantity
 from shakedown.topics.base import Evaluation
 from shakedown.topics.rankings import against_each
 
-_MAX_DETAILED, _MAX_BARS = 8, 12
+_MAX_DETAILED, _MAX_BARS = 8, 14
 _TESTS = {"triad": "Memory", "matrix_product": "Arithmetic"}
 _HIDDEN = 1.1  # a single ratio this far below every bar is told as well
 _FLATTERED = 1.05  # the same, where the summary would say that all the work gains
@@ -106,6 +106,9 @@ class _Pair:
         benchmarks = grouped(parts, lambda part: part.rankings[0].benchmark)
         if len(parts) == len(self.parts) and len(benchmarks) > 3:
             return f"all {len(benchmarks)} benchmarks"
+        on_gpus = [part for part in self.parts if part.rankings[0].is_on_gpus]
+        if len(benchmarks) > 3 and len(parts) == len(on_gpus) and all(p in on_gpus for p in parts):
+            return f"the {len(benchmarks)} benchmarks on GPUs"
         names = []
         for benchmark, own in benchmarks.items():
             every = [part for part in self.parts if part.rankings[0].benchmark == benchmark]
@@ -129,8 +132,10 @@ class _Pair:
         lowest = self.parts[-1].ratio.value
         if ratio > (min(1, lowest) / _HIDDEN if self.level or self.behind else lowest / _FLATTERED):
             return ""
-        where = joined(work_name(rows_in([worst]), rows_in(every)), count_name(worst))
-        return f"; the lowest single ratio is {times(ratio)}, in {where}"
+        work = work_name(rows_in([worst]), rows_in(every))
+        if any(worst is one for part in self.parts for one in part.rankings):
+            return f"; these are means, and the ratio falls to {times(ratio)} in {work}"
+        return f"; other job sizes go as low as {times(ratio)}, in {work} on {count_name(worst)}"
 
     def ratios(self, parts: list[_Part]) -> str:
         return span([part.ratio.value for part in parts])
@@ -182,7 +187,8 @@ def _claim(pair: _Pair) -> str:
         return f"the {'size of the job' if by_size else 'work'} decides between {name} and {base}"
     side, parts = ("ahead of", pair.ahead) if pair.ahead else ("behind", pair.behind)
     if not pair.level:
-        extent = " in every benchmark" if pair.overall.benchmarks[1:] else ""
+        count = len(pair.overall.benchmarks)
+        extent = f" in {pair.works(parts)}" if count > 1 else ""
         return f"{name} is {side} {base}{extent}"
     where = pair.works(parts) if len({part.work for part in parts}) == 1 else "some of the work"
     return f"{name} is {side} {base} in {where}"
@@ -294,7 +300,7 @@ def _evidence(pair: _Pair) -> str:
         return f"{work}: {', against '.join(sides)}"
 
     if len(every) == 1:
-        return f"Each is at its best in {told(every[0])}."
+        return f"These are their best results in {told(every[0])}."
     low, high = (times(every[at].ratio(pair.system, pair.baseline).value) for at in (0, -1))
     if low == high:
         return f"The ratio is {high} throughout, as in {told(every[-1])}."
@@ -320,13 +326,18 @@ def _choice(pair: _Pair) -> tuple[str, str]:
         )
     best, other = (pair.name, pair.base) if pair.ahead else (pair.base, pair.name)
     parts = pair.ahead or pair.behind
+    if shared_gpu(pair.overall, pair.context):
+        return (
+            f"Find what holds the GPUs of {other} back: compare the hosts, the power limits and "
+            "the ranks and threads of the runs.",
+            f"Find out why the same GPUs do less in {other} than in {best}.",
+        )
     if pair.unit in ("node", "gpu"):
-        gaps = [max(part.ratio.value, 1 / part.ratio.value) for part in parts]
+        gap = min(max(part.ratio.value, 1 / part.ratio.value) for part in parts)
         unit = plural(f"{pair.unit}s", 1)
         action = (
             f"{'Where they differ, a' if pair.level else 'A'} {unit} of {best} is the better buy "
-            "unless it "
-            f"costs more than {span(gaps)} as much as one of {other}."
+            f"if it costs less than {times(gap)} as much as one of {other}."
         )
     else:
         action = f"Prefer {best} for such work, after checking the gap on a problem of your own."

@@ -24,7 +24,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     every = overall_rankings(context)
     for one in every:
         argument = (between_two if len(one.systems) == 2 else among_many)(one, context)
-        notes = remarks(one.at_every_count, context.name)[:2]
+        notes = remarks(one.at_every_count, context.name)[:3]
         notes += (
             omissions(one, context)[:2] if one.unit in SPEED_UNITS else _undeclared(one, context)
         )

@@ -20,6 +20,7 @@ from shakedown.arguments.rate_words import (
 from shakedown.core.wording import capital, counted, joined, listing, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.document.rankings import span
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.sweeps import SweepResult
@@ -84,20 +85,27 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     nodes = number(first.best, "nodes") or 1
     where = f"on {counted(nodes, 'nodes')} " if nodes > 1 else ""
     is_version = first.names == ("program_version",)
-    others = [f"{one.at(one.best)} for {_name(one, context)}" for one in found[1:3]]
+    others = [
+        f"{times(one.gain)} for {_name(one, context)} with {one.at(one.best)}" for one in found[1:3]
+    ]
+    best, worst = first.at(first.best), first.at(first.worst)
+    # Of the cases in which this was tried, it is the one that gains most.
+    gains = {times(one.gain) for own in kinds.values() if first in own for one in own}
+    gain = f"{'up to ' if len(gains) > 1 else ''}{times(first.gain)}"
     yield Argument(
         name="tuning",
         section=first.best.benchmark,
-        claim=f"The right {'version' if is_version else 'setting'} makes {name} "
-        f"{times(first.gain)} as fast",
+        claim=f"{capital(name)} runs {gain} as fast with {best} as with {worst}"
+        if len(first.names) == 1
+        else f"The right settings make {name} {gain} as fast as the worst",
         exhibit=_figure(found, context),
         evidence=sentences(
             sentence(
-                f"{where}the result is {rate(first.best)} with {first.at(first.best)}, and "
-                f"{rate(first.worst)} with {first.at(first.worst)}",
+                f"{where}the result is {rate(first.best)} with {best}, and "
+                f"{rate(first.worst)} with {worst}",
                 tie or "",
             ),
-            sentence(f"the next largest gains come from {listing(others)}" if others else ""),
+            sentence(f"other settings gain {listing(others)}" if others else ""),
         ),
         cause=_cause(first, context),
         action="Start from these settings, and check that a lower precision is accurate enough."
@@ -106,8 +114,10 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         if is_version
         else "Start from these settings, and sweep them again when the problem changes.",
         weight=0.45,
-        summary=f"Settings change the speed of {name} by up to {times(first.gain)}.",
-        advice=f"Run {name} with {first.at(first.best)}.",
+        summary=f"{'The version changes' if is_version else 'Settings change'} the speed of {name} "
+        f"by up to {times(first.gain)}.",
+        advice=f"Run {name} with {best}"
+        + (", if that is accurate enough." if "precision" in first.names else "."),
     )
 
 
@@ -143,7 +153,8 @@ def _figure(found: list[_Choice], context: Evaluation) -> Figure:
     if len(found) == 1:
         [one] = found
         rows = thinned(sorted(one.rows, key=speed), MAX_BARS)
-        caption = f"{capital(one.at(one.best))} is the best of the {len(one.rows)} that were tried."
+        rank = "better of the two" if len(one.rows) == 2 else f"best of the {len(one.rows)}"
+        caption = f"{capital(one.at(one.best))} is the {rank} that were tried."
         return Figure(
             caption, partial(rate_bars, [(one.at(row), row) for row in rows], context), rows
         )
@@ -158,5 +169,8 @@ def _figure(found: list[_Choice], context: Evaluation) -> Figure:
         for one in found
     ]
     chart = Bars("Speed over that of the worst setting", bars, [Mark(1, "worst setting")])
-    caption = f"Each of {len(found)} choices is worth {times(found[-1].gain)} or more."
+    caption = (
+        f"The best setting is {span([one.gain for one in found])} as fast as the worst. Each bar "
+        "is the case that gains most."
+    )
     return Figure(caption, lambda: chart, [row for one in found for row in (one.best, one.worst)])

@@ -220,7 +220,7 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     bases = {own[1] for _, own in changes}
     rows = [row for one, _ in changes for row in (one.subject, one.baseline)]
     up_to = "up to " if sum(own == (side, base) for _, own in changes) > 1 else ""
-    effect = f"speeds {what} up by {up_to}{percent(pair.ratio.value - 1)}"
+    effect = f"makes {what} {up_to}{percent(pair.ratio.value - 1)} faster"
     if pair.ratio.value < 1:
         effect = f"slows {what} by {up_to}{percent(1 - pair.ratio.value)}"
     return Argument(

@@ -10,6 +10,7 @@ from shakedown.analysis.inventory import Shortfall
 from shakedown.analysis.rollcall import RollCall
 from shakedown.compare.matching import like_case
 from shakedown.core.wording import counted, listing, plural
+from shakedown.document.hardware_names import cpu_name
 from shakedown.document.results import why_no_value
 from shakedown.document.rollcall import failure_text, shortfall_text
 from shakedown.model.attendance import Names, NodeHistory
@@ -21,9 +22,10 @@ Absence = Literal["lost", "untested", "unasked"]
 
 
 def _may_be_one(old: NodeHistory, new: NodeHistory) -> bool:
-    """Whether two nodes of one name share a GPU, as far as that is known."""
-    before, after = ({gpu.uuid for gpu in node.gpus.values()} - {None} for node in (old, new))
-    return bool(before & after) or not (before and after)
+    """Whether two nodes of one name share a GPU and a model of CPU, as far as that is known."""
+    gpus = ({gpu.uuid for gpu in node.gpus.values()} - {None} for node in (old, new))
+    cpus = ({cpu_name(m.cpu.model or "") for m in node.descriptions} - {""} for node in (old, new))
+    return all(before & after or not (before and after) for before, after in (gpus, cpus))
 
 
 def _benchmark(row: Result) -> Hashable:

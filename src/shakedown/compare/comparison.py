@@ -47,6 +47,7 @@ class RunComparison:
     roll_call: RollCall = field(default_factory=RollCall)  # the candidate's
     parts: list[tuple[Absence, str]] = field(default_factory=list)  # sentences on nodes and parts
     rankings: list[Ranking] = field(default_factory=list)  # of unlike systems, at their best
+    two_machines: list[tuple[str, str]] = field(default_factory=list)  # not one before and after
 
     @property
     def confidence(self) -> float:
@@ -119,6 +120,7 @@ def compare_systems(
         ]
         # Between like systems nothing takes the place of a case, so that nothing hides its fall.
         is_like = not absences or absences.is_same_machine
+        comparison.two_machines.extend([] if is_like else [names])
         is_renamed = absences and not pairs and rows[0][0].system != rows[1][0].system
         cases = {like_case(before) for before, _ in pairs}
         is_wanted = by or is_renamed or not is_like

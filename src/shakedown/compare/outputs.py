@@ -10,6 +10,7 @@ from shakedown.analysis.dimensions import (
     in_order,
     node_of,
     nodes_at_ends,
+    number,
     runs_behind,
     value_of,
 )
@@ -18,9 +19,16 @@ from shakedown.compare.absences import ABSENT
 from shakedown.compare.changes import FALSE_ALARMS, LARGE_FALL, NO_DIRECTION, Change, can_regress
 from shakedown.compare.comparison import RunComparison, Unmatched
 from shakedown.compare.matching import ResultSet
-from shakedown.compare.unlike import how_compared, overall_texts, unlike_caveats
+from shakedown.compare.unlike import (
+    BASELINE,
+    CANDIDATE,
+    how_compared,
+    idles_gpus,
+    overall_texts,
+    unlike_caveats,
+)
 from shakedown.core.terminal import bullets, paragraph, table
-from shakedown.core.wording import capital, counted, digits, joined, listing, percent
+from shakedown.core.wording import capital, counted, digits, joined, listing, percent, with_detail
 from shakedown.document.rankings import count_name, rows_in, work_name
 from shakedown.document.results import case_name, name_of, quantity, run_caveats
 from shakedown.document.rollcall import not_tested_texts, retirement_text
@@ -48,16 +56,28 @@ class Namer:
     def of(self, change: Change) -> str:
         """The result's name, or its work's if the two sides ran that in different ways."""
         if not (ranking := change.ranking):
-            return self(change.subject)
+            return self(change.subject) + _other_counts(change)
         system = f"{change.subject.configuration}: " if self._systems else ""
-        device = "CPUs" if ranking.bars_gpus and any(e.has_gpus for e in ranking.entries) else ""
+        new, old = (ranking.of(side).gpus for side in (CANDIDATE, BASELINE))
+        device = "CPUs" if idles_gpus(ranking) else ""
+        is_unequal = new and old and new != old and ranking.unit != "gpu"
+        gpus = f"{counted(new or 0, 'gpus')} against {digits(old or 0)}" if is_unequal else ""
         work = work_name(rows_in([ranking]), self._ranked)
-        return system + joined(work, device, count_name(ranking))
+        return system + with_detail(joined(work, device, count_name(ranking)), gpus)
 
     def __call__(self, row: Result) -> str:
         return (f"{row.configuration}: " if self._systems else "") + case_name(
             row, node=self.names_nodes
         )
+
+
+def _other_counts(change: Change) -> str:
+    """What the baseline ran on, where a case such as "all GPUs" came to another number there."""
+    for name in ("nodes", "gpus", "ranks", "threads"):
+        old, new = (number(row, name) for row in (change.baseline, change.subject))
+        if old and new and old != new:
+            return f" (against {counted(old, name)})"
+    return ""
 
 
 def result_set_name(results: ResultSet) -> str:
@@ -175,7 +195,7 @@ def headline(comparison: RunComparison) -> str:
         return f"Inconclusive: {listing(_doubts(comparison))}."
     if not comparison.regressed:
         is_open = all(change.verdict == "inconclusive" for change in comparison.changes)
-        if is_open and not all(map(_is_far_ahead, comparison.changes)):
+        if is_open and not all(map(is_far_ahead, comparison.changes)):
             return "No regression is shown, though a small one is not ruled out."
         return "No regression is shown."
     parts = []
@@ -190,11 +210,15 @@ def headline(comparison: RunComparison) -> str:
     rows = [change.subject for change in comparison.regressions]
     rows += [each.counterpart or each.row for each in comparison.lost]
     nodes = sorted({node for row in rows for node in row.nodes}, key=in_order)
-    where = f", on {listing(nodes)}" if nodes and Namer(comparison).names_nodes else ""
+    # The hosts that another machine's best jobs happened to run on are not at fault.
+    is_placed = comparison.lost or not all(change.ranking for change in comparison.regressions)
+    where = (
+        f", on {listing(nodes)}" if nodes and is_placed and Namer(comparison).names_nodes else ""
+    )
     return f"Regression: {listing(parts)}{where}."
 
 
-def _is_far_ahead(change: Change) -> bool:
+def is_far_ahead(change: Change) -> bool:
     """Whether it gained as much as would count as a fall without an interval."""
     return bool(change.known_ratio and change.known_ratio.value * (1 - LARGE_FALL) > 1)
 

@@ -71,15 +71,23 @@ def _namer(ranking: Ranking) -> dict[str, str]:
     return names if len(set(names.values())) > 1 else {side: f"the {side}" for side in names}
 
 
+def idles_gpus(ranking: Ranking) -> bool:
+    return ranking.bars_gpus and any(entry.has_gpus for entry in ranking.entries)
+
+
 def overall_texts(rankings: list[Ranking]) -> list[str]:
     """A sentence for each pair of systems and unit, on the fewest nodes or GPUs of each work."""
     texts = []
-    for own in grouped(rankings, lambda one: (one.unit, *_namer(one).values())).values():
+    # A mean over both would credit the GPUs with what the CPUs did.
+    ordered = sorted(rankings, key=lambda one: (one.unit == "gpu", idles_gpus(one)))
+    kinds = grouped(ordered, lambda one: (one.unit, idles_gpus(one), *_namer(one).values()))
+    for own in kinds.values():
         main, unit, name = fewest_of_each_work(own), own[0].unit, _namer(own[0]).__getitem__
         new, old = (with_counts(side, main, name) for side in (CANDIDATE, BASELINE))
         ratio = times(mean_ratio(main, CANDIDATE, BASELINE).value)
         mean = " in the geometric mean" if len(main) > 1 else ""
-        texts.append(f"{capital(BY_UNIT[unit])}, {new} {performs(unit, ratio, old)}{mean}.")
+        scope = BY_UNIT[unit] + (" on the CPUs alone" if idles_gpus(own[0]) else "")
+        texts.append(f"{capital(scope)}, {new} {performs(unit, ratio, old)}{mean}.")
     return texts
 
 

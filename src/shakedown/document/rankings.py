@@ -54,10 +54,10 @@ _UNSAID = (*_HOW, "size", "gpu_set", "gpu_model", "file", "folder")
 
 
 def performs(unit: Unit, ratio: str, baseline: str) -> str:
-    """A predicate such as "is 1.4× as fast as b"."""
+    """A predicate such as "is 1.4× as fast as b", to follow the unit's words."""
     if unit in SPEED_UNITS:
         return f"is {ratio} as fast as {baseline}"
-    return f"gives {ratio} the {MEASURES[unit]} of {baseline}"
+    return f"does {ratio} the work of {baseline}"
 
 
 def span(ratios: Sequence[float]) -> str:
@@ -137,9 +137,9 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
     firsts = [own[0] for own in grouped(rankings, lambda one: one.benchmark).values()]
     found = [clause for one in rankings for clause in _on_counts(one, name)]
     found += [clause for one in firsts for clause in _on_programs(one)]
-    if resized := [one for one in firsts if len({str(problem_size(e)) for e in one.entries}) > 1]:
-        programs = listing((program_name(rows_in([one])) for one in resized), 4)
-        found.append(f"each system had a problem of its own size in {programs}")
+    if resized := [one for one in rankings if len({str(problem_size(e)) for e in one.entries}) > 1]:
+        programs = listing(dict.fromkeys(program_name(rows_in([one])) for one in resized), 4)
+        found.insert(0, f"each system had a problem of its own size in {programs}")
     if any(one.entries[0].meter == "unnamed" for one in rankings):
         found.append("the results do not name their power meter")
     return list(dict.fromkeys(found))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.analysis.overall_rankings import fewest_of_each_work
 from shakedown.analysis.pairs import Ratio
-from shakedown.analysis.rankings import is_tie
+from shakedown.analysis.rankings import Ranking, is_tie
 from shakedown.answers.base import MAX_RECOMMENDATIONS, MAX_SCORES, MAX_SENTENCES
 from shakedown.arguments.base import Argument, severity
 from shakedown.compare.absences import ABSENT
@@ -17,15 +18,17 @@ from shakedown.compare.outputs import (
     case_count,
     caveats,
     headline,
+    is_far_ahead,
     ranked,
     tally,
     unmatched_cells,
     verdict_word,
 )
-from shakedown.compare.unlike import BASELINE, CANDIDATE, overall_texts
-from shakedown.core.wording import capital, counted, digits, joined, listing, times
-from shakedown.document.blocks import UNTESTED, Figure, FrontPage, Table, table
+from shakedown.compare.unlike import BASELINE, CANDIDATE, idles_gpus, overall_texts
+from shakedown.core.wording import capital, counted, digits, joined, listing, times, uncapital
+from shakedown.document.blocks import Figure, FrontPage, Table, table
 from shakedown.document.charts import Bars, Mark, Status
+from shakedown.document.hardware_names import cpu_name
 from shakedown.document.rankings import (
     BY_UNIT,
     configuration,
@@ -39,6 +42,7 @@ from shakedown.document.results import name_of, quantity, value_text
 from shakedown.model.dataset import Result
 
 _MAX_BARS, _SHORT = 12, 24
+_SINGLE = "Some results are of one launch, so their scatter is unknown."
 _WORDS: dict[Status, str] = {
     "fault": "Worse",
     "weak": "Looks worse",
@@ -63,11 +67,13 @@ def unmatched_table(caption: str, unmatched: list[Unmatched], name: Namer) -> Ta
 
 def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
     sentences = [headline(comparison), *(one.summary for one in found if one.summary)]
-    if comparison.outcome == "no regression" and comparison.rankings:
-        # Between two machines, that nothing regressed is no news.
-        is_news = not all(one.ranking for one in comparison.changes)
-        sentences = [*sentences[1:2], *sentences[:is_news], *sentences[2:]]
     new, old = _sides(comparison)
+    if _is_a_choice(comparison) and not (comparison.lost or comparison.parts_that_are("lost")):
+        # A machine that is slower than another has not regressed, so the ratios lead.
+        is_open = comparison.outcome == "inconclusive" or not sentences[1:]
+        sentences = [*sentences[1:MAX_SENTENCES], *sentences[:is_open]]
+    elif comparison.outcome == "no regression" and comparison.rankings:
+        sentences = [*sentences[1:2], *sentences[:1], *sentences[2:]]
     is_single = any(min(one.subject.n, one.baseline.n) < 2 for one in comparison.changes)
     return FrontPage(
         question=f"Is {new} as good as {old}?",
@@ -75,7 +81,7 @@ def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
         scorecard=_scorecard(comparison),
         chart=_chart(comparison),
         recommendations=[one.advice for one in found if one.advice][:MAX_RECOMMENDATIONS],
-        caveat=" ".join([*caveats(comparison)[:2], *([UNTESTED] if is_single else [])]),
+        caveat=" ".join([*caveats(comparison)[:2], *([_SINGLE] if is_single else [])]),
     )
 
 
@@ -85,10 +91,18 @@ def _sides(comparison: RunComparison) -> tuple[str, str]:
     return (new, old) if new != old else ("the candidate", "the baseline")
 
 
+def _is_a_choice(comparison: RunComparison) -> bool:
+    """Whether it sets one machine against another, and not against its own past."""
+    return bool(comparison.two_machines) and len(comparison.candidate.systems) == 1
+
+
 def _verdict(change: Change, comparison: RunComparison) -> str:
     is_open = _status(change) == "neutral" and change.ranking and change.known_ratio
     is_ahead = is_open and change.ratio.value > 1 and not is_tie(change.ratio, comparison.margin)
-    return "Looks better" if is_ahead else _WORDS[_status(change)]
+    if is_ahead:  # a fall of this size is called worse without an interval too
+        return "Better" if is_far_ahead(change) else "Looks better"
+    is_level = _status(change) == "neutral" and _is_a_choice(comparison)
+    return "No gap shown" if is_level else _WORDS[_status(change)]
 
 
 def _status(change: Change) -> Status:
@@ -160,25 +174,36 @@ def _scorecard(comparison: RunComparison) -> Table | None:
     return replace(card, statuses=[*statuses, *map(_status, shown)]) if cells else None
 
 
+def _opening(side: str) -> str:
+    """At the start of a sentence, where a system's name keeps its own spelling."""
+    return capital(side) if side.startswith("the ") else side
+
+
 def _figure(changes: list[Change], caption: str, comparison: RunComparison) -> Figure | None:
     """None of fewer than two ratios, which a sentence gives as well."""
     name, drawn = Namer(comparison), [one for one in changes if one.known_ratio][:_MAX_BARS]
+    (new, old), is_marked = _sides(comparison), not _is_a_choice(comparison)
     bars = [
         replace(
             ratio_bar(capital(name.of(one)), one.ratio, one.subject.configuration),
-            status=_status(one) if one.regression or one.looks_slower else "neutral",
+            status=_status(one)
+            if is_marked and (one.regression or one.looks_slower)
+            else "neutral",
         )
         for one in drawn
     ]
-    chart = Bars("Candidate relative to the baseline (more is better)", bars, [Mark(1, "baseline")])
-    caption = caption.format(span([bar.value for bar in bars] or [1]))
+    axis = f"{_opening(new)} relative to {old} (more is better)"
+    chart = Bars(axis, bars, [Mark(1, old.removeprefix("the "))])
+    ratios = span([bar.value for bar in bars] or [1])
+    caption = f"{caption}, {new}" if caption else _opening(new)
+    caption += f" reaches {ratios} the result of {old}."
     return Figure(caption, lambda: chart, rows_of(drawn)) if len(bars) > 1 else None
 
 
 def _chart(comparison: RunComparison) -> Figure | None:
     shown, is_reduced = _shown(comparison, _MAX_BARS)
-    which = "At its worst in each of these benchmarks, the" if is_reduced else "The"
-    return _figure(shown, f"{which} candidate reaches {{}} of the baseline.", comparison)
+    where = "At its worst in each of these benchmarks" if is_reduced else ""
+    return _figure(shown, where, comparison)
 
 
 def arguments(comparison: RunComparison) -> list[Argument]:
@@ -218,46 +243,71 @@ def _losses(comparison: RunComparison) -> Iterator[Argument]:
 def _at_their_best(comparison: RunComparison) -> Iterator[Argument]:
     if not (rankings := comparison.rankings):
         return
-    every, records = rows_in(rankings), []
-    for one in rankings:
-        record = {"Work": capital(joined(work_name(rows_in([one]), every), count_name(one)))}
-        for side in (CANDIDATE, BASELINE):
+    every, records, (new, old) = rows_in(rankings), [], _sides(comparison)
+    is_long = len(rankings) > _MAX_BARS
+    for one in _ends(fewest_of_each_work(rankings)) if is_long else rankings:
+        work = joined(work_name(rows_in([one]), every), "CPUs" if idles_gpus(one) else "")
+        record = {"Work": capital(joined(work, count_name(one)))}
+        for side, name in zip((CANDIDATE, BASELINE), (new, old), strict=True):
             how = configuration(one.of(side))
-            record[capital(side)] = value_text(one.of(side).row) + (f" with {how}" if how else "")
+            record[_opening(name)] = value_text(one.of(side).row) + (f" with {how}" if how else "")
         records.append(record | {"Ratio": times(one.ratio(CANDIDATE, BASELINE).value)})
     ratios = [one.ratio(CANDIDATE, BASELINE).value for one in rankings]
     places = dict.fromkeys(
         "level" if is_tie(Ratio(ratio), comparison.margin) else "ahead" if ratio > 1 else "behind"
         for ratio in sorted(ratios)
     )
-    side = listing(f"in part {place}" if len(places) > 1 else place for place in places)
+    words = {"level": "level with", "ahead": "ahead of", "behind": "behind"}
+    claim = f"{new} is {' or '.join(words[place] for place in places)} {old}"
+    if {"ahead", "behind"} <= places.keys():
+        claim = f"the work decides between {new} and {old}"
+    caption = "Each side's best configuration for the same work"
+    caption += ", at the highest and lowest ratios on the fewest devices." if is_long else "."
     units = listing(dict.fromkeys(BY_UNIT[one.unit] for one in rankings))
     yield Argument(
         name="unlike",
         section="unlike",
-        claim=f"{capital(units)}, {_sides(comparison)[0]} is {side}",
-        exhibit=table("Each side's best configuration for the same work.", records, every, "Ratio"),
+        claim=f"{capital(units)}, {claim}",
+        exhibit=table(caption, records, every, "Ratio"),
         evidence=f"The ratio is {span(ratios)} over {counted(len(rankings), 'comparison')}. Each "
         "side's ranks, threads and tuning are those with which it did best.",
         cause=_what_changed(comparison) or None,
         action="Run each system in the configuration that the table gives.",
-        summary=" ".join(overall_texts(rankings)[:1]),
-        advice="Weigh the ratio against the two systems' prices and running costs.",
+        summary=" ".join(overall_texts(rankings)[:2]),
+        advice=_choice(list(places), new, old),
     )
+
+
+def _ends(rankings: list[Ranking]) -> list[Ranking]:
+    ordered = sorted(rankings, key=lambda one: -one.ratio(CANDIDATE, BASELINE).value)
+    half = _MAX_BARS // 2
+    return ordered if len(ordered) <= _MAX_BARS else ordered[:half] + ordered[-half:]
+
+
+def _choice(places: list[str], new: str, old: str) -> str:
+    if "ahead" in places and "behind" in places:
+        return "Weigh each benchmark by its share of your own work, since neither leads in all."
+    if places == ["level"]:
+        return "Decide on price and running costs, since these results do not separate the two."
+    best = new if "ahead" in places else old
+    return f"Choose {best} for such work, unless its price outweighs its lead."
 
 
 def _what_changed(comparison: RunComparison) -> str:
     facts = [one for own in comparison.differences.values() for one in own if not one.is_checksum]
     known = [one for one in facts if UNKNOWN not in (*one.baseline, *one.candidate)]
     known = [one for one in known if one.fact != "Nodes"]  # their names
-    told = [
-        f"{one.fact} ({listing(one.candidate, 2)} against {listing(one.baseline, 2)})"
+    told = []
+    for one in known:
+        new, old = (
+            list(map(cpu_name, own)) if one.fact == "Processor" else own
+            for own in (one.candidate, one.baseline)
+        )
         # The long name of a library's build is for the appendix.
-        if one is known[0] or max(map(len, (*one.baseline, *one.candidate, ""))) <= _SHORT
-        else one.fact
-        for one in known
-    ]
-    return f"The likely causes are what differs: {listing(told, 4)}." if told else ""
+        is_short = not told or max(map(len, (*new, *old, ""))) <= _SHORT
+        detail = f" ({listing(new, 2)} against {listing(old, 2)})" if is_short else ""
+        told.append(uncapital(one.fact) + detail)
+    return f"The cause is likely among the things that differ: {listing(told, 4)}." if told else ""
 
 
 def _movements(comparison: RunComparison) -> Iterator[Argument]:
@@ -265,38 +315,48 @@ def _movements(comparison: RunComparison) -> Iterator[Argument]:
     by_status, name = grouped(ranked(_judged(comparison)), _status), Namer(comparison)
     wording: dict[Status, tuple[str, str, str]] = {
         "fault": (
-            "The candidate is worse in {}",
+            "{new} is worse in {work}",
             "Undo what differs, one thing at a time, until these results return.",
-            "Do not put the candidate in the baseline's place for {} until the fall is explained.",
+            "Do not rely on the candidate for {work} until the fall is explained.",
         ),
         "weak": (
-            "The candidate may be worse in {}",
+            "{new} may be worse in {work}",
             "Run these cases again with more launches on both sides.",
-            "Measure {} again before deciding.",
+            "Measure {work} again before deciding.",
         ),
-        "good": ("The candidate is better in {}", "Keep these results as the new baseline.", ""),
+        "good": ("{new} is better in {work}", "Keep these results as the new baseline.", ""),
     }
-    # The section on unlike systems has their gains.
-    by_status["good"] = [one for one in by_status.get("good", []) if not one.ranking]
+    sides, is_a_choice = _sides(comparison), _is_a_choice(comparison)
+    if is_a_choice:  # there is nothing to undo
+        weigh = "Weigh these gaps by their share of your own work."
+        wording["fault"] = wording["fault"][0], weigh, "For {work}, prefer {old} at the same price."
+        wording["good"] = wording["good"][0], weigh, ""
+    # The section on unlike systems has their gains and losses.
+    for status in by_status.keys() & ({"good", "fault"} if is_a_choice else {"good"}):
+        if all(one.ranking for one in by_status[status]):
+            del by_status[status]
     for status, (claim, action, advice) in wording.items():
         if own := by_status.get(status):
             programs = listing(dict.fromkeys(name_of(one.subject) for one in own), 3)
             first, (new, old) = own[0], _values(own[0])
             word = f"is {verdict_word(first)}" if status != "weak" else "looks worse"
+            where = f" on {sides[0]}" if is_a_choice else ""
             is_charted = len(_judged(comparison)) <= _MAX_BARS  # then page 1 has every bar
-            caption = "The largest of these changes leave the candidate at {} of the baseline."
+            caption = "Where these gaps are widest"
             total = counted(len(comparison.changes), "result")
             yield Argument(
                 name=_WORDS[status].lower().replace(" ", "-"),
                 section="results",
-                claim=claim.format(programs),
+                claim=claim.format(new=_opening(sides[0]), work=programs),
                 exhibit=None if is_charted else _figure(own, caption, comparison),
                 evidence=f"This holds for {len(own):,} of {total}. "
-                f"The largest change is in {name.of(first)}: {new} against {old}.",
-                cause=_what_changed(comparison) or None,
+                f"The widest gap is in {name.of(first)}: {new} against {old}.",
+                cause="" if comparison.rankings else _what_changed(comparison) or None,
                 action=action,
-                summary=f"{capital(name.of(first))} {word}: {new} against {old}.",
-                advice=advice.format(programs),
+                summary=""
+                if is_a_choice and first.ranking
+                else f"{capital(name.of(first))} {word}{where}: {new} against {old}.",
+                advice=advice.format(old=sides[1], work=programs),
             )
     is_moved = any(by_status.get(status) for status in wording)
     if comparison.changes and not (is_moved or comparison.rankings):

@@ -16,7 +16,7 @@ from shakedown.core.units import (
     parse_number,
     split_quantity,
 )
-from shakedown.model import Better, Params, Scalar, Status
+from shakedown.model import COUNTS, Better, Params, Scalar, Status
 from shakedown.parsers.outcome import Figure, Measurement, Outcome, Problem, figure
 from shakedown.parsers.tables.cells import Cell, Row, Table
 from shakedown.parsers.tables.numbers import decimal_mark
@@ -155,6 +155,8 @@ def _measurement(row: Row, decimal: DecimalMark, spelling: _Spellings) -> Measur
     for name, cell in row.cells.items():
         if name not in _NOT_PARAMETERS and not (name == "reason" and "status" in words):
             value = parameter(name, cell, decimal)
+            if name in COUNTS and isinstance(value, int | float) and value < 0:
+                raise InputError(f"{name} cannot be {value}; leave the cell empty if it is unknown")
             params[name] = spelling.first(name, value) if isinstance(value, str) else value
     repeat = parameter("repeat", row.cells.get("repeat", 1.0), decimal)
     if not (isinstance(repeat, int) and 0 <= repeat < 2**31):
