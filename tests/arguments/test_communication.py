@@ -157,7 +157,7 @@ def test_another_variant_gets_its_declared_title():
     rows = [result(launches(100), {"nodes": 2}, RATE, benchmark="md"), job(125, 2, "hp", {})]
     variants = {"hp": Variant(env={"PAGES": "huge"}, title="huge pages")}
     [made] = assessment(rows, variants=variants).made_by("variants")
-    assert made.claim == "Running with huge pages speeds MD up by 25%"
+    assert made.claim == "Running with huge pages makes MD 25% faster"
     assert made.action == "Prefer huge pages to the default."
 
 
