@@ -297,7 +297,7 @@ def _what_changed(comparison: RunComparison) -> str:
     facts = [one for own in comparison.differences.values() for one in own if not one.is_checksum]
     known = [one for one in facts if UNKNOWN not in (*one.baseline, *one.candidate)]
     known = [one for one in known if one.fact != "Nodes"]  # their names
-    told = []
+    told: list[str] = []
     for one in known:
         new, old = (
             list(map(cpu_name, own)) if one.fact == "Processor" else own
