@@ -74,3 +74,15 @@ def test_a_single_launch_at_the_limit_is_inconclusive():
 )
 def test_the_verdict_reaches_page_1_of_any_study(answer, least, said):
     assert said in " ".join(report(Fleet(1), least, answer).front.answer)
+
+
+def test_a_faulty_part_that_meets_its_clause_is_not_a_plain_pass():
+    card = report(Fleet(4).slow(0.905, "n3", 2, "stream")).front.scorecard
+    assert {row[0]: row[-1] for row in card.body}["GPU memory bandwidth"] == "Pass, but faulty"
+
+
+def test_a_node_out_of_service_is_named_and_is_the_only_reason_given():
+    document = report(Fleet(4).slow(0.8, "n2", 2, "stream").leave_out(drained("n3")))
+    assert "did not reach n3" in document.front.answer[2]
+    assert "no healthy one" not in words(section(document, "acceptance-open"))
+    assert "nodes on" not in words(document.front.blocks)

@@ -223,3 +223,50 @@ def test_unbalanced_memory_that_nothing_varies_keeps_the_verdict_open():
     assert "is unknown" in document.front.answer[0]
     assert "fitted unevenly" in document.front.answer[1]
     assert "12 × 64 GB" in words(section(document, "unbalanced-memory"))
+
+
+def test_a_speed_below_the_healthy_range_is_neither_normal_nor_plainly_passed():
+    fleet = Fleet(2).slow(0.93, benchmarks="stream")
+    front = report(fleet).front
+    assert front.answer[1].endswith("though healthy parts usually give more in GPU memory.")
+    notes = {cell.note for cell in front.chart.draw().cells if cell.row == "GPU memory"}
+    assert notes == {"Below the healthy range, but within the limit"}
+
+
+def test_a_sound_node_is_not_given_its_faulty_partners_speed():
+    fleet = Fleet(6).slow(0.5, "n3", benchmarks="mpi-cpu")
+    table = node_evidence(assessed(fleet.dataset().latest(), answer="health"))
+    rates = {row[0]: float(row[2].split()[0]) for row in table.body if row[1] == "Network link"}
+    assert {node for node, rate in rates.items() if rate < 40} == {"n3"}
+    assert "Even its best link gives" in body_words(report(fleet))
+
+
+def test_nothing_is_more_than_its_peak():
+    document = report(Fleet(2))
+    text = f"{words(document.front.blocks)} {body_words(document)}"
+    assert "switches do part of the work" in text
+    assert not re.search(r"\b10[1-9]%", text)
+
+
+def test_a_subject_with_a_wrong_answer_is_not_called_normal():
+    answer = report(Fleet(1).fail("wrong answer", "n1", 3, "gemm")).front.answer
+    assert "GPU memory" in answer[2]
+    assert "arithmetic" not in answer[2]
+
+
+def test_uneven_memory_leaves_only_its_own_node_in_doubt():
+    uneven = Declared(dimms=DeclaredDimms(count=12, channels=16, speed_mts=6400, size_gb=64))
+    front = report(Fleet(4).change("n2", replace, declared=uneven)).front
+    assert "3 of 4 nodes are fine" in front.answer[0]
+    assert statuses(front.chart, "weak") == {("n2", "Hardware checks")}
+
+
+def only(fleet, benchmark):
+    dataset = fleet.dataset().latest()
+    return replace(dataset, results=[row for row in dataset.results if row.benchmark == benchmark])
+
+
+def test_one_faulty_system_without_a_study_is_asked_about_its_health():
+    front = composed(only(Fleet(1).slow(0.7, "n1", 3), "gemm")).front
+    assert front.question == "Is this machine healthy?"
+    assert "is not healthy" in front.answer[0]

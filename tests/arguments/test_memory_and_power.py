@@ -187,3 +187,9 @@ def test_jobs_that_lose_a_little_are_not_said_to_lose_nothing():
     rows = [result(rate, {"device": "gpu", "copies": n}) for n, rate in ((1, 10), (4, 37))]
     [argument] = argued("throughput", rows)
     assert argument.claim == "Independent jobs side by side lose at most 7.5%"
+
+
+def test_undeclared_uneven_memory_is_to_be_mended_and_is_no_choice():
+    document = composed(two_fittings("rack"))
+    assert "fitted unevenly" in front_words(document)
+    assert "Order " not in front_words(document) + body_words(document)

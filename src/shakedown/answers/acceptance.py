@@ -25,7 +25,7 @@ def answer(assessment: Assessment) -> Answer | None:
             states=(verdict.name, *health.states[:1]),
         )
     faults, doubts = assessment.made_by("faults")[:1], of_health.open_points(assessment)
-    said = [one for one in (*faults, *unsettled, *doubts) if one.summary][:2]
+    said = [one for one in (*faults, *doubts, *unsettled) if one.summary][:2]
     sentences = [verdict.summary, *(one.summary for one in said)]
     if not said:
         sentences += health.sentences[:2]
@@ -60,7 +60,7 @@ def _scores(clauses: Clauses) -> list[Score]:
     turns = {one.number: turn for own in subjects.values() for turn, one in enumerate(own)}
 
     distinct.sort(key=lambda one: (WORST_FIRST.index(one.verdict), turns[one.number]))
-    return [clauses.score(one) for one in distinct[:MAX_SCORES]]
+    return sorted(map(clauses.score, distinct), key=lambda one: one.status != "fault")[:MAX_SCORES]
 
 
 KIND = AnswerKind(

@@ -7,13 +7,18 @@ from dataclasses import replace
 from shakedown.analysis.dimensions import grouped, speed
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind
 from shakedown.arguments.base import Argument, Assessment, Score, severity, worst_first
-from shakedown.arguments.checked import against_healthy, is_about_health, left_out
+from shakedown.arguments.checked import (
+    against_healthy,
+    is_about_health,
+    left_out,
+    only_fault_matters,
+)
 from shakedown.arguments.measures import Measure, measures
 from shakedown.arguments.naming import this_machine
 from shakedown.arguments.node_grid import node_grid
 from shakedown.arguments.node_states import NodeStates, node_states
 from shakedown.arguments.rate_words import precision_name
-from shakedown.arguments.scores import limit_of, score_of, share_of_peak, status_of
+from shakedown.arguments.scores import is_in_range, limit_of, score_of, share_of_peak, status_of
 from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import Figure
@@ -38,10 +43,11 @@ def answer(assessment: Assessment) -> Answer:
     said = [*faults, *doubts][:2]
     weak = [one for one in worst_first(assessment.arguments) if one.status == "weak"]
     weak = [one for one in weak if one.summary and one not in doubts]
+    weak = [one for one in weak if all(score.status != "fault" for score in one.scores)]
     sentences = [_verdict(health), *(one.summary for one in said)]
     if health.verdict == "unknown" and not said:
         sentences.append(_doubt(health))
-    if len(sentences) + bool(weak) < 3 and (delivered := _delivered(health)):
+    if len(sentences) + bool(weak) < 3 and (delivered := _delivered(node_states(assessment))):
         sentences.append(delivered)
     others = weak or [one for one in assessment.made_by("uniformity") if one.summary]
     added = others[: 3 - len(sentences)]
@@ -94,16 +100,19 @@ def _doubt(health: Health) -> str:
     return "Some tests were disturbed or cut short, and the appendix says which."
 
 
-def _delivered(health: Health) -> str:
+def _delivered(states: NodeStates) -> str:
     """The main speeds that are sound, on the median device."""
-    context, clauses = health.context, []
+    health, context, clauses, low = states.health, states.health.context, [], []
     for subject, own in grouped(measures(context), lambda one: one.subject).items():
         is_sound = all(
             status_of(one.worst, context) == "good" for one in own if _is_judged(one, health)
         )
         first = next((one for one in own if _is_judged(one, health)), None)
         share = first and share_of_peak(first.median, context)
+        is_sound &= all(states.of(node, subject).status != "fault" for node in states.nodes)
         if subject in _PLAIN and first and share and is_sound:
+            if not is_in_range(first.median, limit_of(first.median, context)):
+                low.append(_PLAIN[subject])
             precision = first.median.params.get("precision")
             within = f" in {precision_name(precision)}" if precision else ""
             clauses.append((_PLAIN[subject] + within, percent(share)))
@@ -115,7 +124,11 @@ def _delivered(health: Health) -> str:
     opening = "Its" if health.verdict == "healthy" else "Otherwise its"
     limits = (limit_of(one.median, context) for one in measures(context))
     is_capped = any(limit and limit.power_share < 1 for limit in limits)
-    verdict = "passes under the declared power cap" if is_capped else "is normal"
+    verdict = "is normal"
+    if is_capped:
+        verdict = "passes under the declared power cap"
+    elif low:
+        verdict = f"passes, though healthy parts usually give more in {listing(low)}"
     return f"{opening} {listing(parts)}, which {verdict}."
 
 
@@ -164,7 +177,8 @@ def scores(assessment: Assessment) -> list[Score]:
     total, doubted = len(health.nodes), len(health.nodes - health.fine_nodes - health.faulty_nodes)
     if doubted and total > 1:
         result = f"{len(health.fine_nodes):,} of {total:,}"
-        rows.insert(0, (0, Score("Nodes shown to be healthy", result, status="unknown")))
+        row = Score("Nodes shown to be healthy", result, status="unknown")
+        rows.insert(0, (0, replace(row, verdict=f"{doubted:,} not judged")))
     kept = sorted(rows, key=lambda pair: (pair[0] > 0, _rank(pair[1]), pair[0]))[:MAX_SCORES]
     chosen = {id(score) for _, score in kept}
     return [score for _, score in rows if id(score) in chosen]
@@ -229,6 +243,8 @@ def _what_passed(health: Health) -> str:
     return capital(listing(name for name, is_done in parts.items() if is_done) or "checks")
 
 
-KIND = AnswerKind(
-    "Is this machine healthy?", answer, lambda assessment: 0.6 * is_about_health(assessment)
-)
+def fit(assessment: Assessment) -> float:
+    return 1 if only_fault_matters(assessment) else 0.6 * is_about_health(assessment)
+
+
+KIND = AnswerKind("Is this machine healthy?", answer, fit)

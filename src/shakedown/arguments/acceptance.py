@@ -13,7 +13,7 @@ from shakedown.analysis.evidence import why_blameless, why_void
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.measures import measure_name
 from shakedown.arguments.naming import nodes_text
-from shakedown.arguments.scores import share_of_peak
+from shakedown.arguments.scores import faulty_rows, share_of_peak
 from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
 from shakedown.core.wording import capital, counted, digits, listing, percent
 from shakedown.document.blocks import Figure, Table, table
@@ -22,6 +22,7 @@ from shakedown.document.results import quantity, subject, void_text
 
 _MOST_SHOWN = 8
 _VOID = {"smoke": "the tests were too small to judge by", "synthetic": "the results are synthetic"}
+_MISSING = "some results are missing"
 _STATUSES: dict[str, Status] = {"fail": "fault", "pass": "good"}
 
 
@@ -105,7 +106,8 @@ class Clauses:
             return self._observed(result)
         if result.verdict == "not measured":
             nodes = self.nodes([result], "not measured")
-            return f"no result on {counted(len(nodes), 'node')}" if nodes else "incomplete"
+            is_of_some = nodes and len(self.health.nodes) > 1
+            return f"incomplete on {counted(len(nodes), 'node')}" if is_of_some else "incomplete"
         check = result.checks[0]
         if why_blameless(check.row, self.acceptance.delivery.dataset):
             return "ran, but shows no speed"
@@ -124,19 +126,23 @@ class Clauses:
         is_speed = check and check.row.value and not why_blameless(check.row, dataset)
         is_speed = is_speed and result.verdict != "not measured"
         share = share_of_peak(check.row, context) if check and is_speed else None
+        status, verdict = _STATUSES.get(result.verdict, "unknown"), capital(result.verdict)
+        if check and result.verdict != "fail" and check.row.key in faulty_rows(context):
+            status, verdict = "fault", f"{verdict}, but faulty"
         return Score(
             self.name(result),
             self.worst(result),
             percent(share) if share else "",
             self.limit(result),
-            _STATUSES.get(result.verdict, "unknown"),
-            capital(result.verdict),
+            status,
+            verdict,
             [check.row] if check else [],
         )
 
     def _observed(self, result: CriterionResult) -> str:
         own = [one for one in result.observations if one.verdict == result.verdict]
-        found, nodes = own[0].found if own else "", {node for one in own for node in one.nodes}
+        found, nodes = own[0].found if own else "", set[Component]()
+        nodes.update(node for one in own if one.found == found for node in one.nodes)
         is_of_some = found and result.verdict != "pass" and 0 < len(nodes) < len(result.nodes)
         return f"{found} on {counted(len(nodes), 'node')}" if is_of_some else found or "no result"
 
@@ -152,6 +158,11 @@ class Clauses:
 def _gravity(result: CriterionResult) -> tuple[float, ...]:
     margin = result.checks[0].relative_margin if result.checks else None
     return WORST_FIRST.index(result.verdict), margin is None, margin or 0
+
+
+def _asks_for(result: CriterionResult, fact: str) -> bool:
+    asked = result.criterion.requirement
+    return asked is not None and asked.fact == fact
 
 
 def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Table | None:
@@ -187,12 +198,16 @@ def _failed(clauses: Clauses) -> Argument:
         f"{'The worst miss is in' if len(failed) > 1 else 'It is'} {clauses.names([first])}: "
         f"{clauses.worst(first)}, where the clause asks for {clauses.limit(first)}."
     )
+    if is_of_health := all(_asks_for(one, "health") for one in failed):
+        evidence = f"It is {clauses.names(failed)}, which any fault fails."
     if passed := len(clauses.all) - len(failed) - len(clauses.open):
         evidence += f" {counted(passed, 'other clause')} {'passes' if passed == 1 else 'pass'}."
     some = f"{len(failed):,} of the" if len(clauses.all) > 1 else "the"
     is_faulty = bool(nodes) and health.faulty_nodes.issuperset(nodes)
     cause = None
-    if is_faulty:
+    if is_of_health:
+        cause = ""  # each fault's section has it
+    elif is_faulty:
         cause = "Likely the hardware's faults, because each node that misses a clause has one."
     elif nodes and health.fine_nodes.issuperset(nodes):
         cause = (
@@ -220,7 +235,7 @@ def _failed(clauses: Clauses) -> Argument:
 def _why_open(result: CriterionResult, clauses: Clauses) -> str:
     dataset = clauses.acceptance.delivery.dataset
     if result.verdict == "not measured":
-        return "some results are missing"
+        return _MISSING
     unsettled = [one for one in result.checks if one.verdict == "inconclusive"]
     if unsettled and (reason := why_void(unsettled[0].row, dataset)):
         return _VOID.get(reason) or void_text(reason)
@@ -228,7 +243,9 @@ def _why_open(result: CriterionResult, clauses: Clauses) -> str:
         return "a result is too near the limit, or too uncertain, to decide"
     if any(run.origin == "synthetic" for run in runs_judged(clauses.acceptance)):
         return _VOID["synthetic"]
-    if result.criterion.requirement and result.criterion.requirement.fact == "references":
+    if _asks_for(result, "references"):
+        if clauses.acceptance.delivery.tested.isdisjoint(clauses.nodes([result], "inconclusive")):
+            return _MISSING
         return "some part has no healthy one to be compared with"
     return "the evidence on some nodes is not enough"
 
@@ -249,10 +266,12 @@ def _open(clauses: Clauses) -> Argument:
     if clauses.acceptance.verdict == "inconclusive":
         opening = "The acceptance test is inconclusive"
     some = "all" if count == len(clauses.all) > 1 else f"{count:,} of the"
-    summary = f"{some} {clauses.whole} {are} unsettled{on}"
+    which = f" ({clauses.names(unsettled)})" if count < 3 else ""
+    summary = f"{some} {clauses.whole}{which} {are} unsettled{on}"
+    why = f"{next(iter(by_reason))}, among other reasons" if reasons[2:] else listing(by_reason)
     lead = f"{opening}: " if is_main else ""
     # A node that goes back for repair is measured again anyway.
-    is_moot = not is_main and is_of_some and clauses.health.faulty_nodes.issuperset(nodes)
+    is_moot = not is_main and bool(nodes) and clauses.health.faulty_nodes.issuperset(nodes)
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
@@ -264,7 +283,7 @@ def _open(clauses: Clauses) -> Argument:
         "idle machine. An open clause is never a pass.",
         status="unknown",
         weight=1 if is_main else 0.9,
-        summary="" if is_moot else f"{lead}{summary}, because {listing(by_reason, 2)}.",
+        summary="" if is_moot else f"{lead}{summary}, because {why}.",
         advice="" if is_moot else f"Have the unsettled tests repeated in full{on} before signing.",
     )
 

@@ -31,7 +31,17 @@ def is_about_health(assessment: Assessment) -> bool:
     options = assessment.options
     if options.answer or options.criteria:
         return options.answer in ("health", "acceptance") or bool(options.criteria)
+    if only_fault_matters(assessment):
+        return True
     return assessment.health.is_in_question and _tests_only_hardware(assessment.context)
+
+
+def only_fault_matters(assessment: Assessment) -> bool:
+    """Whether it is one system with a fault, of which no study or contract asked anything."""
+    context, options = assessment.context, assessment.options
+    has_study = any(run.study for run in context.dataset.runs.values())
+    is_asked = options.answer or options.criteria or has_study
+    return len(context.all_systems) == 1 and not is_asked and bool(assessment.health.faults)
 
 
 @computed_once
@@ -58,7 +68,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         name="checks",
         section="health",
         claim=_claim(health),
-        exhibit=against_healthy(health.context),
+        exhibit=None if health.faults else against_healthy(health.context),
         evidence=evidence,
         cause="",
         action="Keep these results, and compare with them after every repair or change of "
@@ -92,8 +102,7 @@ def against_healthy(context: Evaluation) -> Figure | None:
     """The slowest device in each speed: as a share of its peak or, failing that, of healthy."""
     found = measures(context)
     peaks = ((one, share_of_peak(one.worst, context)) for one in found)
-    # Switches that reduce can beat a collective's ceiling, which then is no peak.
-    by_peak = [(one, share) for one, share in peaks if share and share <= 1]
+    by_peak = [(one, share) for one, share in peaks if share]
     by_healthy = [(one, own) for one in found if (own := _of_healthy(one, context))]
     is_by_peak = 2 * len(by_peak) > len(by_healthy)
     shares = by_peak if is_by_peak else by_healthy

@@ -1,13 +1,14 @@
 """Memory modules varied on purpose: which to order, and what the others cost."""
 
 from collections import Counter
+from dataclasses import replace
 
 from shakedown.analysis.dimensions import thinned, value_of
 from shakedown.analysis.dimms import Population
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.unjudged import unjudged
-from shakedown.core.wording import capital, digits, percent, with_detail
+from shakedown.core.wording import capital, digits, listing, percent, with_detail
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.hardware import layout_text, modules_text
@@ -27,7 +28,26 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if not sound:
         rows = [row for one in found for row in one.rows]
         return unjudged("dimms", "the comparison of memory modules", rows, context)
-    return [_argument(max(sound, key=lambda one: len(one.configs)), context)]
+    finding = max(sound, key=lambda one: len(one.configs))
+    argument = _argument(finding, context)
+    unbalanced = [one.row for one in finding.configs if one.population.balance == "unbalanced"]
+    unasked = [row for row in unbalanced if row.configuration not in context.options.memory_study]
+    if not unasked:
+        return [argument]
+    # Nobody declared an experiment, so this is what a defect costs, and no choice of what to order.
+    names = listing(dict.fromkeys(context.name(row.configuration) for row in unasked), 3)
+    action = f"Fill every channel of {names} alike, and measure again."
+    summary = f"The memory of {names} is fitted unevenly, which is a defect to be mended."
+    if (worst := finding.configs[-1]).row in unasked:
+        share = percent(worst.of_best.value)
+        summary = f"The memory of {names} is fitted unevenly, at worst {share} as fast as the best."
+    scores = [replace(score, status="weak") for score in argument.scores]
+    advice = f"Have the memory modules of {names} fitted evenly."
+    return [
+        replace(
+            argument, action=action, status="weak", summary=summary, advice=advice, scores=scores
+        )
+    ]
 
 
 def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
@@ -109,8 +129,8 @@ def _cause(uneven: list[DimmResult]) -> str:
     if others := [one for one in uneven if one not in following]:
         worst = others[-1]
         sentences.append(
-            f"With {_modules(worst)} modules, {layout_text(worst.population)}; it likely gives "
-            f"{_span([worst])} because part of the memory is then spread over fewer channels."
+            f"The modules are {_modules(worst)}, and {layout_text(worst.population)}. That likely "
+            f"gives {_span([worst])} because part of the memory is spread over fewer channels."
         )
     return " ".join(sentences)
 
@@ -127,7 +147,7 @@ def _action(configs: list[DimmResult]) -> str:
         cost = percent(max(1 - largest.of_best.value, 0.001))
         action += f" For more capacity take {_modules(largest)}, which costs {cost} of it."
     if any(one.population.balance == "unbalanced" for one in configs[1:]):
-        action += " Set the capacity by the modules' size, not by leaving out or adding a few."
+        action += " Put no unbalanced one into service: it would not pass as healthy."
     return action
 
 

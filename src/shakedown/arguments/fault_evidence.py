@@ -39,6 +39,7 @@ class Lag:
     row: Result
     usual: float
     of: str  # what that value is, such as "the median of like parts"
+    is_best: bool = False  # of the links of a node that are all slow
 
     @property
     def share(self) -> float:
@@ -131,9 +132,8 @@ def _lag(symptom: Symptom, rows: list[Result], context: Evaluation) -> Lag | Non
         best, share = max(symptom.rows, key=speed), 1 - symptom.laggard.shortfall
         if share <= 0:
             return None
-        return Lag(
-            best, value_of(best) / share ** (1 if best.better == "higher" else -1), _LIKE_LINKS
-        )
+        usual = value_of(best) / share ** (1 if best.better == "higher" else -1)
+        return Lag(best, usual, _LIKE_LINKS, is_best=True)
     if isinstance(symptom, SlowLink):
         return Lag(worst, symptom.usual, _LIKE_LINKS)
     if isinstance(symptom, SlowPorts):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shakedown.analysis.components import OF_THE_FABRIC, Component, hosts_of
 from shakedown.analysis.dimensions import PLACEMENT, grouped, value_of
-from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.fault_evidence import LIMIT, Diagnosed, Lag, diagnosed, plain_evidence
 from shakedown.arguments.fault_kinds import SLOW
 from shakedown.arguments.naming import names_of, nodes_text
@@ -17,6 +17,7 @@ from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.hardware import likely_causes
 from shakedown.document.results import quantity, shown_in, subject
 from shakedown.health.explanation import Explanation
+from shakedown.health.verdict import Health
 from shakedown.topics.base import Evaluation
 from shakedown.topics.culprits import Culprit
 from shakedown.topics.ports import SlowPorts
@@ -65,6 +66,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         weight=0.98,
         summary=_summary(groups, context),
         advice=_advice(faults, assessment),
+        scores=[Score("Health", _extent(assessment.health), status="fault")],
         covers=[
             *(one for one in symptoms if one.components),
             *differences_explained(assessment),
@@ -74,6 +76,12 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     yield from (replace(one, weight=0.97 - at / 100) for at, one in enumerate(others))
     if rest := groups[len(shown) :]:
         yield _of_other_kinds(rest, context)
+
+
+def _extent(health: Health) -> str:
+    parts = [one.component for one in health.faults]
+    where = f", on {nodes_text(parts, health.context)}" if len(health.nodes) > 1 else ""
+    return counted(len(parts), "fault") + (where if all(one.hosts for one in parts) else "")
 
 
 def _section_key(one: Diagnosed) -> tuple[str, ...]:
@@ -187,8 +195,11 @@ def _advice(faults: list[Diagnosed], assessment: Assessment) -> str:
     of_nodes = [one for one in parts if len(one.hosts) == 1 and one.kind not in OF_THE_FABRIC]
     shared = [one for one in parts if one not in of_nodes]
     hosts, count = hosts_of(of_nodes), len(assessment.health.nodes)
-    if count < 2 or not any(one.hosts for one in parts) or len(context.all_systems) > 1:
-        what = "the fault" if len(faults) == 1 else "the faults"
+    what = "the fault" if len(faults) == 1 else "the faults"
+    if len(context.all_systems) > 1:
+        systems = listing(dict.fromkeys(context.name(one.system) for one in parts), 3)
+        return f"Have {what} of {systems} repaired, and test again before choosing."
+    if count < 2 or not any(one.hosts for one in parts):
         return f"Have {what} repaired before the machine is relied on, then test it again."
     steps = []
     if len(hosts) == count and len(set(map(_section_key, faults))) == 1:
@@ -229,12 +240,14 @@ def _evidence(own: list[Diagnosed], context: Evaluation) -> str:
         gives = "give" if is_plural else "gives"
         if len(own) > 1:
             sentences.append(f"At worst, {who} {gives} {_lag_text(worst.lags[0])}.")
+        elif worst.lags[0].is_best:
+            sentences.append(f"Even its best link gives {_lag_text(worst.lags[0])}.")
         elif is_one or is_plural:
             sentences.append(f"The slowest result is {_lag_text(worst.lags[0])}.")
         else:
             sentences.append(f"It gives {_lag_text(worst.lags[0])}.")
         if len(sentences) < 2 and len(worst.lags) > 1:
-            sentences.append(f"Another is {_lag_text(worst.lags[1])}.")
+            sentences.append(f"Another test gives {_lag_text(worst.lags[1])}.")
     if len(own) == _MOST_NAMED and not lagging and own[1].lead is not first.lead:
         sentences.append(plain_evidence(own[1].lead, context))
     return " ".join(sentences) or plain_evidence(first.lead, context)

@@ -100,6 +100,13 @@ def _cases(rows: list[Result]) -> list[list[Result]]:
 
 
 def _cause(row: Result, context: Evaluation) -> str | None:
+    if (ceiling := context.ceiling(row)) and value_of(row) > ceiling.value:
+        return (
+            f"That is more than the links' {quantity(ceiling.value, row.unit, 3)}, likely because "
+            "the switches do part of the work, so that fewer bytes travel than this measure counts."
+            if row.has("summary") and not ceiling.rules_out(value_of(row))
+            else None
+        )
     fabrics = (one for one in gpu_fabrics(context) if len(one.matrix.ends) == _gpus(row))
     fabric = next((one for one in fabrics if one.slowest.configuration == row.configuration), None)
     if fabric is None:

@@ -5,9 +5,16 @@ from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import speed, value_of
 from shakedown.arguments.acceptance import Clauses, judged_by
 from shakedown.arguments.base import Assessment, severity
-from shakedown.arguments.measures import measures
-from shakedown.arguments.node_states import NOT_RUN, PASSED, NodeStates, State, node_states
-from shakedown.arguments.scores import healthy_text, limit_of
+from shakedown.arguments.measures import Measure, measures
+from shakedown.arguments.node_states import (
+    IN_MARGIN,
+    NOT_RUN,
+    PASSED,
+    NodeStates,
+    State,
+    node_states,
+)
+from shakedown.arguments.scores import healthy_text, is_in_range, limit_of
 from shakedown.arguments.subjects import Subject
 from shakedown.core.wording import capital, joined, listing, percent, uncapital
 from shakedown.document.blocks import Figure, Table
@@ -94,8 +101,19 @@ def _caption(lines: dict[str, _Line], states: NodeStates) -> str:
     open_ = {n for line in lines.values() for n, state in line.items() if state.status == "unknown"}
     if doubted := len(open_):
         some = "all" if doubted == total else f"{doubted:,} of the"
-        return f"For {some} {total:,} nodes the evidence is not enough."
+        is_sound = states.health.verdict == "healthy"
+        what = "a clause is still open" if is_sound else "the evidence is not enough"
+        return f"For {some} {total:,} nodes {what}."
     return f"None of the {total:,} nodes fails a test."
+
+
+def _slowest(measure: Measure, states: NodeStates) -> dict[Component, Result]:
+    """Each node's slowest result. A link to a faulty node says nothing of its sound end."""
+    faulty, found = states.health.faulty_nodes, dict[Component, Result]()
+    for row in sorted(measure.rows, key=speed, reverse=True):
+        ends = states.nodes_with(row.configuration, row.nodes)
+        found |= dict.fromkeys([end for end in ends if end in faulty] or ends, row)
+    return found
 
 
 def node_evidence(assessment: Assessment) -> Table | None:
@@ -121,19 +139,16 @@ def node_evidence(assessment: Assessment) -> Table | None:
         healthy = healthy_text(limit, median.unit)
         if limit:  # which lies a margin beyond the healthy range
             healthy = joined(healthy, f"limit {quantity(limit.value, median.unit)}")
-        slowest = {
-            node: row
-            for host, row in measure.slowest_of.items()
-            for node in states.nodes_with(row.configuration, filter(None, [host]))
-        }
-        for node, row in slowest.items():
+        for node, row in _slowest(measure, states).items():
             result, share = (
                 quantity(value_of(row), row.unit, 3),
                 percent(speed(row) / speed(median)),
             )
             gpu = f"GPU {row.params['gpu']}" if "gpu" in row.params else ""
             cells = [capital(measure.name), result, share, healthy, gpu]
-            lines[node].append((cells, states.of(node, measure.subject)))
+            if (state := states.of(node, measure.subject)).status == "good":
+                state = PASSED if is_in_range(row, limit_of(row, context)) else IN_MARGIN
+            lines[node].append((cells, state))
             covered[node].add(measure.subject)
             shown.setdefault(node, []).append(row)
     for node, done in covered.items():

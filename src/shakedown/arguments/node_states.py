@@ -11,13 +11,14 @@ from shakedown.analysis.ratings import ratings
 from shakedown.arguments.base import Assessment, severity
 from shakedown.arguments.fault_evidence import BlamedRows
 from shakedown.arguments.measures import measures
-from shakedown.arguments.scores import status_of
+from shakedown.arguments.scores import is_in_range, limit_of, status_of
 from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.core.wording import capital
 from shakedown.document.charts import Status
 from shakedown.document.components import part_name
 from shakedown.health.verdict import Health
 from shakedown.model.dataset import Result
+from shakedown.topics.system import DimmPopulation
 
 _ON_GPUS = Subject.GPU_MEMORY, Subject.GPU_ARITHMETIC, Subject.HOST_LINK, Subject.GPU_LINKS
 _TESTED_BY: dict[ComponentKind, tuple[Subject, ...]] = {
@@ -36,11 +37,13 @@ class State:
 
 
 PASSED = State("good", "Passed")
+IN_MARGIN = State("good", "Below the healthy range, but within the limit")
 NOT_TESTED = State("unknown", "Not tested")
 NOT_RUN = State("neutral", "Not part of this test")
 _NO_REFERENCE = State("neutral", "Ran, with nothing to be held against")
 _VOID = State("unknown", "Ran, but its speed proves nothing")
 _NO_RESULT = State("unknown", "Gave no result")
+_UNEVEN = State("weak", "Memory fitted unevenly")
 _WEAK = State("weak", "Below healthy parts, but no fault")
 
 
@@ -78,7 +81,7 @@ class NodeStates:
     def _mark(self, nodes: Iterable[Component], subject: Subject, state: State) -> None:
         own = self._states[subject]
         for node in nodes:
-            if node not in own or severity(state.status) < severity(own[node].status):
+            if node not in own or _gravity(state) < _gravity(own[node]):
                 own[node] = state
 
     def _mark_rows(self, rows: Iterable[Result], state: State) -> None:
@@ -96,6 +99,13 @@ class NodeStates:
             nodes = self.nodes_with(one.worst.configuration, filter(None, one.slowest_of))
             self._mark(nodes, one.subject, PASSED if len(one.rows) > 2 else _NO_REFERENCE)
         self._mark_rows(self._passed(), PASSED)
+        low = (
+            row
+            for one in measures(context)
+            for row in one.slowest_of.values()
+            if not is_in_range(row, limit_of(row, context)) and status_of(row, context) == "good"
+        )
+        self._mark_rows(low, IN_MARGIN)
         slow = (one.row for one in ratings(context) if one.is_slow)
         self._mark_rows((row for row in slow if status_of(row, context) == "weak"), _WEAK)
         for check in health.checks:
@@ -133,6 +143,9 @@ class NodeStates:
                     self._mark(nodes, subject, state)
 
     def _mark_gaps(self) -> None:
+        for doubt in self.health.doubts:
+            if isinstance(doubt, DimmPopulation) and doubt.system:
+                self._mark(self.nodes_with(doubt.system, doubt.hosts), Subject.HARDWARE, _UNEVEN)
         for gap in self.health.not_tested:
             self._mark_rows(gap.rows, _NO_RESULT)
         for gap in (gap for gap in self.health.not_tested if not gap.rows):
@@ -140,6 +153,10 @@ class NodeStates:
                 usual = _TESTED_BY.get(part.kind, self.subjects)
                 for subject in [one for one in usual if one in self.subjects] or usual[:1]:
                     self._mark(self.nodes_with(part.system, part.hosts), subject, NOT_TESTED)
+
+
+def _gravity(state: State) -> tuple[int, bool]:
+    return severity(state.status), state != IN_MARGIN
 
 
 def _part(part: Component) -> str:

@@ -90,9 +90,12 @@ def healthy_text(limit: Limit | None, unit: str) -> str:
 
 
 def share_of_peak(row: Result, context: Analysis) -> float | None:
+    """None above the ceiling, which is then no peak: switches that reduce beat their links."""
     bounded = context.bounded(row)
     ceiling = context.ceiling(bounded)
     if not ceiling or ceiling.value <= 0 or ceiling.rules_out(value_of(bounded)):
+        return None
+    if round(100 * value_of(bounded) / ceiling.value) > 100:
         return None
     return value_of(bounded) / ceiling.value
 
@@ -112,7 +115,7 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
     verdict = ""
     if status == "unknown" and not (limit and limit.healthy):
         verdict = "Small problem" if is_small_solve(median, context) else "No reference"
-    elif status == "good" and not all(_is_in_range(row, limit) for row in (median, worst)):
+    elif status == "good" and not all(is_in_range(row, limit) for row in (median, worst)):
         verdict = WITHIN_MARGIN
     share = share_of_peak(median, context)
     reference = healthy_text(limit, median.unit)
@@ -124,7 +127,7 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
     )
 
 
-def _is_in_range(row: Result, limit: Limit | None) -> bool:
+def is_in_range(row: Result, limit: Limit | None) -> bool:
     if not (limit and limit.healthy):
         return True
     # As printed, since the reader sees the result beside the range.

@@ -15,6 +15,7 @@ from shakedown.model import Scalar
 from shakedown.model.dataset import Dataset, Result, ResultKey
 from shakedown.topics.base import Check, Evaluation, Finding, evaluate
 from shakedown.topics.symptoms import Note, NotTested, Symptom
+from shakedown.topics.system import DimmPopulation
 
 Verdict = Literal["healthy", "faulty", "unknown"]
 _ON_HOST: tuple[ComponentKind, ...] = ("cpu", "memory")
@@ -57,9 +58,12 @@ class Health:
         gaps = [one for gap in self.not_tested for one in gap.components]
         gaps += [one for void in self.void for one in void.components]
         gaps += [component_of(row) for doubt in self.doubts for row in doubt.rows]
+        uneven = [one for one in self.doubts if isinstance(one, DimmPopulation)]
+        gaps += [on_node(one.system or "", host) for one in uneven for host in one.hosts]
         doubted = nodes_of([*gaps, *self.unjudged])
         unplaced = {one.system for one in doubted if not one.hosts}
-        unplaced |= {name for one in self.doubts if not one.rows for name in one.configurations}
+        vague = (one for one in self.doubts if not (one.rows or one in uneven))
+        unplaced |= {name for one in vague for name in one.configurations}
         return {
             one for one in self.nodes - self.faulty_nodes - doubted if one.system not in unplaced
         }
