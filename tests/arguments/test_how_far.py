@@ -237,3 +237,10 @@ def test_a_full_node_is_advised_if_it_beats_as_many_gpus_spread_out(packed, advi
     answer = KIND.answer(assessment(rows, [machine]))
     assert "8 nodes with one GPU each" in answer.sentences[0]
     assert advice in answer.recommendations[0]
+
+
+def test_a_smooth_superlinear_gain_is_remarked_and_not_called_unreliable():
+    answer = KIND.answer(assessment(series({1: 10, 2: 21.5, 4: 46, 8: 94})))
+    assert "more than its nodes can explain, with 118%" in answer.sentences[2]
+    assert "weak" not in {score.status for score in answer.scores}
+    assert answer.scores[0].measure == "Scaling of MD"

@@ -51,7 +51,10 @@ def answer(assessment: Assessment) -> Answer | None:
     scores = [replace(score, reference="") for score in scores]
     scores.sort(key=lambda score: score.status != "weak")
     shown = _scored(group, every, furthest, worst)[: MAX_SCORES - min(len(scores), 3)]
-    scores = [*(_score(one, every, context) for one in shown), *scores]
+    own = [_score(one, every, context) for one in shown]
+    if len(every) == 1:  # the argument's own row would say the same
+        own = [replace(own[0], measure=scaling[0].scores[0].measure)]
+    scores = [*own, *scores]
     scores += [score for one in made for score in one.scores[1:]][: max(0, 6 - len(scores))]
     if len(scores) < _LEAST_ROWS and any(crosses_nodes(one.last.row) for one in every):
         scores += not_measured(named, {"fabric": "Messages between nodes"})

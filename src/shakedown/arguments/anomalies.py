@@ -90,7 +90,7 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
     )
     shown = [one for one in odd if one.axis == first.axis][: MAX_LINES - 3]
     rows = [row for one in shown for row in one.rows]
-    return Argument(
+    made = Argument(
         name="irregular-scaling",
         section=first.last.row.benchmark,
         claim=f"{capital(label)} {does}",
@@ -105,6 +105,18 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
         scores=[
             Score(f"Speed-up of {label}", _gains(first), "", "", "weak", "Irregular", first.rows)
         ],
+    )
+    if any(one.jump for one in odd):
+        return made
+    # A smooth rise is common and may be real, but so is a first job that was held back.
+    return replace(
+        made,
+        action=f"Check that the job on {_start(first)} had memory enough and was set up alike.",
+        status="neutral",
+        summary=f"{capital(label)} {does}, with {percent(after.efficiency)} of the ideal speed on "
+        f"{counted(after.count, first.axis)}.",
+        advice=f"Check the result of {label} on {_start(first)}, on which its speed-ups rest.",
+        scores=[replace(made.scores[0], status="neutral", verdict="Above ideal")],
     )
 
 
