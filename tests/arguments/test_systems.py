@@ -359,3 +359,9 @@ def test_bare_speeds_are_not_left_to_read_as_health_or_as_one_nodes(tmp_path):
     document = composed(stored(tmp_path, imported(sparse, dynamics(2, 8))))
     assert "show nothing of health" in document.front.answer[-1]
     assert "300 GFLOP/s on 16 processes" in front_words(document)
+
+
+def test_an_irregular_curve_keeps_its_systems_colour(tmp_path):
+    odd = run(1, on_gpus(10, 1), on_gpus(7, 2), on_gpus(25, 4), system="odd")
+    [argument] = assessed(stored(tmp_path, odd, run(1, on_gpus(10, 1)))).made_by("anomalies")
+    assert [line.system for line in argument.exhibit.draw().lines] == ["odd"]

@@ -122,10 +122,12 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
 
 def _efficiencies(shown: list[Series], odd: list[Series], context: Evaluation) -> charts.Lines:
     labels = distinct([series_label(one, odd, context) for one in shown])
+    is_by_system = len({one.last.row.configuration for one in shown}) == len(shown)
     lines = [
         charts.Line(
             label,
             [charts.Point(point.count, 100 * point.efficiency) for point in series.points],
+            context.name(series.last.row.configuration) if is_by_system else None,
             role="subject" if series is shown[0] else "measured",
         )
         for label, series in zip(labels, shown, strict=True)
