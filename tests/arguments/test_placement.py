@@ -215,3 +215,9 @@ def test_nothing_is_claimed_of_the_pairs_that_were_not_measured():
     [argument] = argued("gpu_links", rows)
     assert argument.exhibit.caption.startswith("No measured pair is slower than 5 GB/s")
     assert "the fastest 4–5 and 6–7" in argument.scores[0].result
+
+
+def test_a_heading_on_large_copies_says_so_where_smaller_ones_are_faster():
+    rows = [copy(rate, gpu=0, bytes=size) for size, rate in ((4096, 2), (2**20, 50), (GIB, 42))]
+    [argument] = argued("transfers", rows, a=replace(node(gpus=1), virtual=True))
+    assert argument.claim == "Large host transfers reach only 67% of the link"

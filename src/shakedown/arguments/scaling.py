@@ -357,7 +357,7 @@ def _figure(
         caption = f"Of {len(group)} cases of {subject}, {poor} end{'s' if poor == 1 else ''} below "
         caption += f"the {bar} that counts as efficient."
     if len(shown) < len(group):
-        caption += f" The figure has {len(shown)}, from the best to the worst."
+        caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."
     if not rivals and any("variant" in one.last.row.params for one in group):
         caption += " Each problem is run in its fastest way."
     return Figure(caption, draw, [row for series in shown for row in series.rows])

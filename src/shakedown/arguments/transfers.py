@@ -130,7 +130,8 @@ def _claim(system: HostTransfers, context: Evaluation) -> str:
     if share := share_of_peak(row, context):
         only = "only " if status_of(row, context) in ("weak", "fault") else ""
         most = " on most GPUs" if _laggard(system) else ""
-        return f"Host transfers{where} reach {only}{percent(share)} of the link{most}"
+        which = "Large host" if _faster_size(row, context) else "Host"
+        return f"{which} transfers{where} reach {only}{percent(share)} of the link{most}"
     fastest = median_result(system.full[-1])
     if speed(row) < _UNEVEN * speed(fastest):
         slow, fast = (setting(one, DIRECTION) for one in (row, fastest))
@@ -217,8 +218,7 @@ def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
             f"Likely the hypervisor or another guest, because {seen}, which is the card's full "
             "width, and the system is a virtual machine."
         )
-        top = max(_sizes(row, context), key=speed, default=row)
-        if SLOWED * speed(top) > speed(row):
+        if top := _faster_size(row, context):
             cause += f" The link can do more: copies of {_size(top)} reach {_rate(value_of(top))}."
         return cause
     if (share_of_peak(row, context) or 0) < _SATURATED:
@@ -286,6 +286,12 @@ def _sizes(row: Result, context: Evaluation) -> list[Result]:
     own = (one for one in context.case_headlines if key_without(one, [MESSAGE_SIZE]) == key)
     sound = (one for one in own if one.host == row.host and not disturbance(one))
     return sorted(sound, key=lambda one: number(one, MESSAGE_SIZE) or 0)
+
+
+def _faster_size(row: Result, context: Evaluation) -> Result | None:
+    """A smaller copy that clearly beats this one."""
+    top = max(_sizes(row, context), key=speed, default=row)
+    return top if SLOWED * speed(top) > speed(row) else None
 
 
 def _size(row: Result) -> str:
