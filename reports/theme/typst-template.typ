@@ -116,6 +116,7 @@
   show heading.where(level: 2): it => block(sticky: true, par(hanging-indent: 1.7em, leading: 0.5em, it.body))
   show heading.where(level: 3): set text(size: 10pt)
   show regex("[0-9][0-9.,]* ([A-Za-z]+/s|[kµMGKi]*[BJWs])\\b"): box // a number keeps its unit
+  show regex("[A-Za-z-]+/s\\b"): box // and a narrow cell breaks before the unit, not within it
   show link: set text(fill: accent)
   show ref: set text(fill: accent)
   set list(indent: 0.4em, spacing: 0.75em)
