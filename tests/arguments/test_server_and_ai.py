@@ -212,7 +212,9 @@ def test_the_power_of_a_held_gpu_is_explained_by_its_recorded_clock():
 
 def test_a_small_solve_is_marked_on_the_scorecard():
     solve = case("linpack", {"gpus": 1, "n": 8192, "precision": "fp64"}, rate=0.3 * FP64)
-    assert argued("dense-solve", solve).scores[0].verdict == "Small problem"
+    argument = argued("dense-solve", solve)
+    assert argument.scores[0].verdict == "Small problem"
+    assert argument.claim.endswith("30% of peak on a small problem")
 
 
 def test_a_guests_cpu_arithmetic_is_not_held_against_a_peak():

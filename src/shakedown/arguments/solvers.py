@@ -44,7 +44,7 @@ from shakedown.arguments.rate_words import (
     shortfall_cause,
     span,
 )
-from shakedown.core.wording import capital, counted, joined, listing, percent, size
+from shakedown.core.wording import capital, counted, joined, listing, percent, size, with_detail
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import shown_in
@@ -169,12 +169,13 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
         f"{percent(best.share)} of peak" if best.peak else "",
         "with a matrix too small to show the limit" if is_small else "",
     )
-    lowest = f"the lowest case reaches {low}"
+    are_small = all(is_small_solve(one.row, context) for one in found)
+    lowest = f"{with_detail('the lowest case', _label(worst, found, context))} reaches {low}"
     lowest += ", likely for its small matrix" if is_small_solve(worst.row, context) else ""
     return Argument(
         name="dense-solve",
         section=best.row.benchmark,
-        claim=f"{subject} {amount}",
+        claim=f"{subject} {amount}" + " on a small problem" * are_small,
         exhibit=_dense_figure(found, products, context),
         evidence=sentences(
             sentence(first), sentence(each and f"that is {each}", "" if worst is best else least)
@@ -302,7 +303,7 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
         status=status_of_all(found),
         weight=0.55,
         summary=f"Sparse equations are solved at {rates if _is_counted(first, context) else each}"
-        f"{', likely held back by its memory' if is_bound else ''}.",
+        f"{', likely held back by memory bandwidth' if is_bound else ''}.",
         scores=[scored(capital(_case(first, found, context)), first, context)],
     )
 

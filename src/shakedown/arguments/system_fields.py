@@ -34,7 +34,7 @@ _RESOURCES: dict[Unit, str] = {
     "node": "For the most from each node",
     "gpu": "For the most from each GPU",
     "system": "For speed",
-    "watt": "Where power is short",
+    "watt": "For the most from each watt",
     "cost": "On a fixed budget",
     "density": "Where space is short",
 }
