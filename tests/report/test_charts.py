@@ -88,7 +88,7 @@ def test_no_text_is_covered_or_cut_off(name, width):
 
 @pytest.mark.parametrize("name", ["bars", "stack", "lines", "roofline", "diagram", "1 node"])
 def test_the_description_is_valid_vega_lite(name):
-    described = plots.specification(CHARTS[name], SYSTEMS, 400)
+    described = plots.specification(CHARTS[name], plots.Colours(SYSTEMS), 400)
     altair.TopLevelLayerSpec.validate(described)
     assert described["width"] == 400
 
@@ -133,6 +133,24 @@ def test_a_system_keeps_its_colour_whichever_others_are_drawn():
     assert {(point["tooltip"], point["stroke"]) for point in points} == {
         (name, colours[name]) for name in (SYSTEMS[7], SYSTEMS[2])
     }
+
+
+@pytest.mark.parametrize("systems", [["one"], ["one", "two"]])
+def test_a_variant_keeps_its_colour_from_figure_to_figure(systems):
+    def curves(*names):
+        made = [Line(name, [Point(1, at), Point(2, at)]) for at, name in enumerate(names, 1)]
+        return Lines(Axis("Nodes"), Axis("Rate"), made)
+
+    paired = Bars("GB/s", [Bar("job", 1, "1", series=name) for name in ("on", "staged")])
+    charts = [curves("on", "off"), curves("once", "staged", "off", "on"), curves("off"), paired]
+    seen = {
+        (p["tooltip"], p["stroke"])
+        for c in charts
+        for p in drawn(c, "line", systems, others=charts)
+    }
+    assert len(seen) == len({colour for _, colour in seen}) == 4
+    boxes = (box["fill"] for box in drawn(paired, "rect", systems, others=charts) if box["tooltip"])
+    assert set(boxes) == {dict(seen)["on"], dict(seen)["staged"]}
 
 
 def test_the_subject_is_drawn_over_a_line_that_coincides_with_it():

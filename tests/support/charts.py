@@ -9,7 +9,7 @@ from shakedown.document import plots
 from shakedown.document.plots.labels import LINE, Area, height_of, width_of
 
 
-def drawn(chart, kind, systems=(), width=650):
+def drawn(chart, kind, systems=(), width=650, others=()):
     """The items of one type of mark, from the back to the front, at their place on the page."""
 
     def walk(mark, x, y):
@@ -21,7 +21,8 @@ def drawn(chart, kind, systems=(), width=650):
                 yield from walk(inner, placed["x"], placed["y"])
 
     # The scene omits tooltips, but keeps descriptions.
-    vega = json.dumps(vl_convert.vegalite_to_vega(plots.specification(chart, systems, width)))
+    described = plots.specification(chart, plots.colours_for(others or [chart], systems), width)
+    vega = json.dumps(vl_convert.vegalite_to_vega(described))
     scene = vl_convert.vega_to_scenegraph(
         vega.replace('"tooltip": {', '"description": {').replace('"tooltip": [', '"description": [')
     )
@@ -34,7 +35,7 @@ def texts(chart, width=650):
 
 def misplaced(chart, width):
     """The texts that cover one another or pass the edge."""
-    page = Area(-1, -1, width + 1, plots.specification(chart, (), width)["height"] + 1)
+    page = Area(-1, -1, width + 1, plots.specification(chart, width=width)["height"] + 1)
     areas = [(item["text"], _area(item)) for item in drawn(chart, "text", width=width)]
     pairs = itertools.combinations(areas, 2)
     covered = [(one, other) for (one, here), (other, there) in pairs if here.meets(there)]

@@ -3,13 +3,14 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from shakedown.core.errors import InputError
 from shakedown.document import plots
 from shakedown.document.blocks import Document, Figure, Table
+from shakedown.document.charts import Chart
 from shakedown.ingest.export_table import spreadsheet_safe
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled, section_ids
@@ -35,9 +36,11 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
             stem = "logo" if name == options.logo else f"picture-{len(pictures) + 1}"
             pictures[name] = Markdown(f"pictures/{stem}{Path(name).suffix.lower()}")
             files[pictures[name]] = _authors_file(name, inputs)
+    charts = {one.label: one.draw() for one in document.blocks if isinstance(one, Figure)}
+    colours = plots.colours_for(charts.values(), document.systems)
     for block in document.blocks:
         if isinstance(block, Figure):
-            files |= _figure_files(block, document.systems)
+            files |= _figure_files(block, charts[block.label], colours)
             files["theme/vega.js"] = chart_library()
         elif isinstance(block, Table) and (live := live_table(block)):
             files[f"web/{block.label}.html"] = live
@@ -45,14 +48,14 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
     return {str(name): files[name] for name in sorted(files)}
 
 
-def _figure_files(figure: Figure, systems: Sequence[str]) -> dict[str, bytes]:
-    chart, stem = figure.draw(), f"figures/{figure.label}"
-    description = plots.specification(chart, systems)
+def _figure_files(figure: Figure, chart: Chart, colours: plots.Colours) -> dict[str, bytes]:
+    stem = f"figures/{figure.label}"
+    description = plots.specification(chart, colours)
     return {
-        f"{stem}.svg": plots.picture(chart, ["svg"], systems)["svg"],
+        f"{stem}.svg": plots.picture(chart, ["svg"], colours)["svg"],
         f"{stem}.csv": _csv(plots.records(chart)).encode(errors="replace"),
         f"{stem}.vl.json": json.dumps(description, ensure_ascii=False).encode(),
-        f"web/{figure.label}.html": live_figure(figure, chart, description, systems),
+        f"web/{figure.label}.html": live_figure(figure, chart, description, colours),
     }
 
 

@@ -1,7 +1,6 @@
 """What only the HTML has: live charts, other baselines, and tables too long for paper."""
 
 import itertools
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -24,7 +23,7 @@ def chart_library() -> bytes:
 
 
 def live_figure(
-    figure: Figure, chart: Chart, description: dict[str, Any], systems: Sequence[str]
+    figure: Figure, chart: Chart, description: dict[str, Any], colours: plots.Colours
 ) -> bytes:
     """The figure against each baseline, laid out for a phone and for a wider screen."""
 
@@ -32,8 +31,8 @@ def live_figure(
         return {
             "baseline": printable(baseline),
             "caption": printable(caption),
-            "narrow": plots.specification(shown, systems, _PHONE_WIDTH),
-            "wide": description if shown is chart else plots.specification(shown, systems),
+            "narrow": plots.specification(shown, colours, _PHONE_WIDTH),
+            "wide": description if shown is chart else plots.specification(shown, colours),
         }
 
     others = itertools.islice(figure.against.items(), 1, _MAX_BASELINES)

@@ -16,6 +16,7 @@ from shakedown.document.plots.palette import (
     STATUS_NAMES,
     STATUSES,
     WHITE,
+    Colours,
     Key,
     Style,
     ink_on,
@@ -48,12 +49,12 @@ class _Panel:
         return wrapped(bar.text, 0.55 * (self.right - self.start))
 
 
-def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], systems: Sequence[str]) -> None:
+def draw_bars(canvas: Canvas, charts: Mapping[str, Bars], colours: Colours) -> None:
     charts = {title: _drawable(chart) for title, chart in charts.items()}
     lines = _arranged(canvas, charts)
     panels = [panel for line in lines for panel in line]
     bars = [bar for panel in panels for row in panel.rows.values() for bar in row]
-    looks = styles((_key(bar) for chart in charts.values() for bar in chart.bars), systems)
+    looks = styles((_key(bar) for chart in charts.values() for bar in chart.bars), colours)
     for line in lines:
         canvas.height += GAP / 2 if canvas.height else 0
         canvas.height += max(_heading(canvas, p, line) for p in line)

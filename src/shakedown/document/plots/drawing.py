@@ -1,7 +1,7 @@
 """A chart as Vega-Lite, as pictures, and as the records that it shows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from shakedown.document.charts import Bar, Bars, Chart, Diagram, Grid, Lines, Panels
@@ -10,25 +10,44 @@ from shakedown.document.plots.canvas import Canvas
 from shakedown.document.plots.diagram import draw_diagram
 from shakedown.document.plots.grid_chart import draw_grids
 from shakedown.document.plots.line_chart import draw_lines
+from shakedown.document.plots.palette import UNASSIGNED, Colours, assigned
 
 TEXT_WIDTH = 650  # pixels: the page's 172 mm, so that type is never rescaled
 _MM = 25.4 / 96  # to a pixel
 
 
+def colours_for(charts: Iterable[Chart], systems: Sequence[str]) -> Colours:
+    """One colour for each system, and for each series that several of the charts have."""
+    return assigned(map(_series, charts), systems)
+
+
+def _series(chart: Chart) -> list[str]:
+    match chart:
+        case Panels():
+            return [name for each in chart.charts.values() for name in _series(each)]
+        case Bars():
+            return [bar.series for bar in chart.bars if bar.series]
+        case Lines():
+            return [line.label for line in chart.lines if line.role != "guide"]
+    return []
+
+
 def specification(
-    chart: Chart, systems: Sequence[str] = (), width: int = TEXT_WIDTH
+    chart: Chart, colours: Colours = UNASSIGNED, width: int = TEXT_WIDTH
 ) -> dict[str, Any]:
-    """The chart as Vega-Lite, exactly `width` pixels wide. `systems` orders their colours."""
+    """The chart as Vega-Lite, exactly `width` pixels wide."""
     from shakedown.document.plots.vega import described  # Altair is slow to import
 
-    return described(_laid_out(chart, systems, width))
+    return described(_laid_out(chart, colours, width))
 
 
-def picture(chart: Chart, formats: Sequence[str], systems: Sequence[str] = ()) -> dict[str, bytes]:
+def picture(
+    chart: Chart, formats: Sequence[str], colours: Colours = UNASSIGNED
+) -> dict[str, bytes]:
     """The chart as "svg" or "png", as wide as the page's text."""
     import vl_convert
 
-    described = specification(chart, systems)
+    described = specification(chart, colours)
     svg = vl_convert.vegalite_to_svg(described, allowed_base_urls=[])
     files = {}
     if "png" in formats:
@@ -40,17 +59,17 @@ def picture(chart: Chart, formats: Sequence[str], systems: Sequence[str] = ()) -
 
 
 def height_mm(chart: Chart) -> float:
-    return _laid_out(chart, (), TEXT_WIDTH).height * _MM
+    return _laid_out(chart, UNASSIGNED, TEXT_WIDTH).height * _MM
 
 
-def _laid_out(chart: Chart, systems: Sequence[str], width: int) -> Canvas:
+def _laid_out(chart: Chart, colours: Colours, width: int) -> Canvas:
     canvas = Canvas(width)
     panels: dict[str, Any] = dict(chart.charts) if isinstance(chart, Panels) else {"": chart}
     match next(iter(panels.values()), None):
         case Bars():
-            draw_bars(canvas, panels, systems)
+            draw_bars(canvas, panels, colours)
         case Lines():
-            draw_lines(canvas, panels, systems)
+            draw_lines(canvas, panels, colours)
         case Grid():
             draw_grids(canvas, panels)
         case Diagram() as diagram:

@@ -1,7 +1,7 @@
 """Lines and points, named where they end."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from shakedown.analysis.dimensions import chunks
@@ -26,6 +26,7 @@ from shakedown.document.plots.palette import (
     PALE,
     STATUS_NAMES,
     STATUSES,
+    Colours,
     Key,
     Style,
     as_text,
@@ -42,10 +43,10 @@ Looks = Mapping[Key, Style]
 Names = list[tuple[Line, str]]  # lines, with their labels as wrapped
 
 
-def draw_lines(canvas: Canvas, charts: Mapping[str, Lines], systems: Sequence[str]) -> None:
+def draw_lines(canvas: Canvas, charts: Mapping[str, Lines], colours: Colours) -> None:
     charts = {title: _drawable(chart) for title, chart in charts.items()}
     every = [line for chart in charts.values() for line in chart.lines]
-    looks = styles((_key(line) for line in every if line.role != "guide"), systems)
+    looks = styles((_key(line) for line in every if line.role != "guide"), colours)
     count = 1 if canvas.is_narrow else 2 if len(charts) == 4 else min(len(charts), 3)
     tall = 185 if len(charts) == 1 else 150 if len(charts) <= count else 120
     rows = [dict(row) for row in chunks(list(charts.items()), count)]

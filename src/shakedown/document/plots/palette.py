@@ -1,7 +1,10 @@
 """Colours that colour-blind readers can tell apart, and the symbols that go with them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from shakedown.document.charts import Status
 
@@ -28,6 +31,15 @@ class Style:
     dash: tuple[int, ...] = _DASHES[0]
 
 
+@dataclass(frozen=True)
+class Colours:
+    """What keeps its colour from figure to figure."""
+
+    systems: Sequence[str] = ()  # in the order of their colours
+    places: Mapping[str, int] = field(default_factory=dict)  # of other series, among those left
+
+
+UNASSIGNED = Colours()
 STATUSES: dict[Status, Style] = {
     "fault": Style("#C8400A", _CROSS),
     "weak": Style("#D99100", "triangle-down"),
@@ -70,27 +82,46 @@ def shade(share: float) -> str:
     return mixed("#6BAED6", "#083D7F", 2 * share - 1)
 
 
-def styles(keys: Iterable[Key], systems: Sequence[str]) -> dict[Key, Style]:
+def assigned(figures: Iterable[Iterable[str]], systems: Sequence[str]) -> Colours:
+    """For figures with these series: a place for each that recurs, unlike those seen with it."""
+    named = [[name for name in dict.fromkeys(one) if name not in ("", *systems)] for one in figures]
+    places: dict[str, int] = {}
+    for name, count in Counter(name for one in named for name in one).most_common():
+        if count > 1:
+            taken = {places.get(other) for one in named if name in one for other in one}
+            places[name] = next(at for at in itertools.count() if at not in taken)
+    return Colours(systems, places)
+
+
+def styles(keys: Iterable[Key], colours: Colours) -> dict[Key, Style]:
     """A style for each series. Among several systems, no series takes another system's colour."""
+    systems, places = colours.systems, colours.places
     # A series that bears a system's name is that system's.
     owned = {key: (key[0] or (key[1] if key[1] in systems else None), key[1]) for key in keys}
     keys = list(dict.fromkeys(owned.values()))
     shown = list(dict.fromkeys(system for system, _ in keys if system))
     known = list(dict.fromkeys([*systems, *shown]))
     spare = list(COLOURS if len(known) < 2 else (*COLOURS[len(known) : -1], *_SPARE))
-    if len(known) > 1 and sum(system is None for system, _ in keys) == 1:
-        spare.insert(0, _NO_SYSTEM)
+    taken = {places.get(name) for _, name in keys}
+    free = (at for at in itertools.count() if at not in taken)
+    is_lone = len(known) > 1 and sum(system is None for system, _ in keys) == 1
     found: dict[Key, Style] = {}
     for at, key in enumerate(keys):
-        own = [other for other in keys if other[0] == key[0]]
-        place, shape = own.index(key), _SHAPES[at % len(_SHAPES)]
-        if key[0] and len(known) > 1 and (len(shown) > 1 or len(own) <= 3):
-            position = known.index(key[0])
-            colour = _varied(COLOURS[position % len(COLOURS)], place + position // len(COLOURS))
+        system, name = key
+        own = [other for owner, other in keys if owner == system]
+        shape = _SHAPES[at % len(_SHAPES)]
+        if system and len(known) > 1 and (len(shown) > 1 or len(own) <= 3):
+            place = sorted(own, key=lambda one: places.get(one, math.inf)).index(name)
+            turn, position = divmod(known.index(system), len(COLOURS))
+            colour = _varied(COLOURS[position], place + turn)
             found[key] = Style(colour, shape, _DASHES[place % len(_DASHES)])
+        elif is_lone and not system and name not in places:
+            found[key] = Style(_NO_SYSTEM, shape)
         else:
-            turn, position = divmod(at if len(shown) < 2 else place, len(spare))
-            found[key] = Style(_varied(spare[position], turn), shape, _DASHES[turn % len(_DASHES)])
+            place = places[name] if name in places else next(free)
+            turn, position = divmod(place, len(spare))
+            shape, dash = _SHAPES[place % len(_SHAPES)], _DASHES[turn % len(_DASHES)]
+            found[key] = Style(_varied(spare[position], turn), shape, dash)
     return {key: found[own] for key, own in owned.items()}
 
 
