@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from analysis.synthetic import cluster, server
+from analysis.synthetic import cluster, node, server
 from shakedown.arguments.base import Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.document.blocks import Figure, Paragraph, Table
+from shakedown.model import Run
 from shakedown.report.compose import compose
 from shakedown.report.inputs import ReportInputs
 from shakedown.report.labels import labelled
@@ -91,6 +92,25 @@ def test_hiding_what_is_sound_needs_no_statement(context):
     assert "hidden" not in front_words(document)
     shown = (one for one in document.blocks if isinstance(one, Figure | Table) and one.rows)
     assert all({row.benchmark for row in one.rows} != {"p2p"} for one in shown)
+
+
+def test_a_first_sentence_goes_only_if_it_quotes_what_is_hidden(tmp_path):
+    run = server(16)
+    cases = [one for one in run.cases if one.benchmark in ("stream", "p2p", "nbody")]
+    context = evaluate(stored(tmp_path, Run(run.info, cases, [node(gpus=16)])))
+    first = report(context, answer="server").front.answer[0]
+    assert "N-body keeps" in first
+    assert first in report(context, answer="server", hide=["p2p"]).front.answer
+    assert "N-body" not in front_words(report(context, answer="server", hide=["nbody"]))
+
+
+def test_page_1_has_another_chart_in_place_of_one_with_a_hidden_benchmark(context):
+    def charted(**options):
+        chart = report(context, answer="server", **options).front.chart
+        return {row.benchmark for row in chart.rows}
+
+    assert {"stream", "nbody"} <= charted()
+    assert "stream" not in charted(hide=["stream"])
 
 
 def test_a_hidden_figure_takes_its_references_and_renames_no_other(context):

@@ -11,6 +11,7 @@ from shakedown.acceptance.verdicts import AcceptanceResult
 from shakedown.answers.base import MAX_SENTENCES, Answer, summed_up
 from shakedown.arguments.acceptance import judged_by
 from shakedown.arguments.base import Argument, Assessment, worst_first
+from shakedown.arguments.rate_words import code_name
 from shakedown.core.errors import suggest
 from shakedown.core.wording import counted, listing
 from shakedown.document.blocks import (
@@ -25,11 +26,15 @@ from shakedown.document.blocks import (
     Section,
     Table,
 )
+from shakedown.document.charts import Grid
 from shakedown.model.dataset import Result
 from shakedown.report.inputs import warn
 from shakedown.report.labels import labelled, section_ids, slug
 
 Exhibit = Figure | Photo | Table
+_VERDICTS = ("health", "acceptance")  # the kinds of answer that open with one
+_MEASURED = re.compile(r"\d[\d,.]*(?:%|×| \w+/\w+| [nµm]?s\b| k?[WJ]\b)")
+_ALL_HIDDEN = "The authors have hidden the results that answer this question."
 
 
 class Editor:
@@ -42,9 +47,9 @@ class Editor:
         names = {one.name for one in self._hidden}
         self.shown = [one for one in assessment.arguments if one.name not in names]
 
-    def answer(self, answer: Answer) -> Answer:
+    def answer(self, answer: Answer, kind: str) -> Answer:
         """Without what is hidden, and led by the headline. It is not yet cut to length."""
-        edited = self._led(self._without_hidden(answer) if self._keys else answer)
+        edited = self._led(self._without_hidden(answer, kind) if self._keys else answer)
         kept = edited.sentences[:MAX_SENTENCES]
         if set(kept) >= set(answer.sentences[:MAX_SENTENCES]):
             return edited
@@ -95,12 +100,39 @@ class Editor:
     def _is_of_hidden(self, rows: list[Result]) -> bool:
         return bool(rows) and all(row.benchmark in self._benchmarks for row in rows)
 
-    def _without_hidden(self, answer: Answer) -> Answer:
+    def _quotes_hidden(self, sentence: str) -> bool:
+        """Whether it names a hidden benchmark, or has a number of a hidden section."""
+        context = self._assessment.context
+        rows = (context.rows_of(name)[0] for name in self._benchmarks)
+        names = (
+            name
+            for row in rows
+            for name in (context.short_name(row.benchmark), code_name(row, context))
+        )
+        if any(
+            re.search(rf"(?<!\w){re.escape(one)}(?!\w)", sentence, re.IGNORECASE) for one in names
+        ):
+            return True
+        return not _numbers(self._hidden).isdisjoint(_MEASURED.findall(sentence))
+
+    def _chart(self, chart: Figure | None) -> Figure | None:
+        """Page 1's chart, or another in place of one that shows what is hidden."""
+        if not chart or any(one.exhibit is chart for one in self.shown):
+            return chart
+        has_hidden = any(row.benchmark in self._benchmarks for row in chart.rows)
+        # The grid of nodes is the verdict on them.
+        is_hidden = self._hides_exhibit(chart) or (
+            has_hidden and not isinstance(chart.draw(), Grid)
+        )
+        return summed_up(self.shown).chart if is_hidden else chart
+
+    def _without_hidden(self, answer: Answer, kind: str) -> Answer:
         gone = {one.summary for one in self._hidden if one.name != "acceptance"}  # a verdict
         sentences = [one for one in answer.sentences if one not in gone]
         if self._benchmarks or any(one.scores or one.name in answer.states for one in self._hidden):
-            # Its own sentences may quote what is hidden. The first is the verdict, and stays.
-            verdict = [one for one in answer.sentences[:1] if one not in gone]
+            # Its own sentences may quote what is hidden. A verdict stays even so.
+            first = [one for one in answer.sentences[:1] if one not in gone]
+            verdict = [one for one in first if kind in _VERDICTS or not self._quotes_hidden(one)]
             stated = [one.summary for one in self.shown if one.summary in sentences]
             stated.sort(key=sentences.index)
             sentences = list(dict.fromkeys([*verdict, *stated, *summed_up(self.shown).sentences]))
@@ -114,7 +146,8 @@ class Editor:
         caveats = [f"the authors have hidden {counted(weak, 'weak point')}"] if weak else []
         return replace(
             answer,
-            sentences=sentences,
+            sentences=sentences or [_ALL_HIDDEN],
+            chart=self._chart(answer.chart),
             scores=[
                 score
                 for score in answer.scores
@@ -241,6 +274,12 @@ def _hint(name: str, valid: Iterable[str]) -> str:
     names = sorted(valid)
     hint = suggest(name, names)
     return hint if hint.startswith("choose") else f"{hint} It has {', '.join(names)}"
+
+
+def _numbers(arguments: list[Argument]) -> set[str]:
+    texts = [text for one in arguments for text in (one.claim, one.summary, one.evidence)]
+    texts += [text for one in arguments for s in one.scores for text in (s.result, s.of_peak)]
+    return set(_MEASURED.findall("\n".join(texts)))
 
 
 def _measures(argument: Argument) -> set[str]:

@@ -41,7 +41,7 @@ def chosen_answer(
         refusal = "The tests that would answer this question gave no result."
         answer = replace(answer, sentences=[refusal, *answer.sentences], states=())
     answer = _of_every_chapter(answer, assessment.options.chapters, editor.shown)
-    answer = _with_the_worst(editor.answer(answer), editor.shown)
+    answer = _with_the_worst(editor.answer(answer, name), editor.shown)
     return question or kinds[declared or name].question, answer
 
 
