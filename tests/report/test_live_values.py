@@ -22,6 +22,7 @@ def dataset(tmp_path_factory):
         bench.add("wide", {"gpus": gpus}, {"elapsed": (ELAPSED, 50)}, noise=0)
         bench.add("busy", {}, {"elapsed": (ELAPSED, 7)}, noise=0, flags=["busy-cores"])
         bench.add("split", {"gpu": 0}, {"elapsed": (ELAPSED, 7)}, noise=0)
+        bench.add("both", {}, {"elapsed": (ELAPSED, 7), "rate": (MEMORY, 7)})
         crash = [Launch(1, "failed", "it crashed")]
         bench.cases.append(Case("x", "split", "shakedown", {"gpu": 1}, {"elapsed": ELAPSED}, crash))
         runs.append(Run(info(system), bench.cases, [node(gpus=3)]))
@@ -46,6 +47,7 @@ def title(dataset, text):
         ("speedup solve elapsed system=new vs system=old", "2.00×"),
         ("speedup median stream triad system=new vs system=old", "2.00×"),
         ("value busy elapsed system=old", "7 s (disturbed)"),
+        ("value solve system=old", "300 s"),
         ("verdict", "faulty"),
     ],
 )
@@ -62,6 +64,8 @@ def test_a_result_is_quoted(dataset, capsys, typed, printed):
         ("value median stream triad", "6 results match"),
         ("value strem triad", "did you mean 'stream'?"),
         ("value stream traid", "did you mean 'triad'?"),
+        ("value strem", "did you mean 'stream'?"),
+        ("value both system=old", "name one of its metrics: elapsed and rate"),
         ("vaule stream triad", "did you mean 'value'?"),
         ("value stream triad gpu=7", "no result has gpu = 7"),
         ("value stream triad sytem=old", "did you mean 'system'?"),

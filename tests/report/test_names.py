@@ -28,7 +28,10 @@ def evaluated(dataset, names):
 def test_no_stored_name_is_left_and_no_number_moves(tmp_path):
     dataset = stored(tmp_path, run("sysa", 10, id="r1"), run("sysb", 30, id="r2"))
     named, plain = composed(dataset, names=NAMES), composed(dataset)
-    # The record of the runs keeps the stored names, by which they can be found again.
+    runs = next(one for one in named.blocks if "The runs behind" in getattr(one, "caption", ""))
+    assert runs.header[1:3] == ["System", "Stored as"]
+    assert [line[1:3] for line in runs.body] == [["Old rack", "sysa"], ["New rack", "sysb"]]
+    assert "Stored as" not in words(plain.blocks)
     sections = [one for one in [*named.body, *named.appendix] if one.name != "reproduce"]
     texts = (f"{one.title} {words(one.blocks)}" for one in sections)
     text = " ".join([named.title, words(named.front.blocks), *texts])

@@ -85,7 +85,8 @@ def _result(one: Placeholder, settings: Settings, context: Evaluation) -> Result
     dataset = context.dataset
     if len(dict(settings)) < len(settings):
         raise InputError("it gives one setting twice")
-    benchmark, metric, *_ = [*one.names, _headline_metric(one.names[0], context)]
+    benchmark = one.names[0]
+    metric = one.names[1] if one.names[1:] else _main_metric(benchmark, context)
     criterion = Criterion(benchmark, metric, min=1, params={k: [v] for k, v in settings})
     rows = matching(criterion, dataset.results, dataset)
     if not rows:
@@ -105,9 +106,16 @@ def _result(one: Placeholder, settings: Settings, context: Evaluation) -> Result
     return (max if one.pick == "highest" else min)(rows, key=value_of)
 
 
-def _headline_metric(benchmark: str, context: Evaluation) -> str:
+def _main_metric(benchmark: str, context: Evaluation) -> str:
+    """The one that the benchmark declares, or its only one. An imported table declares none."""
     rows = [row for row in context.dataset.results if row.benchmark.lower() == benchmark.lower()]
-    return next((row.metric for row in rows if row.metric == row.definition.headline), "?")
+    declared = [row.metric for row in rows if row.metric == row.definition.headline]
+    first, *others = dict.fromkeys(declared[:1] or [row.metric for row in rows] or [""])
+    if others:
+        raise InputError(
+            f"after the benchmark, name one of its metrics: {listing([first, *others])}"
+        )
+    return first
 
 
 def _choices(rows: list[Result]) -> str:

@@ -137,7 +137,7 @@ def reproduce_blocks(context: Evaluation) -> list[Block]:
         blocks += [Command(command) for command in commands[-_MAX_COMMANDS:]]
     blocks.append(line("The database holds every raw log, and this report is made from it alone:"))
     blocks.append(Command("shakedown report --db results.sqlite"))
-    records = [_run_record(same) for same in grouped(runs, _run_key).values()]
+    records = [_run_record(same, context) for same in grouped(runs, _run_key).values()]
     if records:
         blocks.append(table("The runs behind this report.", records))
     used = {(row.run, row.build) for row in context.dataset.results}
@@ -166,11 +166,15 @@ def _run_key(run: RunInfo) -> tuple[str, str]:
     return configuration_name(run.system, run.labels), "" if run.origin == "imported" else run.id
 
 
-def _run_record(runs: list[RunInfo]) -> dict[str, str]:
+def _run_record(runs: list[RunInfo], context: Evaluation) -> dict[str, str]:
     run, is_imported = runs[-1], runs[-1].origin == "imported"
+    stored = configuration_name(run.system, run.labels)
+    shown = context.name(stored)
+    is_renamed = shown not in (stored, run.system)
     return {
         "Run": counted(len(runs), "import") if is_imported else run.id,
-        "System": configuration_name(run.system, run.labels),
+        "System": shown if is_renamed else stored,
+        "Stored as": stored if is_renamed else "",  # by which commands find it
         "Origin": run.origin + ("" if run.finished else ", unfinished"),
         "Date (UTC)": run.started[: 10 if is_imported else 16].replace("T", " "),
         "Size": run.size or "",
