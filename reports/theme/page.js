@@ -6,6 +6,14 @@ function save(name, address) {
   element("a", { download: name, href: address }).click();
 }
 
+/** Charts are laid out for Arial's widths. This spacing brings a wider fallback font to them. */
+function letterSpacing(font) {
+  const [letters, emsInArial] = ["abcdefghijklmnopqrstuvwxyz", 12.73];
+  const pen = element("canvas").getContext("2d");
+  pen.font = `100px ${font}`;
+  return Math.min(0, emsInArial - pen.measureText(letters).width / 100) / letters.length;
+}
+
 class LiveChart {
   constructor(exhibit, source) {
     this.source = source;
@@ -59,6 +67,7 @@ class LiveChart {
         "click",
         (_, item) => item?.datum?.anchor && follow(item.datum.anchor),
       );
+      this.place.style.setProperty("--spacing", `${letterSpacing(description.config.font)}em`);
       this.place.dataset.layout = layout;
       Object.assign(this.place, { role: "img", ariaLabel: this.picture.alt });
       this.picture.classList.add("replaced");
@@ -88,7 +97,7 @@ function chooseBaseline(name) {
 function addPicker(exhibit, tools, views, show) {
   const caption = exhibit.querySelector("figcaption");
   const number = caption?.textContent.match(/^\s*(Figure|Table)\s\d+\.\s/)?.[0] ?? "";
-  const written = caption?.textContent; // the authors may have edited it
+  const written = [...(caption?.childNodes ?? [])]; // the authors may have edited it
   const menu = element(
     "select",
     {},
@@ -97,7 +106,7 @@ function addPicker(exhibit, tools, views, show) {
   menu.onchange = () => chooseBaseline(menu.value);
   const note = element("span", { hidden: true }, `The text compares with ${views[0].baseline}.`);
   const change = (position) => {
-    if (caption) caption.textContent = position ? number + views[position].caption : written;
+    caption?.replaceChildren(...(position ? [number + views[position].caption] : written));
     show(position);
   };
   pickers.push({ menu, note, change });

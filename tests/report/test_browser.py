@@ -10,6 +10,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
+from shakedown.document.plots.labels import width_of
 from shakedown.model.dataset import Dataset
 from shakedown.report.evidence import Sources
 from shakedown.report.inputs import ReportInputs
@@ -118,6 +119,16 @@ def test_nothing_runs_off_the_page_and_labels_can_be_read(page):
     assert page.driver.execute_script(
         "return arguments[0].scrollWidth <= arguments[0].clientWidth", page.one("#scorecard .frame")
     )
+
+
+def test_labels_are_no_wider_than_in_the_font_that_they_were_laid_out_for(page):
+    widths = page.driver.execute_script(
+        """return [...arguments[0].querySelectorAll('text:not(:has(tspan))')]
+            .map(text => [text.textContent, text.getComputedTextLength()])""",
+        page.chart("fig-systems"),
+    )
+    assert widths
+    assert [text for text, width in widths if width > width_of(text) + 4] == []
 
 
 def test_a_column_sorts_by_its_quantities_and_statuses_by_severity(page):
