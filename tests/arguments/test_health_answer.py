@@ -270,3 +270,9 @@ def test_one_faulty_system_without_a_study_is_asked_about_its_health():
     front = composed(only(Fleet(1).slow(0.7, "n1", 3), "gemm")).front
     assert front.question == "Is this machine healthy?"
     assert "is not healthy" in front.answer[0]
+
+
+def test_a_short_scorecard_is_not_filled_with_a_speed_that_it_has():
+    front = composed(only(Fleet(2).slow(0.7, "n1", 3), "stream"), answer="health").front
+    assert sum("GPU memory" in row[0] for row in front.scorecard.body) == 1
+    assert front.scorecard.statuses.count("fault") == 1

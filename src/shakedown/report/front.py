@@ -13,6 +13,7 @@ from shakedown.answers.base import (
     summed_up,
 )
 from shakedown.arguments.base import Argument, Assessment, Score, severity, worst_first
+from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.config.report_options import ChapterPlan
 from shakedown.document.blocks import FrontPage, Table, table
 from shakedown.document.charts import Status
@@ -20,6 +21,7 @@ from shakedown.report.editing import Editor
 from shakedown.report.scope import caveat_line
 
 _MIN_SCORES = 5
+_SPOILT = "faulty hardware may have lowered some results"
 _VERDICTS: dict[Status, str] = {
     "fault": "Fault",
     "weak": "Weak",
@@ -65,9 +67,11 @@ def _with_the_worst(answer: Answer, arguments: list[Argument]) -> Answer:
     said = [one.summary or f"{one.claim}." for one in unsaid]
     own = [sentence for sentence in answer.sentences if sentence not in said]
     advice = [one.advice for one in unsaid if one.advice]
+    is_spoilt = any(one.name.startswith("fault-") for one in unsaid)
     return replace(
         _with_the_worst_score(answer, summed_up(ranked).scores),
         sentences=[*said, *own],
+        caveat="; ".join(filter(None, [_SPOILT * is_spoilt, answer.caveat])),
         recommendations=list(dict.fromkeys([*advice, *answer.recommendations])),
         states=(*answer.states, *(one.name for one in unsaid)),
     )
@@ -96,8 +100,17 @@ def _with_the_worst_score(answer: Answer, others: list[Score]) -> Answer:
     rest.sort(key=lambda score: min(severity(score.status), severity("unknown")))
     worst = min([severity("unknown"), *(severity(score.status) for score in shown)])
     is_worse = bool(rest) and severity(rest[0].status) < worst
-    added = rest[: max(is_worse, _MIN_SCORES - len(shown))]
+    # To fill the card, a row must tell of something new: no second fault, no subject again.
+    taken = set(map(_topic, [*shown, *rest[:is_worse]]))
+    fresh = [one for one in rest[is_worse:] if _topic(one) not in taken and one.status != "fault"]
+    added = [*rest[:is_worse], *fresh][: max(is_worse, _MIN_SCORES - len(shown))]
     return _with_scores(answer, shown[: MAX_SCORES - len(added)], added)
+
+
+def _topic(score: Score) -> object:
+    subject = subject_of(score.rows[0]) if score.rows else Subject.OTHER
+    is_vague = subject in (Subject.OTHER, Subject.JOBS)
+    return score.measure if is_vague else (subject, score.rows[0].configuration)
 
 
 def _with_scores(answer: Answer, own: list[Score], added: list[Score]) -> Answer:
