@@ -11,6 +11,7 @@ import pytest
 
 from golden.corpus import NAMES, findings_text, json_of, report_text
 from golden.test_golden import COMPARISONS
+from shakedown.config.study import load_study, study_names
 from shakedown.model import PROFILE, SHARED_NAMES
 from shakedown.store.read import load_dataset
 
@@ -101,6 +102,15 @@ class Renaming:
             report[key] = {benchmarks.get(name, name): one for name, one in report[key].items()}
         if "sections" in report:
             report["sections"] = [benchmarks.get(name, name) for name in report["sections"]]
+        # A study that was stored without its stand-ins gets the shipped ones, by the old names.
+        today = load_study(study["name"]) if study.get("name") in study_names() else None
+        if today and today.question == study.get("question"):
+            shipped = {} if "answer" in report else today.report.stand_ins
+            report["stand_ins"] = {
+                benchmarks.get(name, name): [benchmarks.get(other, other) for other in others]
+                for name, others in report.get("stand_ins", shipped).items()
+            }
+            study["report"] = report
         return study
 
 
