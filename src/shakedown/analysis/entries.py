@@ -83,7 +83,8 @@ def is_rankable(row: Result) -> bool:
         or row.ceiling_kind in ("transfer", "peer", "network", "bus")
         or any(param(row, name) is not None for name in (PATTERN, MESSAGE_SIZE))
     )
-    is_part = row.has("part_of_node") or "copies" in row.params or "concurrent" in row.params
+    is_one_of_many = "copies" in row.params and (is_on_cpu(row) or number(row, "copies") != 1)
+    is_part = row.has("part_of_node") or is_one_of_many or "concurrent" in row.params
     is_part = is_part or (is_on_cpu(row) and "numa" in row.params)
     return row.has_direction and not (is_communication or is_part or row.is_power)
 

@@ -6,23 +6,67 @@ from typing import Literal
 
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.overall_rankings import mean_ratio
-from shakedown.analysis.rankings import Ranking
+from shakedown.analysis.pairs import Ratio
+from shakedown.analysis.rankings import Ranking, is_tie
 
 Follows = Literal["memory", "arithmetic", "both", "neither"]
 _APART = 1.1  # ratios that are closer cannot tell the two causes apart
 _NEAR = 0.3  # of the way from one of the two ratios to the other
-_CLOSE = 1.05
+_SAME = 1.05
+CLOSE = 3  # margins, within which a gap that no interval confirms is called close
+
+
+@dataclass(frozen=True)
+class Code:
+    """A benchmark, or those of its works that follow one limit."""
+
+    rankings: list[Ranking]
+    whole: list[Ranking]  # all of the benchmark's
+    ratios: list[float]  # of each work
+    follows: Follows
 
 
 @dataclass(frozen=True)
 class Gains:
     memory: float  # the ratio in a test of memory bandwidth
     arithmetic: float  # the ratio in matrix products
-    codes: dict[Follows, dict[str, float]]  # the other benchmarks' ratios
+    codes: list[Code]  # the other benchmarks
+    margin: float
+
+    def is_steady(self, *ratios: float) -> bool:
+        return all(is_tie(Ratio(ratio), CLOSE * self.margin) for ratio in ratios)
+
+    @property
+    def changed(self) -> Follows:
+        """The resource that moved the more."""
+        is_memory = abs(math.log(self.memory)) > abs(math.log(self.arithmetic))
+        return "memory" if is_memory else "arithmetic"
+
+    @property
+    def unchanged(self) -> Follows:
+        return "arithmetic" if self.changed == "memory" else "memory"
+
+    @property
+    def change(self) -> float:
+        return self.memory if self.changed == "memory" else self.arithmetic
+
+    @property
+    def is_other_level(self) -> bool:
+        return is_tie(Ratio(self.memory * self.arithmetic / self.change), self.margin)
+
+    @property
+    def bound(self) -> list[Code]:
+        return [code for code in self.codes if code.follows == self.changed]
+
+    @property
+    def is_one_change(self) -> bool:
+        """Whether just one resource changed, and a code, if any ran, went with it."""
+        is_one = self.is_steady(self.memory) != self.is_steady(self.arithmetic)
+        return is_one and bool(self.bound or not self.codes)
 
 
-def gains(rankings: list[Ranking], system: str, baseline: str) -> Gains | None:
-    """None without both tests and another benchmark, or if the two tests gain alike."""
+def gains(rankings: list[Ranking], system: str, baseline: str, margin: float) -> Gains | None:
+    """None without both tests, if they gain alike, or if the codes that ran follow neither."""
 
     def reference(ranking: Ranking) -> str | None:
         return ranking.entries[0].row.metric_info.reference
@@ -43,15 +87,24 @@ def gains(rankings: list[Ranking], system: str, baseline: str) -> Gains | None:
         return None
     memory, arithmetic = ratio(streams), ratio(products)
     tests = {one.benchmark for one in (*streams, *products)}
-    codes: dict[Follows, dict[str, float]] = {}
-    for benchmark, own in grouped(rankings, lambda one: one.benchmark).items():
+
+    def follows(own: list[Ranking]) -> Follows:
+        alike = [one for one in products if precision(one) in map(precision, own)]
+        return _follows(ratio(own), memory, ratio(alike or products))
+
+    codes: list[Code] = []
+    for benchmark, whole in grouped(rankings, lambda one: one.benchmark).items():
         if benchmark not in tests:
-            alike = [one for one in products if precision(one) in map(precision, own)]
-            follows = _follows(ratio(own), memory, ratio(alike or products))
-            codes.setdefault(follows, {})[benchmark] = ratio(own)
+            # A mean of works with unlike limits would describe none of them.
+            ratios = [ratio([one]) for one in whole]
+            is_split = max(ratios) / min(ratios) >= _APART
+            parts = grouped(whole, lambda one: follows([one])).values() if is_split else [whole]
+            for own in parts:
+                kind = follows(own[:1] if is_split else own)
+                codes.append(Code(own, whole, [ratio([one]) for one in own], kind))
     is_telling = abs(math.log(memory / arithmetic)) >= math.log(_APART)
-    explained = codes.keys() & {"memory", "arithmetic"}
-    return Gains(memory, arithmetic, codes) if is_telling and explained else None
+    is_explained = not codes or any(code.follows in ("memory", "arithmetic") for code in codes)
+    return Gains(memory, arithmetic, codes, margin) if is_telling and is_explained else None
 
 
 def _follows(ratio: float, memory: float, arithmetic: float) -> Follows:
@@ -61,7 +114,7 @@ def _follows(ratio: float, memory: float, arithmetic: float) -> Follows:
 
     def is_near(resource: float) -> bool:
         # A code may miss a part of a large change, but should keep to what hardly changed.
-        reach = max(_NEAR * abs(math.log(resource)), math.log(_CLOSE))
+        reach = max(_NEAR * abs(math.log(resource)), math.log(_SAME))
         return abs(math.log(ratio / resource)) <= min(reach, _NEAR * abs(gap))
 
     if is_near(arithmetic):

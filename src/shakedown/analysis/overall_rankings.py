@@ -111,8 +111,7 @@ def places(systems: list[str], own: Sequence[Ranking], margin: float) -> list[li
 def overall_rankings(context: Analysis) -> list[OverallRanking]:
     """At most one for each unit, the one to lead with first."""
     by_unit = grouped(rankings(context), lambda one: one.unit)
-    # Where all nodes have as many GPUs, node for node would only repeat GPU for GPU.
-    by_unit["node"] = [one for one in by_unit.get("node", []) if not _repeats_by_gpu(one)]
+    by_unit["node"] = [one for one in by_unit.get("node", []) if not repeats_by_gpu(one)]
     found = [_overall(own, context) for unit in get_args(Unit) if (own := by_unit.get(unit))]
 
     def extent(one: OverallRanking) -> tuple[bool, float]:
@@ -135,9 +134,12 @@ def _covers_half(part: OverallRanking, whole: OverallRanking) -> bool:
     return whole.systems[0] in part.systems and min(sizes) >= 0.5
 
 
-def _repeats_by_gpu(ranking: Ranking) -> bool:
+def repeats_by_gpu(ranking: Ranking) -> bool:
+    """Whether it is of nodes that all have as many GPUs."""
     counts = {(entry.node_gpus, entry.nodes) for entry in ranking.entries}
-    return len(counts) == 1 and all(entry.gpus for entry in ranking.entries)
+    return (
+        ranking.unit == "node" and len(counts) == 1 and all(entry.gpus for entry in ranking.entries)
+    )
 
 
 def _overall(every: list[Ranking], context: Analysis) -> OverallRanking:

@@ -6,13 +6,14 @@ from shakedown.analysis.gains import gains
 from shakedown.analysis.overall_rankings import OverallRanking, left_out, overall_rankings
 from shakedown.analysis.rankings import rankings
 from shakedown.answers.base import MAX_SCORES, MAX_SENTENCES, Answer, AnswerKind, summed_up
-from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.system_fields import scores_by_system
-from shakedown.arguments.system_pairs import range_score
+from shakedown.arguments.system_pairs import range_score, scores_by_work
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
 from shakedown.document.rankings import remarks
+from shakedown.topics.base import Evaluation
 
 
 def answer(assessment: Assessment) -> Answer | None:
@@ -20,13 +21,17 @@ def answer(assessment: Assessment) -> Answer | None:
     if not every:
         return None
     lead, *others = sorted(assessment.made_by("systems"), key=lambda one: -one.weight)
-    firsts = [one.scores[0] for one in others if one.scores][: MAX_SCORES // 2]
+    units = {f"systems-by-{one.unit}": one for one in every}
+    firsts = [_one_row(one, units[one.name], context) for one in others if one.scores]
+    firsts = firsts[: MAX_SCORES // 2]
     unrelated = [one for one in assessment.arguments if one.section != lead.section]
     # Page 1 adds the worst score of any other subject.
     has_worse = any(s.status in ("fault", "weak") for one in unrelated for s in one.scores)
     room = MAX_SCORES - len(firsts) - has_worse
     scores, is_field = lead.scores[:room], len(every[0].systems) > 2
-    if is_field and len(every[0].main) == 1 and len(lead.scores) > room:
+    if not is_field:
+        scores = scores_by_work(every[0], context, room)
+    elif len(every[0].main) == 1 and len(lead.scores) > room:
         scores = scores_by_system(every[0], context, room)
     # Page 1 quotes every unit, so the gravest remark on any of them belongs there.
     unlike = remarks([one for overall in every for one in overall.main], context.name)
@@ -39,10 +44,14 @@ def answer(assessment: Assessment) -> Answer | None:
     own = summed_up([lead, *others])
     if assessment.options.chapters and len(every[0].systems) == 2:
         return _among_chapters(own, every, unrelated, assessment, "; ".join(notes))
-    # Advice on how to run one of many systems is beside the question, bar the weightiest.
-    advice = summed_up(unrelated).recommendations[: 1 if is_field else None]
+    # Advice on how to run a system is beside the question: only warnings, or a field's weightiest.
+    warnings = [one for one in unrelated if one.status in ("fault", "weak")]
+    advice = summed_up(unrelated if is_field else warnings).recommendations[
+        : 1 if is_field else None
+    ]
     # With one unit there is room to say why, unless the summary has already.
-    is_told = others or gains(every[0].main, *rivals(every[0]))
+    found = gains(every[0].main, *rivals(every[0]), context.margin)
+    is_told = others or (found and found.codes)
     why = [lead.cause] if lead.cause and not is_told else []
     return replace(
         own,
@@ -52,6 +61,11 @@ def answer(assessment: Assessment) -> Answer | None:
         reference="Compared with",
         caveat="; ".join(notes),
     )
+
+
+def _one_row(argument: Argument, overall: OverallRanking, context: Evaluation) -> Score:
+    is_range = len(overall.systems) == 2 and len(argument.scores) > 1
+    return range_score(overall, context) if is_range else argument.scores[0]
 
 
 def _among_chapters(

@@ -5,21 +5,17 @@ import math
 from shakedown.analysis.ceilings import gpu_arithmetic, gpu_memory
 from shakedown.analysis.dimensions import number, speed
 from shakedown.analysis.entries import Entry
-from shakedown.analysis.gains import Gains, gains
+from shakedown.analysis.gains import gains
 from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio
+from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import Ranking, declared_node, is_tie, rankings
-from shakedown.core.wording import counted, digits, listing, times
-from shakedown.document.rankings import count_name, rows_in, span, work_name
+from shakedown.core.wording import counted, digits, times
+from shakedown.document.gains import by_limit
+from shakedown.document.rankings import count_name, rows_in, work_name
 from shakedown.document.results import quantity
 from shakedown.topics.base import Evaluation
 
 _NEAR = 1.02
-_FOLLOWS = {
-    "memory": "memory",
-    "arithmetic": "arithmetic",
-    "both": "a mixture of the two",
-    "neither": "neither",
-}
 
 
 def rivals(overall: OverallRanking) -> tuple[str, str]:
@@ -34,8 +30,8 @@ def cause_of(overall: OverallRanking, context: Evaluation) -> str | None:
         return _by_divisor(overall, system, baseline, context)
     if by_count := _by_gpu_count(overall, system, baseline, context):
         return by_count
-    if found := gains(overall.main, system, baseline):
-        return by_limit(found, context)
+    if (found := gains(overall.main, system, baseline, context.margin)) and found.codes:
+        return by_limit(found)
     ratio = overall.ratio(system)
     by_scale = _by_scale(overall, system, baseline)
     if by_scale or is_tie(ratio, context.margin):
@@ -59,21 +55,6 @@ def shared_gpu(overall: OverallRanking, context: Evaluation) -> str | None:
     models = {model(one.of(system)) for one in overall.main for system in rivals(overall)}
     is_one = overall.unit == "gpu" and len(models) == 1
     return models.pop().removeprefix("NVIDIA ") or None if is_one else None
-
-
-def by_limit(found: Gains, context: Evaluation) -> str:
-    parts = [
-        f"{listing(map(context.short_name, codes), 4)} ({span(list(codes.values()))}) "
-        f"{'follow' if len(codes) > 1 else 'follows'} {_FOLLOWS[follows]}"
-        for follows in _FOLLOWS
-        for kind, codes in found.codes.items()
-        if kind == follows
-    ]
-    return (
-        f"It is likely because each code follows what limits it: tested alone, memory bandwidth "
-        f"has a ratio of {times(found.memory)} and arithmetic of {times(found.arithmetic)}. Of the "
-        f"codes, {'; '.join(parts)}."
-    )
 
 
 def _by_gpu_count(
@@ -184,8 +165,13 @@ def speeds_apart(ranking: Ranking, system: str, baseline: str) -> float:
 def _by_divisor(overall: OverallRanking, system: str, baseline: str, context: Evaluation) -> str:
     ratios = sorted(overall.main, key=lambda one: one.ratio(system, baseline).value)
     typical = ratios[(len(ratios) - 1) // 2]
+    if is_tie(typical.ratio(system, baseline), context.margin):  # the gap needs explaining
+        typical = max(ratios, key=lambda one: abs(math.log(one.ratio(system, baseline).value)))
     own, base = typical.of(system), typical.of(baseline)
     speeds = speeds_apart(typical, system, baseline)
+    ratios_of_both = typical.ratio(system, baseline), Ratio(speeds)
+    if overall.unit == "watt" and all(is_tie(one, context.margin) for one in ratios_of_both):
+        return ""
     if overall.unit == "watt":
         takes = f"draws {quantity(own.watts, 'W', 3)} against {quantity(base.watts, 'W', 3)}"
     else:

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 
 from shakedown.analysis.dimensions import grouped, value_of
-from shakedown.analysis.gains import Gains, gains
+from shakedown.analysis.gains import CLOSE, Gains, gains
 from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio, overall_rankings
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
 from shakedown.arguments.base import Argument, Score
-from shakedown.arguments.system_causes import by_limit, rivals, shared_gpu
+from shakedown.arguments.system_causes import rivals, shared_gpu
 from shakedown.arguments.system_fields import limiting_resource, ratio_bars, scope_of
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
+from shakedown.document.gains import one_change
 from shakedown.document.rankings import (
     MEASURES,
     configuration,
@@ -31,7 +32,6 @@ _MAX_DETAILED, _MAX_BARS = 8, 14
 _TESTS = {"triad": "Memory", "matrix_product": "Arithmetic"}
 _HIDDEN = 1.1  # a single ratio this far below every bar is told as well
 _FLATTERED = 1.05  # the same, where the summary would say that all the work gains
-_CLOSE = 3  # margins, within which a gap that no interval confirms is called close
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,13 @@ class _Part:
         return all(e.has_gpus and not e.is_on_gpus for e in self.rankings[0].entries)
 
     @property
+    def resource(self) -> str | None:
+        """What it measures, if it is the test of one resource."""
+        return _TESTS.get(self.rankings[0].entries[0].row.metric_info.reference or "")
+
+    @property
     def plainly(self) -> str:
-        """The work, after what it measures if it is the test of one resource."""
-        resource = _TESTS.get(self.rankings[0].entries[0].row.metric_info.reference or "")
-        return f"{resource}: {self.work}" if resource else capital(self.work)
+        return f"{self.resource}: {self.work}" if self.resource else capital(self.work)
 
 
 class _Pair:
@@ -65,6 +68,8 @@ class _Pair:
         self.system, self.baseline = rivals(overall)
         self.name, self.base = context.name(self.system), context.name(self.baseline)
         self.counted = [with_counts(one, overall.main, context.name) for one in rivals(overall)]
+        is_even = self.unit in SPEED_UNITS and self.counted == [self.name, self.base]
+        self.gains = gains(overall.main, *rivals(overall), context.margin) if is_even else None
         self.parts = sorted(self._parts(), key=lambda part: -part.ratio.value)
         self.level = [part for part in self.parts if self.is_close(part.ratio)]
         apart = [part for part in self.parts if part not in self.level]
@@ -72,7 +77,7 @@ class _Pair:
         self.behind = [part for part in reversed(apart) if part.ratio.value < 1]
 
     def is_close(self, ratio: Ratio) -> bool:
-        return is_tie(ratio, self.context.margin * (_CLOSE if ratio.low is None else 1))
+        return is_tie(ratio, self.context.margin * (CLOSE if ratio.low is None else 1))
 
     def _parts(self) -> list[_Part]:
         """Each ranking if there are few; or each benchmark, at its two ends if there are few."""
@@ -88,6 +93,8 @@ class _Pair:
                 groups += [by_count[end] for end in dict.fromkeys([min(by_count), max(by_count)])]
         if len(groups) > _MAX_DETAILED:
             groups = list(grouped(self.overall.main, lambda one: one.benchmark).values())
+        if len(groups) < len(every):
+            groups = [part for own in groups for part in self._by_limit(own)]
         is_counted = (
             len(groups) > len(self.overall.benchmarks) and len({r.count for r in every}) > 1
         )
@@ -100,6 +107,13 @@ class _Pair:
             )
             for own in groups
         ]
+
+    def _by_limit(self, own: list[Ranking]) -> list[list[Ranking]]:
+        """A benchmark's works, apart where they follow different limits."""
+        codes = self.gains.codes if self.gains else []
+        parts = [code.rankings for code in codes if code.whole == own]
+        names = {work_name(rows_in(part), rows_in(own)) for part in parts}
+        return parts if len(names) == len(parts) > 1 else [own]
 
     def works(self, parts: list[_Part]) -> str:
         """Their benchmarks; or their work and counts, where a benchmark has other parts too."""
@@ -172,9 +186,8 @@ def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
         advice=advice,
         scores=_scores(pair),
     )
-    is_even = overall.unit in SPEED_UNITS and pair.counted == [pair.name, pair.base]
-    found = gains(overall.main, pair.system, pair.baseline) if is_even else None
-    return _told_by_limit(argument, found, pair) if found else argument
+    found = pair.gains
+    return _told_by_limit(argument, found, pair) if found and found.is_one_change else argument
 
 
 def _claim(pair: _Pair) -> str:
@@ -210,48 +223,28 @@ def _summary(pair: _Pair) -> str:
 
 
 def _told_by_limit(argument: Argument, found: Gains, pair: _Pair) -> Argument:
-    """The argument as the one thing that happened, if just one of the two resources changed."""
-    context, argument = pair.context, replace(argument, cause=by_limit(found, pair.context))
-    ratios = {"memory": found.memory, "arithmetic": found.arithmetic}
-    same = [kind for kind, ratio in ratios.items() if pair.is_close(Ratio(ratio))]
-    if len(same) != 1:
-        return argument
-    changed = "memory" if same[0] == "arithmetic" else "arithmetic"
-    bound = next((codes for kind, codes in found.codes.items() if kind == changed), {})
-    rest = {
-        name: r for kind, own in found.codes.items() if kind != changed for name, r in own.items()
-    }
-    if not bound:
-        return argument
-    is_faster = ratios[changed] > 1
-    verb, better = ("gain", pair.name) if is_faster else ("lose", pair.base)
-    steady = {name: ratio for name, ratio in rest.items() if pair.is_close(Ratio(ratio))}
-    moved = {name: ratio for name, ratio in rest.items() if name not in steady}
-
-    def named(codes: dict[str, float]) -> str:
-        return f"{listing(map(context.short_name, codes), 3)}: {span(list(codes.values()))}"
-
-    is_same = is_tie(Ratio(ratios[same[0]]), context.margin)
-    text = (
-        f"{pair.name}'s {changed} is {times(ratios[changed])} as fast as {pair.base}'s and its "
-        f"{same[0]} is {'' if is_same else 'nearly '}the same, so {changed}-bound codes {verb} "
-        f"({named(bound)})"
+    """The argument as the one thing that happened, where just one of the two resources changed."""
+    changed, other, is_faster = found.changed, found.unchanged, found.change > 1
+    argument = replace(
+        argument,
+        summary=f"{one_change(found, pair.name, pair.base)}{pair.at_worst()}.",
+        action=f"Find out which of the two limits your own codes: expect a ratio near "
+        f"{times(found.change)} where {changed} does, and near 1× where {other} does.",
     )
-    if moved and "neither" not in found.codes:
-        text += f" and the others {verb} less{' or nothing' if steady else ''} ({named(rest)})"
-    elif moved:
-        text += f", while others follow neither ({named(moved)})"
-    elif steady:
-        text += f" and the others do not ({named(steady)})"
+    claim = f"{pair.name}'s {'faster' if is_faster else 'slower'} {changed}"
+    if not found.bound:
+        return replace(
+            argument,
+            claim=f"{claim} comes with {'' if found.is_other_level else 'nearly '}the same {other}",
+            advice=f"Time a {changed}-bound code of your own on both before choosing.",
+        )
+    gap = min(max(ratio, 1 / ratio) for code in found.bound for ratio in code.ratios)
+    effect = "speeds up" if is_faster else "holds back"
     return replace(
         argument,
-        claim=f"{pair.name}'s {'faster' if is_faster else 'slower'} {changed} "
-        f"{'speeds up' if is_faster else 'holds back'} the codes that {changed} limits",
-        summary=f"{text}{pair.at_worst()}.",
-        action=f"Find out which of the two limits your own codes: expect a ratio near "
-        f"{times(ratios[changed])} where {changed} does, and near 1× where {same[0]} does.",
-        advice=f"Choose {better} for {changed}-bound work such as "
-        f"{context.short_name(next(iter(bound)))}; for {same[0]}-bound work, take the cheaper.",
+        claim=f"{claim} {effect} the codes that {changed} limits",
+        advice=f"Choose {pair.name if is_faster else pair.base} for {changed}-bound work if it "
+        f"costs less than {times(gap)} as much; for {other}-bound work, take the cheaper.",
     )
 
 
@@ -291,12 +284,15 @@ def _evidence(pair: _Pair) -> str:
         for name, system in ((pair.name, pair.system), (pair.base, pair.baseline)):
             entry = ranking.of(system)
             watts = f" at {quantity(entry.watts, 'W', 3)}" if ranking.unit == "watt" else ""
-            how = f" with {how}" if (how := configuration(entry)) else ""
+            is_same = len(set(map(configuration, ranking.entries))) == 1
+            how = "" if is_same or not configuration(entry) else f" with {configuration(entry)}"
             value = quantity(value_of(entry.row), entry.row.unit, 3)
             sides.append(f"{value}{watts} on {name}{how}")
         work, row = work_name(rows_in([ranking]), rows_in(every)), ranking.entries[0].row
         if len({one.has("weak") for one in rows_in(every) if one.benchmark == row.benchmark}) > 1:
             work += f" with a {'growing' if row.has('weak') else 'fixed'} problem"
+        if len({one.count for one in every}) > 1:
+            work = joined(work, count_name(ranking))
         return f"{work}: {', against '.join(sides)}"
 
     if len(every) == 1:
@@ -344,25 +340,32 @@ def _choice(pair: _Pair) -> tuple[str, str]:
     return action, f"{resource}, choose {best}{f' for {pair.works(parts)}' if pair.level else ''}."
 
 
-def _scores(pair: _Pair) -> list[Score]:
-    """A row for each work: the worst, the best, and so on inwards."""
+def _scores(pair: _Pair, most: int | None = None) -> list[Score]:
+    """A row for each work, the best first. The ends and the tests of a resource are cut last."""
     works = sorted(
         grouped(pair.parts, lambda part: part.work).values(),
         key=lambda own: min(part.ratio.value for part in own),
     )
     turns = [works[at // 2 if at % 2 == 0 else -1 - at // 2] for at in range(len(works))]
-    return [_score(sorted(own, key=lambda p: p.rankings[0].count or 0), pair) for own in turns]
+    turns[2:] = sorted(turns[2:], key=lambda own: not own[0].resource)
+    kept = [own for own in reversed(works) if own in turns[:most]]
+    return [_score(sorted(own, key=lambda p: p.rankings[0].count or 0), pair) for own in kept]
+
+
+def scores_by_work(overall: OverallRanking, context: Evaluation, most: int) -> list[Score]:
+    return _scores(_Pair(overall, context), most)
 
 
 def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     """One row for all the work, where a scorecard has no room for a row each."""
     pair = _Pair(overall, context)
     sides = [word for word, own in (("Ahead", pair.ahead), ("Behind", pair.behind)) if own]
+    tie = "Level" if pair.closeness() == "level" else "Close"
     return Score(
         f"{capital(MEASURES[pair.unit])}, {counted(len(overall.benchmarks), 'benchmark')}",
         f"{pair.counted[0]}: {pair.ratios(pair.parts)}",
         reference=pair.counted[1],
-        verdict="Mixed" if sides[1:] else sides[0] if sides else "Close",
+        verdict="Mixed" if sides[1:] else sides[0] if sides else tie,
         rows=rows_in(overall.main),
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shakedown.analysis.context import AnalysisOptions
+from shakedown.analysis.gains import Gains
 from shakedown.analysis.pairs import is_statistical_test
 from shakedown.analysis.rankings import Ranking, Unit
 from shakedown.analysis.rollcall import RollCall, roll_call
@@ -13,7 +14,13 @@ from shakedown.compare.changes import Change, can_regress, changes_of, corrected
 from shakedown.compare.differences import Difference, differences
 from shakedown.compare.matching import Match, ResultSet, like_case, matched_systems, matches
 from shakedown.compare.noise import Sample
-from shakedown.compare.unlike import BASELINE, CANDIDATE, best_against_best, sample_of
+from shakedown.compare.unlike import (
+    BASELINE,
+    CANDIDATE,
+    best_against_best,
+    one_change_in,
+    sample_of,
+)
 from shakedown.core.wording import listing
 from shakedown.document.results import why_no_value
 from shakedown.model.dataset import Dataset, Result
@@ -48,6 +55,16 @@ class RunComparison:
     parts: list[tuple[Absence, str]] = field(default_factory=list)  # sentences on nodes and parts
     rankings: list[Ranking] = field(default_factory=list)  # of unlike systems, at their best
     two_machines: list[tuple[str, str]] = field(default_factory=list)  # not one before and after
+    gains: Gains | None = None  # of two machines that differ in memory or arithmetic alone
+
+    @property
+    def is_a_choice(self) -> bool:
+        """Whether it sets one machine against another, and not against its own past."""
+        return bool(self.two_machines) and len(self.candidate.systems) == 1
+
+    @property
+    def has_losses(self) -> bool:
+        return bool(self.lost or self.parts_that_are("lost"))
 
     @property
     def confidence(self) -> float:
@@ -62,7 +79,7 @@ class RunComparison:
 
     @property
     def regressed(self) -> bool:
-        return bool(self.regressions or self.lost or self.parts_that_are("lost"))
+        return bool(self.regressions) or self.has_losses
 
     @property
     def untested(self) -> list[Unmatched]:
@@ -121,6 +138,8 @@ def compare_systems(
         # Between like systems nothing takes the place of a case, so that nothing hides its fall.
         is_like = not absences or absences.is_same_machine
         comparison.two_machines.extend([] if is_like else [names])
+        if not (is_like or by) and len(matched) == 1:
+            comparison = replace(comparison, gains=one_change_in(_sides(datasets, rows), margin))
         is_renamed = absences and not pairs and rows[0][0].system != rows[1][0].system
         cases = {like_case(before) for before, _ in pairs}
         is_wanted = by or is_renamed or not is_like
@@ -173,10 +192,15 @@ def _unlike(
     options: AnalysisOptions,
 ) -> list[Ranking]:
     """Best against best: on request, or where two systems ran a work in different ways."""
-    sides = replace(datasets[0], results=rows[0]), replace(datasets[1], results=rows[1])
-    rankings = best_against_best(sides, by, options)
+    rankings = best_against_best(_sides(datasets, rows), by, options)
     new = {one.benchmark for one in rankings if not _is_matched(one, matched)}
     return rankings if by or any(_ran_otherwise(name, rows) for name in new) else []
+
+
+def _sides(
+    datasets: tuple[Dataset, Dataset], rows: tuple[list[Result], list[Result]]
+) -> tuple[Dataset, Dataset]:
+    return replace(datasets[0], results=rows[0]), replace(datasets[1], results=rows[1])
 
 
 def _is_matched(ranking: Ranking, matched: set[Hashable]) -> bool:

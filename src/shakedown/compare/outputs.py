@@ -29,6 +29,7 @@ from shakedown.compare.unlike import (
 )
 from shakedown.core.terminal import bullets, paragraph, table
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, with_detail
+from shakedown.document.gains import one_change
 from shakedown.document.rankings import count_name, rows_in, work_name
 from shakedown.document.results import case_name, name_of, quantity, run_caveats
 from shakedown.document.rollcall import not_tested_texts, retirement_text
@@ -207,15 +208,44 @@ def headline(comparison: RunComparison) -> str:
         )
     if comparison.parts_that_are("lost"):
         parts.append("hardware is missing")
+    return f"Regression: {listing(parts)}{_on_nodes(comparison)}."
+
+
+def _on_nodes(comparison: RunComparison) -> str:
     rows = [change.subject for change in comparison.regressions]
     rows += [each.counterpart or each.row for each in comparison.lost]
     nodes = sorted({node for row in rows for node in row.nodes}, key=in_order)
     # The hosts that another machine's best jobs happened to run on are not at fault.
     is_placed = comparison.lost or not all(change.ranking for change in comparison.regressions)
-    where = (
-        f", on {listing(nodes)}" if nodes and is_placed and Namer(comparison).names_nodes else ""
-    )
-    return f"Regression: {listing(parts)}{where}."
+    return f", on {listing(nodes)}" if nodes and is_placed and Namer(comparison).names_nodes else ""
+
+
+def sides_of(comparison: RunComparison) -> tuple[str, str]:
+    """The candidate's name and the baseline's, where they are two systems."""
+    new, old = (listing(one.systems, 3) for one in (comparison.candidate, comparison.baseline))
+    return (new, old) if new != old else ("the candidate", "the baseline")
+
+
+def opening(side: str) -> str:
+    """At the start of a sentence, where a system's name keeps its own spelling."""
+    return capital(side) if side.startswith("the ") else side
+
+
+def gain_texts(comparison: RunComparison) -> list[str]:
+    (new, old), found = sides_of(comparison), comparison.gains
+    return [f"{one_change(found, opening(new), old)}."] if found else []
+
+
+def _last_line(comparison: RunComparison) -> str:
+    """A machine that is slower than another has not regressed."""
+    new, old = sides_of(comparison)
+    if not comparison.is_a_choice or comparison.has_losses or comparison.outcome == "inconclusive":
+        return headline(comparison)
+    if not comparison.regressions:
+        return f"No result shows {new} to be behind {old}."
+    total = counted(len(comparison.changes), "result")
+    behind = f"{len(comparison.regressions):,} of {total}{_on_nodes(comparison)}"
+    return f"{opening(new)} is behind {old} in {behind}."
 
 
 def is_far_ahead(change: Change) -> bool:
@@ -322,10 +352,8 @@ def as_text(comparison: RunComparison) -> str:
     if changes := comparison.changes:
         counts = f"{counted(len(changes), 'result')} compared: {tally(changes)}."
         closing = [method(comparison), *closing, counts]
-    lines = [
-        paragraph(line)
-        for line in [*closing, *overall_texts(comparison.rankings), headline(comparison)]
-    ]
+    closing += gain_texts(comparison) or overall_texts(comparison.rankings)
+    lines = [paragraph(line) for line in [*closing, _last_line(comparison)]]
     roll = (bullets(f"{name}:", items) for name, items in roll_lists(comparison).items() if items)
     parts = [heading, *_changes(comparison), *_unmatched(comparison), *roll]
     parts += _differences(comparison)

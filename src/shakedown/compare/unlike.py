@@ -5,6 +5,7 @@ from dataclasses import replace
 from shakedown.analysis.context import AnalysisOptions
 from shakedown.analysis.dimensions import grouped
 from shakedown.analysis.entries import Entry
+from shakedown.analysis.gains import Gains, gains
 from shakedown.analysis.overall_rankings import fewest_of_each_work, mean_ratio
 from shakedown.analysis.rankings import (
     SPEED_UNITS,
@@ -44,6 +45,19 @@ def best_against_best(
         unit = min((one.unit for one in own), key=SPEED_UNITS.index)
         chosen += [one for one in own if one.unit == unit]
     return chosen
+
+
+def one_change_in(sides: tuple[Dataset, Dataset], margin: float) -> Gains | None:
+    """The gains, if on like counts of devices just one of memory and arithmetic differs."""
+    sound = [
+        one
+        for one in best_against_best(sides, None, AnalysisOptions())
+        if not any(entry.unfit for entry in one.entries)
+    ]
+    main = fewest_of_each_work(sound)
+    is_even = all(len({(e.gpus, e.nodes) for e in one.entries}) == 1 for one in main)
+    found = gains(main, CANDIDATE, BASELINE, margin) if is_even else None
+    return found if found and found.is_one_change else None
 
 
 def sample_of(ranking: Ranking, currency: str | None) -> Sample:

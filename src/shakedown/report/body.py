@@ -1,7 +1,9 @@
 """The body: the arguments that fit its pages, in the study's order."""
 
+import re
 from collections.abc import Collection, Iterable
 
+from shakedown.analysis.overall_rankings import overall_rankings
 from shakedown.arguments.base import Argument, Assessment, worst_first
 from shakedown.document import plots
 from shakedown.document.blocks import (
@@ -33,6 +35,7 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
     firsts = [arguments[0].name for arguments in own if arguments]
     needed = {*leading, *firsts, *(one.name for one in ranked if one.status == "fault")}
     room: float = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
+    ranked = [one for one in ranked if one.name in needed or not _is_aside(one, assessment)]
     needed |= {one.name for one in ranked[:_MIN_ARGUMENTS]}
     chosen = set()
     for argument in sorted(ranked, key=lambda one: one.name not in needed):
@@ -46,6 +49,28 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
 def _is_only_a_value(argument: Argument) -> bool:
     """Whether it has no figure, no cause and no warning, so that the appendix serves it."""
     return argument.status in ("good", "neutral") and not (argument.exhibit or argument.cause)
+
+
+def _is_aside(argument: Argument, assessment: Assessment) -> bool:
+    """Whether, in a comparison of two, it speaks of one alone or only repeats their ratios."""
+    context = assessment.context
+    every = overall_rankings(context) if len(context.configurations) == 2 else []
+    if not every or argument.status not in ("good", "neutral"):
+        return False
+    if argument in assessment.made_by("systems"):
+        return not (argument.summary or argument.cause)
+    own = context.rows_of(argument.section)
+    if len({row.configuration for row in own if row.status == "ok"}) < 2:
+        return False
+    text = f"{argument.claim} {argument.evidence}"
+    named = 0
+    for name in sorted(map(context.name, context.configurations), key=len, reverse=True):
+        text, count = re.subn(rf"(?<![\w-]){re.escape(name)}(?![\w-])", "", text)
+        named += bool(count)
+    ranked = {row.key for one in every for row in one.rows}
+    shown = argument.exhibit.rows if argument.exhibit else []
+    is_new = any(row.key not in ranked for row in shown)
+    return named == 1 or not (argument.cause or is_new)
 
 
 def body_pages(assessment: Assessment) -> int:

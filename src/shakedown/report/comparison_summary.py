@@ -17,9 +17,12 @@ from shakedown.compare.outputs import (
     Namer,
     case_count,
     caveats,
+    gain_texts,
     headline,
     is_far_ahead,
+    opening,
     ranked,
+    sides_of,
     tally,
     unmatched_cells,
     verdict_word,
@@ -67,11 +70,12 @@ def unmatched_table(caption: str, unmatched: list[Unmatched], name: Namer) -> Ta
 
 def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
     sentences = [headline(comparison), *(one.summary for one in found if one.summary)]
-    new, old = _sides(comparison)
-    if _is_a_choice(comparison) and not (comparison.lost or comparison.parts_that_are("lost")):
+    new, old = sides_of(comparison)
+    if comparison.is_a_choice and not comparison.has_losses:
         # A machine that is slower than another has not regressed, so the ratios lead.
-        is_open = comparison.outcome == "inconclusive" or not sentences[1:]
-        sentences = [*sentences[1:MAX_SENTENCES], *sentences[:is_open]]
+        ratios = [*gain_texts(comparison), *sentences[1:]][: MAX_SENTENCES - 1]
+        is_open = comparison.outcome == "inconclusive" or not ratios
+        sentences = [*ratios, *sentences[:is_open]]
     elif comparison.outcome == "no regression" and comparison.rankings:
         sentences = [*sentences[1:2], *sentences[:1], *sentences[2:]]
     is_single = any(min(one.subject.n, one.baseline.n) < 2 for one in comparison.changes)
@@ -85,23 +89,12 @@ def front_page(comparison: RunComparison, found: list[Argument]) -> FrontPage:
     )
 
 
-def _sides(comparison: RunComparison) -> tuple[str, str]:
-    """The candidate's name and the baseline's, where they are two systems."""
-    new, old = (listing(one.systems, 3) for one in (comparison.candidate, comparison.baseline))
-    return (new, old) if new != old else ("the candidate", "the baseline")
-
-
-def _is_a_choice(comparison: RunComparison) -> bool:
-    """Whether it sets one machine against another, and not against its own past."""
-    return bool(comparison.two_machines) and len(comparison.candidate.systems) == 1
-
-
 def _verdict(change: Change, comparison: RunComparison) -> str:
     is_open = _status(change) == "neutral" and change.ranking and change.known_ratio
     is_ahead = is_open and change.ratio.value > 1 and not is_tie(change.ratio, comparison.margin)
     if is_ahead:  # a fall of this size is called worse without an interval too
         return "Better" if is_far_ahead(change) else "Looks better"
-    is_level = _status(change) == "neutral" and _is_a_choice(comparison)
+    is_level = _status(change) == "neutral" and comparison.is_a_choice
     return "No gap shown" if is_level else _WORDS[_status(change)]
 
 
@@ -163,7 +156,7 @@ def _scorecard(comparison: RunComparison) -> Table | None:
     ]
     header = [
         heading,
-        *(capital(one[4:]) if one.startswith("the ") else one for one in _sides(comparison)),
+        *(capital(one[4:]) if one.startswith("the ") else one for one in sides_of(comparison)),
         "Ratio",
         "Status",
     ]
@@ -174,15 +167,10 @@ def _scorecard(comparison: RunComparison) -> Table | None:
     return replace(card, statuses=[*statuses, *map(_status, shown)]) if cells else None
 
 
-def _opening(side: str) -> str:
-    """At the start of a sentence, where a system's name keeps its own spelling."""
-    return capital(side) if side.startswith("the ") else side
-
-
 def _figure(changes: list[Change], caption: str, comparison: RunComparison) -> Figure | None:
     """None of fewer than two ratios, which a sentence gives as well."""
     name, drawn = Namer(comparison), [one for one in changes if one.known_ratio][:_MAX_BARS]
-    (new, old), is_marked = _sides(comparison), not _is_a_choice(comparison)
+    (new, old), is_marked = sides_of(comparison), not comparison.is_a_choice
     bars = [
         replace(
             ratio_bar(capital(name.of(one)), one.ratio, one.subject.configuration),
@@ -192,10 +180,10 @@ def _figure(changes: list[Change], caption: str, comparison: RunComparison) -> F
         )
         for one in drawn
     ]
-    axis = f"{_opening(new)} relative to {old} (more is better)"
+    axis = f"{opening(new)} relative to {old} (more is better)"
     chart = Bars(axis, bars, [Mark(1, old.removeprefix("the "))])
     ratios = span([bar.value for bar in bars] or [1])
-    caption = f"{caption}, {new}" if caption else _opening(new)
+    caption = f"{caption}, {new}" if caption else opening(new)
     caption += f" reaches {ratios} the result of {old}."
     return Figure(caption, lambda: chart, rows_of(drawn)) if len(bars) > 1 else None
 
@@ -243,14 +231,14 @@ def _losses(comparison: RunComparison) -> Iterator[Argument]:
 def _at_their_best(comparison: RunComparison) -> Iterator[Argument]:
     if not (rankings := comparison.rankings):
         return
-    every, records, (new, old) = rows_in(rankings), [], _sides(comparison)
+    every, records, (new, old) = rows_in(rankings), [], sides_of(comparison)
     is_long = len(rankings) > _MAX_BARS
     for one in _ends(fewest_of_each_work(rankings)) if is_long else rankings:
         work = joined(work_name(rows_in([one]), every), "CPUs" if idles_gpus(one) else "")
         record = {"Work": capital(joined(work, count_name(one)))}
         for side, name in zip((CANDIDATE, BASELINE), (new, old), strict=True):
             how = configuration(one.of(side))
-            record[_opening(name)] = value_text(one.of(side).row) + (f" with {how}" if how else "")
+            record[opening(name)] = value_text(one.of(side).row) + (f" with {how}" if how else "")
         records.append(record | {"Ratio": times(one.ratio(CANDIDATE, BASELINE).value)})
     ratios = [one.ratio(CANDIDATE, BASELINE).value for one in rankings]
     places = dict.fromkeys(
@@ -326,11 +314,12 @@ def _movements(comparison: RunComparison) -> Iterator[Argument]:
         ),
         "good": ("{new} is better in {work}", "Keep these results as the new baseline.", ""),
     }
-    sides, is_a_choice = _sides(comparison), _is_a_choice(comparison)
+    sides, is_a_choice = sides_of(comparison), comparison.is_a_choice
     if is_a_choice:  # there is nothing to undo
         weigh = "Weigh these gaps by their share of your own work."
         wording["fault"] = wording["fault"][0], weigh, "For {work}, prefer {old} at the same price."
-        wording["good"] = wording["good"][0], weigh, ""
+        prefer = "For {work}, prefer {new}, unless its price outweighs its lead."
+        wording["good"] = wording["good"][0], weigh, prefer
     # The section on unlike systems has their gains and losses.
     for status in by_status.keys() & ({"good", "fault"} if is_a_choice else {"good"}):
         if all(one.ranking for one in by_status[status]):
@@ -347,7 +336,7 @@ def _movements(comparison: RunComparison) -> Iterator[Argument]:
             yield Argument(
                 name=_WORDS[status].lower().replace(" ", "-"),
                 section="results",
-                claim=claim.format(new=_opening(sides[0]), work=programs),
+                claim=claim.format(new=opening(sides[0]), work=programs),
                 exhibit=None if is_charted else _figure(own, caption, comparison),
                 evidence=f"This holds for {len(own):,} of {total}. "
                 f"The widest gap is in {name.of(first)}: {new} against {old}.",
@@ -356,7 +345,7 @@ def _movements(comparison: RunComparison) -> Iterator[Argument]:
                 summary=""
                 if is_a_choice and first.ranking
                 else f"{capital(name.of(first))} {word}{where}: {new} against {old}.",
-                advice=advice.format(old=sides[1], work=programs),
+                advice=advice.format(new=sides[0], old=sides[1], work=programs),
             )
     is_moved = any(by_status.get(status) for status in wording)
     if comparison.changes and not (is_moved or comparison.rankings):

@@ -3,6 +3,7 @@
 import re
 
 from shakedown.analysis.dimensions import cases_of, grouped, is_on_cpu
+from shakedown.analysis.peaks import peak_of
 from shakedown.core.wording import clipped, counted, digits, listing, with_detail
 from shakedown.document.blocks import Block, Bullets, Command, Table, line, table
 from shakedown.document.results import automatic, name_of, settings_of
@@ -228,7 +229,8 @@ def _caveats(context: Evaluation) -> list[str]:
         (row for row in context.best if row.ceiling_kind),
         lambda row: name_of(row) + (" on CPUs" if is_on_cpu(row) else ""),
     )
-    if unbounded := [name for name, rows in kinds.items() if not any(map(context.ceiling, rows))]:
+    bounded = {name for name, rows in kinds.items() if any(peak_of(row, context) for row in rows)}
+    if unbounded := [name for name in kinds if name not in bounded]:
         caveats.append(
             f"No ceiling is known for {listing(unbounded)}: the hardware facts that it needs were "
             "neither probed nor declared."

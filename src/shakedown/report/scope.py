@@ -52,7 +52,7 @@ def opening(assessment: Assessment) -> Section:
         if name not in context.systems and len(names) <= _MAX_DESCRIBED
         if (words := declared_hardware(context, name))
     ]
-    if len(sentences) < len(names) > 1:
+    if len(sentences) < len(names) > _MAX_DESCRIBED:  # page 1 names a few
         sentences.insert(0, f"The systems are {listing(names, 12)}.")
     if follows and benchmarks:
         sentences.append(f"The experiments follow {follows}.")

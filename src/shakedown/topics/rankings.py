@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from shakedown.analysis.dimensions import chunks, grouped
-from shakedown.analysis.overall_rankings import LeftOut, left_out, places
+from shakedown.analysis.overall_rankings import LeftOut, left_out, places, repeats_by_gpu
 from shakedown.analysis.rankings import Ranking, Unit, baseline_among, declared_node, rankings
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, digits, joined, listing, times, with_detail
@@ -134,7 +134,7 @@ def against_each(
 
 def ranking_blocks(context: Evaluation) -> list[Block]:
     """A table for each unit, of each work at the count that most systems ran, and the rest."""
-    firsts = [own[0] for own in _by_work(rankings(context))]
+    firsts = [own[0] for own in _by_work(rankings(context)) if not repeats_by_gpu(own[0])]
     blocks: list[Block] = []
     for unit, own in grouped(firsts, lambda one: one.unit).items():
         most = max(1, _MAX_ROWS // max(len(one.entries) for one in own))
