@@ -100,8 +100,8 @@ def test_faster_memory_is_the_one_thing_that_happened(tmp_path):
     front = composed(dataset, baseline="first").front
     assert front.answer[0] == (
         "second's memory is 1.40× as fast as first's and its arithmetic is the same, so "
-        "memory-bound codes gain (HPCG and LAMMPS: 1.37× to 1.40×) and the others do not "
-        "(HPL and N-body: 1.00×)."
+        "memory-bound codes gain and the others do not: 1.37× to 1.40× in HPCG and LAMMPS, "
+        "against 1.00× in HPL and N-body."
     )
     assert "Choose second for memory-bound work" in front.recommendations[0]
     assert list(by_name(dataset)) == ["systems-by-gpu"]
@@ -113,16 +113,16 @@ def test_slower_arithmetic_is_told_as_such_with_the_code_that_follows_neither(tm
     assert (
         argument.claim == "second's slower arithmetic holds back the codes that arithmetic limits"
     )
-    assert "arithmetic-bound codes lose (HPL: 0.50" in argument.summary
-    assert "(N-body: 0.25" in argument.summary
+    assert argument.summary.endswith("lose: 0.50× in HPL; some follow neither: 0.25× in N-body.")
     assert argument.cause.endswith("follows neither.")
 
 
 def test_a_code_between_the_two_is_said_to_gain_less(tmp_path):
     dataset = stored(tmp_path, one_gpu("first"), one_gpu("second", memory=1.4, mixed=1.08))
     argument = by_name(dataset, baseline="first")["systems-by-gpu"]
-    assert "the others gain less or nothing (HPL and N-body: 1.00× to 1.08×)" in argument.summary
-    assert "N-body (1.08×) follows a mixture" in argument.cause
+    assert "the others gain less or nothing" in argument.summary
+    assert argument.summary.endswith("against 1.00× to 1.08× in HPL and N-body.")
+    assert "N-body follows a mixture" in argument.cause
 
 
 def test_no_resource_is_credited_if_both_gain_alike(tmp_path):

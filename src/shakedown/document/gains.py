@@ -63,6 +63,6 @@ def one_change(found: Gains, name: str, base: str) -> str:
     elif all(code in steady or code.follows != "neither" for code in rest):
         text += f" and the others {verb} less{' or nothing' if steady else ''}"
     else:
-        text += ", while some follow neither"
-        rest.sort(key=lambda code: code in steady)
+        odd = [code for code in rest if code not in steady and code.follows == "neither"]
+        return f"{text}: {bound}; some follow neither: {code_ratios(odd)} in {code_names(odd)}"
     return f"{text}: {bound}, against {code_ratios(rest)} in {code_names(rest)}"

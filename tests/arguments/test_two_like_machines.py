@@ -1,0 +1,111 @@
+"""Two machines that differ in one thing: the shipped H100 against the H200, and its variations."""
+
+import pytest
+
+from golden.corpus import PROJECT
+from shakedown.cli.main import main
+from shakedown.store.read import load_dataset
+from support.documents import assessed, body_words, composed, section, stored, words
+from support.rivals import PRODUCT, dynamics, one_gpu
+from support.verdicts import answer, case, database, measured, run
+
+TABLE = (PROJECT / "examples/h100-h200/results.csv").read_text().splitlines()
+NAMES = {"transformer": "language model"}
+
+
+def imported(tmp_path, lines=TABLE):
+    (tmp_path / "table.csv").write_text("\n".join(lines))
+    assert main(["import", str(tmp_path / "table.csv"), "--db", str(tmp_path / "db")]) == 0
+    return load_dataset(tmp_path / "db").latest()
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    return composed(imported(tmp_path_factory.mktemp("example")), names=NAMES)
+
+
+def test_training_and_inference_follow_their_own_limits(example):
+    assert example.front.answer == [
+        "H200 SXM's memory is 1.41× as fast as H100 SXM's and its arithmetic is the same, so "
+        "memory-bound codes gain and the others do not: 1.37× to 1.38× in CG and language model "
+        "(inference), against 1.01× to 1.04× in Linpack and language model (training)."
+    ]
+    assert "mixture" not in body_words(example)
+
+
+def test_page_1_goes_from_the_widest_gap_down_and_advises_only_on_the_choice(example):
+    measures = [row[0] for row in example.front.scorecard.body]
+    assert measures[:3] == ["Memory: STREAM", "Language model (inference)", "CG"]
+    assert example.front.recommendations == [
+        "Choose H200 SXM for memory-bound work if it costs less than 1.37× as much; for "
+        "arithmetic-bound work, take the cheaper."
+    ]
+
+
+def test_each_section_of_the_body_speaks_of_both_and_has_a_cause(example):
+    for one in example.body:
+        text = words(one.blocks)
+        assert "H100 SXM" in text
+        assert "H200 SXM" in text
+    assert "No second measurement" not in body_words(example)
+    assert "introduction" not in [one.name for one in example.body]
+
+
+def test_the_appendix_ranks_once_and_knows_the_peaks_that_it_quotes(example):
+    [ranks] = section(example, "comparison")
+    assert ranks.caption.startswith("GPU for GPU")
+    assert "No ceiling" not in words(section(example, "limits"))
+
+
+def test_many_works_of_one_benchmark_are_drawn_by_their_limits(tmp_path):
+    more = [line.replace("1.7b", "8b") for line in TABLE if "training" in line]
+    bars = composed(imported(tmp_path, TABLE + more), names=NAMES).front.chart.draw().bars
+    ratios = {bar.label: round(bar.value, 2) for bar in bars}
+    assert ratios["Language model (inference)"] == 1.38
+    assert ratios["Language model (training)"] == 1.03
+
+
+def test_the_slower_side_can_be_the_subject(tmp_path):
+    front = composed(imported(tmp_path), baseline="H200 SXM").front
+    assert "H100 SXM's memory is 0.71× as fast" in front.answer[0]
+    assert "memory-bound codes lose and the others do not" in front.answer[0]
+    assert front.recommendations[0].startswith("Choose H200 SXM for memory-bound work if it costs")
+
+
+def test_without_a_code_nothing_is_said_to_gain(tmp_path):
+    tests = [line for line in TABLE[1:] if ",stream," in line or ",gemm," in line]
+    front = composed(imported(tmp_path, TABLE[:1] + tests)).front
+    assert front.answer[0].endswith("1.41× as fast as H100 SXM's and its arithmetic is the same.")
+    assert front.recommendations[0].startswith("Time a memory-bound code of your own")
+
+
+def test_a_single_copy_on_a_gpu_is_ranked_and_several_are_not(tmp_path):
+    def product(system, rate):
+        cases = (
+            case(rate * copies, "gemm", "rate", PRODUCT, device="gpu", copies=copies)
+            for copies in (1, 2)
+        )
+        return run(1, *cases, system=system)
+
+    dataset = stored(tmp_path, product("a", 100), product("b", 150))
+    [argument] = assessed(dataset, baseline="a").made_by("systems")
+    assert "1.50× as fast" in argument.summary
+    assert {row.params["copies"] for row in argument.exhibit.rows} == {1}
+
+
+def test_compare_calls_another_machine_behind_and_says_why(tmp_path, capsys):
+    fast = database(tmp_path / "fast.sqlite", one_gpu("fast", memory=1.6))
+    slow = database(tmp_path / "slow.sqlite", one_gpu("slow"))
+    status, data = answer(capsys, "compare", fast, slow)
+    assert (status, data["summary"]) == (1, "Regression: 3 results are worse.")
+    assert main(["compare", fast, slow]) == 1
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.endswith("slow is behind fast in 3 of 6 results.")
+    assert "and its arithmetic is the same, so memory-bound codes lose" in text
+
+
+def test_compare_speaks_of_no_regression_where_another_machine_is_ahead(tmp_path, capsys):
+    old = database(tmp_path / "old.sqlite", measured(1, dynamics(2, 20), system="old"))
+    new = database(tmp_path / "new.sqlite", measured(2, dynamics(10, 96), system="new"))
+    assert main(["compare", old, new]) == 0
+    assert capsys.readouterr().out.endswith("No result shows new to be behind old.\n")
