@@ -347,7 +347,7 @@ def _scores(pair: _Pair, most: int | None = None) -> list[Score]:
         key=lambda own: min(part.ratio.value for part in own),
     )
     turns = [works[at // 2 if at % 2 == 0 else -1 - at // 2] for at in range(len(works))]
-    turns[2:] = sorted(turns[2:], key=lambda own: not own[0].resource)
+    turns = turns[:2] + sorted(turns[2:], key=lambda work: not work[0].resource)
     kept = [own for own in reversed(works) if own in turns[:most]]
     return [_score(sorted(own, key=lambda p: p.rankings[0].count or 0), pair) for own in kept]
 
