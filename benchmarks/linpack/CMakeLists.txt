@@ -1,7 +1,14 @@
 set(shared measure.cpp block_cyclic.cpp)
-shakedown_program(gpu gpu.cpp gpu_kernels.cu panel_gathered.cpp ${shared} MPI
-    LIBRARIES CUDA::cusolver CUDA::cublas)
-if(NOT SHAKEDOWN_DEVICE STREQUAL "cpu")
+if(SHAKEDOWN_DEVICE STREQUAL "gpu")
+    find_nccl()
+    set(nccl_source no_nccl.cpp)
+    set(libraries CUDA::cusolver CUDA::cublas)
+    if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+        set(nccl_source nccl.cpp)
+        list(APPEND libraries nccl)
+    endif()
+    shakedown_program(gpu gpu.cpp gpu_kernels.cu panel_tournament.cpp ${nccl_source} ${shared} MPI
+        LIBRARIES ${libraries})
     return()
 endif()
 

@@ -28,6 +28,17 @@ enum class Queue { urgent, bulk };
 // `host` memory is what a GPU can copy to and from while it works.
 enum class Place { device, host };
 
+// How device memory reaches another rank: through a host copy and MPI, through MPI alone, or as
+// work on the urgent queue, which is NCCL's way.
+enum class Route { staged, direct, queued };
+
+struct Transfer {
+    int rank;
+    double* data;
+    std::size_t count;
+};
+using Transfers = std::vector<Transfer>;
+
 // Work goes on the urgent queue unless a queue is named. A call may return before the work is
 // done, except for those that return its result.
 class Backend {
@@ -35,7 +46,7 @@ public:
     virtual ~Backend() = default;
 
     virtual bool works_in_background() const = 0;
-    virtual bool mpi_reaches_device() const = 0;
+    virtual Route route() const = 0;
 
     template <class T>
     std::shared_ptr<T[]> allocate(Place place, std::size_t count) {
@@ -58,11 +69,16 @@ public:
     virtual void copy_lines(Block to, const int* to_lines, Block from, const int* from_lines,
                             int count) = 0;
     virtual void transpose(Block to, Block from) = 0;
+    // Only for the queued route. Those between two ranks are matched in their order.
+    virtual void exchange(const Transfers& sends, const Transfers& receives) = 0;
 
-    // In the next three, the lines of `panel` and `l` are columns, and all others are rows.
+    // In the next four, the lines of `panel`, `square` and `l` are columns, and all others are
+    // rows.
 
     // LU with partial pivoting. Returns, for each row in turn, the row that it was swapped with.
     virtual std::vector<int> factor(Block panel) = 0;
+    // l = l u⁻¹, where u is the upper triangle of the square.
+    virtual void divide_by_upper(Block square, Block l) = 0;
     // u = l⁻¹ u, where l is lower triangular with ones on its diagonal.
     virtual void solve_lower(Block l, Block u) = 0;
     // a -= l u

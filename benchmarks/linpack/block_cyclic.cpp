@@ -1,4 +1,4 @@
-// Right-looking LU of [A b] with partial pivoting, then back substitution. A rank stores its share
+// Right-looking LU of [A b] with row pivoting, then back substitution. A rank stores its share
 // by rows, so that swapping two moves contiguous memory. As in HPL, L is not kept.
 //
 // The bulk queue does nothing but the large matrix products, a chunk of columns at a time. All else
@@ -27,8 +27,9 @@ public:
           y_(backend.allocate<double>(Place::device, grid.nb())),
           host_y_(backend.allocate<double>(Place::host, std::max(grid.nb(), x_.length))),
           panels_{{backend, grid, system.n}, {backend, grid, system.n}},
-          ring_(grid),
-          swaps_(backend, grid, chunk_) {}
+          messenger_(backend),
+          ring_(messenger_, grid),
+          swaps_(backend, messenger_, grid, chunk_) {}
 
     void generate() override {
         backend_.generate(a_, {system_, grid_.rows, grid_.columns, true});
@@ -36,6 +37,7 @@ public:
     }
 
     std::vector<double> solve() override {
+        messenger_.traffic = {};
         start_panel(0);
         for (int first = 0; first < system_.n; first += grid_.nb()) {
             ring_.finish();
@@ -44,6 +46,8 @@ public:
         backend_.drain(Queue::bulk);
         return substitute_back();
     }
+
+    const Traffic* traffic() const override { return &messenger_.traffic; }
 
 private:
     // The marks say that U is ready for a product, and that the products are over which read one
@@ -90,7 +94,9 @@ private:
         if (has_square) backend_.transpose(panel.square(), square());
         backend_.transpose(panel.below(), rows_below(panel).slice(column, panel.width));
         if (grid_.rows.parts > 1) {
-            factor_spread_(panel);
+            const int above = grid_.rows.before(panel.first);
+            factor_spread_(messenger_, panel,
+                           a_.some_lines(above, a_.lines - above).slice(column, panel.width));
         } else {
             panel.pivots = backend_.factor(panel.values);
             for (int& pivot : panel.pivots) pivot += panel.first;
@@ -159,6 +165,7 @@ private:
             const int width = width_at(first), column = grid_.columns.before(first);
             if (grid_.rows.owns(first)) solve_rows(first, &x[first]);
             MPI_Bcast(&x[first], width, MPI_DOUBLE, grid_.diagonal_owner(first), MPI_COMM_WORLD);
+            count_solution(width, grid_.rows.owns(first) && grid_.columns.owns(first));
             if (grid_.columns.owns(first)) upload(x_.data + column, &x[first], width);
         }
         return x;
@@ -175,10 +182,15 @@ private:
         download(y.data(), y_.get(), width);
         MPI_Reduce(y.data(), x, width, MPI_DOUBLE, MPI_SUM, grid_.columns.owner(first),
                    grid_.my_row);
+        if (grid_.columns.parts > 1) count_solution(width, !grid_.columns.owns(first));
         if (!grid_.columns.owns(first)) return;
         upload(y_.get(), x, width);
         backend_.solve_upper(rows.slice(known - width, width), y_.get());
         download(x, y_.get(), width);
+    }
+
+    void count_solution(int values, bool is_sender) {
+        messenger_.traffic.moved(Purpose::solution, values * sizeof(double), is_sender);
     }
 
     void upload(double* to, const double* from, int count) {
@@ -203,6 +215,7 @@ private:
     Block a_, u_, x_;
     std::shared_ptr<double[]> y_, host_y_;
     Panel panels_[2];
+    Messenger messenger_;
     PanelRing ring_;
     RowSwaps swaps_;
 };

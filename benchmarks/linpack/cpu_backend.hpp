@@ -3,13 +3,13 @@
 
 #include <cstring>
 
-#include "backend.hpp"
 #include "lapack.hpp"
+#include "messenger.hpp"
 
 class CpuBackend : public Backend {
 public:
     bool works_in_background() const override { return false; }
-    bool mpi_reaches_device() const override { return true; }
+    Route route() const override { return Route::direct; }
 
     // Touched here, so that no page fault is timed.
     std::shared_ptr<void> allocate_bytes(Place, std::size_t bytes) override {
@@ -71,6 +71,10 @@ public:
         }
     }
 
+    void exchange(const Transfers& sends, const Transfers& receives) override {
+        exchange_by_mpi(sends, receives);
+    }
+
     // A zero pivot leaves infinities, which fail the residual test.
     std::vector<int> factor(Block panel) override {
         std::vector<int> pivots(panel.lines);
@@ -78,6 +82,11 @@ public:
         dgetrf_(&panel.length, &panel.lines, panel.data, &panel.stride, pivots.data(), &info);
         for (int& pivot : pivots) --pivot;
         return pivots;
+    }
+
+    void divide_by_upper(Block square, Block l) override {
+        dtrsm_("R", "U", "N", "N", &l.length, &l.lines, &plus_one, square.data, &square.stride,
+               l.data, &l.stride);
     }
 
     void solve_lower(Block l, Block u) override {

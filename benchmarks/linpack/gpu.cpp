@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "gpu_backend.hpp"
+#include "gpu_route.hpp"
 #include "solver.hpp"
 
 using namespace shakedown;
@@ -44,6 +45,12 @@ private:
 // A product covers at most 16,384 columns, the width at which the solver was timed.
 int default_chunk(const Grid& grid) { return std::clamp(16384 / grid.nb(), 1, 16); }
 
+GpuId gpu_id() {
+    cudaDeviceProp properties;
+    CUDA_CHECK(cudaGetDeviceProperties(&properties, launch_gpus().at(0)));
+    return std::to_array(properties.uuid.bytes);
+}
+
 }  // namespace
 
 void benchmark(Case& run) {
@@ -53,10 +60,11 @@ void benchmark(Case& run) {
     }
     if (solver == "cusolver" && world::size() > 1) throw Unsupported("cuSOLVER uses one GPU");
 
-    GpuBackend backend(world::size() > 1 && sends_from_gpu(requested_gpu_route()));
+    const Route route =
+        world::size() > 1 ? choose_gpu_route(run, nccl::is_available(), gpu_id()) : Route::staged;
+    if (route == Route::queued) nccl::start();
+    GpuBackend backend(route);
     run.note("blas", backend.blas_version());
-    if (world::size() > 1)
-        run.note("gpu_route", backend.mpi_reaches_device() ? "direct" : "staged");
     // With this, cuBLAS 13 may build fp64 products from integer ones, and beat the fp64 peak.
     const char* emulation = std::getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
     if (emulation && std::string(emulation) != "0") run.note("fp64_emulation", "allowed");
@@ -64,7 +72,8 @@ void benchmark(Case& run) {
     measure(run, backend, [&](const Grid& grid, const System& system) -> std::unique_ptr<Solver> {
         if (solver == "cusolver") return std::make_unique<WholeCusolver>(backend, grid, system);
         return block_cyclic_solver(backend, grid, system,
-                                   factoring_by_gathering(backend, grid, system.n),
+                                   factoring_by_tournament(run, backend, grid),
                                    tuning_of(run, default_chunk(grid)));
     });
+    if (route == Route::queued) nccl::record_transport();
 }

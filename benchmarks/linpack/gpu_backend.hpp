@@ -1,8 +1,9 @@
-// cuBLAS and cuSOLVER. Each queue is a stream, and each mark an event.
+// cuBLAS, cuSOLVER and NCCL. Each queue is a stream, and each mark an event.
 #pragma once
 
 #include "cusolver.hpp"
 #include "gpu_kernels.hpp"
+#include "nccl.hpp"
 #include "shakedown/cublas.hpp"
 
 // With a cuBLAS handle of its own, since a handle's workspace serves one stream at a time.
@@ -23,7 +24,7 @@ struct GpuQueue {
 
 class GpuBackend : public Backend {
 public:
-    explicit GpuBackend(bool direct_mpi) : direct_mpi_(direct_mpi), cusolver_(urgent_.stream) {}
+    explicit GpuBackend(Route route) : route_(route), cusolver_(urgent_.stream) {}
     ~GpuBackend() override {
         for (const cudaEvent_t event : events_) cudaEventDestroy(event);
     }
@@ -32,7 +33,7 @@ public:
     Cusolver& cusolver() { return cusolver_; }
 
     bool works_in_background() const override { return true; }
-    bool mpi_reaches_device() const override { return direct_mpi_; }
+    Route route() const override { return route_; }
 
     std::shared_ptr<void> allocate_bytes(Place place, std::size_t bytes) override {
         void* memory = nullptr;
@@ -79,7 +80,18 @@ public:
 
     void transpose(Block to, Block from) override { kernels::transpose(urgent_.stream, to, from); }
 
+    void exchange(const Transfers& sends, const Transfers& receives) override {
+        nccl::exchange(urgent_.stream, sends, receives);
+    }
+
     std::vector<int> factor(Block panel) override { return cusolver_.factor(panel); }
+
+    void divide_by_upper(Block square, Block l) override {
+        if (l.empty()) return;
+        CUBLAS_CHECK(cublasDtrsm(urgent_.cublas, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_UPPER,
+                                 CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, l.length, l.lines, &plus_one,
+                                 square.data, square.stride, l.data, l.stride));
+    }
 
     void solve_lower(Block l, Block u) override {
         CUBLAS_CHECK(cublasDtrsm(urgent_.cublas, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER,
@@ -120,7 +132,7 @@ private:
         return events_[mark];
     }
 
-    bool direct_mpi_;
+    Route route_;
     GpuQueue urgent_{Queue::urgent}, bulk_{Queue::bulk};
     Cusolver cusolver_;
     std::vector<cudaEvent_t> events_;

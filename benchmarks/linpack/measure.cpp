@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <climits>
+#include <cstdio>
 
 #include "solver.hpp"
 
@@ -47,6 +48,15 @@ std::vector<double> timed_solve(Solver& solver, SummingClock& clock) {
     std::vector<double> x = solver.solve();
     clock.add(wall.stop());
     return x;
+}
+
+// To the launch's log rather than its results, since the counts vary with the pivots.
+void print_traffic(const Traffic& traffic) {
+    int rank = 0;
+    for (const std::string& text : world::gather(traffic.text())) {
+        std::printf("Traffic of rank %d: %s\n", rank++, text.c_str());
+    }
+    std::fflush(stdout);
 }
 
 }  // namespace
@@ -97,6 +107,7 @@ void measure(
     }
     run.report_giga_rate("rate", system.operations(), timings);
     run.report_seconds("elapsed", timings);
+    if (world::size() > 1 && solver->traffic()) print_traffic(*solver->traffic());
 
     double worst = 0;
     for (const auto& x : solutions) worst = std::max(worst, scaled_residual(backend, system, x));

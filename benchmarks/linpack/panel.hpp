@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <numeric>
 
-#include "grid.hpp"
-#include "message_buffer.hpp"
+#include "messenger.hpp"
+#include "shakedown/case.hpp"
 
 // A rank holds it by columns: the square on the diagonal, then its own rows below that square.
 struct Panel {
@@ -36,12 +38,32 @@ struct Panel {
     std::vector<int> pivots;  // global rows
 };
 
+// What the swaps of the rows from `first` on come to: which row ends up at each place in the
+// square, and at each place below it that changes. The latter are all rows of the square.
+struct Moves {
+    Moves(const std::vector<int>& pivots, int first) : square(pivots.size()) {
+        std::iota(square.begin(), square.end(), first);
+        for (std::size_t i = 0; i < pivots.size(); ++i) {
+            const int pivot = pivots[i];
+            std::swap(square[i], pivot < first + std::ssize(pivots)
+                                     ? square[pivot - first]
+                                     : below.try_emplace(pivot, pivot).first->second);
+        }
+    }
+
+    std::vector<int> square;
+    std::map<int, int> below;
+};
+
 // Factors a panel that is spread over several ranks of a grid column, which all call it. Only the
-// owner of the square has it beforehand; all have it, and the pivots, afterwards.
-using SpreadFactoring = std::function<void(Panel&)>;
+// owner of the square has it beforehand; all have it, and the pivots, afterwards. `rows` is the
+// rank's part of the panel in the matrix, by rows, and may be changed.
+using SpreadFactoring = std::function<void(Messenger&, Panel&, Block rows)>;
 
 // For CPUs: the ranks agree on each pivot, and each eliminates in its own rows.
 SpreadFactoring factoring_in_place(const Grid& grid);
 
-// For GPUs, where a message for each pivot would cost too much: one rank factors it all.
-SpreadFactoring factoring_by_gathering(Backend& backend, const Grid& grid, int n);
+// For GPUs, where a message for each pivot would cost too much: the ranks agree on all at once.
+// Each round takes a factoring, which is slower than its messages, so the groups are large.
+SpreadFactoring factoring_by_tournament(shakedown::Case& run, Backend& backend, const Grid& grid,
+                                        int group = 16);

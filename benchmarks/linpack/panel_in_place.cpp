@@ -26,8 +26,12 @@ void keep_the_larger(void* offered_bytes, void* kept_bytes, int* count, MPI_Data
 // Every rank works on its own copy of the square.
 class Factoring {
 public:
-    Factoring(const Grid& grid, Panel& panel)
-        : grid_(grid), panel_(panel), a_(panel.values), candidate_(row_values + panel.width) {
+    Factoring(const Grid& grid, Traffic& traffic, Panel& panel)
+        : grid_(grid),
+          traffic_(traffic),
+          panel_(panel),
+          a_(panel.values),
+          candidate_(row_values + panel.width) {
         MPI_Type_contiguous(candidate_.size(), MPI_DOUBLE, &candidate_type_);
         MPI_Type_commit(&candidate_type_);
         MPI_Op_create(keep_the_larger, true, &larger_);
@@ -44,6 +48,8 @@ public:
         MPI_Type_commit(&square);
         MPI_Bcast(a_.data, 1, square, grid_.rows.owner(panel_.first), grid_.my_column);
         MPI_Type_free(&square);
+        traffic_.moved(Purpose::pivots, sizeof(double) * a_.lines * a_.lines,
+                       grid_.rows.owns(panel_.first));
     }
 
     // By halves, which puts nearly all the work in matrix products.
@@ -72,6 +78,8 @@ private:
         for (int i = 0; i < width; ++i) candidate_[row_values + i] = at(best, i);
         MPI_Allreduce(MPI_IN_PLACE, candidate_.data(), 1, candidate_type_, larger_,
                       grid_.my_column);
+        traffic_.sent(Purpose::pivots, candidate_.size() * sizeof(double));
+        traffic_.received(Purpose::pivots, candidate_.size() * sizeof(double));
 
         const int pivot = panel_.pivots[column] = candidate_[global_row];
         if (pivot < panel_.end() || pivot == offer) {
@@ -86,6 +94,7 @@ private:
     }
 
     const Grid& grid_;
+    Traffic& traffic_;
     Panel& panel_;
     const Block a_;
     std::vector<double> candidate_;
@@ -96,8 +105,8 @@ private:
 }  // namespace
 
 SpreadFactoring factoring_in_place(const Grid& grid) {
-    return [&grid](Panel& panel) {
-        Factoring factoring(grid, panel);
+    return [&grid](Messenger& messenger, Panel& panel, Block) {
+        Factoring factoring(grid, messenger.traffic, panel);
         factoring.share_square();
         factoring.factor(0, panel.width);
     };

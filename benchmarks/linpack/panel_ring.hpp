@@ -7,13 +7,19 @@
 
 class PanelRing {
 public:
-    explicit PanelRing(const Grid& grid)
-        : columns_(grid.columns),
+    PanelRing(Messenger& messenger, const Grid& grid)
+        : messenger_(messenger),
+          grid_(grid),
+          columns_(grid.columns),
           ranks_(grid.my_row),
           left_((columns_.part + columns_.parts - 1) % columns_.parts),
           right_((columns_.part + 1) % columns_.parts) {}
 
     void start(Panel& panel) {
+        if (messenger_.is_queued()) {  // it goes on by itself, and needs no polling
+            return messenger_.broadcast(Purpose::panels, grid_.row_from(panel.first), panel.pivots,
+                                        panel.buffer, panel.values.size());
+        }
         panel_ = &panel;
         expecting_ = !columns_.owns(panel.first);
         if (!expecting_ && columns_.parts > 1) pass_on();
@@ -31,7 +37,7 @@ public:
     void finish() {
         if (expecting_) pass_on();
         if (sends_.empty()) return;
-        MPI_Recv(nullptr, 0, MPI_BYTE, right_, receiving_tag, ranks_, MPI_STATUS_IGNORE);
+        receive(nullptr, 0, right_, receiving_tag);
         MPI_Waitall(sends_.size(), sends_.data(), MPI_STATUSES_IGNORE);
         sends_.clear();
     }
@@ -55,31 +61,43 @@ private:
         int* pivots = panel_->pivots.data();
         if (expecting_) {
             buffer.before_receiving();
-            MPI_Recv(pivots, panel_->width, MPI_INT, left_, pivots_tag, ranks_, MPI_STATUS_IGNORE);
-            MPI_Isend(nullptr, 0, MPI_BYTE, left_, receiving_tag, ranks_, &receiving_);
+            receive(pivots, panel_->width, left_, pivots_tag);
+            MPI_Isend(nullptr, 0, MPI_INT, left_, receiving_tag, ranks_, &receiving_);
+            messenger_.traffic.sent(Purpose::panels, 0);
         }
-        if (forwards) send(pivots, panel_->width, MPI_INT, pivots_tag);
+        if (forwards) send(pivots, panel_->width, pivots_tag);
         const std::size_t size = panel_->values.size();
-        const std::size_t piece = std::max<std::size_t>(1024, size / 256 * 16 + 16);
+        const std::size_t piece = piece_of(size);
         for (std::size_t first = 0; first < size; first += piece) {
             const int count = std::min(piece, size - first);
-            double* values = buffer.for_mpi() + first;
+            double* values = buffer.for_messages() + first;
             if (expecting_) {
-                MPI_Recv(values, count, MPI_DOUBLE, left_, values_tag, ranks_, MPI_STATUS_IGNORE);
+                receive(values, count, left_, values_tag);
                 buffer.after_receiving(first, count);
             } else {
                 buffer.before_sending(first, count);
             }
-            if (forwards) send(values, count, MPI_DOUBLE, values_tag);
+            if (forwards) send(values, count, values_tag);
         }
         MPI_Wait(&receiving_, MPI_STATUS_IGNORE);
         expecting_ = false;
     }
 
-    void send(const void* data, int count, MPI_Datatype type, Tag tag) {
-        MPI_Isend(data, count, type, right_, tag, ranks_, &sends_.emplace_back());
+    static MPI_Datatype type_of(Tag tag) { return tag == values_tag ? MPI_DOUBLE : MPI_INT; }
+    static std::size_t size_of(Tag tag) { return tag == values_tag ? sizeof(double) : sizeof(int); }
+
+    void send(const void* data, int count, Tag tag) {
+        MPI_Isend(data, count, type_of(tag), right_, tag, ranks_, &sends_.emplace_back());
+        messenger_.traffic.sent(Purpose::panels, count * size_of(tag));
     }
 
+    void receive(void* data, int count, int from, Tag tag) {
+        MPI_Recv(data, count, type_of(tag), from, tag, ranks_, MPI_STATUS_IGNORE);
+        messenger_.traffic.received(Purpose::panels, count * size_of(tag));
+    }
+
+    Messenger& messenger_;
+    const Grid& grid_;
     Axis columns_;
     MPI_Comm ranks_;
     int left_, right_;

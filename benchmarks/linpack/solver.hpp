@@ -2,7 +2,6 @@
 #pragma once
 
 #include "panel.hpp"
-#include "shakedown/case.hpp"
 
 class Solver {
 public:
@@ -11,6 +10,8 @@ public:
     virtual void generate() = 0;
     // Returns x, on every rank, once all the work is over.
     virtual std::vector<double> solve() = 0;
+    // Of the last solve, unless a library sends the messages.
+    virtual const Traffic* traffic() const { return nullptr; }
 };
 
 struct Tuning {

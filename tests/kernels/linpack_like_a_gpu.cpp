@@ -1,9 +1,12 @@
-// Replaces linpack's cpu.cpp, to run on a CPU what the solver does on a GPU: queued work, gathered
-// panels and staged messages. Work is put off for as long as the marks allow, so a missing wait
-// gives a wrong answer every time.
+// Replaces linpack's cpu.cpp, to run on a CPU what the solver does on a GPU: queued work,
+// tournament pivoting, and staged or queued messages. Work is put off for as long as the marks
+// allow, so a missing wait gives a wrong answer every time.
 //
 //   eager: a queue, "urgent" or "bulk", that instead runs as soon as it may
-//   route: "direct" or "staged"
+//   route: "staged", "direct" or "queued"; or "chosen", as on GPUs with the next two
+//   gpus: how many the ranks take in turn
+//   nccl: "absent" if it was built without
+//   group: how many ranks meet in a round of the tournament
 //   ignored_mark: a mark that nothing waits for
 //   planted_error: added to one element after the first product
 #include <deque>
@@ -11,22 +14,31 @@
 #include <utility>
 
 #include "cpu_backend.hpp"
+#include "gpu_route.hpp"
 #include "solver.hpp"
 
 using namespace shakedown;
 
 namespace {
 
+Route route_of(Case& run) {
+    const std::string route = run.has("route") ? run.text("route") : "staged";
+    if (route == "chosen") {
+        return choose_gpu_route(run, !run.has("nccl"), {char(world::rank() % run.integer("gpus"))});
+    }
+    return route == "queued" ? Route::queued : route == "direct" ? Route::direct : Route::staged;
+}
+
 class QueuedBackend : public CpuBackend {
 public:
-    explicit QueuedBackend(const Case& run)
+    explicit QueuedBackend(Case& run)
         : eager_(run.has("eager") ? run.text("eager") : ""),
-          direct_(run.has("route") && run.text("route") == "direct"),
+          route_(route_of(run)),
           ignored_mark_(run.has("ignored_mark") ? run.integer("ignored_mark") : -1),
           planted_error_(run.has("planted_error") ? run.number("planted_error") : 0) {}
 
     bool works_in_background() const override { return true; }
-    bool mpi_reaches_device() const override { return direct_; }
+    Route route() const override { return route_; }
 
     std::shared_ptr<void> allocate_bytes(Place, std::size_t bytes) override {
         void* not_numbers = std::memset(std::malloc(bytes), 0xff, bytes);
@@ -54,9 +66,15 @@ public:
     void transpose(Block to, Block from) override {
         give(Queue::urgent, [=, this] { CpuBackend::transpose(to, from); });
     }
+    void exchange(const Transfers& sends, const Transfers& receives) override {
+        give(Queue::urgent, [=, this] { CpuBackend::exchange(sends, receives); });
+    }
     std::vector<int> factor(Block panel) override {
         drain(Queue::urgent);
         return CpuBackend::factor(panel);
+    }
+    void divide_by_upper(Block square, Block l) override {
+        give(Queue::urgent, [=, this] { CpuBackend::divide_by_upper(square, l); });
     }
     void solve_lower(Block l, Block u) override {
         give(Queue::urgent, [=, this] { CpuBackend::solve_lower(l, u); });
@@ -96,7 +114,7 @@ private:
     }
 
     std::string eager_;
-    bool direct_;
+    Route route_;
     int ignored_mark_;
     double planted_error_;
     std::map<Queue, Waiting> queues_;
@@ -108,8 +126,9 @@ private:
 void benchmark(Case& run) {
     QueuedBackend backend(run);
     measure(run, backend, [&](const Grid& grid, const System& system) {
-        return block_cyclic_solver(backend, grid, system,
-                                   factoring_by_gathering(backend, grid, system.n),
-                                   tuning_of(run, 2));
+        const SpreadFactoring factoring =
+            run.has("group") ? factoring_by_tournament(run, backend, grid, run.integer("group"))
+                             : factoring_by_tournament(run, backend, grid);
+        return block_cyclic_solver(backend, grid, system, factoring, tuning_of(run, 2));
     });
 }

@@ -31,7 +31,7 @@ def like_a_gpu(folder):
     copy = Path(shutil.copytree(original.folder, folder / "like-a-gpu"))
     shutil.copy(Path(__file__).with_name("linpack_like_a_gpu.cpp"), copy / "cpu.cpp")
     (copy / "CMakeLists.txt").write_text(
-        "shakedown_program(cpu cpu.cpp panel_gathered.cpp measure.cpp block_cyclic.cpp\n"
+        "shakedown_program(cpu cpu.cpp panel_tournament.cpp measure.cpp block_cyclic.cpp\n"
         "    MPI LIBRARIES BLAS::BLAS)\n"
     )
     return replace(original, folder=str(copy))
@@ -58,6 +58,15 @@ def test_the_gpus_way_is_right_in_whatever_order_its_queues_run(programs, ranks)
     chosen = cases(ranks, {}, shapes=SHAPES[:-1]) + cases(
         ranks, *orders, *others, shapes=SHAPES[-1:]
     )
+    assert_right(run(programs["like-a-gpu"], chosen, ranks))
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 4])
+def test_nccls_way_is_right_in_whatever_order_the_queues_run(programs, ranks):
+    queued = {"route": "queued"}
+    others = [{"eager": "urgent"}, {"eager": "bulk"}, {"look_ahead": "off", "chunk": 100}]
+    chosen = cases(ranks, queued, queued | {"group": 2})
+    chosen += cases(ranks, *(queued | other for other in others), shapes=SHAPES[-1:])
     assert_right(run(programs["like-a-gpu"], chosen, ranks))
 
 
