@@ -2,9 +2,10 @@ title: Linpack (Shakedown's solver)
 short_name: Linpack
 method: >
   One dense fp64 system of random values is solved across all the ranks, by LU with partial
-  pivoting and back substitution. The solver is Shakedown's own, block-cyclic with look-ahead over
-  LAPACK or over cuBLAS and cuSOLVER, unless a case names a library's; so this is not an official
-  HPL result. As in HPL, a solve counts ⅔n³ + 1.5n² operations, generating the system is not timed,
+  pivoting (tournament pivoting, on several rows of GPUs) and back substitution. The solver is
+  Shakedown's own, block-cyclic with look-ahead over LAPACK or over cuBLAS and cuSOLVER, unless a
+  case names a library's; so this is not an official HPL result.
+  As in HPL, a solve counts ⅔n³ + 1.5n² operations, generating the system is not timed,
   and the scaled residual, from a regenerated matrix, must be within 16.
 devices: [cpu, gpu]
 parallel: mpi
@@ -48,6 +49,14 @@ params:
   look_ahead:
     help: whether the next panel is factored during the update, as it is by default
     words: [on, off]
+  carrier:
+    help: what carries the data between ranks; by default NCCL where each has a GPU of its own
+    words: [mpi, nccl]
+    role: switch
+    baseline: mpi
+    sides: {nccl: NCCL, mpi: MPI}
+    labels: {mpi: over MPI, nccl: over NCCL}
+    traits: {nccl: [nccl]}
 metrics:
   # An update reads and writes each value of the trailing matrix, for 2 × nb operations.
   rate: {unit: GFLOP/s, ceiling: arithmetic, intensity: 1, intensity_times: block_size}

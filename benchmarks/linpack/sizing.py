@@ -22,7 +22,8 @@ DEEP_N, DEEP_NB = 32768, 2048
 MAX_GPUS_IN_A_ROW = 8
 # The planner expects seven steps or more, and a long solve runs once.
 STEPS_A_SOLVE = 5
-GPU_LIBRARY_BYTES = 2**30
+GPU_LIBRARY_BYTES = 2**30  # and as much again for NCCL
+TOURNAMENT_GROUP = 16  # as in panel.hpp
 
 
 def expand(params: Params, machine: Machine) -> list[Params]:
@@ -62,11 +63,11 @@ def needs(params: Params, target: Target) -> Needs:
 
 def _memory(n: int, nb: int, p: int, q: int, target: Target) -> int:
     rows, columns = (largest_share(n, nb, parts) for parts in (p, q))
-    # Two panels and U; with several rows of ranks, the rows in transit and a GPU's whole panel.
+    # Two panels and U; with several rows of ranks, the rows in transit and a GPU's tournament.
     buffer_lines = 2 * (rows + nb) + columns
     if p > 1:
-        buffer_lines += 2 * columns + (n + rows if target.gpu else 0)
-    library = GPU_LIBRARY_BYTES if target.gpu else 0
+        buffer_lines += 2 * columns + (2 * nb * (min(p, TOURNAMENT_GROUP) + 1) if target.gpu else 0)
+    library = GPU_LIBRARY_BYTES * min(target.ranks, 2) if target.gpu else 0
     return 8 * (rows * columns + min(n, nb) * buffer_lines) + library
 
 
@@ -76,6 +77,8 @@ def _check_solver(params: Params, target: Target) -> None:
         raise UnsuitableError("ScaLAPACK runs on CPUs")
     if solver == "cusolver" and not (target.gpu and target.ranks == 1):
         raise UnsuitableError("cuSOLVER runs on one GPU")
+    if params.get("carrier") == "nccl" and not target.gpu:
+        raise UnsuitableError("NCCL carries data between GPUs")
     if solver != "shakedown" and ("chunk" in params or "look_ahead" in params):
         raise UnsuitableError(f"chunk and look_ahead tune our own solver, not {solver}")
 

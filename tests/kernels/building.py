@@ -43,7 +43,7 @@ def build(device, benchmarks):
     return programs
 
 
-def run(program, cases, ranks=None, under=(), **variables):
+def output_of(program, cases, ranks=None, under=(), **variables):
     command = [*under, program.path, "--seconds", "0.002", "--min-samples", "1"]
     if ranks:
         mpirun = f"{program.prefix}/bin/mpirun" if program.prefix else "mpirun"
@@ -60,7 +60,11 @@ def run(program, cases, ranks=None, under=(), **variables):
         check=False,
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    printed = parse_output(done.stdout)
+    return done.stdout
+
+
+def run(program, cases, ranks=None, under=(), **variables):
+    printed = parse_output(output_of(program, cases, ranks, under, **variables))
     assert [line.params for line in printed.cases] == cases
     if metrics := METRICS.get(program.info.benchmark):
         assert not any(bad_samples(line, metrics) for line in printed.cases if line.metrics)

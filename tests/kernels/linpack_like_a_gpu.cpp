@@ -9,6 +9,8 @@
 //   group: how many ranks meet in a round of the tournament
 //   ignored_mark: a mark that nothing waits for
 //   planted_error: added to one element after the first product
+//
+// The note `winners` gives the rows that each tournament chose, as "FIRST: ROW ROW ...;".
 #include <deque>
 #include <map>
 #include <utility>
@@ -125,10 +127,25 @@ private:
 
 void benchmark(Case& run) {
     QueuedBackend backend(run);
+    std::map<int, std::vector<int>> winners;
     measure(run, backend, [&](const Grid& grid, const System& system) {
         const SpreadFactoring factoring =
             run.has("group") ? factoring_by_tournament(run, backend, grid, run.integer("group"))
                              : factoring_by_tournament(run, backend, grid);
-        return block_cyclic_solver(backend, grid, system, factoring, tuning_of(run, 2));
+        const auto watched = [&, factoring](Messenger& messenger, Panel& panel, Block rows) {
+            factoring(messenger, panel, rows);
+            if (!grid.rows.owns(panel.first)) return;
+            winners[panel.first] = Moves(panel.pivots, panel.first).square;
+        };
+        return block_cyclic_solver(backend, grid, system, watched, tuning_of(run, 2));
     });
+
+    std::string own, all;
+    for (const auto& [first, rows] : winners) {
+        own += std::to_string(first) + ":";
+        for (const int row : rows) own += " " + std::to_string(row);
+        own += ";";
+    }
+    for (const std::string& text : world::gather(own)) all += text;
+    run.note("winners", all);
 }

@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from kernels.building import MACHINE, assert_right, build, failed_checks, run, with_fault
-from kernels.test_linpack import GRIDS, cases
+from kernels.building import APART, MACHINE, assert_right, build, failed_checks, run, with_fault
+from kernels.test_linpack import GRIDS, assert_as_modelled, cases, counted
 from shakedown.config.benchmarks import load_benchmarks
+from speed.linpack_traffic import Solve
 
 pytestmark = [
     pytest.mark.slow,
@@ -18,6 +19,8 @@ pytestmark = [
 FAULT = ("gpu_backend.hpp", "u.lines, &minus_one, u.data, u.stride, l.data,")
 SPOILT = "u.lines - 1, &minus_one, u.data, u.stride, l.data,"
 ONE_GPU = {"p": 1, "q": 1}
+NCCL = {"carrier": "nccl"}
+OVER_SOCKETS = {"under": APART, "NCCL_SOCKET_IFNAME": "lo"}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +34,40 @@ def test_every_grid_solves_the_system(programs, ranks):
     # Large enough for the two streams really to overlap.
     large = cases(ranks, {"chunk": 4}, {"look_ahead": "off"}, shapes=[(10_001, 512)])
     assert_right(run(programs["linpack"], cases(ranks, {"chunk": 2}) + large, ranks))
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 4])
+def test_every_grid_solves_the_system_through_nccl(programs, ranks):
+    large = cases(ranks, NCCL | {"chunk": 4}, shapes=[(5_001, 512)])
+    chosen = cases(ranks, NCCL | {"chunk": 2}, shapes=[(5, 8), (19, 7), (203, 24)]) + large
+    printed = run(programs["linpack"], chosen, ranks, **OVER_SOCKETS)
+    assert_right(printed)
+    assert printed.ranks[0].communication["nccl_transport"] == "NET/Socket"
+
+
+def test_nccl_carries_what_the_model_expects(programs):
+    solves = [Solve(2001, 128, p, q, 4) for p, q in GRIDS[4]]
+    found = counted(programs["linpack"], solves, NCCL, **OVER_SOCKETS)
+    for solve, counts in zip(solves, found, strict=True):
+        assert_as_modelled(solve, counts)
+
+
+def test_ranks_that_share_a_gpu_keep_to_mpi(programs):
+    case = {"n": 203, "nb": 24, "p": 2, "q": 1}
+    printed = run(programs["linpack"], [case, case | NCCL], 2)
+    plain, refused = printed.cases
+    assert (plain.notes["pivoting"], "gpu_route" in plain.notes) == ("tournament", True)
+    assert "share a GPU" in refused.unsupported
+    assert "nccl" not in printed.ranks[0].communication
+
+
+@pytest.mark.skipif(len(MACHINE.gpus) < 2, reason="it needs two GPUs")
+def test_ranks_with_their_own_gpus_take_nccl(programs):
+    own = ["bash", "-c", 'SHAKEDOWN_GPUS=$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
+    chosen = cases(2, {"chunk": 4}, shapes=[(203, 24), (10_001, 512)])
+    printed = run(programs["linpack"], chosen, 2, under=own)
+    assert_right(printed)
+    assert printed.ranks[0].communication["nccl_transport"] != "none"
 
 
 @pytest.mark.parametrize("ranks", [1, 4])

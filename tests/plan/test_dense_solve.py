@@ -101,6 +101,7 @@ def test_linpack_fits_at_every_size(tmp_path, params):
         ("device: gpu, gpus: 2, solver: cusolver", "one GPU"),
         ("device: gpu, solver: scalapack", "runs on CPUs"),
         ("device: cpu, solver: scalapack, chunk: 4", "tune our own solver"),
+        ("device: cpu, carrier: nccl", "between GPUs"),
         ("device: cpu, ranks: 4, p: 3", "no grid with p = 3 has 4 ranks"),
     ],
 )

@@ -49,6 +49,11 @@ def outcome(tmp_path):
         ("container", {"runtime": "native"}, "runs no containers"),
         ("mpich", {"benchmark": "gemm", "params": ""}, "has no ranks"),
         ("host-staged", {"benchmark": "nccl"}, "goes through neither"),
+        (
+            "host-staged",
+            {"benchmark": "linpack", "params": "device: gpu, carrier: nccl"},
+            "neither",
+        ),
         ("host-staged", {"benchmark": "md", "params": "device: gpu, halo: nccl"}, "neither"),
     ],
 )
@@ -73,6 +78,14 @@ def test_a_variant_sets_what_it_names(outcome, variant, transport, variables):
     communication = outcome(variant)
     assert communication.transport == transport
     assert communication.variables.items() >= variables.items()
+
+
+@pytest.mark.parametrize(
+    ("variant", "is_kept"), [("ucx", True), ("default", False), ("tcp", False)]
+)
+def test_a_variant_about_mpi_keeps_gpus_from_preferring_nccl(outcome, variant, is_kept):
+    variables = outcome(variant, params="device: gpu, nodes: 2", benchmark="linpack").variables
+    assert ("SHAKEDOWN_KEEP_TO_MPI" in variables) == is_kept
 
 
 @pytest.mark.parametrize("variant", ["shm", "tcp"])

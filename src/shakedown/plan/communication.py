@@ -77,6 +77,8 @@ def communication_for(
         # Where NVLink joins nodes, it would carry the data in the port's place.
         excluded = variables.get("UCX_TLS")
         variables["UCX_TLS"] = f"{excluded},cuda_ipc" if excluded else "^cuda_ipc"
+    if toolchain.device == "gpu" and (variant.given("mpi") or variant.transport == "ucx"):
+        variables["SHAKEDOWN_KEEP_TO_MPI"] = "1"  # for a program that would otherwise prefer NCCL
     variables |= _gpu_settings(variant, variables.get("UCX_TLS", ""))
     forbids_tcp = needs_fabric and bool(active_compute_ports(machine)) and not site.allow_tcp
     return Communication(variables, transport, forbids_tcp, defaults)
