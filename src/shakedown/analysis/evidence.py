@@ -2,7 +2,7 @@
 
 import statistics
 
-from shakedown.model import DISTURBING_FLAGS, SUSPECTED, THROTTLING_FLAGS
+from shakedown.model import DISTURBING_FLAGS, OUR_PROGRAM, SUSPECTED, THROTTLING_FLAGS
 from shakedown.model.dataset import Dataset, Result
 
 _PARTIAL_FLAGS = ("excerpt", "in-progress", "stopped-early", "ran-alone")
@@ -59,6 +59,13 @@ def can_show_fault(row: Result, dataset: Dataset) -> bool:
     return row.has_direction and not (is_smoke_size(row, dataset) or disturbance(row))
 
 
+def is_own_solve_across_nodes(row: Result) -> bool:
+    """Whether a low rate may be our solver's doing, which has not been timed on a real fabric."""
+    is_ours = "top500" in row.definition.topics and row.program == OUR_PROGRAM
+    nodes = row.resolved.get("nodes", row.params.get("nodes"))
+    return is_ours and isinstance(nodes, int | float) and nodes > 1
+
+
 def has_small_messages(row: Result) -> bool:
     names = () if row.metric_info.own_message_size else row.definition.tagged("message_size")
     sizes = (row.resolved.get(name, row.params.get(name)) for name in names)
@@ -88,7 +95,8 @@ def has_no_one_value(row: Result, dataset: Dataset) -> bool:
 
 
 def _should_be_steady(row: Result, dataset: Dataset) -> bool:
-    return can_show_fault(row, dataset) and not (has_small_messages(row) or row.has("below_peak"))
+    is_excused = has_small_messages(row) or row.has("below_peak") or is_own_solve_across_nodes(row)
+    return can_show_fault(row, dataset) and not is_excused
 
 
 def _has_stray(values: list[float]) -> bool:

@@ -22,7 +22,12 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
-from shakedown.analysis.evidence import can_show_fault, disturbance, has_small_messages
+from shakedown.analysis.evidence import (
+    can_show_fault,
+    disturbance,
+    has_small_messages,
+    is_own_solve_across_nodes,
+)
 from shakedown.analysis.pairs import standard_error
 from shakedown.model.dataset import Result
 
@@ -148,7 +153,7 @@ def by_model(devices: list[Result], context: Context) -> Iterator[LikeDevices]:
     for rows in grouped(undisturbed, lambda row: _model(row, context)).values():
         if len(rows) > 1:
             rows.sort(key=_place)
-            if not can_show_fault(rows[0], context.dataset):
+            if is_own_solve_across_nodes(rows[0]) or not can_show_fault(rows[0], context.dataset):
                 yield LikeDevices(rows, [])
                 continue
             like_paths = _have_like_paths(rows, context)

@@ -15,7 +15,7 @@ from shakedown.analysis.dimensions import (
     undisturbed,
     value_of,
 )
-from shakedown.analysis.evidence import can_show_fault
+from shakedown.analysis.evidence import can_show_fault, is_own_solve_across_nodes
 from shakedown.analysis.known_good import hardware_of
 from shakedown.analysis.peaks import peak_of
 from shakedown.analysis.shared import computed_once
@@ -92,7 +92,8 @@ def is_quotable(row: Result, context: Evaluation) -> bool:
 @computed_once
 def main_results(context: Evaluation) -> list[Attained]:
     """Each kind of work on its fewest devices, where that can be quoted."""
-    rows = (row for row in plainest_cases(context.best) if is_quotable(row, context))
+    plainest = (row for row in plainest_cases(context.best) if not is_own_solve_across_nodes(row))
+    rows = (row for row in plainest if is_quotable(row, context))
     found, varied = (attained(row, context) for row in rows), context.options.memory_study
     # Memory that was unbalanced on purpose shows nothing of the machine.
     return [

@@ -15,6 +15,7 @@ from shakedown.analysis.dimensions import (
     param,
     thinned,
 )
+from shakedown.analysis.evidence import is_own_solve_across_nodes
 from shakedown.analysis.scaling import EFFICIENT, Series, leading_series
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
@@ -27,6 +28,7 @@ from shakedown.arguments.cases import (
     stated,
     unjudged,
 )
+from shakedown.arguments.own_solver import across_nodes
 from shakedown.arguments.scaling_causes import (
     cause_of,
     larger_problem,
@@ -55,8 +57,11 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         kinds[_SOUND] = [series for kind in sound for series in kinds.pop(kind)]
     for kind, group in kinds.items():
         yield _argument(kind, group, context, is_alone=len(kinds) == 1)
-    if not kinds and (rows := _jobs_of_several_sizes(context)):
+    rows = [] if kinds else _jobs_of_several_sizes(context)
+    if rows:
         yield unjudged("scaling", "scaling", rows, context)
+    argued = {row.key for group in kinds.values() for series in group for row in series.rows}
+    yield from across_nodes("own-solver" if kinds or rows else "scaling", argued, context)
 
 
 def judged_parts(context: Evaluation) -> list[Series]:
@@ -64,7 +69,9 @@ def judged_parts(context: Evaluation) -> list[Series]:
 
     def part(series: Series) -> Series:
         first, *later = series.points
-        kept = (one for one in later if is_judged([one.row], context) and not is_imprecise(one.row))
+        kept = [one for one in later if is_judged([one.row], context) and not is_imprecise(one.row)]
+        if any(is_own_solve_across_nodes(one.row) and one.efficiency < EFFICIENT for one in kept):
+            kept = [one for one in kept if not is_own_solve_across_nodes(one.row)]
         return replace(series, points=[first, *kept])
 
     parts = (part(one) for one in context.scaling if is_judged(one.rows[:1], context))

@@ -14,6 +14,7 @@ from shakedown.analysis.dimensions import (
     number,
 )
 from shakedown.analysis.entries import nodes_of
+from shakedown.analysis.evidence import is_own_solve_across_nodes
 from shakedown.analysis.peaks import peak_in
 from shakedown.arguments.attained import (
     Attained,
@@ -55,7 +56,6 @@ from shakedown.topics.clocks import loaded_clock
 from shakedown.topics.top500 import (
     ORDER,
     Official,
-    is_own_solve_across_nodes,
     is_small_solve,
     linpack_results,
 )

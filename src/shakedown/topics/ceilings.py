@@ -21,7 +21,7 @@ from shakedown.analysis.dimensions import (
     speed,
     value_of,
 )
-from shakedown.analysis.evidence import can_show_fault, disturbance
+from shakedown.analysis.evidence import can_show_fault, disturbance, is_own_solve_across_nodes
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, listing, percent
@@ -32,7 +32,7 @@ from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding, Interest, Topic, describe
 from shakedown.topics.clocks import clock_remark
-from shakedown.topics.top500 import is_own_solve_across_nodes, is_small_solve, linpack_results
+from shakedown.topics.top500 import is_small_solve, linpack_results
 
 # Below this share of its ceiling, a result is further off than healthy hardware usually is.
 _USUAL_SHARE = {
@@ -148,7 +148,7 @@ def _suspects(context: Analysis) -> Iterator[Suspect]:
 def _shares(context: Analysis) -> Iterator[Bounded]:
     """Each best result's share; of a thread sweep the widest, as one core fills no channels."""
     results = [*map(context.bounded, context.best), *(matrix.median for matrix in context.links)]
-    plainest = {row.key for row in plainest_cases(results)}
+    plainest = {row.key for row in plainest_cases(results) if not is_own_solve_across_nodes(row)}
     with_rmax = {solve.row.key for solve in linpack_results(context)}
     short: dict[Hashable, float] = {}  # cases that fall as short as each other are one problem
     varied = context.options.memory_study

@@ -17,6 +17,7 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.energy import EnergyResult, energy_results
+from shakedown.analysis.evidence import is_own_solve_across_nodes
 from shakedown.analysis.peaks import gpus_behind, peak_of
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.core.wording import capital, counted, digits, listing, percent, with_detail
@@ -141,12 +142,6 @@ def is_small_solve(row: Result, context: Analysis) -> bool:
     return 8 * order**2 < _MIN_BYTES_A_CORE * cores
 
 
-def is_own_solve_across_nodes(row: Result) -> bool:
-    """Whether a low rate may be our solver's doing, which is not tuned for networks as HPL is."""
-    is_ours = "top500" in row.definition.topics and row.program == OUR_PROGRAM
-    return is_ours and (number(row, "nodes") or 1) > 1
-
-
 def _memory_of_a_rank(row: Result, context: Analysis) -> int:
     """The bytes of memory that each rank can use, or 0 if that is unknown."""
     machine, ranks, nodes = context.machine(row), number(row, "ranks"), number(row, "nodes")
@@ -178,6 +173,8 @@ def _describe_rmax(finding: Rmax, context: Evaluation) -> Text:
         more += f" {clock}"
     if row.program == OUR_PROGRAM:
         more += " This is not an official HPL result."
+    if is_own_solve_across_nodes(row):
+        more += " Across nodes, a low rate may be the solver's doing."
     data = {
         "rmax": row.value,
         "rpeak": rpeak and rpeak.value,
