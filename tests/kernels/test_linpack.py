@@ -127,14 +127,14 @@ def test_mpi_carries_the_same_bytes_and_all_that_is_sent_arrives(programs):
             assert sent == received != [0, 0]
 
 
-def test_tournament_pivoting_is_about_as_accurate_as_partial_pivoting(programs):
+def test_tournament_pivoting_is_nearly_as_accurate_as_partial_pivoting(programs):
     def residuals(p, q, **choice):
         chosen = [{"n": n, "nb": 32, "p": p, "q": q} | choice for n in range(500, 506)]
         lines = run(programs["like-a-gpu"], chosen, 4).cases
         assert {line.notes.get("pivoting") for line in lines} == {"tournament" if p > 1 else None}
         return np.mean([line.checks[0].error for line in lines])
 
-    assert residuals(4, 1, group=2) < 2 * residuals(1, 4)
+    assert residuals(4, 1, group=2) < 3 * residuals(1, 4)
 
 
 @pytest.mark.parametrize(

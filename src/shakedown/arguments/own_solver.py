@@ -23,7 +23,8 @@ def across_nodes(
     if row is None or row.key in argued:
         return
     one, code = attained(row, context), capital(code_name(row, context))
-    nodes = counted(number(row, "nodes") or 0, "node") + context.on_system(row)
+    nodes = counted(number(row, "nodes") or 0, "node")
+    where = nodes + context.on_system(row)
     share = percent(one.share) if one.peak else ""
     yield Argument(
         name=name,
@@ -35,8 +36,8 @@ def across_nodes(
         action="For the machine's Linpack figure across nodes, run the vendor's tuned HPL.",
         status="unknown",
         weight=0.3,
-        summary=f"{code} gives {rate(row)} on {nodes}, which may be the solver's limit rather "
+        summary=f"{code} gives {rate(row)} on {where}, which may be the solver's limit rather "
         "than the machine's.",
         advice="Judge how far the machine scales by the vendor's HPL or by your own codes.",
-        scores=[Score(f"{code} on {nodes}", rate(row), share, status="unknown", rows=[row])],
+        scores=[Score(f"{code} on {where}", rate(row), share, status="unknown", rows=[row])],
     )
