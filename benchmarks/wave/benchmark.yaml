@@ -1,4 +1,5 @@
 title: Seismic waves (Shakedown's own code)
+short_name: seismic waves code
 method: >
   Shakedown's own code uses SPECFEM3D's method, and its figure is not a SPECFEM3D result. Elastic
   waves cross a periodic box of distorted hexahedra in fp32, with 5³ Gauss–Lobatto–Legendre points
@@ -47,4 +48,4 @@ metrics:
   elapsed: {unit: s, better: lower}
 headline: rate
 seconds: {smoke: 0.05, standard: 2, full: 10}
-step: a whole run in Wave
+step: a whole run in the seismic waves code

@@ -214,7 +214,7 @@ def test_the_answer_names_the_fastest_size_if_larger_ones_lose():
 def test_messages_are_not_blamed_where_no_speed_was_lost():
     rows = series({1: 10, 4: 41})
     [made] = assessment([*rows, *profiled(rows[-1], 30)]).made_by("scaling")
-    assert made.cause is None
+    assert made.cause == ""
 
 
 def test_gpus_of_one_node_need_no_row_on_the_network():

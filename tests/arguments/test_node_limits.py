@@ -153,7 +153,10 @@ def test_a_users_own_benchmark_is_argued_without_a_peak():
         result(value, {"dataset": name}, Metric("keys/s"), benchmark="sorter")
         for name, value in {"random": 900, "sorted": 300}.items()
     ]
-    assert argued("applications", rows).claim == "Sorter reaches 300 to 900 keys/s"
+    assert (
+        argued("applications", rows).claim
+        == "Sorter reaches 300 to 900 keys/s, depending on the problem"
+    )
 
 
 def test_the_worst_share_is_argued_though_its_code_is_on_the_roofline():

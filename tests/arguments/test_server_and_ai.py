@@ -169,11 +169,13 @@ def h100_answer(gflops):
 def test_a_rate_that_only_passes_the_margin_is_not_as_fast_as_a_healthy_one(gflops, is_healthy):
     answer = h100_answer(gflops)
     assert answer.scores[1].status == "good"
-    assert ("as fast as on healthy machines" in answer.sentences[1]) == is_healthy
+    assert ("as fast as in other tests of this model" in answer.sentences[1]) == is_healthy
 
 
 def test_a_healthy_range_of_our_own_is_called_so():
-    assert "Shakedown's own" in h100_answer(55_000).caveat
+    memory, arithmetic = h100_answer(55_000).scores[:2]
+    assert memory.reference == "2,970–3,130 GB/s"
+    assert arithmetic.reference == "53.4–58.4 TFLOP/s (Shakedown's own tests)"
 
 
 def test_a_disturbed_test_of_the_cpus_memory_is_not_passed_over():

@@ -290,6 +290,10 @@ def _gpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     return item and item.times(gpus, f"{gpus} GPUs")
 
 
+def _is_on_one_socket(result: Result) -> bool:
+    return result.params.get("socket") == "near" and (_count(result, "ranks") or 1) == 1
+
+
 def _cpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
     nodes = _count(result, "nodes") or 1
     if result.ceiling_kind == "memory":
@@ -297,6 +301,8 @@ def _cpu_ceiling(result: Result, machine: Machine) -> Ceiling | None:
         domains = sum(1 for node in machine.numa if node.cpus)
         if item and domains and isinstance(result.settings.get("numa"), int):
             item = item.times(1 / domains, f"1/{domains} NUMA nodes")
+        elif item and _is_on_one_socket(result) and machine.cpu.sockets > 1:
+            item = item.times(1 / machine.cpu.sockets, f"1/{machine.cpu.sockets} sockets")
     elif result.ceiling_kind in ("arithmetic", "vector"):
         threads = _count(result, "threads")
         processes = (_count(result, "ranks") or 1) * (_count(result, "copies") or 1)

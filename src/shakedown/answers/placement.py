@@ -24,10 +24,11 @@ def answer(assessment: Assessment) -> Answer | None:
     # A study of memory modules alone does not ask about binding.
     unplaced = [] if binding or not (power or beside) else [_why_no_placement(assessment)]
     stated = [*main, *(one for one in beside if one.summary)][: 3 - len(unplaced)]
-    scores = [one.scores[0] for one in (*binding, *memory) if one.scores]
+    scores = [score for one in binding for score in one.scores[:2]]
+    scores += [one.scores[0] for one in memory if one.scores]
     scores += [score for one in power for score in one.scores]
     scores += [one.scores[0] for one in beside if one.scores]
-    scores += [score for one in (*binding, *beside) for score in one.scores[1:]]
+    scores += [score for one in beside for score in one.scores[1:]]
     # A weak point of the scorecard gets its remedy before the lesser advice on power.
     advised = [*binding, *memory, *(one for one in beside if one.status == "weak"), *power, *beside]
     advice = [one.advice for one in advised if one.advice]

@@ -16,9 +16,15 @@ from shakedown.arguments.attained import (
     worst_of,
 )
 from shakedown.arguments.base import Argument, Assessment, worst_first
-from shakedown.arguments.rate_words import code_name, precision_name, sentence, share_bars
-from shakedown.arguments.scores import WITHIN_MARGIN, limit_of
-from shakedown.core.wording import capital, counted, percent, uncapital
+from shakedown.arguments.rate_words import (
+    code_name,
+    precision_name,
+    sentence,
+    share_bars,
+    work_words,
+)
+from shakedown.arguments.scores import OWN_RANGE, WITHIN_MARGIN
+from shakedown.core.wording import capital, counted, percent, uncapital, with_detail
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
 from shakedown.machine import Machine
@@ -66,14 +72,11 @@ def answer(assessment: Assessment) -> Answer | None:
         key=lambda score: (score.status not in ("fault", "weak"), score.status == "unknown")
     )
     advice = [*(one.advice for one in weak if one.advice), _whom_for(context, node)]
-    limits = (limit_of(row, context) for score in first for row in score.rows)
-    is_own_range = any(limit and limit.is_from_examples for limit in limits)
     return Answer(
         sentences=sentences,
         scores=[*first, *others],
         chart=_chart(found, context) or overall.chart,
         recommendations=list(dict.fromkeys([*advice, *overall.recommendations])),
-        caveat="the healthy rates of arithmetic are Shakedown's own" if is_own_range else "",
         states=tuple(states),
     )
 
@@ -92,8 +95,9 @@ def _of_the_codes(
         if one.device == "gpu" and one.row.benchmark not in listed
     )
     for cases in grouped(rest, lambda one: one.row.benchmark).values():
-        name = code_name(cases[0].row, context).removeprefix("the ")
-        own.append(scored(capital(name), worst_of(cases), context))
+        worst = worst_of(cases)
+        name = code_name(worst.row, context).removeprefix("the ")
+        own.append(scored(capital(with_detail(name, work_words(worst.row))), worst, context))
     return Answer(
         sentences=[one.summary for one in stated],
         scores=[*own, *(score for score in overall.scores if score not in own)],
@@ -119,13 +123,16 @@ def _speed(found: list[Attained], assessment: Assessment) -> str:
             extent = "mostly" if 1 - clock.share > (1 - lowest.share) / 2 else "partly"
             text += f", {extent} because its power is held to the {clock.limit_name}"
     sound = {
-        one.name
+        one.name: one.scores
         for one in assessment.arguments
-        if one.status == "good" and all(score.verdict != WITHIN_MARGIN for score in one.scores)
+        if one.name in ("gpu-memory", "gpu-arithmetic") and one.status == "good"
+        if all(score.verdict != WITHIN_MARGIN for score in one.scores)
     }
     is_amiss = any(one.status == "weak" or one.has_fault for one in found)
-    if {"gpu-memory", "gpu-arithmetic"} <= sound and not is_amiss:
-        text = f"GPU memory and arithmetic are as fast as on healthy machines: {text}"
+    if len(sound) == 2 and not is_amiss:
+        is_own = any(OWN_RANGE in score.reference for own in sound.values() for score in own)
+        usual = "in other tests of this model" if is_own else "on healthy machines"
+        text = f"GPU memory and arithmetic are as fast as {usual}: {text}"
     return sentence(text)
 
 

@@ -16,6 +16,7 @@ from shakedown.analysis.profiles import Profile, profiles_by_case
 from shakedown.analysis.scaling import problem_parameters
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.arguments.base import Argument, Score
+from shakedown.arguments.rate_words import code_name
 from shakedown.core.wording import (
     capital,
     counted,
@@ -51,7 +52,9 @@ def amount(row: Result) -> str:
 
 
 def program(row: Result, context: Evaluation) -> str:
-    return context.short_name(row.benchmark)
+    """Its short name, unless that is only a key and the other arguments call it by its title."""
+    name = code_name(row, context)
+    return name if name.startswith("the ") else context.short_name(row.benchmark)
 
 
 def problem_name(row: Result, among: Sequence[Result], *, device: bool = True) -> str:

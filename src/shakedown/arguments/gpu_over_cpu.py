@@ -6,6 +6,7 @@ from shakedown.analysis.comparisons import Comparison
 from shakedown.analysis.dimensions import grouped, number, speed, thinned
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.pairs import Pair
+from shakedown.arguments.attained import attained
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import code_name
 from shakedown.arguments.scores import share_of_peak
@@ -183,7 +184,7 @@ def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
         f"{times(pair.ratio.value)} in {_work(pair.subject, context)}"
         for pair in (pairs if len(pairs) == 1 else (least, pairs[-1]))
     )
-    shares = sorted(filter(None, (cpu_efficiency(pair.baseline, context) for pair in pairs)))
+    shares = sorted(filter(None, (attained(pair.baseline, context).share for pair in pairs)))
     effort = "How near the CPUs came to their peak is not known."
     if shares:
         reach = " to ".join(dict.fromkeys(map(percent, (shares[0], shares[-1]))))

@@ -112,7 +112,8 @@ def _users(triad: Attained, context: Evaluation) -> list[Attained]:
         and one.peak
         and (one.row.configuration, one.device) == (triad.row.configuration, triad.device)
         and one.row.metric_info.reference != "triad"
-        and not one.row.has("below_peak")
+        and not (one.row.has("below_peak") or one.row.has("part_of_node"))
+        and "socket" not in one.row.params
     )
     by_code = grouped(others if triad.peak else [], lambda one: one.row.benchmark)
     return sorted(map(worst_of, by_code.values()), key=lambda one: one.share)[: MAX_BARS - 1]

@@ -45,6 +45,7 @@ from shakedown.arguments.rate_words import (
     slowest_device,
     span,
     system_of,
+    work_words,
 )
 from shakedown.core.wording import capital, counted, joined, listing, percent, times, with_detail
 from shakedown.document.blocks import Figure, Table, table
@@ -56,6 +57,7 @@ from shakedown.topics.clocks import loaded_clock
 
 _OF_A_NODE = ("memory", "arithmetic", "vector")
 _MAX_SCORES = 4
+_USUAL = 0.5  # of its peak: a whole code that reaches this needs no excuse
 _ALIKE = 0.95  # of a share that has been stated
 
 
@@ -148,9 +150,17 @@ def _name(one: Attained, context: Evaluation) -> str:
     return with_detail(code_name(one.row, context), joined(metric, detail, where))
 
 
+def _code_on(own: list[Attained], found: list[Attained], context: Evaluation) -> str:
+    """Its name, with its one device where the other codes ran on another too."""
+    devices, name = {one.device.upper() for one in own}, code_name(own[0].row, context)
+    is_told = len(devices) == 1 < len({one.device for one in found})
+    return with_detail(name, devices.pop()) if is_told else name
+
+
 def _shares(found: list[Attained], context: Evaluation) -> Argument:
     worst, best = worst_of(found), max(found, key=lambda one: one.share)
-    codes = list(dict.fromkeys(code_name(one.row, context) for one in found))
+    by_code = grouped(found, lambda one: one.row.benchmark).values()
+    codes = [_code_on(own, found, context) for own in by_code]
     subject = (
         f"{capital(codes[0])} reaches" if len(codes) == 1 else f"{capital(listing(codes, 3))} reach"
     )
@@ -163,6 +173,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
     caption = f"{capital(_name(worst, context))} is the furthest from its peak."
     figure = Figure(caption, partial(share_bars, bars, context), [one.row for one in shown])
     guest = guest_cause(worst, context)
+    cause = shortfall_cause(worst, context) or guest or _power(worst, context)
     own = sorted((one for one in found if not guest_cause(one, context)), key=lambda one: one.share)
     return Argument(
         name="shares-of-peak",
@@ -175,7 +186,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
                 for one in ([worst] if best is worst else [worst, best])
             )
         ),
-        cause=shortfall_cause(worst, context) or guest or _power(worst, context),
+        cause=cause or (None if status == "weak" or worst.share < _USUAL else ""),
         action=shortfall_action(worst, context)
         if status == "weak"
         else "Plan such codes on the measured rates.",
@@ -202,10 +213,20 @@ def _size(one: Attained) -> tuple[bool, float, float]:
     return one.device == "gpu", math.prod(sizes), -speed(one.headline)
 
 
+def _work(one: Attained) -> tuple[str, str]:
+    """What must be alike for two of a code's rates to be ranked."""
+    return work_words(one.row), one.precision
+
+
 def _verb(row: Result) -> str:
     if not row.has_direction:
         return "is"
     return "takes" if row.unit in ("s", "us") else "reaches" if row.better == "higher" else "is"
+
+
+def _stated(one: Attained, context: Evaluation) -> str:
+    row = one.headline
+    return f"{_name(one, context)}{context.on_system(row)} {_verb(row)} {rate(row)}"
 
 
 def _in_brief(own: list[Attained], context: Evaluation) -> str:
@@ -237,9 +258,11 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     # A table of many codes is not headed by its first row.
     is_list = len(leading) > 2 and status != "weak"
     briefly = [_in_brief(own, context) for own in alike]
-    ends = (end(alike[0], key=lambda one: speed(one.headline)) for end in (max, min))
-    fastest, slowest = (_name(one, context) + context.on_system(one.row) for one in ends)
-    cases = f"the best case is {fastest}, and the worst {slowest}"
+    same = [one for one in alike[0] if _work(one) == _work(first)]
+    ends = (end(same, key=lambda one: speed(one.headline)) for end in (max, min))
+    fastest, slowest = (_stated(one, context) for one in ends)
+    cases = f"{fastest}, where {slowest}" if len(same) > 1 else fastest
+    varies = ", depending on the problem" * (len({work_words(one.row) for one in alike[0]}) > 1)
     if len(alike[0]) == 1 or not first.headline.has_direction:
         cases = f"{briefly[0]} in {counted(first.row.n, 'launch')}" if is_list else ""
         cases = cases or f"it is from {counted(first.row.n, 'launch')}"
@@ -253,7 +276,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         section=first.row.benchmark,
         claim=f"{len(leading)} codes give speeds with no peak to hold them against"
         if is_list and not any(one.peak for one in found)
-        else capital(briefly[0]),
+        else capital(briefly[0]) + varies,
         exhibit=_rates_exhibit(shown, context),
         evidence=sentences(sentence(cases, slowest_device(first, context)), sentence(unbounded)),
         cause=_power(first, context) or "",
@@ -262,7 +285,7 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         else "Compare with the same case on the machine that this one would replace.",
         status=status,
         weight=0.4,
-        summary=sentence(listing(briefly[:3])),
+        summary=sentence(listing(briefly[:3]) + varies * (len(briefly) == 1)),
         scores=[
             scored(capital(_name(one, context)), one, context) for one in leading[:_MAX_SCORES]
         ],
@@ -275,7 +298,7 @@ def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table
         return None
     labelled = [(_name(one, context), one.headline) for one in shown]
     is_alike = len({(row.benchmark, row.metric, row.unit) for row in rows}) == 1
-    is_alike = is_alike and len({(one.device, one.precision) for one in shown}) == 1
+    is_alike = is_alike and len({(one.device, _work(one)) for one in shown}) == 1
     if is_alike and rows[0].has_direction and not depends_on_size(rows[0]):
         ratio = times(max(map(speed, rows)) / min(map(speed, rows)))
         caption = f"The fastest case runs at {ratio} the rate of the slowest."

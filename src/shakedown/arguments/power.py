@@ -55,7 +55,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     draws.sort(key=lambda one: one.watts)
     idle = [one for one in draws if one.is_idle]
     # Of a benchmark's cases, the one that draws most.
-    loads = sorted({o.name: o for o in draws if not o.is_idle}.values(), key=lambda o: o.watts)
+    cases = [one for one in draws if not one.is_idle]
+    loads = sorted({one.name: one for one in cases}.values(), key=lambda one: one.watts)
     is_level = bool(loads) and loads[-1].watts < _DISTINCT * loads[0].watts
     if not idle and (is_level or any(is_on_cpu(one.row) for one in loads)):
         return []  # one value makes no argument, and `energy` sets CPUs against GPUs
@@ -78,8 +79,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
             name=_NAME,
             section=idle[0].row.benchmark if idle else "energy",
             claim=_claim(part, idle, loads),
-            exhibit=_figure(idle, loads, limit, context),
-            evidence=_evidence(idle, loads),
+            exhibit=_figure(idle, loads, limit, context, of_several=len(cases) > len(loads)),
+            evidence=_evidence(idle, loads, cases),
             cause=_cause(idle, loads, limit, context),
             action=_action(part, idle, limit or (loads[-1].watts if loads else None), peak),
             weight=0.5 if idle else 0.25,
@@ -159,7 +160,7 @@ def _claim(part: str, idle: list[_Draw], loads: list[_Draw]) -> str:
     return f"Under load, {part} draws {_span(loads)}"
 
 
-def _evidence(idle: list[_Draw], loads: list[_Draw]) -> str:
+def _evidence(idle: list[_Draw], loads: list[_Draw], cases: list[_Draw]) -> str:
     sentences = []
     if idle:
         states = (
@@ -172,7 +173,7 @@ def _evidence(idle: list[_Draw], loads: list[_Draw]) -> str:
         low, high = (f"{_watts(one.watts)} ({one.name})" for one in (loads[0], loads[-1]))
         span = f"runs from {low} to {high}" if len(loads) > 1 else f"is {low}"
         sentences.append(f"At work its mean {span}.")
-    if rated := sorted((one.gflops_per_watt, one.name) for one in loads if one.gflops_per_watt):
+    if rated := sorted((one.gflops_per_watt, one.name) for one in cases if one.gflops_per_watt):
         ends = dict.fromkeys(
             f"{digits(rate, 3)} GFLOP/s in {name}" for rate, name in (rated[0], rated[-1])
         )
@@ -222,7 +223,12 @@ def _action(part: str, idle: list[_Draw], most: float | None, peak: float) -> st
 
 
 def _figure(
-    idle: list[_Draw], loads: list[_Draw], limit: float | None, context: Evaluation
+    idle: list[_Draw],
+    loads: list[_Draw],
+    limit: float | None,
+    context: Evaluation,
+    *,
+    of_several: bool,
 ) -> Figure | None:
     shown = [*idle, *loads[:1], *(thinned(loads[1:], _MAX_LOADS - 1) if len(loads) > 1 else [])]
     if len(shown) < 2 or shown[-1].watts < _DISTINCT * shown[0].watts:
@@ -232,8 +238,9 @@ def _figure(
     chart = Bars("Mean power (W)", bars, [Mark(limit, "power limit")] if limit else [])
     caption = "A program that merely holds the GPU raises its power."
     if loads:
-        caption = f"The heaviest load is {loads[-1].name}."
+        caption = f"{capital(loads[-1].name)} draws the most."
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
         factor = times(loads[0].watts / idle[0].watts)
         caption = f"Even the lightest load draws {factor} the idle power."
+    caption += " Each code is drawn in its heaviest case." if of_several else ""
     return Figure(caption, lambda: chart, [one.row for one in shown])

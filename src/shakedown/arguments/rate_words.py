@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from shakedown.analysis.dimensions import WHERE, names_in, number, speed, value_of
+from shakedown.analysis.dimensions import DATASET_SIZE, WHERE, names_in, number, speed, value_of
 from shakedown.analysis.peaks import gpus_behind
+from shakedown.analysis.scaling import problem_parameters
 from shakedown.arguments.attained import Attained, known_causes
 from shakedown.arguments.scores import healthy_text, limit_of
 from shakedown.core.wording import capital, counted, joined, percent, uncapital
@@ -186,6 +187,13 @@ def setting_words(row: Result, name: str) -> str:
     if declared.quantity and not declared.label and isinstance(value, int):
         return f"{declared.quantity.replace('_', ' ')} {value:,}"
     return setting(row, name).replace(f"{name} = ", f"{name.replace('_', ' ')} ")
+
+
+def work_words(row: Result) -> str:
+    """Which problem it solved, at whatever size: "NVE liquid"."""
+    how = names_in(row, (DATASET_SIZE, "precision", "device"))
+    names = (name for name in problem_parameters(row) if name in row.params and name not in how)
+    return joined(*(setting(row, name) for name in names))
 
 
 def case_words(

@@ -21,7 +21,7 @@ from shakedown.analysis.scaling import (
     without_communication,
 )
 from shakedown.arguments.cases import amount, is_judged, profile_of, time_in_mpi
-from shakedown.core.wording import counted, digits, percent, plural
+from shakedown.core.wording import counted, digits, percent, plural, times
 from shakedown.document.results import setting
 from shakedown.topics.base import Evaluation
 
@@ -33,7 +33,23 @@ def cause_of(series: Series, context: Evaluation) -> str | None:
     causes = [_communication, _too_little_work]
     causes += [_grows] if is_efficient else [_other_fabric, _uneven_links]
     found = [text for cause in causes if (text := cause(series, context))]
-    return " ".join(found[:2]) or None
+    return " ".join(found[:2]) or ("" if is_efficient else _on_the_cpus(series, context))
+
+
+def _on_the_cpus(series: Series, context: Evaluation) -> str | None:
+    """The same problem on as many ranks without the GPUs."""
+    if is_on_cpu(series.last.row):
+        return None
+    for other, point in _beside(series, context, ["device"]):
+        gain = speed(series.points[0].row) / speed(other.points[0].row)
+        is_like = is_on_cpu(point.row) and other.weak == series.weak
+        if is_like and point.efficiency >= EFFICIENT and gain > 2:
+            return (
+                "Likely the part of a run that GPUs do not shorten, because the same problem "
+                f"keeps {percent(point.efficiency)} on the CPUs, where a run takes {times(gain)} "
+                "as long to begin with."
+            )
+    return None
 
 
 def _grows(series: Series, context: Evaluation) -> str | None:

@@ -18,6 +18,7 @@ from shakedown.topics.symptoms import Symptom
 from shakedown.topics.top500 import is_small_solve
 
 WITHIN_MARGIN = "Within margin"  # below the healthy range, but not by enough to be a fault
+OWN_RANGE = "(Shakedown's own tests)"  # which are no independent check
 
 
 def limit_of(row: Result, context: Analysis) -> Limit | None:
@@ -119,6 +120,8 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
         verdict = WITHIN_MARGIN
     share = share_of_peak(median, context)
     reference = healthy_text(limit, median.unit)
+    if reference and limit and limit.is_from_examples:
+        reference += f" {OWN_RANGE}"
     if limit and limit.peak and (status == "good" or not limit.passes(worst)):
         reference = f"over {quantity(limit.value, median.unit, 3)}"
     shown = list({row.key: row for row in (median, worst)}.values())

@@ -31,6 +31,7 @@ from shakedown.topics.comparisons import Compared, compared_names
 from shakedown.topics.layout import distinct
 
 _MAX_PROGRAMS = 3
+_DEFAULT = "the default"
 _IN_AND_OUT = "inside", "outside the container"  # a virtual machine has no bare metal
 _Change = tuple[Pair, tuple[str, str]]  # and the names of its two sides
 
@@ -179,9 +180,7 @@ def _changes(context: Evaluation) -> Iterator[_Change]:
             yield pair, compared_names(comparison, context)
         is_own = comparison.kind == "variant" and pair.subject.key not in taken
         if is_own and not _contained(comparison, context):
-            base = (
-                variant_name(pair.baseline) if "variant" in pair.baseline.params else "the default"
-            )
+            base = variant_name(pair.baseline) if "variant" in pair.baseline.params else _DEFAULT
             yield pair, (variant_name(pair.subject), base)
 
 
@@ -223,6 +222,12 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     effect = f"makes {what} {up_to}{percent(pair.ratio.value - 1)} faster"
     if pair.ratio.value < 1:
         effect = f"slows {what} by {up_to}{percent(1 - pair.ratio.value)}"
+    action = (
+        f"Prefer {', and '.join(chosen)}." if chosen else "Choose by convenience, or case by case."
+    )
+    cause = _setting_cause(pair, (side, base), context) if is_shown else ""
+    if bases == {_DEFAULT} and not gains:  # what was changed for the worse is itself the cause
+        action, cause = "Keep the default." if chosen else action, cause or ""
     return Argument(
         name=f"settings-of-{pair.subject.benchmark}",
         section=pair.subject.benchmark,
@@ -233,10 +238,8 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
             caption, [one for one, _ in changes], label, base if len(bases) == 1 else "unchanged"
         ),
         evidence=evidence,
-        cause=_setting_cause(pair, (side, base), context) if is_shown else "",
-        action=f"Prefer {', and '.join(chosen)}."
-        if chosen
-        else "Choose by convenience, or case by case.",
+        cause=cause,
+        action=action,
         weight=0.4 if is_shown else 0.15,
         covers=stated(Compared, rows, context),
     )
