@@ -165,9 +165,14 @@ def _figure(found: list[Attained], context: Evaluation) -> Figure | None:
     shown = extremes([one for one in found if one.peak] or found)
     if len(shown) < 2:
         return None
-    slow, *_, fast = sorted(shown, key=lambda one: one.value)
+    # Across systems, only rates in one precision are set against each other.
+    alike = [own for own in grouped(shown, lambda one: one.precision).values() if own[1:]]
+    ends = (sorted(own, key=lambda one: one.value) for own in alike or [shown])
+    slow, *_, fast = max(ends, key=lambda own: own[-1].value / own[0].value)
     names = [one.precision.upper() + context.on_system(one.row) for one in (fast, slow)]
     caption = f"{names[0]} runs at {times(fast.value / slow.value)} the rate of {names[1]}."
+    if alike[1:]:
+        caption += " In no other precision are the systems further apart."
     rows = [one.row for one in shown]
     if not shown[0].peak:
         labelled = [(one.precision.upper(), one.row) for one in shown]

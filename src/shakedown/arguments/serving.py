@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from shakedown.analysis.dimensions import Tagged, number, speed, thinned, value_of
+from shakedown.analysis.dimensions import Tagged, grouped, number, speed, thinned, value_of
 from shakedown.arguments.attained import attained, reference_result
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import (
@@ -39,8 +39,17 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     gain = times(speed(fastest.rows[0]) / speed(slowest.rows[0]))
     fewest, most = (number(row, Tagged("size")) for row in (rows[0], rows[-1]))
     is_batched = fewest and most and most > fewest
+    is_batched = is_batched and rows[0].configuration == rows[-1].configuration
+    caption, ends = f"The fastest case is {gain} as fast as the slowest.", [slowest, fastest]
+    by_system = grouped(served, lambda one: one.rows[0].configuration)
+    if len(by_system) > 1:
+        bests = sorted((own[-1] for own in by_system.values()), key=lambda one: speed(one.rows[0]))
+        ends = [bests[0], bests[-1]]
+        slow, fast = (context.name(one.rows[0].configuration) for one in ends)
+        gain = times(speed(ends[1].rows[0]) / speed(ends[0].rows[0]))
+        caption = f"Each in its fastest case, {fast} is {gain} as fast as {slow}."
     figure = Figure(
-        f"The fastest case yields {gain} the tokens of the slowest.",
+        caption,
         partial(rate_bars, labelled, context),
         [row for _, row in labelled],
     )
@@ -49,13 +58,13 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         section=rows[0].benchmark,
         claim=f"Serving draws {of_peak} of the memory's peak"
         if shares
-        else f"Serving gives {rates}",
+        else f"Serving {'draws' if rows[0].ceiling_kind else 'gives'} {rates}",
         exhibit=figure if len(rows) > 1 else None,
-        evidence=sentences(
-            *(_case(one, served, context) for one in [slowest, fastest][: len(rows)])
-        ),
+        evidence=sentences(*(_case(one, served, context) for one in ends[: len(rows)])),
         cause=_cause(served, context),
-        action="Batch requests as far as the wait for the first token allows.",
+        action="Compare offers for serving by tokens a second on your own model."
+        if rows[0].ceiling_kind  # a rate of bytes does not show what batching gains
+        else "Batch requests as far as the wait for the first token allows.",
         weight=0.85,
         summary=f"Serving a model on {devices_text(rows[-1])} gives {rates}"
         + (", rising with the requests taken at once." if is_batched else "."),
@@ -78,8 +87,9 @@ def _case(one: DecodeShare, served: list[DecodeShare], context: Evaluation) -> s
     row, _, *waits = one.rows
     case = case_words(row, [other.rows[0] for other in served], automatic_too=True)
     wait = "".join(f", and its {metric_name(each)} is {rate(each)}" for each in waits[:1])
+    verb = "reads" if row.ceiling_kind else "gives"
     opening = f"with {case}, " if case else ""
-    return sentence(f"{opening}the model{context.on_system(row)} gives {rate(row)}{wait}")
+    return sentence(f"{opening}the model{context.on_system(row)} {verb} {rate(row)}{wait}")
 
 
 def _cause(served: list[DecodeShare], context: Evaluation) -> str | None:
@@ -90,7 +100,7 @@ def _cause(served: list[DecodeShare], context: Evaluation) -> str | None:
     share = value_of(most.rows[1]) / triad.value
     reading = (
         f"reading the weights and the cache takes up to {rate(most.rows[1])}, {percent(share)} of "
-        f"what {context.short_name(triad.row.benchmark)} measured"
+        f"what {context.short_name(triad.row.benchmark)} measured{context.on_system(triad.row)}"
     )
     if share < _BOUND:
         return f"Memory is likely not the only limit, because {reading}."

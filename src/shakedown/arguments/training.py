@@ -86,7 +86,8 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
 
     results = (
         f"{_where(job.rows[0], rows, context)} it trains at {rate(job.rows[0])}, which is "
-        f"{rate(job.arithmetic)} or {percent(job.share)} of {of}"
+        + ("" if job.arithmetic.key == job.rows[0].key else f"{rate(job.arithmetic)} or ")
+        + f"{percent(job.share)} of {of}"
         for job in ([best] if best is worst else [best, worst])
     )
     is_weak = limit in _OUTSIDE

@@ -78,7 +78,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             weight=0.6 if context.ceiling(worst.row) else 0.3,
             summary=_summary(systems, context),
             advice=advice,
-            scores=_scores(worst, context),
+            scores=_scores(worst, _also_weak(systems, context), context),
             covers=[*context.found(SlowVirtualLink), *context.found(Lopsided)],
         )
     ]
@@ -166,6 +166,13 @@ def _also_slowed(systems: list[HostTransfers], context: Evaluation) -> str:
     return listing(map(context.name, slowed), 3)
 
 
+def _also_weak(systems: list[HostTransfers], context: Evaluation) -> str:
+    """The other systems whose lone copies are slow."""
+    alone = (one for one in systems[1:] if _at_once(one) >= SLOWED)
+    weak = (one.row.configuration for one in alone if _status(one, context) == "weak")
+    return listing(map(context.name, weak), 3)
+
+
 def _evidence(systems: list[HostTransfers], context: Evaluation) -> str:
     system, row = systems[0], systems[0].row
     first = f"One GPU alone{_from_where(system, context)} moves {_by_direction(system.full)}"
@@ -179,6 +186,8 @@ def _evidence(systems: list[HostTransfers], context: Evaluation) -> str:
         most = system.together[0].together[-1]
         more.append(f"the {counted(copies_of(most), 'GPU')} together move {_rate(value_of(most))}")
     text = f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
+    if weak := _also_weak(systems, context):
+        text += f" Transfers fall short on {weak} too."
     others = _also_slowed(systems, context)
     return text + (f" Copying at once also slows the GPUs of {others}." if others else "")
 
@@ -194,6 +203,8 @@ def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
     elif _slow_virtual_links(system, context):
         text += ", less than on healthy machines, likely because this is a virtual machine"
     text += _laggard(system)
+    if weak := _also_weak(systems, context):
+        text += f", and it is slow on {weak} too"
     if _pinning(system):
         slowest = median_result(system.reduced[0])
         text += f"; with {_memory(slowest)} memory it falls to {_rate(value_of(slowest))}"
@@ -258,9 +269,10 @@ def _shared_cause(system: HostTransfers, context: Evaluation) -> str | None:
     return None
 
 
-def _scores(system: HostTransfers, context: Evaluation) -> list[Score]:
+def _scores(system: HostTransfers, also_weak: str, context: Evaluation) -> list[Score]:
     where = context.on_system(system.row)
-    scores = [score_of(f"Host–GPU transfers{where}", system.full[0], context)]
+    too = f" (weak on {also_weak} too)" if also_weak else ""
+    scores = [score_of(f"Host–GPU transfers{where}{too}", system.full[0], context)]
     if system.together:
         most, kept = system.together[0].together[-1], _at_once(system)
         scores.append(
