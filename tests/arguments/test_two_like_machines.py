@@ -57,6 +57,29 @@ def test_the_appendix_ranks_once_and_knows_the_peaks_that_it_quotes(example):
     assert "No ceiling" not in words(section(example, "limits"))
 
 
+def test_captions_set_one_system_against_the_other_in_the_same_work(example):
+    assert "Each in its fastest case, H200 SXM is 1.38× as fast as H100 SXM." in body_words(example)
+    assert "H100 SXM gives 73% of the rate of H200 SXM." in body_words(example)
+    assert "Batch requests" not in body_words(example)
+
+
+def test_precisions_and_systems_are_not_crossed_and_no_rate_is_said_twice(tmp_path):
+    more = [
+        f"{name},gemm,rate,{rate},TFLOP/s,gpu,1,1,bf16,,,"
+        for name, rate in (("H100 SXM", 700), ("H200 SXM", 665))
+    ]
+    made = {one.name: one for one in assessed(imported(tmp_path, TABLE + more)).arguments}
+    caption = made["gpu-arithmetic"].exhibit.caption
+    assert caption.startswith("BF16 on H100 SXM runs at 1.05× the rate of BF16 on H200 SXM.")
+    assert "trains at 595 TFLOP/s, which is 89% of" in made["training-share"].evidence
+
+
+def test_an_answer_on_health_says_how_the_two_differ(tmp_path):
+    front = composed(imported(tmp_path), answer="health").front
+    assert "healthy" in front.answer[0]
+    assert front.answer[-1].startswith("H200 SXM's memory is 1.41× as fast")
+
+
 def test_many_works_of_one_benchmark_are_drawn_by_their_limits(tmp_path):
     more = [line.replace("1.7b", "8b") for line in TABLE if "training" in line]
     bars = composed(imported(tmp_path, TABLE + more), names=NAMES).front.chart.draw().bars

@@ -95,6 +95,19 @@ def _among_chapters(
     )
 
 
+def with_the_gap(answer: Answer, assessment: Assessment, shown: list[Argument]) -> Answer:
+    """Any answer about two like machines, with the one thing in which they differ."""
+    context, every = assessment.context, overall_rankings(assessment.context)
+    if not every or len(context.configurations) != 2 or len(answer.sentences) >= MAX_SENTENCES:
+        return answer
+    found = gains(every[0].main, *rivals(every[0]), context.margin)
+    lead = next((one for one in shown if one.name == f"systems-by-{every[0].unit}"), None)
+    if not (found and found.is_one_change and lead) or lead.name in answer.states:
+        return answer
+    sentences, states = [*answer.sentences, lead.summary], (*answer.states, lead.name)
+    return replace(answer, sentences=sentences, states=states)
+
+
 def fit(assessment: Assessment) -> float:
     """High if most of the systems share most of the benchmarks."""
     context = assessment.context

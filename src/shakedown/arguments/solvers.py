@@ -215,7 +215,7 @@ def _dense_figure(
     if not found[0].peak:
         return _per_device_figure(found, None, context)
     labelled = [(_label(one, found, context) or code_name(one.row, context), one) for one in found]
-    caption = _spread(found)
+    caption = _spread(found, context)
     if products and products.peak and len({one.row.configuration for one in found}) == 1:
         labelled.append(("matrix products alone", products))
         if all(_each(one) < products.value for one in found):
@@ -227,7 +227,7 @@ def _dense_figure(
     return Figure(caption, draw, [one.row for _, one in labelled]) if len(labelled) > 1 else None
 
 
-def _spread(found: list[Attained]) -> str:
+def _spread(found: list[Attained], context: Evaluation) -> str:
     share = percent(min(map(_each, found)) / max(map(_each, found)))
     each = f" for each {_noun(found[0])}" if max(map(_count, found)) > 1 else ""
     kinds = {"systems": "configuration", "programs": "benchmark"}
@@ -235,6 +235,9 @@ def _spread(found: list[Attained]) -> str:
         word for word, field in kinds.items() if len({getattr(o.row, field) for o in found}) > 1
     ]
     unlike += ["sizes"] if len({number(one.row, ORDER) for one in found}) > 1 else []
+    if unlike == ["systems"] and len(found) == 2:
+        slow, fast = (context.name(one.row.configuration) for one in sorted(found, key=_each))
+        return f"{slow} gives {share} of the rate of {fast}{each}."
     apart = f" The cases are of different {listing(unlike)}." if unlike else ""
     return f"The slowest case gives {share} of the fastest's rate{each}.{apart}"
 
@@ -258,7 +261,7 @@ def _per_device_figure(
     ]
     marks = [Mark(allowed / divisor, "what the memory allows")] if allowed else []
     chart = Bars(f"{unit} a {_noun(found[0])}", bars, marks)
-    return Figure(_spread(found), lambda: chart, [one.row for one in found])
+    return Figure(_spread(found, context), lambda: chart, [one.row for one in found])
 
 
 def _sparse(found: list[Attained], context: Evaluation) -> Argument:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from shakedown.answers.choice import with_the_gap
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.config.report_options import ReportOptions
 from shakedown.document.blocks import Authored, Block, Document, Photo, Section
@@ -22,6 +23,7 @@ def compose(context: Evaluation, inputs: ReportInputs) -> Document:
     assessment = Assessment(context, inputs.options, inputs.files)
     options, editor = with_live_values(assessment), Editor(assessment)
     question, answer = chosen_answer(assessment, inputs.question, editor)
+    answer = with_the_gap(answer, assessment, editor.shown)
     front = front_page(assessment, question, answer)
     argued = fitting(assessment, {*answer.states, *options.named_sections})
     authored = _Authored(options, [one for one in editor.shown if one in argued])
