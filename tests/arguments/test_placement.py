@@ -14,11 +14,10 @@ from support.documents import assessed, composed
 GIB = 2**30
 
 
-def copy(value, direction="h2d", memory="pinned", flags=(), **params):
+def copy(value, direction="h2d", memory="pinned", flags=(), system="a", **params):
     params = {"direction": direction, "memory": memory, "bytes": GIB} | params
-    return result(
-        value, params, TRANSFER, benchmark="transfer", name="bandwidth", flags=list(flags)
-    )
+    fields = {"benchmark": "transfer", "name": "bandwidth", "system": system}
+    return result(value, params, TRANSFER, flags=list(flags), **fields)
 
 
 def link(value, source, destination, system="a", **fields):
@@ -48,6 +47,13 @@ def test_transfers_quote_the_slower_direction_and_pageable_memory_is_no_fault():
     assert argument.claim == "Host transfers reach 83% of the link"
     assert argument.status == "good"
     assert "5.0× as fast as pageable" in argument.advice.replace("5.00", "5.0")
+
+
+def test_the_worst_system_does_not_hide_that_another_is_slow_too():
+    rows = [copy(14, gpu=0), copy(16, gpu=0, system="b"), copy(54, gpu=0, system="c")]
+    [argument] = argued("transfers", rows, a=node(gpus=1), b=node(gpus=1), c=node(gpus=1))
+    assert argument.scores[0].measure == "Host–GPU transfers on a (weak on b too)"
+    assert argument.evidence.endswith("Transfers fall short on b too.")
 
 
 def test_a_slow_gpu_is_not_hidden_by_the_median():

@@ -80,6 +80,12 @@ def test_an_answer_on_health_says_how_the_two_differ(tmp_path):
     assert front.answer[-1].startswith("H200 SXM's memory is 1.41× as fast")
 
 
+def test_the_gap_in_memory_is_traced_to_the_peaks(example):
+    text = words(section(example, "gpu-memory"))
+    assert "It sustains 3,110 GB/s of a peak of 3,350 GB/s on H100 SXM" in text
+    assert "the memory on H200 SXM has 1.43× the peak of that on H100 SXM" in text
+
+
 def test_many_works_of_one_benchmark_are_drawn_by_their_limits(tmp_path):
     more = [line.replace("1.7b", "8b") for line in TABLE if "training" in line]
     bars = composed(imported(tmp_path, TABLE + more), names=NAMES).front.chart.draw().bars

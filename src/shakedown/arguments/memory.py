@@ -79,7 +79,9 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     each = "each GPU" if worst.device == "gpu" else "each node"
     of_peak = f", {amount}" if has_peaks else ""
     action = f"Count on {rates} at most from {each} for codes that stream through memory."
-    cause = guest_cause(worst, context) or _cause(worst, curve, context)
+    cause = (
+        guest_cause(worst, context) or _gap_cause(found, context) or _cause(worst, curve, context)
+    )
     summary = f"The {device}'s memory moves {rates}{of_peak}."
     if is_weak:
         least = f"{percent(worst.share)} of its peak" if worst.peak else rate(worst.row)
@@ -154,7 +156,24 @@ def _evidence(found: list[Attained], users: list[Attained], context: Evaluation)
     least = f"{code_name(users[0].row, context)} draws {rate(users[0].row)}" if users else ""
     least += ", the least of the codes that stream through memory" if len(users) > 1 else ""
     others = "" if best is worst else fastest
+    if len(found) == 2:
+        other = next(one for one in found if one is not worst)
+        others = f"it sustains {against_peak(other, context)}"
     return sentences(sentence(first), sentence(slowest_device(worst, context), others, least))
+
+
+def _gap_cause(found: list[Attained], context: Evaluation) -> str | None:
+    """For systems that are apart, and get like shares of their peaks."""
+    slow, fast = (end(found, key=lambda one: one.value) for end in (min, max))
+    if not (slow.peak and fast.peak) or fast.value <= slow.value * (1 + 2 * _ALIKE):
+        return None
+    if abs(fast.share / slow.share - 1) > _ALIKE:
+        return None
+    return (
+        f"The gap arises because the memory{context.on_system(fast.row)} has "
+        f"{times(fast.peak.value / slow.peak.value)} the peak of that"
+        f"{context.on_system(slow.row)}, and both get a like share of it."
+    )
 
 
 def _cause(one: Attained, curve: list[Result], context: Evaluation) -> str | None:
