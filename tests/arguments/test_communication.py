@@ -176,7 +176,7 @@ def test_the_gain_of_gpudirect_is_also_given_over_the_best_route_without_it():
     rows = [job(v, 4, k, TCP if k == "slow" else RDMA, device="gpu") for k, v in speeds.items()]
     found = assessment(rows, variants={"slow": Variant(cuda_aware=False, transport="tcp")})
     [route], [fabric] = found.made_by("gpu_routes"), found.made_by("stacks")
-    assert "3.00× as fast as with it off and 1.50× as fast as with host staging" in route.summary
+    assert "1.50× as fast as the best route without it" in route.summary
     assert fabric.claim.startswith("MD runs 4.00× as fast")
     assert fabric.scores[0].result.endswith("both with host staging")
 

@@ -121,9 +121,10 @@ def test_the_answer_says_how_far_and_gives_the_worst():
         *series({1: 10, 2: 19, 4: 32, 8: 40}, atoms=64000, device="gpu"),
         *series({1: 10, 2: 9, 4: 8, 8: 5}, atoms=1000, device="gpu"),
     ]
-    first, second = KIND.answer(assessment(rows)).sentences
+    first, second, third = KIND.answer(assessment(rows)).sentences
     assert "efficiently up to 4 nodes at most" in first
     assert "(1,000 atoms) is slower on 8 nodes than on 1" in second
+    assert third.startswith("At best, MD (64,000 atoms) runs 4.00× as fast on 8 nodes")
 
 
 def test_a_disturbed_point_is_left_out_of_its_series():
@@ -235,7 +236,7 @@ def test_a_full_node_is_advised_if_it_beats_as_many_gpus_spread_out(packed, advi
     ]
     machine = replace(node(), gpus=node().gpus[:1] * 4)
     answer = KIND.answer(assessment(rows, [machine]))
-    assert "8 nodes with one GPU each" in answer.sentences[0]
+    assert "8 nodes with one GPU each" in answer.sentences[2]
     assert advice in answer.recommendations[0]
 
 
@@ -244,3 +245,34 @@ def test_a_smooth_superlinear_gain_is_remarked_and_not_called_unreliable():
     assert "more than its nodes can explain, with 118%" in answer.sentences[2]
     assert "weak" not in {score.status for score in answer.scores}
     assert answer.scores[0].measure == "Scaling of MD"
+
+
+def test_the_cause_names_its_case_where_the_evidence_ends_on_another():
+    rows = series({1: 10, 4: 16}, fields=over("roce"))
+    slow = series({1: 10, 4: 4}, variant="tcp", fields=over("ethernet"))
+    [made] = assessment([*rows, *slow, *profiled(rows[-1], 55)]).made_by("scaling")
+    assert made.cause.startswith("Take MD over RoCE. Speed is lost because the ranks spend 55%")
+
+
+def test_efficiency_is_not_a_share_of_peak():
+    score = KIND.answer(assessment(series({1: 10, 4: 16}))).scores[0]
+    assert (score.result, score.of_peak) == ("1.60× on 4 nodes, 40% of ideal", "")
+
+
+def test_several_programs_on_several_systems_are_scored_as_a_range():
+    rows = series({1: 10, 4: 16}, benchmark="one")
+    rows += series({1: 10, 4: 38}, benchmark="two", fields={"system": "b"})
+    [made] = assessment(rows).made_by("scaling")
+    assert made.scores[0].result == "40% to 95% of ideal, lowest in one on 4 nodes"
+
+
+def test_initials_keep_their_spelling_at_the_start_of_a_sentence():
+    [made] = assessment(series({1: 10, 4: 38}, benchmark="wrf")).made_by("scaling")
+    assert made.claim == "wrf keeps 95% efficiency on 4 nodes"
+
+
+def test_an_uncertain_result_is_told_from_the_same_job_with_other_threads():
+    rows = series({4: [24, 35]}, threads=1) + series({1: [9, 9.1]}, threads=1)
+    rows += series({1: [10, 10.1], 4: [21, 21.1]}, threads=2)
+    [made] = assessment(rows).made_by("anomalies")
+    assert "on 4 nodes with 1 thread a process is given as" in made.evidence

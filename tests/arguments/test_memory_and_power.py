@@ -193,3 +193,13 @@ def test_undeclared_uneven_memory_is_to_be_mended_and_is_no_choice():
     document = composed(two_fittings("rack"))
     assert "fitted unevenly" in front_words(document)
     assert "Order " not in front_words(document) + body_words(document)
+
+
+def test_modules_that_tie_are_both_the_fastest_and_the_larger_is_offered():
+    full = with_modules(4, 4)
+    large = replace(full, dimms=[replace(one, size_bytes=2 * one.size_bytes) for one in full.dimms])
+    rows = triads(full=160, large=159.9, half=82)
+    dataset = dataset_of(rows, full=full, large=large, half=with_modules(2, 2))
+    [argument] = assessed(dataset, answer="choice").made_by("dimms")
+    assert "8 × 16 GiB and 8 × 32 GiB are the fastest" in argument.evidence
+    assert argument.action.startswith("Order 8 × 16 GiB or 8 × 32 GiB for speed. Put no")

@@ -153,6 +153,16 @@ def test_a_variant_keeps_its_colour_from_figure_to_figure(systems):
     assert set(boxes) == {dict(seen)["on"], dict(seen)["staged"]}
 
 
+def test_a_series_keeps_its_colour_under_another_name():
+    def chart(*names):
+        return Lines(Axis("x"), Axis("y"), [Line(name, [Point(1, 1)]) for name in names])
+
+    aliases = {"a over RoCE": "a", "b over RoCE": "b", "b over TCP": "b"}
+    charts = chart("a over RoCE", "b over RoCE", "b over TCP"), chart("b", "a")
+    places = plots.colours_for(charts, [], aliases).places
+    assert places == {"a": 0, "a over RoCE": 0}  # b's two names are two series
+
+
 def test_the_subject_is_drawn_over_a_line_that_coincides_with_it():
     points = [Point(1, 1), Point(2, 2)]
     both = [Line("on", points, role="subject"), Line("off", points)]

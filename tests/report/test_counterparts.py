@@ -181,6 +181,12 @@ def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(repo
     assert list(numbered) == []
 
 
+def test_the_vendor_labs_first_page_is_brief_and_has_the_containers(report_of):
+    front = report_of("vendor-lab").front
+    assert max(len(sentence.split()) for sentence in front.answer) <= 22
+    assert "Speed in a container" in [row[0] for row in front.scorecard.body]
+
+
 def test_the_vendor_lab_is_chapters_with_a_question_each(report_of):
     _, *chapters = report_of("vendor-lab").chapters
     assert len(chapters) >= 6

@@ -9,7 +9,7 @@ from shakedown.answers.base import MAX_SCORES, MAX_SENTENCES, Answer, AnswerKind
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.system_fields import scores_by_system
-from shakedown.arguments.system_pairs import range_score, scores_by_work
+from shakedown.arguments.system_pairs import in_brief, range_score, scores_by_work
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
 from shakedown.document.rankings import remarks
@@ -76,14 +76,18 @@ def _among_chapters(
     caveat: str,
 ) -> Answer:
     """The comparison in brief and speed first, which leaves room for the other chapters."""
-    made = {one.name: one for one in assessment.made_by("systems")}
+    context, made = assessment.context, {one.name: one for one in assessment.made_by("systems")}
     pairs = [one for one in every if len(one.systems) == 2]
     told = [made[f"systems-by-{one.unit}"] for one in pairs][: MAX_SENTENCES - 1]
-    weightiest = sorted((one for one in unrelated if one.summary), key=lambda one: -one.weight)
+    briefs = [in_brief(a, context) or b.summary for a, b in zip(pairs, told, strict=False)]
+    weightiest = sorted((one for one in unrelated if one.summary), key=lambda one: -one.weight)[:1]
+    ranges = [range_score(one, context) for one in pairs]
+    # A way of running holds for the work of every chapter, so no chapter's row stands for it.
+    ways = [score for one in assessment.made_by("variants") for score in one.scores]
     return replace(
         own,
-        sentences=[one.summary for one in (*told, *weightiest[:1]) if one.summary],
-        scores=[range_score(one, assessment.context) for one in pairs],
+        sentences=[*filter(None, briefs), *(one.summary for one in weightiest)],
+        scores=[*ranges[: len(told)], *ways, *ranges[len(told) :]],
         # Together, since either alone would tell half of the choice.
         recommendations=[
             *filter(None, [" ".join(one.advice for one in told if one.advice)]),
@@ -91,7 +95,7 @@ def _among_chapters(
         ],
         reference="Compared with",
         caveat=caveat,
-        states=tuple(one.name for one in told),
+        states=(*made, *(one.name for one in weightiest)),
     )
 
 

@@ -45,7 +45,8 @@ def answer(assessment: Assessment) -> Answer | None:
     leads = [named[name] for name in ("irregular-scaling", "gpu-route") if name in named]
     leads += [named[name] for name in ("mpi-and-fabric", "gpudirect") if name in named]
     leads = [one for one in leads if one.summary and one.status != "unknown"][:1]
-    sentences = [*_how_far(furthest, worst, every, group, context), *(a.summary for a in leads)]
+    sentences = _how_far(furthest, worst, every, group, context, is_brief=bool(leads))
+    sentences += [one.summary for one in leads]
     of_routes = ("irregular-scaling", "gpu-route", "mpi-and-fabric", "gpudirect", "fabric")
     scores = [named[name].scores[0] for name in of_routes if name in named and named[name].scores]
     scores = [replace(score, reference="") for score in scores]
@@ -69,7 +70,7 @@ def answer(assessment: Assessment) -> Answer | None:
     caveats = [efficient]
     if any("variant" in one.last.row.params for one in shown):
         caveats.append("each problem ran in its fastest way")
-    if any("host staging" in sentence for sentence in sentences):
+    if "host staging" in " ".join([*sentences, *(score.result for score in scores)]):
         caveats.append("host staging copies data through CPU memory")
     return Answer(
         sentences=sentences,
@@ -96,8 +97,15 @@ def _furthest(group: list[Series]) -> Series:
 
 
 def _how_far(
-    furthest: Series, worst: Series, every: list[Series], group: list[Series], context: Evaluation
+    furthest: Series,
+    worst: Series,
+    every: list[Series],
+    group: list[Series],
+    context: Evaluation,
+    *,
+    is_brief: bool,
 ) -> list[str]:
+    """The verdict and the worst case. If brief, the best case is left to the scorecard."""
     best_case, worst_case = (series_label(one, every, context) for one in (furthest, worst))
     work = "The work" if group == every else "Work on GPUs"
     knee = counted(furthest.knee.count, furthest.axis)
@@ -113,10 +121,11 @@ def _how_far(
         verdict = f"{work} scales efficiently up to {knee} at most"
     if furthest is worst:
         return [f"{verdict}: {worst_case} {_gain(worst, context)}."]
-    return [
-        f"{verdict}; the best case, {best_case}, {_gain(furthest, context)}.",
-        _no_gain(worst, group, context) or f"At worst, {worst_case} {_gain(worst, context)}.",
-    ]
+    least = _no_gain(worst, group, context) or f"At worst, {worst_case} {_gain(worst, context)}."
+    best = [] if is_brief else [f"At best, {best_case} {_gain(furthest, context)}."]
+    if is_brief and furthest.knee.count > 1 and has_one_gpu_a_node(furthest, context):
+        verdict += ", with one GPU each"
+    return [f"{verdict}.", least, *best]
 
 
 def _tested(group: list[Series]) -> str:
@@ -177,9 +186,9 @@ def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
     against = f" against {digits(first.count)}" if first.count > 1 else ""
     score = Score(
         capital(series_label(series, every, context)),
-        f"{times(last.speedup.value)} the speed on {reach(series)}{against}",
+        f"{times(last.speedup.value)} on {reach(series)}{against}, "
         f"{percent(last.efficiency)} of ideal",
-        counted(series.knee.count, series.axis),
+        reference=counted(series.knee.count, series.axis),
         rows=[first.row, last.row],
     )
     return graded(score, series)

@@ -56,12 +56,14 @@ def _oddness(series: Series) -> tuple[bool, float]:
 
 
 def _gains(series: Series) -> str:
+    """Such as "0.73× on 2 GPUs and 2.16× on 4"."""
     points = series.points[1:]
     if len(points) > 4:
         marked = [*(series.jump or ()), _superlinear(series), series.last]
         points = [point for point in points if any(point is one for one in marked)]
     gains = [f"{times(point.speedup.value)} on {digits(point.count)}" for point in points]
-    return listing(gains).replace(" on ", f" the speed of {_start(series)} on ", 1)
+    gains[0] += f" {plural(series.axis, points[0].count)}"
+    return listing(gains)
 
 
 def _start(series: Series) -> str:
@@ -79,7 +81,7 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
     else:
         does = f"scales erratically over {noun}"
     others = [series_label(one, odd, context) for one in odd[1:]]
-    evidence = f"It runs at {_gains(first)}."
+    evidence = f"Against {_start(first)}, its speed is {_gains(first)}."
     if others:
         evidence += f" Efficiency also rises in {listing(dict.fromkeys(others), 3)}."
     before, after = jump or (first.points[0], peak or first.last)
@@ -90,6 +92,7 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
     )
     shown = [one for one in odd if one.axis == first.axis][: MAX_LINES - 3]
     rows = [row for one in shown for row in one.rows]
+    measure = f"Speed-up of {label} over {_start(first)}"
     made = Argument(
         name="irregular-scaling",
         section=first.last.row.benchmark,
@@ -100,11 +103,10 @@ def _irregular(odd: list[Series], context: Evaluation) -> Argument:
         action="Repeat the series, set up alike and several times at each size, before quoting it.",
         status="weak",
         weight=0.65,
-        summary=f"{capital(label)} scales too irregularly to rely on, with {_gains(first)}.",
+        summary=f"{capital(label)} scales too irregularly to rely on: against {_start(first)}, "
+        f"its speed is {_gains(first)}.",
         advice=f"Measure the scaling of {label} again before planning jobs by it.",
-        scores=[
-            Score(f"Speed-up of {label}", _gains(first), "", "", "weak", "Irregular", first.rows)
-        ],
+        scores=[Score(measure, _gains(first), "", "", "weak", "Irregular", first.rows)],
     )
     if any(one.jump for one in odd):
         return made
@@ -208,10 +210,19 @@ def _imprecise(wide: list[Result], context: Evaluation) -> Argument:
             row, [min(row.launch_values, default=None), max(row.launch_values, default=None)]
         )
 
+    def case(row: Result) -> str:
+        """With its threads, where the same job also ran with others."""
+        label, threads = job_label(row, context), number(row, "threads")
+        rivals = (one for one in context.medians if number(one, "threads") not in (None, threads))
+        alike = (one for one in rivals if one.configuration == row.configuration)
+        if threads and any(job_label(one, context) == label for one in alike):
+            label += f" with {counted(threads, 'threads')} a process"
+        return capital(label)
+
     first, listed = wide[0], wide[:_MAX_LISTED]
     records = [
         {
-            "Case": capital(job_label(row, context)),
+            "Case": case(row),
             "Launches": str(row.n),
             "They gave": launches(row),
             "95% interval": between(row, [row.ci_low, row.ci_high]),
@@ -226,8 +237,8 @@ def _imprecise(wide: list[Result], context: Evaluation) -> Argument:
         section=first.benchmark,
         claim=f"{'One result is' if is_one else f'{len(wide):,} results are'} too uncertain to use",
         exhibit=None if is_one else table(caption, records, listed, "Launches"),
-        evidence=f"{capital(job_label(first, context))} is given as {amount(first)}, but its 95% "
-        "interval reaches beyond twice that.",
+        evidence=f"{case(first)} is given as {amount(first)}, but its 95% interval reaches beyond "
+        "twice that.",
         cause=f"The interval is so wide because it rests on {counted(first.n, 'launch')} "
         f"that disagree{f', from {launches(first)}' if first.launch_values else ''}.",
         action=f"Repeat {'it' if is_one else 'each'} at least five times, and check that the "

@@ -17,7 +17,7 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.dimms import ByPopulation, DimmResult
 
 _MAX_BARS = 12
-_SLIGHT = 0.95  # of the best
+_SLIGHT, _LEVEL = 0.95, 0.995  # of the best
 _PROPORTIONAL = 0.08  # how near a share of the bandwidth must be to the share of the channels
 
 
@@ -53,6 +53,12 @@ def arguments(assessment: Assessment) -> list[Argument]:
 def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
     configs = finding.configs
     best, worst = configs[0], configs[-1]
+    tied = [one for one in configs if one.of_best.value >= _LEVEL]
+    fastest = listing(map(_modules, tied), 3)
+    summary = f"Memory is fastest as {_modules(best)} modules, and {_modules(worst)} gives only "
+    summary += f"{_span([worst])} of that speed."
+    if len(tied) > 1:
+        summary = f"Memory fitted as {_modules(worst)} gives {_span([worst])} of the best speed."
     loss, rate = percent(1 - worst.of_best.value), quantity(value_of(best.row), best.row.unit, 3)
     uneven = [one for one in configs if one.population.balance == "unbalanced"]
     even = [one for one in configs if one.population.balance == "balanced"]
@@ -62,8 +68,10 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
     if is_about_balance:
         claim = f"Unevenly filled memory channels cost up to {loss} of the bandwidth"
         advice = f"Order memory that fills every channel alike, such as {_modules(best)}."
+        summary = f"Memory that fills its channels unevenly loses up to {loss} of its speed."
     elif worst.of_best.value >= _SLIGHT:
         claim, advice = "The choice of memory modules makes little difference", ""
+        summary = f"All {len(configs)} choices of memory modules are within {loss} of the best."
     kinds = {"balanced": even, "unbalanced": uneven}
     shares = [
         f"the {kind} {'one gives' if len(own) == 1 else 'ones give'} {_span(own)} of that"
@@ -76,15 +84,12 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
         section=best.row.benchmark,
         claim=claim,
         exhibit=_figure(configs, context),
-        evidence=f"Of {len(configs)} configurations, {_modules(best)} is the fastest, at {rate} in "
-        f"{name_of(best.row)}. {capital(rest)}.",
+        evidence=f"Of {len(configs)} configurations, {fastest} {'are' if tied[1:] else 'is'} the "
+        f"fastest, at {rate} in {name_of(best.row)}. {capital(rest)}.",
         cause=_cause(uneven) if is_about_balance else None,
-        action=_action(configs),
+        action=_action(configs, max(tied, key=_capacity)),
         weight=0.75,
-        summary=f"Memory is fastest as {_modules(best)} modules, and {_modules(worst)} gives only "
-        f"{percent(worst.of_best.value)} of that speed."
-        if advice
-        else f"All {len(configs)} choices of memory modules are within {loss} of the best.",
+        summary=summary,
         advice=advice,
         scores=[
             Score(
@@ -129,8 +134,8 @@ def _cause(uneven: list[DimmResult]) -> str:
     if others := [one for one in uneven if one not in following]:
         worst = others[-1]
         sentences.append(
-            f"The modules are {_modules(worst)}, and {layout_text(worst.population)}. That likely "
-            f"gives {_span([worst])} because part of the memory is spread over fewer channels."
+            f"With {_modules(worst)}, {layout_text(worst.population)}, so part of the memory is "
+            f"spread over fewer channels, which is likely why it gives {_span([worst])}."
         )
     return " ".join(sentences)
 
@@ -139,9 +144,10 @@ def _capacity(config: DimmResult) -> float:
     return sum(count * size for count, size in config.population.modules)
 
 
-def _action(configs: list[DimmResult]) -> str:
-    best = configs[0]
-    action = f"Order {_modules(best)} for speed."
+def _action(configs: list[DimmResult], best: DimmResult) -> str:
+    """`best` is the largest of the fastest."""
+    choices = dict.fromkeys(map(_modules, (configs[0], best)))
+    action = f"Order {' or '.join(choices)} for speed."
     largest = max((one for one in configs if one.of_best.value >= _SLIGHT), key=_capacity)
     if _capacity(largest) > _capacity(best) > 0:
         cost = percent(max(1 - largest.of_best.value, 0.001))

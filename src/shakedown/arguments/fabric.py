@@ -1,6 +1,7 @@
 """The fabric's latency, bandwidth and message rate against its port, and collectives at scale."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shakedown.analysis.comparisons import variant_of
 from shakedown.analysis.contests import crosses_nodes, fabric_of
@@ -32,7 +33,7 @@ from shakedown.arguments.stacks import stack_name
 from shakedown.core.wording import capital, counted, digits, listing, percent, plural, size, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Axis, Chart, Lines, Mark, Panels
-from shakedown.document.results import metric_name, setting
+from shakedown.document.results import metric_name, setting, variant_name
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -231,7 +232,9 @@ def _curves(own: list[Road], names: list[str], context: Evaluation) -> Figure | 
     if half := _half_size(best):
         caption = f"Half of the best bandwidth is reached with messages of {size(half)}."
     marks = [Mark(ceiling.value, "port", "y")] if ceiling else []
-    return roads_exhibit(caption, named, marks, otherwise="Between two nodes, at best.")
+    exhibit = roads_exhibit(caption, named, marks, otherwise="Between two nodes, at best.")
+    aliases = {name: variant_name(r.first) for name, r in pairs if "variant" in r.first.params}
+    return replace(exhibit, aliases=aliases) if isinstance(exhibit, Figure) else exhibit
 
 
 def _collectives(context: Evaluation) -> list[list[Result]]:

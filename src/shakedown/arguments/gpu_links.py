@@ -286,8 +286,8 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
         if speed(best.slowest) >= (1 + context.margin) * speed(worst.slowest):
             tiers = len(worst.tiers)
             other = f"{COUNT_WORDS[tiers]} tiers" if tiers > 1 else _speeds(worst)
-            result = f"{first}: {_speeds(best)}; {second}: {other}, its slowest link "
-            result += f"{_gap(best, worst)} slower than those"
+            result = f"{first}: {_speeds(best)}; {second}: {other}, "
+            result += f"{'up to ' if tiers > 1 else ''}{_gap(best, worst)} slower"
             measure = "GPU to GPU"
     is_judged = judged.status != "unknown"
     status = _status(worst, context)

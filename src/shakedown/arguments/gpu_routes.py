@@ -251,9 +251,6 @@ def _applications(context: Evaluation) -> Argument | None:
         if not variant_settings(one, context).gpudirect_threshold
     ]
     evidence += f" That job is {listing(rivals[:2])}." if rivals else ""
-    # Switching it off is not the only way to do without it, and seldom the best.
-    against = listing([f"{speed_words(lead)} {other}", *rivals[:1]])
-    explained = f"{route}, by which the network reads GPU memory directly" if own else route
     best = contest.ranked[0]
     if not differs(versus(best, row, context), context):
         best = row
@@ -262,7 +259,11 @@ def _applications(context: Evaluation) -> Argument | None:
     is_choice = differs(versus(best, contest.ranked[-1], context), context)
     gain = f"{times(lead.ratio.value)} as fast"
     of_system = context.on_system(row).replace(" on ", " of ", 1) if job else context.on_system(row)
-    measure = f"{capital(route)} in {case}"
+    measure, work = f"{capital(route)} in {case}", f"{program(row, context)}{job}{of_system}"
+    summary = f"With {route}, {work} is {speed_words(lead)} {other}."
+    if own:
+        summary = f"Letting the network read GPU memory directly ({DIRECT}) "
+        summary += f"{_effect(work, own, contest, context)}."
     claim = f"was not shown to speed up {program(row, context)}"
     if is_gain:
         claim = f"makes {program(row, context)} {gain}{job}"
@@ -279,11 +280,25 @@ def _applications(context: Evaluation) -> Argument | None:
         if is_choice
         else "Any of these routes will do for such jobs.",
         weight=0.75,
-        summary=f"With {explained}, {program(row, context)}{job}{of_system} is {against}.",
+        summary=summary,
         advice=f"Send data between GPUs of different nodes with {choice}." if is_choice else "",
         scores=[lead_score(measure, f"{speed_words(lead)} {other}", lead, context)],
         covers=stated(Compared, (row for one in found for row in one.rows), context),
     )
+
+
+def _effect(work: str, over_off: Pair, contest: Contest, context: Evaluation) -> str:
+    """Against the best route without it: switching it off is only one, and seldom the best."""
+    off = over_off.baseline
+    staged = [row for row in contest.ranked if variant_settings(row, context).cuda_aware is False]
+    rival = max([off, *staged], key=speed)
+    pair = versus(over_off.subject, rival, context)
+    other = "without it" if rival is off else f"with {variant_name(rival)}"
+    if not differs(pair, context):
+        return f"was not shown to make {work} faster than {other}"
+    only = "only " if pair.ratio.value < 1 else ""
+    other = other if rival is off else "the best route without it"
+    return f"makes {work} {only}{times(pair.ratio.value)} as fast as {other}"
 
 
 def _by_route(contest: Contest, lead: Pair, context: Evaluation) -> Figure | Table:

@@ -185,6 +185,9 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
     if best is not worst:
         summary = f"At worst, {label(worst)} {gain_words(worst)}; {label(best)} keeps "
         summary += f"{percent(efficiency(best))} on {reach(best)}"
+    if best is not worst and status == "good":  # no case needs naming
+        summary = f"{capital(subject)} {keep} at least {percent(efficiency(worst))} of the ideal "
+        summary += f"speed {_reaches(group)}"
     rivals = on_slower_fabric(group, context)
     if status == "good":
         least, over = percent(efficiency(worst)), f" over {fabric_of(worst.last.row)}"
@@ -202,6 +205,10 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         claim = f"Over {own}, {claim.replace(capital(subject), subject, 1)}"
         summary += f", over {own}"
         evidence += f" Over {other} keeps {percent(efficiency(least_kept))}."
+    cause = cause_of(worst, context)
+    if cause and (best is not worst or rivals):  # the evidence ends on another case
+        fabric = f" over {fabric_of(worst.last.row)}" if rivals else ""
+        cause = f"Take {label(worst)}{fabric}. {cause}"
     rows = [row for series in group for row in series.rows]
     return Argument(
         name=f"scaling-of-{kind.replace(' ', '-')}",
@@ -209,7 +216,7 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         claim=claim,
         exhibit=_figure(subject, group, best, rivals, context),
         evidence=evidence,
-        cause=cause_of(worst, context),
+        cause=cause,
         action=action,
         status=status,
         weight=0.6 if status != "good" or is_alone else 0.5 if len(group) > 1 else 0.3,
@@ -292,6 +299,9 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     """One row: the best and the worst, and for one program those on each kind of device."""
     is_one_program = len({one.last.row.benchmark for one in group}) == 1
     devices = grouped(sorted(group, key=efficiency), lambda one: is_on_cpu(one.last.row))
+    is_varied = not is_one_program or len(devices) > 1
+    if is_varied and len({one.last.row.configuration for one in group}) > 1:
+        return _range_score(subject, group, worst, context)
     parts, shown = list[str](), []
     for on_cpu, own in list(devices.items())[: 2 if is_one_program else 1]:
         ends = list({id(one): one for one in (best_beside(own[0], own), own[0])}.values())
@@ -315,6 +325,19 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     if len({row.configuration for row in shown}) == 1 and is_one_program:
         measure += context.on_system(shown[0])
     return graded(Score(measure, "; ".join(parts), rows=shown), worst)
+
+
+def _range_score(subject: str, group: list[Series], worst: Series, context: Evaluation) -> Score:
+    """Several kinds of job on several systems have names too long for a cell."""
+    best = max(group, key=efficiency)
+    shares = " to ".join(dict.fromkeys(percent(efficiency(one)) for one in (worst, best)))
+    row = worst.last.row
+    where = f"in {program(row, context)} on {reach(worst)}"
+    if program(row, context) == subject:
+        where = f"on {reach(worst)} of {context.name(row.configuration)}"
+    result = f"{shares} of ideal, lowest {where}"
+    rows = [row for one in (worst, best) for row in (one.rows[0], one.last.row)]
+    return graded(Score(f"Scaling of {subject}", result, rows=rows), worst)
 
 
 def graded(score: Score, series: Series) -> Score:

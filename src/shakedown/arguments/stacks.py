@@ -144,7 +144,9 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         gain = ("up to " if len(alike) > 1 else "") + times(lead.ratio.value)
         claim = f"{runs} {gain} as fast with {names[0]} as with {names[1]}"
         span = span_of(leads[at].ratio.value for at in alike)
-        summary = f"In the largest jobs, {listing(programs, 3)} ran {span} as fast with {names[0]} "
+        job, *other_jobs = {on_job(leads[at].subject).strip() for at in alike}
+        where = capital(job) if job and not other_jobs else "In the largest jobs"
+        summary = f"{where}, {listing(programs, 3)} ran {span} as fast with {names[0]} "
         summary += f"as with {names[1]}"
         summary += (
             ", small problems gaining most." if _by_size([leads[at] for at in alike]) else "."
@@ -301,7 +303,7 @@ def _exhibit(shown: list[Contest], context: Evaluation) -> Figure | Table:
             {"With": capital(name), "Result": amount(row)}
             for name, row in ((fast, lead.subject), (slow, lead.baseline))
         ]
-        return table(f"{own_label(lead.subject, context)}, both ways.", records, rows, "Result")
+        return table(f"{job_label(lead.subject, context)}, both ways.", records, rows, "Result")
     caption = "Speed relative to the marked baseline, in jobs of the same size."
     if first and lead.ratio.value > (1 + context.margin) * first.ratio.value:
         caption = f"In {own_label(lead.subject, context)}, the lead of {fast} grows from "
@@ -314,7 +316,12 @@ def _exhibit(shown: list[Contest], context: Evaluation) -> Figure | Table:
         charts = {own_label(one.ranked[0], context): _relative(one, context) for one in shown}
         return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
 
-    return Figure(caption, draw, rows)
+    aliases = {
+        stack_name(row, one.ranked, context): variant_name(row)
+        for one in shown
+        for row in one.ranked
+    }
+    return Figure(caption, draw, rows, aliases=aliases)
 
 
 def _relative(contest: Contest, context: Evaluation) -> Bars:

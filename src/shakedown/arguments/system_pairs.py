@@ -356,6 +356,20 @@ def scores_by_work(overall: OverallRanking, context: Evaluation, most: int) -> l
     return _scores(_Pair(overall, context), most)
 
 
+def in_brief(overall: OverallRanking, context: Evaluation) -> str:
+    """One plain sentence for all the work, or "" if the two are level."""
+    pair = _Pair(overall, context)
+    if not (pair.ahead or pair.behind):
+        return ""
+    name, base = pair.counted
+    text = f"{name} {performs(pair.unit, pair.ratios(pair.parts), base)}"
+    if pair.at_worst():
+        least = min(one.ratio(pair.system, pair.baseline).value for one in overall.at_every_count)
+        text += f", and {times(least)} at worst"
+    decides = "the work decides: " if pair.ahead and pair.behind else ""
+    return f"{capital(scope_of(overall))}, {decides}{text}."
+
+
 def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     """One row for all the work, where a scorecard has no room for a row each."""
     pair = _Pair(overall, context)

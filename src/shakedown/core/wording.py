@@ -87,8 +87,9 @@ def clipped(text: str, most: int = 500) -> str:
 
 
 def capital(text: str) -> str:
-    """The text with a capital, unless it starts with a name such as fp64 or all_reduce."""
-    return text[:1].upper() + text[1:] if re.match(r"[a-z-]+\b", text) else text
+    """The text with a capital, unless it starts with a name such as fp64, wrf or all_reduce."""
+    is_word = re.match(r"(?=[a-z-]*[aeiouy])[a-z-]+\b", text)
+    return text[:1].upper() + text[1:] if is_word else text
 
 
 def uncapital(text: str) -> str:

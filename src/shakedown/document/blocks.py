@@ -50,6 +50,8 @@ class Figure:
     label: str = field(default_factory=lambda: f"fig-{next(_serial)}")
     # For the HTML's baseline picker: the figure against each system, its own baseline first.
     against: dict[str, "Figure"] = field(default_factory=dict)
+    # What other figures call its series, so that each keeps its colour.
+    aliases: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

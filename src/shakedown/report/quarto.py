@@ -36,8 +36,10 @@ def project_files(document: Document, inputs: ReportInputs) -> dict[str, bytes]:
             stem = "logo" if name == options.logo else f"picture-{len(pictures) + 1}"
             pictures[name] = Markdown(f"pictures/{stem}{Path(name).suffix.lower()}")
             files[pictures[name]] = _authors_file(name, inputs)
-    charts = {one.label: one.draw() for one in document.blocks if isinstance(one, Figure)}
-    colours = plots.colours_for(charts.values(), document.systems)
+    figures = [one for one in document.blocks if isinstance(one, Figure)]
+    charts = {one.label: one.draw() for one in figures}
+    aliases = {alias: name for one in figures for alias, name in one.aliases.items()}
+    colours = plots.colours_for(charts.values(), document.systems, aliases)
     for block in document.blocks:
         if isinstance(block, Figure):
             files |= _figure_files(block, charts[block.label], colours)

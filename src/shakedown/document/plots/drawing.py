@@ -1,7 +1,7 @@
 """A chart as Vega-Lite, as pictures, and as the records that it shows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from shakedown.document.charts import Bar, Bars, Chart, Diagram, Grid, Lines, Panels
@@ -16,9 +16,11 @@ TEXT_WIDTH = 650  # pixels: the page's 172 mm, so that type is never rescaled
 _MM = 25.4 / 96  # to a pixel
 
 
-def colours_for(charts: Iterable[Chart], systems: Sequence[str]) -> Colours:
+def colours_for(
+    charts: Iterable[Chart], systems: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> Colours:
     """One colour for each system, and for each series that several of the charts have."""
-    return assigned(map(_series, charts), systems)
+    return assigned(map(_series, charts), systems, aliases or {})
 
 
 def _series(chart: Chart) -> list[str]:

@@ -82,14 +82,22 @@ def shade(share: float) -> str:
     return mixed("#6BAED6", "#083D7F", 2 * share - 1)
 
 
-def assigned(figures: Iterable[Iterable[str]], systems: Sequence[str]) -> Colours:
+def assigned(
+    figures: Iterable[Iterable[str]], systems: Sequence[str], aliases: Mapping[str, str]
+) -> Colours:
     """For figures with these series: a place for each that recurs, unlike those seen with it."""
     named = [[name for name in dict.fromkeys(one) if name not in ("", *systems)] for one in figures]
+    # Two series of one figure are never the same.
+    uses = (Counter(aliases.get(name, name) for name in one) for one in named)
+    shared = {name for counts in uses for name, count in counts.items() if count > 1}
+    aliases = {alias: name for alias, name in aliases.items() if name not in shared}
+    named = [[aliases.get(name, name) for name in one] for one in named]
     places: dict[str, int] = {}
     for name, count in Counter(name for one in named for name in one).most_common():
         if count > 1:
             taken = {places.get(other) for one in named if name in one for other in one}
             places[name] = next(at for at in itertools.count() if at not in taken)
+    places |= {alias: places[name] for alias, name in aliases.items() if name in places}
     return Colours(systems, places)
 
 
