@@ -131,11 +131,12 @@ def test_a_gpu_that_is_only_named_has_its_data_sheets_peak():
     assert "33.5 TFLOP/s a GPU" in argument.evidence
 
 
-@pytest.mark.parametrize(("rate", "is_bound"), [(280, True), (90, False)])
+@pytest.mark.parametrize(("rate", "is_bound"), [(280, True), (390, True), (90, False)])
 def test_a_sparse_solve_is_said_to_follow_the_memory_only_where_it_does(rate, is_bound):
     argument = argued("sparse-solve", TRIAD + case("hpcg", {"gpus": 1, "nx": 128}, rate=rate))
-    assert "allows 299 GFLOP/s" in argument.cause  # 1,792 GB/s at 6 bytes an operation
-    assert ("pace of the memory" in argument.claim) is is_bound
+    assert "would give 299 GFLOP/s" in argument.cause  # 1,792 GB/s at 6 bytes an operation
+    assert ("likely held back by memory" in argument.claim) is is_bound
+    assert ("can exceed that estimate" in argument.cause) is (rate > 299)
 
 
 @pytest.mark.parametrize(

@@ -242,5 +242,5 @@ def _figure(
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
         factor = times(loads[0].watts / idle[0].watts)
         caption = f"Even the lightest load draws {factor} the idle power."
-    caption += " Each code is drawn in its heaviest case." if of_several else ""
+    caption += " Each code is shown in its heaviest case." if of_several else ""
     return Figure(caption, lambda: chart, [one.row for one in shown])

@@ -259,7 +259,7 @@ def _per_device_figure(
         )
         for one in found
     ]
-    marks = [Mark(allowed / divisor, "what the memory allows")] if allowed else []
+    marks = [Mark(allowed / divisor, "estimate from the memory")] if allowed else []
     chart = Bars(f"{unit} a {_noun(found[0])}", bars, marks)
     return Figure(_spread(found, context), lambda: chart, [one.row for one in found])
 
@@ -286,7 +286,7 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     return Argument(
         name="sparse-solve",
         section=first.row.benchmark,
-        claim=f"{name} runs at the pace of the memory" if is_bound else f"{name} reaches {each}",
+        claim=f"{name} reaches {each}" + ", likely held back by memory" * is_bound,
         exhibit=_per_device_figure(found, allowed if is_one_system else None, context),
         evidence=sentences(
             sentence(
@@ -324,10 +324,11 @@ def _memory(one: Attained, context: Evaluation) -> tuple[float, str] | None:
 def _sparse_cause(one: Attained, gbs: float, source: str) -> str:
     allowed = gbs / _BYTES_AN_OPERATION
     reading = (
-        f"each operation reads {_BYTES_AN_OPERATION} bytes of the matrix, so the "
-        f"{rounded(gbs, 'GB/s')} of {source} allows {rounded(allowed, 'GFLOP/s')}"
+        f"at {_BYTES_AN_OPERATION} bytes of the matrix an operation, the "
+        f"{rounded(gbs, 'GB/s')} of {source} would give {rounded(allowed, 'GFLOP/s')}"
     )
     if not _BOUND <= _each(one) / allowed <= 1 / _BOUND:
         return f"{capital(reading)}. The rate is too far from that to be explained by it."
-    beyond = " The rating is higher than that, likely because it counts work that the solver skips."
-    return f"Memory is likely the limit, because {reading}.{beyond if _each(one) > allowed else ''}"
+    near = f"{capital(reading)}, and the rating is {percent(_each(one) / allowed)} of that."
+    beyond = " A rating can exceed that estimate, because it counts work that a tuned solver skips."
+    return near + beyond * (_each(one) > allowed)
