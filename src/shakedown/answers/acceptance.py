@@ -9,7 +9,11 @@ from shakedown.answers import health as of_health
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind
 from shakedown.arguments.acceptance import Clauses, judged_by
 from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.naming import nodes_text
 from shakedown.arguments.subjects import subject_of
+from shakedown.core.wording import counted
+
+_NO_FAULT = "The checks of health find no faulty part that would explain the miss."
 
 
 def answer(assessment: Assessment) -> Answer | None:
@@ -25,42 +29,55 @@ def answer(assessment: Assessment) -> Answer | None:
             states=(verdict.name, *health.states[:1]),
         )
     faults, doubts = assessment.made_by("faults")[:1], of_health.open_points(assessment)
-    said = [one for one in (*faults, *doubts, *unsettled) if one.summary][:2]
-    sentences = [verdict.summary, *(one.summary for one in said)]
-    if not said:
-        sentences += health.sentences[:2]
+    weak = [one for one in of_health.weak_points(assessment) if one not in doubts]
+    said = [one for one in (*faults, *doubts, *unsettled, *weak) if one.summary][:2]
     clauses = Clauses(acceptance, assessment)
+    sentences = [verdict.summary, *(one.summary for one in said)]
+    is_sound = assessment.health.verdict == "healthy"
+    if is_sound and clauses.failed:
+        sentences.append(_NO_FAULT)
+    elif not said:
+        soak = [f"{one.claim}." for one in assessment.made_by("soak") if is_sound]
+        sentences += [health.sentences[0], *soak, *health.sentences[1:]]
+    elif is_sound:
+        sentences.append("The checks of health find no faulty part.")
     advice = [one.advice for one in (verdict, *faults, *unsettled, *doubts) if one.advice]
-    if faults and assessment.health.faulty_nodes <= set(clauses.nodes(clauses.failed, "fail")):
+    placed = assessment.health.faulty_nodes & assessment.health.nodes
+    if faults and clauses.failed and placed <= set(clauses.nodes(clauses.failed, "fail")):
         advice[advice.index(faults[0].advice)] = "Until then, run no work on the faulty parts."
     if acceptance.verdict == "pass":
-        is_sound = assessment.health.verdict == "healthy"
         first = "Sign for the delivery, and keep these results as its baseline."
-        if not is_sound:
+        if said or not is_sound:
             first = (
                 "The clauses are met, but raise the points above with the vendor before signing."
             )
-        weak = [one.advice for one in assessment.arguments if one.status == "weak" and one.advice]
-        advice = [first, *advice, *weak]
+        advice.insert(0, first)
+    advice += [one.advice for one in weak if one.advice]
     return Answer(
         sentences=sentences,
-        scores=_scores(clauses),
+        scores=_scores(clauses, assessment),
         chart=health.chart,
         recommendations=list(dict.fromkeys(advice)),
         reference="Limit",
-        caveat="; ".join(filter(None, ["each result is the worst device's", health.caveat])),
+        caveat="; ".join(filter(None, ["each clause shows its worst result", health.caveat])),
         states=(verdict.name, *(one.name for one in said)),
     )
 
 
-def _scores(clauses: Clauses) -> list[Score]:
-    """The clauses that do not pass, then the tightest on each subject, then the others."""
+def _scores(clauses: Clauses, assessment: Assessment) -> list[Score]:
+    """The clauses that do not pass, the soak and weak points, then the tightest on each subject."""
     distinct = [own[0] for own in grouped(clauses.all, clauses.name).values()]
     subjects = grouped(distinct, lambda one: subject_of(one.rows[0]) if one.rows else one.number)
     turns = {one.number: turn for own in subjects.values() for turn, one in enumerate(own)}
-
     distinct.sort(key=lambda one: (WORST_FIRST.index(one.verdict), turns[one.number]))
-    return sorted(map(clauses.score, distinct), key=lambda one: one.status != "fault")[:MAX_SCORES]
+    scores = sorted(map(clauses.score, distinct), key=lambda one: one.status != "fault")
+    unmet = [one for one in scores if one.status != "good"]
+    if len(clauses.open) > 2 and (nodes := clauses.awaited()):  # one row says it for them all
+        result = f"no result on {nodes_text(nodes, clauses.health.context)}"
+        waiting = Score(counted(len(clauses.open), "clause"), result, status="unknown")
+        unmet = [*(one for one in unmet if one.status == "fault"), replace(waiting, verdict="Open")]
+    others = [score for one in assessment.made_by("ports", "soak") for score in one.scores]
+    return [*unmet, *others, *(one for one in scores if one.status == "good")][:MAX_SCORES]
 
 
 KIND = AnswerKind(

@@ -23,10 +23,12 @@ def answer(assessment: Assessment) -> Answer | None:
     if not own:
         overall = summed_up(assessment.arguments)
         verdict = "The language model ran, but these results do not show how well it would perform."
+        gaps = summed_up(assessment.made_by("untested")).recommendations
+        again = [one for one in overall.recommendations if one not in gaps]
         return replace(
             overall,
             sentences=[verdict, *overall.sentences[:1]],
-            recommendations=overall.recommendations[:1],  # each says to run the study again
+            recommendations=[*gaps[:1], *again[:1]],  # the others all say to run the study again
             states=(),
         )
     stated = [one for one in own if one.summary][:3]

@@ -41,9 +41,7 @@ def answer(assessment: Assessment) -> Answer:
     health = assessment.health
     faults, doubts = assessment.made_by("faults")[:1], open_points(assessment)
     said = [*faults, *doubts][:2]
-    weak = [one for one in worst_first(assessment.arguments) if one.status == "weak"]
-    weak = [one for one in weak if one.summary and one not in doubts]
-    weak = [one for one in weak if all(score.status != "fault" for score in one.scores)]
+    weak = [one for one in weak_points(assessment) if one not in doubts]
     sentences = [_verdict(health), *(one.summary for one in said)]
     if health.verdict == "unknown" and not said:
         sentences.append(_doubt(health))
@@ -60,6 +58,16 @@ def answer(assessment: Assessment) -> Answer:
         caveat=caveat(health),
         states=tuple(one.name for one in [*said, *added]),
     )
+
+
+def weak_points(assessment: Assessment) -> list[Argument]:
+    """What is below par, and is not a fault told again."""
+    return [
+        one
+        for one in worst_first(assessment.arguments)
+        if one.status == "weak" and one.summary
+        if all(score.status != "fault" for score in one.scores)
+    ]
 
 
 def open_points(assessment: Assessment) -> list[Argument]:

@@ -23,6 +23,8 @@ from shakedown.document.results import quantity, subject, void_text
 _MOST_SHOWN = 8
 _VOID = {"smoke": "the tests were too small to judge by", "synthetic": "the results are synthetic"}
 _MISSING = "some results are missing"
+_TEST_ABSENT = "Have every node put into service and tested."
+_TEST_AGAIN = "Measure what is missing, and repeat what is uncertain on an idle machine."
 _STATUSES: dict[str, Status] = {"fail": "fault", "pass": "good"}
 
 
@@ -88,7 +90,7 @@ class Clauses:
 
     def names(self, results: list[CriterionResult]) -> str:
         names = list(dict.fromkeys(f"“{self.name(one)}”" for one in results))
-        return listing(names if len(names) <= 3 else [*names[:2], "others"])
+        return listing(names, 3)
 
     def by_node(self, result: CriterionResult) -> Iterator[tuple[Component, Verdict]]:
         """A link's miss is laid on its faulty end, and not on the sound partner."""
@@ -100,6 +102,24 @@ class Clauses:
     def nodes(self, results: list[CriterionResult], *verdicts: str) -> list[Component]:
         found = (pair for one in results for pair in self.by_node(one))
         return list(dict.fromkeys(node for node, verdict in found if verdict in verdicts))
+
+    def is_of_whole(self, result: CriterionResult) -> bool:
+        """Whether its verdict is on what the nodes share or do together, and on none of them."""
+        return len(self.health.nodes) > 1 and not self.nodes([result], result.verdict)
+
+    def awaited(self) -> list[Component]:
+        """The untested nodes, if the open clauses wait for those and for nothing else."""
+        nodes = self.nodes(self.open, "not measured", "inconclusive")
+        is_all = len(nodes) == len(self.health.nodes) or any(map(self.is_of_whole, self.open))
+        return nodes if self.acceptance.delivery.tested.isdisjoint(nodes) and not is_all else []
+
+    def where(self, result: CriterionResult) -> str:
+        check = result.checks[0] if result.checks else None
+        if self.is_of_whole(result):
+            return "the whole machine"
+        if check and check.verdict == result.verdict:
+            return device(check.row, self.acceptance)
+        return nodes_text(self.nodes([result], result.verdict), self.health.context)
 
     def worst(self, result: CriterionResult) -> str:
         if not result.checks:
@@ -127,7 +147,7 @@ class Clauses:
         is_speed = is_speed and result.verdict != "not measured"
         share = share_of_peak(check.row, context) if check and is_speed else None
         status, verdict = _STATUSES.get(result.verdict, "unknown"), capital(result.verdict)
-        if check and result.verdict != "fail" and check.row.key in faulty_rows(context):
+        if is_speed and result.verdict != "fail" and check and check.row.key in faulty_rows(context):
             status, verdict = "fault", f"{verdict}, but faulty"
         return Score(
             self.name(result),
@@ -166,11 +186,6 @@ def _asks_for(result: CriterionResult, fact: str) -> bool:
 
 
 def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Table | None:
-    def where(one: CriterionResult) -> str:
-        if one.checks and one.checks[0].verdict == one.verdict:
-            return device(one.checks[0].row, clauses.acceptance)
-        return nodes_text(clauses.nodes([one], one.verdict), clauses.health.context)
-
     alike = list(grouped(results, lambda one: (clauses.name(one), clauses.limit(one))).values())
     records = [
         {
@@ -178,7 +193,7 @@ def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Ta
             "Clause": clauses.name(one),
             "Limit": clauses.limit(one),
             "Worst": clauses.worst(one),
-            "Where": where(one),
+            "Where": clauses.where(one),
         }
         for same in alike[:_MOST_SHOWN]
         for one in same[:1]
@@ -193,32 +208,45 @@ def _failed(clauses: Clauses) -> Argument:
     failed, health = clauses.failed, clauses.health
     first, nodes = failed[0], clauses.nodes(failed, "fail")
     where = nodes_text(nodes, health.context)
+    of_whole = [one for one in failed if clauses.is_of_whole(one)]
     on = f" on {where}" if nodes and len(health.nodes) > 1 else ""
+    if on and of_whole:
+        on += " and on the machine as a whole"
     evidence = (
         f"{'The worst miss is in' if len(failed) > 1 else 'It is'} {clauses.names([first])}: "
         f"{clauses.worst(first)}, where the clause asks for {clauses.limit(first)}."
     )
-    if is_of_health := all(_asks_for(one, "health") for one in failed):
+    if is_of_health := all(_asks_for(one, "verdict") for one in failed):
         evidence = f"It is {clauses.names(failed)}, which any fault fails."
     if passed := len(clauses.all) - len(failed) - len(clauses.open):
         evidence += f" {counted(passed, 'other clause')} {'passes' if passed == 1 else 'pass'}."
     some = f"{len(failed):,} of the" if len(clauses.all) > 1 else "the"
     is_faulty = bool(nodes) and health.faulty_nodes.issuperset(nodes)
+    is_shared = not nodes and bool(health.faulty_nodes - health.nodes)
     cause = None
     if is_of_health:
         cause = ""  # each fault's section has it
     elif is_faulty:
         cause = "Likely the hardware's faults, because each node that misses a clause has one."
+        if of_whole:
+            cause += f" Nothing shows that they account for {clauses.names(of_whole)}."
+    elif is_shared:
+        cause = "It may be the fault in what the nodes share, which has a section of its own."
     elif nodes and health.fine_nodes.issuperset(nodes):
         cause = (
             "The clause likely asks for more than this hardware is built to give, because the "
             "nodes that miss it pass every check of health."
         )
+    asks = [f"to repair or replace {where if on else 'the machine'}"] if is_faulty else []
+    if unmet := [one for one in (of_whole if is_faulty else failed) if not _asks_for(one, "verdict")]:
+        asks.append(f"to reach the limit for {clauses.names(unmet)}{'' if of_whole else on}")
+    if is_shared or not asks:
+        asks = [f"to repair the {'fault' if len(health.faults) == 1 else 'faults'}"]
     return Argument(
         name="acceptance",
         section="acceptance",
         claim=f"The delivery fails {len(failed):,} of {clauses.total}",
-        exhibit=_table(f"Clauses fail{on or ' by these amounts'}.", failed, clauses),
+        exhibit=_table(f"Clauses fail{on}." if on else "These clauses fail.", failed, clauses),
         evidence=evidence,
         cause=cause,
         action="Send the vendor these clauses with the evidence in the appendix, and withhold "
@@ -227,8 +255,7 @@ def _failed(clauses: Clauses) -> Argument:
         weight=1,
         summary=f"Do not accept the delivery: it fails {some} {clauses.whole} "
         f"({clauses.names(failed)}){on}.",
-        advice=f"Ask the vendor to {'repair or replace' if is_faulty else 'make good'} "
-        f"{where if on else 'the machine'}, and to repeat the failed tests.",
+        advice=f"Ask the vendor {', '.join(asks)}, and to repeat the failed tests.",
     )
 
 
@@ -272,15 +299,17 @@ def _open(clauses: Clauses) -> Argument:
     lead = f"{opening}: " if is_main else ""
     # A node that goes back for repair is measured again anyway.
     is_moot = not is_main and bool(nodes) and clauses.health.faulty_nodes.issuperset(nodes)
+    waits = bool(clauses.awaited())
+    state = f"{'waits' if count == 1 else 'wait'} for results{on}"
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
-        claim=f"{count:,} of {clauses.total} can be neither passed nor failed",
-        exhibit=_table("These clauses remain open.", unsettled, clauses),
-        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}{on}.",
-        cause=f"There is no verdict because {listing(reasons, 3)}.",
-        action="Measure what is missing, and repeat what is uncertain with more launches on an "
-        "idle machine. An open clause is never a pass.",
+        claim=f"{count:,} of {clauses.total} "
+        + (state if waits else "can be neither passed nor failed"),
+        exhibit=None if waits else _table("These clauses remain open.", unsettled, clauses),
+        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}{'' if waits else on}.",
+        cause="" if waits else f"There is no verdict yet because {listing(reasons, 3)}.",
+        action=f"{_TEST_ABSENT if waits else _TEST_AGAIN} An open clause is never a pass.",
         status="unknown",
         weight=1 if is_main else 0.9,
         summary="" if is_moot else f"{lead}{summary}, because {why}.",

@@ -10,7 +10,7 @@ from shakedown.arguments.fault_kinds import SLOW, FaultKind, kind_of
 from shakedown.arguments.naming import names_of
 from shakedown.arguments.scores import blamed_rows, limit_of
 from shakedown.arguments.subjects import subject_of
-from shakedown.core.wording import capital, counted, digits, listing
+from shakedown.core.wording import capital, counted, digits, duration, listing
 from shakedown.document.results import name_of
 from shakedown.health.explanation import Explanation
 from shakedown.health.faults import Fault
@@ -186,8 +186,11 @@ def _check(symptom: FailedCheck, context: Evaluation) -> str:
 @plain_evidence.register
 def _soak(symptom: SoakFailures, context: Evaluation) -> str:
     [soaked] = symptom.soaked
-    who = names_of(symptom.components, context) if soaked.row.host else "the whole machine"
-    return f"In the soak, {who} had {counted(soaked.value('errors'), 'failure')}."
+    failures = counted(soaked.value("errors"), "failure")
+    if not soaked.row.host:
+        return f"In the soak, the jobs across all nodes had {failures}, traced to no single node."
+    who, time = names_of(symptom.components, context), duration(soaked.value("soak_time"))
+    return f"In {time} of the soak, {who} had {failures}."
 
 
 @plain_evidence.register

@@ -194,7 +194,7 @@ def _advice(faults: list[Diagnosed], assessment: Assessment) -> str:
     context, parts = assessment.health.context, [one.part for one in faults]
     of_nodes = [one for one in parts if len(one.hosts) == 1 and one.kind not in OF_THE_FABRIC]
     shared = [one for one in parts if one not in of_nodes]
-    hosts, count = hosts_of(of_nodes), len(assessment.health.nodes)
+    hosts, count = hosts_of(parts), len(assessment.health.nodes)  # those that `health` drains
     what = "the fault" if len(faults) == 1 else "the faults"
     if len(context.all_systems) > 1:
         systems = listing(dict.fromkeys(context.name(one.system) for one in parts), 3)
@@ -202,15 +202,19 @@ def _advice(faults: list[Diagnosed], assessment: Assessment) -> str:
     if count < 2 or not any(one.hosts for one in parts):
         return f"Have {what} repaired before the machine is relied on, then test it again."
     steps = []
-    if len(hosts) == count and len(set(map(_section_key, faults))) == 1:
+    if len(hosts_of(of_nodes)) == count and len(set(map(_section_key, faults))) == 1:
         steps.append("look for a setting that all the nodes share, since each has the same fault")
-    elif hosts:
-        steps.append(f"take {nodes_text(of_nodes, context)} out of service for repair")
+    else:
+        who = "all the nodes" if len(hosts) == count > _MOST_NAMED else ""
+        who = who or nodes_text([one for one in parts if one.hosts], context)
+        steps.append(f"take {who} out of service{'' if shared else ' for repair'}")
     if shared:
         is_wide = len(shared) > _MOST_NAMED or any(
             one.kind == "network" and len(one.hosts) > _MOST_NAMED for one in shared
         )
-        steps.append(f"have {'the network' if is_wide else names_of(shared, context)} checked")
+        names = "the network" if is_wide else names_of(shared, context)
+        own = [nodes_text(of_nodes, context)] if of_nodes else []
+        steps.append(f"have {' as well as '.join([*own, names])} repaired")
     return f"{capital(', and '.join(steps))}; then test again."
 
 
@@ -246,6 +250,10 @@ def _evidence(own: list[Diagnosed], context: Evaluation) -> str:
             sentences.append(f"The slowest result is {_lag_text(worst.lags[0])}.")
         else:
             sentences.append(f"It gives {_lag_text(worst.lags[0])}.")
+        if len(own) == len(lagging) == _MOST_NAMED:
+            [other] = (one for one in lagging if one is not worst)
+            lag, name = other.lags[0], _who([other], context)[0]
+            sentences.append(f"For {name}, the worst is {_lag_text(lag)}.")
         if len(sentences) < 2 and len(worst.lags) > 1:
             sentences.append(f"Another test gives {_lag_text(worst.lags[1])}.")
     if len(own) == _MOST_NAMED and not lagging and own[1].lead is not first.lead:

@@ -31,6 +31,7 @@ _BY_VERDICT = {
     "not measured": State("unknown", "A clause was not measured"),
     "inconclusive": State("unknown", "A clause is inconclusive"),
 }
+_WHOLE_FAILS = State("weak", "Meets its own clauses, but the whole machine fails one")
 _Line = dict[Component, State]
 
 
@@ -47,7 +48,9 @@ def node_grid(assessment: Assessment) -> Figure | None:
         for node, (name, anchor) in names.items()
     ]
     chart = Grid("Test", "Node", cells, status_names={"neutral": "not tested, or no reference"})
-    return Figure(_caption(lines, states), lambda: chart)
+    acceptance = judged_by(assessment)
+    is_refused = isinstance(acceptance, AcceptanceResult) and acceptance.verdict == "fail"
+    return Figure(_caption(lines, states, is_refused=is_refused), lambda: chart)
 
 
 def _lines(assessment: Assessment) -> dict[str, _Line]:
@@ -70,6 +73,8 @@ def _clauses(clauses: Clauses, states: NodeStates) -> _Line:
             state = _BY_VERDICT["pass" if result.verdict == "pass" else verdict]
             if node not in line or severity(state.status) < severity(line[node].status):
                 line[node] = state
+    if any(map(clauses.is_of_whole, clauses.failed)):  # then no node's cell may read as a pass
+        line = {node: _WHOLE_FAILS if own == PASSED else own for node, own in line.items()}
     return {node: line.get(node, NOT_RUN) for node in states.nodes}
 
 
@@ -85,23 +90,28 @@ def _anchor(node: Component, states: NodeStates) -> str:
     return f"node-{_name(node, states)}"
 
 
-def _caption(lines: dict[str, _Line], states: NodeStates) -> str:
+def _caption(lines: dict[str, _Line], states: NodeStates, *, is_refused: bool) -> str:
     total = len(states.nodes)
     failing = {
         name: {node for node, state in line.items() if state.status == "fault"}
         for name, line in lines.items()
         if name != _VERDICT
     }
+    health = states.health
     if nodes := set[Component]().union(*failing.values()):
         tests = [uncapital(name) for name, own in failing.items() if own and name != _CLAUSES]
         tests = tests or [uncapital(_CLAUSES)]
         where = listing(tests) if len(tests) < 4 else f"{len(tests)} kinds of test"
+        if health.faults and health.faulty_nodes.isdisjoint(health.nodes):
+            return f"What the {total:,} nodes share fails in {where}; no single node is faulty."
         some = "all" if len(nodes) == total else f"{len(nodes):,} of the"
         return f"Failures touch {some} {total:,} nodes, in {where}."
+    if is_refused:
+        return f"The machine as a whole fails a clause, but none of its {total:,} nodes does."
     open_ = {n for line in lines.values() for n, state in line.items() if state.status == "unknown"}
     if doubted := len(open_):
         some = "all" if doubted == total else f"{doubted:,} of the"
-        is_sound = states.health.verdict == "healthy"
+        is_sound = health.verdict == "healthy"
         what = "a clause is still open" if is_sound else "the evidence is not enough"
         return f"For {some} {total:,} nodes {what}."
     return f"None of the {total:,} nodes fails a test."

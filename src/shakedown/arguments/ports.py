@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from shakedown.analysis.dimensions import median_result, speed, value_of
 from shakedown.analysis.evidence import can_show_fault
-from shakedown.arguments.base import Argument, Assessment
+from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.scores import healthy_text, limit_of, share_of_peak
 from shakedown.core.wording import capital, counted, digits, listing, percent
 from shakedown.document.blocks import Figure
-from shakedown.document.charts import Bar, Bars
+from shakedown.document.charts import Bar, Bars, Status
 from shakedown.document.results import name_of, quantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -47,7 +47,8 @@ def _ports(context: Evaluation) -> Argument | None:
         healthy_text(limit_of(median, context), median.unit),
     )
     evidence = (
-        f"With its best partner, the median of {counted(cases[0].ports, 'port')} carries "
+        f"Each of {counted(cases[0].ports, 'sound port')} is judged with its fastest partner. "
+        "The median one carries "
         f"{_text(median)} {_source(median, context)}"
         + (f", {percent(share)} of the line rate." if share else ".")
         + (f" Healthy ports of this kind give {healthy}." if healthy else "")
@@ -86,6 +87,9 @@ def _all_at_once(context: Evaluation) -> Argument | None:
     whole = "its ports' rates" if worst.is_of_rates else "what its ports give alone"
     total = quantity(sum(map(value_of, worst.rows)) / 2, first.unit, 3)
     taper = f"{digits(1 / share, 2)}:1"
+    status: Status = "weak" if is_tapered else "neutral"
+    bar = Bar("All nodes at once", 100 * share, percent(share), status=status)
+    chart = Bars(f"Share of {whole} (%)", [Bar(capital(whole), 100, "100%"), bar])
     return Argument(
         name="bisection",
         section="health",
@@ -95,9 +99,13 @@ def _all_at_once(context: Evaluation) -> Argument | None:
             if is_tapered
             else "keeps up when all nodes send at once"
         ),
-        exhibit=None,
+        exhibit=Figure(
+            f"With all sending at once, a sound node gets {percent(share)} of {whole}.",
+            lambda: chart,
+            worst.rows,
+        ),
         evidence=f"When half of the {len(worst.rows):,} nodes exchange data with the other half, "
-        f"{total} cross each way. A sound node then gets {percent(share)} of {whole}.",
+        f"{total} cross each way.",
         cause="The limit is likely in the switches, their routing or each node's PCIe"
         + ("." if worst.is_of_rates else ", because the same ports are faster one at a time.")
         if is_tapered
@@ -106,12 +114,15 @@ def _all_at_once(context: Evaluation) -> Argument | None:
         "communicate heavily within one switch."
         if is_tapered
         else "Jobs can be placed on any nodes without much loss of bandwidth.",
-        status="weak" if is_tapered else "neutral",
+        status=status,
         weight=0.75 if is_tapered else 0.5,
-        summary=f"When all nodes send at once, each gets only {percent(share)} of its speed."
+        summary=f"When all nodes send at once, each gets only {percent(share)} of its network "
+        "speed."
         if is_tapered
         else "",
-        advice=f"Check that a network shared {taper} is what was ordered." if is_tapered else "",
+        advice=f"Check that a network oversubscribed {taper} is what was ordered." * is_tapered,
+        scores=[Score("Network, all nodes at once", f"{percent(share)} of its speed", status=status)]
+        * is_tapered,
         covers=list(every),
     )
 

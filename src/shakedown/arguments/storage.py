@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from shakedown.acceptance.verdicts import AcceptanceResult
 from shakedown.analysis.dimensions import grouped, number, speed, value_of
 from shakedown.analysis.evidence import can_show_fault
+from shakedown.arguments.acceptance import Clauses, judged_by
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import Figure
@@ -25,7 +27,16 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     streams = [row for row in rows if row.unit == "GB/s"]
     lead = streams or [row for row in rows if row.unit == rows[0].unit]
     disks = grouped(lead, lambda row: _disk(row, context))
-    (disk, own), *_ = disks.items()
+    (disk, own), *more = disks.items()
+    spans = [f"{disk} delivers {_span(own)}", *(f"{name} {_span(some)}" for name, some in more[-1:])]
+    action = "No healthy values are known for storage, so hold these against the vendor's figures."
+    if isinstance(acceptance := judged_by(assessment), AcceptanceResult):
+        benchmarks = {row.benchmark for row in rows}
+        clauses = Clauses(acceptance, assessment)
+        if bound := [one for one in clauses.all if one.criterion.benchmark in benchmarks]:
+            action = "Plan checkpoints and the reading of data on these rates."
+            if unmet := [one for one in bound if one.verdict != "pass"]:
+                action = f"Do not sign for the storage until it meets {clauses.names(unmet)}."
     others = grouped((row for row in rows if row not in lead), lambda row: _disk(row, context))
     sentences = [
         f"{capital(name)} gives {listing(map(_rate, some), 4)}."
@@ -34,12 +45,11 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     yield Argument(
         name="storage",
         section=rows[0].benchmark,
-        claim=f"{capital(disk)} delivers {_span(own)}",
+        claim=capital(", and ".join(spans)),
         exhibit=_figure(streams[:_MOST_BARS], context),
         evidence=" ".join(sentences[-2:]),
         cause="",
-        action="No healthy values are known for storage, so hold these against the vendor's "
-        "figures, and against what your jobs read and write.",
+        action=action,
         weight=0.55,
         scores=[
             Score(f"{capital(name)}, {setting(row, 'operation')}", _text(row), rows=[row])
@@ -52,7 +62,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
 
 def _disk(row: Result, context: Evaluation) -> str:
     if row.has("shared_disk"):
-        name = f"the shared file system under {counted(number(row, 'nodes') or 1, 'node')}"
+        name = f"the shared file system (from {counted(number(row, 'nodes') or 1, 'node')})"
     else:
         is_alone = len(context.systems.get(row.configuration, [])) < 2
         name = "the scratch disk" if is_alone else "the median scratch disk"

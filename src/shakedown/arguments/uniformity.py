@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from shakedown.analysis.components import Component, on_node
-from shakedown.analysis.dimensions import speed, value_of
+from shakedown.analysis.components import Component, component_of, on_node
+from shakedown.analysis.dimensions import grouped, speed, value_of
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.checked import is_about_health
 from shakedown.arguments.measures import Measure, measures
@@ -16,6 +16,7 @@ from shakedown.document.charts import Bar, Bars
 from shakedown.document.hardware import layout_text, modules_text
 from shakedown.document.results import device_name, quantity
 from shakedown.health.verdict import nodes_of
+from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.firmware import VersionDifference
 from shakedown.topics.outliers import Spread, TwoGroups
@@ -56,7 +57,17 @@ def _speeds(assessment: Assessment) -> Argument | None:
     own = (
         one for one in own if one.subject is not Subject.HOST_LINK or "numa" not in one.worst.params
     )
-    sound = (Measure([row for row in one.rows if row.key not in faulty]) for one in own)
+    parts = grouped((fault.component for fault in assessment.health.faults), lambda one: one.hosts)
+
+    def is_sound(row: Result) -> bool:
+        """A faulty part is left out of every speed, even of those that did not show its fault."""
+        used = component_of(row)
+        return row.key not in faulty and not any(
+            (part.system, part.kind) == (used.system, used.kind) and part.ids in ((), used.ids)
+            for part in parts.get(used.hosts, ())
+        )
+
+    sound = (Measure(list(filter(is_sound, one.rows))) for one in own)
     found = sorted((one for one in sound if len(one.rows) >= _LEAST_DEVICES), key=_lag)[::-1]
     is_asked = is_about_health(assessment)
     is_measured = any(context.dataset.runs[one.worst.run].origin != "imported" for one in found)

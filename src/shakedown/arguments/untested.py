@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from shakedown.analysis.components import Component, component_of, on_node
 from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.analysis.failures import failure_kind, ran_and_failed
+from shakedown.analysis.inventory import Shortfall
 from shakedown.analysis.rollcall import Gap, is_unfinished
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.checked import is_about_health
 from shakedown.arguments.naming import names_of, nodes_text
+from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import table
 from shakedown.document.results import name_of, void_text
@@ -23,6 +25,7 @@ from shakedown.topics.runs import NoResult
 from shakedown.topics.symptoms import NotTested
 
 _MOST_SHOWN = 6
+_LONGEST_SUMMARY = 120  # characters
 _NOT_STARTED = "did not get to run"
 _WHY = {
     "reserved": "reserved for other work",
@@ -32,18 +35,26 @@ _WHY = {
     "not-chosen": "outside the run",
     "no-result": "without any result",
     "omitted": "left out of a test that like devices had",
-    "gpu-missing": "apparently short of GPUs",
+    "gpu-missing": "fewer GPUs found than expected",
     "gpu-problem": "unable to report on GPUs",
     "lone-ranks": "tested by processes that never communicated",
     "scratch-unlike": "on another disk than most nodes use",
     "soak-unfinished": "not under load for the whole soak",
+}
+_SPEEDS = {
+    "GPUs": (Subject.GPU_MEMORY, Subject.GPU_ARITHMETIC),
+    "processors": (Subject.CPU_MEMORY, Subject.CPU_ARITHMETIC),
 }
 _ENDINGS = {"crash": "crashed", "hang": "hung", "wrong-answer": "gave a wrong answer"}
 
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     health, context = assessment.health, assessment.context
-    if gaps := [one for one in health.not_tested if not _is_of_cases(one)]:
+    gaps = [one for one in health.not_tested if not _is_of_cases(one)]
+    if not is_about_health(assessment) and (unused := list(filter(_is_unused, gaps))):
+        gaps = [one for one in gaps if not _is_unused(one)]
+        yield _unused(unused, health)
+    if gaps:
         yield _not_tested(gaps, assessment)
     if rows := _lost_cases(health):
         yield _failed(rows, assessment)
@@ -58,6 +69,30 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
 
 def _is_of_cases(gap: NotTested) -> bool:
     return isinstance(gap, Untested) and bool(gap.rows)
+
+
+def _is_unused(gap: NotTested) -> bool:
+    """Whether these are nodes that nothing kept from running, and that no case was given."""
+    is_spare = isinstance(gap, Untested) and gap.why.kind == "no-result"
+    return is_spare and all(part.kind == "node" for part in gap.components)
+
+
+def _unused(gaps: list[NotTested], health: Health) -> Argument:
+    spare = nodes_of([part for gap in gaps for part in gap.components])
+    systems = {node.system for node in spare}
+    nodes = {node for node in health.nodes if node.system in systems}
+    names = listing(sorted(map(health.context.name, systems)))
+    return Argument(
+        name="unused-nodes",
+        section="other",
+        claim=f"The study used {len(nodes - spare):,} of the {len(nodes):,} nodes of {names}",
+        exhibit=None,
+        evidence=f"It says nothing of the health of {nodes_text(spare, health.context)}.",
+        cause="",
+        action="",
+        weight=0.1,
+        covers=list(gaps),
+    )
 
 
 def _why(gap: NotTested) -> str:
@@ -88,19 +123,31 @@ def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
     how = "tested" if is_whole else "fully tested"
     who = f"{count:,} of the {total:,} nodes" if total > max(count, 1) else "The machine"
     clauses = [f"{names_of(own, context)} ({why})" for why, own in by_reason.items()]
+    short = [gap.why for gap in gaps if isinstance(gap, Untested)]
+    counts = [one for one in short if isinstance(one, Shortfall) and one.kind == "gpu-missing"]
+    evidence = f"The evidence is missing for {listing(clauses, _MOST_SHOWN)}."
+    if len(counts) == len(gaps) == 1:
+        evidence = (
+            f"{capital(names_of(parts, context))} gave no result: a node showed "
+            f"{counts[0].found:g} where {counts[0].expected:g} were expected."
+        )
+    is_partly = any(part.kind == "node" and part in with_results for part in parts)
+    summary = f"The tests did not reach {listing(clauses)}."
+    if len(clauses) > 2 or len(summary) > _LONGEST_SUMMARY or is_partly:
+        verb = "reach" if is_whole else "cover all of"
+        summary = f"The tests did not {verb} {nodes_text(parts, context)} ({listing(by_reason, 2)})."
     nodes = nodes_text(parts, context)
     return Argument(
         name="not-tested",
         section="health",
         claim=f"{who} {'were' if 1 < count < total else 'was'} not {how}",
         exhibit=None,
-        evidence=f"The evidence is missing for {listing(clauses, _MOST_SHOWN)}.",
+        evidence=evidence,
         cause="",
         action="Count no untested part as healthy. Make it available, and test it as the rest.",
         status="unknown",
         weight=0.9,
-        summary=f"The tests did not {'reach' if how == 'tested' else 'cover all of'} {nodes} "
-        f"({listing(by_reason, 2)}).",
+        summary=summary,
         advice=f"Test {nodes} in full before relying on {'them' if count > 1 else 'it'}.",
         covers=[one for one in assessment.context.found(NotTested) if not _is_of_cases(one)],
     )
@@ -213,6 +260,21 @@ def _unjudged(health: Health) -> Argument | None:
     what = "GPUs" if any(part.kind == "gpu" for part in parts) else "processors"
     is_all = nodes_of(parts) >= health.nodes - health.faulty_nodes
     of = "" if is_all else f" of {nodes_text(parts, health.context)}"
+    own = _SPEEDS[what]
+    if not any(subject_of(row) in own for row in health.context.all_headlines):
+        return Argument(
+            name="no-reference",
+            section="health",
+            claim=f"Nothing shows that the {what} are as fast as they should be",
+            exhibit=None,
+            evidence="These results include no test of their memory or of matrix arithmetic.",
+            cause="",
+            action="Add those two tests, on every node.",
+            status="unknown",
+            weight=0.8,
+            summary=f"The memory and arithmetic of the {what} were not tested.",
+            advice=f"Test the speed of the {what} too, before calling any node healthy.",
+        )
     return Argument(
         name="no-reference",
         section="health",

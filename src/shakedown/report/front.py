@@ -101,16 +101,22 @@ def _with_the_worst_score(answer: Answer, others: list[Score]) -> Answer:
     worst = min([severity("unknown"), *(severity(score.status) for score in shown)])
     is_worse = bool(rest) and severity(rest[0].status) < worst
     # To fill the card, a row must tell of something new: no second fault, no subject again.
-    taken = set(map(_topic, [*shown, *rest[:is_worse]]))
-    fresh = [one for one in rest[is_worse:] if _topic(one) not in taken and one.status != "fault"]
-    added = [*rest[:is_worse], *fresh][: max(is_worse, _MIN_SCORES - len(shown))]
+    added = rest[:is_worse]
+    for one in rest[is_worse:]:
+        card = [*shown, *added]
+        is_new = all(_topics(one).isdisjoint(_topics(other)) for other in card)
+        if len(card) < _MIN_SCORES and is_new and one.status != "fault":
+            added.append(one)
     return _with_scores(answer, shown[: MAX_SCORES - len(added)], added)
 
 
-def _topic(score: Score) -> object:
-    subject = subject_of(score.rows[0]) if score.rows else Subject.OTHER
-    is_vague = subject in (Subject.OTHER, Subject.JOBS)
-    return score.measure if is_vague else (subject, score.rows[0].configuration)
+def _topics(score: Score) -> set[object]:
+    """What a row tells of on each system: a part of the hardware, or else a program."""
+    vague = Subject.OTHER, Subject.JOBS
+    return {
+        (row.benchmark if (subject := subject_of(row)) in vague else subject, row.configuration)
+        for row in score.rows
+    } or {score.measure}
 
 
 def _with_scores(answer: Answer, own: list[Score], added: list[Score]) -> Answer:

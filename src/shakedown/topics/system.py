@@ -72,6 +72,9 @@ def outline(nodes: list[Machine]) -> str:
     each = "each" if len({_layout(node) for node in nodes}) == 1 else "the first"
     kind = "a virtual machine" if node.virtual else "one node"
     what = f"has {counted(len(nodes), 'node')}, {each}" if len(nodes) > 1 else f"is {kind}"
+    if node.boot_id and len(nodes) > 1 and all(one.boot_id == node.boot_id for one in nodes):
+        what = f"is one machine that acts as {len(nodes):,} nodes, of which {each} sees"
+        return f"{what} {listing(parts)}"
     return f"{what} with {listing(parts)}"
 
 
