@@ -74,8 +74,8 @@ def test_an_oversubscribed_fabric_is_on_page_1_before_anyone_signs():
 
 def test_clauses_that_wait_for_a_drained_node_share_a_row():
     card = report(Fabric(4, parts.H100, 2).leave_out(drained("n4"))).front.scorecard
-    assert [row[1] for row in card.body if row[-1] != "Pass"][0] == "no result on n4"
-    assert card.statuses.count("unknown") == 1
+    assert (card.body[0][1], card.body[0][-1]) == ("no result on n4", "Open")
+    assert "Not measured" not in [row[-1] for row in card.body]
 
 
 def test_a_fault_that_fails_only_the_clause_on_health_is_no_miss_of_a_limit():

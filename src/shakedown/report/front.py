@@ -102,7 +102,7 @@ def _with_the_worst_score(answer: Answer, others: list[Score]) -> Answer:
     is_worse = bool(rest) and severity(rest[0].status) < worst
     # To fill the card, a row must tell of something new: no second fault, no subject again.
     added = rest[:is_worse]
-    for one in rest[is_worse:]:
+    for one in sorted(rest[is_worse:], key=lambda score: score.status == "unknown"):
         card = [*shown, *added]
         is_new = all(_topics(one).isdisjoint(_topics(other)) for other in card)
         if len(card) < _MIN_SCORES and is_new and one.status != "fault":

@@ -54,6 +54,7 @@ def opening(assessment: Assessment) -> Section:
     ]
     if len(sentences) < len(names) > _MAX_DESCRIBED:  # page 1 names a few
         sentences.insert(0, f"The systems are {listing(names, 12)}.")
+    sentences += [f"{one.claim}." for one in assessment.arguments if one.name == "unused-nodes"]
     if follows and benchmarks:
         sentences.append(f"The experiments follow {follows}.")
     sentences += _stand_ins(assessment)
