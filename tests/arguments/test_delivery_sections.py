@@ -1,11 +1,11 @@
-"""Storage, soak, ports and absent nodes in a report, which must agree with `health` and `accept`."""
+"""Storage, soak, ports and absent nodes in a report, against `health` and `accept`."""
 
 from dataclasses import replace
 
 from health.fabrics import Fabric
 from health.fleets import Fleet
-from shakedown.arguments.base import Score
 from shakedown.answers.base import Answer
+from shakedown.arguments.base import Score
 from shakedown.config.report_options import ReportOptions
 from shakedown.health.outputs import faulty_hosts
 from shakedown.report.compose import compose
@@ -36,7 +36,9 @@ def with_disks(*rates):
 
     def written(rate, host, facts, **params):
         facts |= {"scratch_folder": "/scratch", "file_system": "xfs", "mount_point": "/scratch"}
-        row = parts.speed("storage", rate, host, (), facts, device="cpu", operation="write", **params)
+        row = parts.speed(
+            "storage", rate, host, (), facts, device="cpu", operation="write", **params
+        )
         return replace(row, program="fio")
 
     fleet = Fleet(len(rates), gpus=2)

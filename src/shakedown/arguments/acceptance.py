@@ -147,7 +147,12 @@ class Clauses:
         is_speed = is_speed and result.verdict != "not measured"
         share = share_of_peak(check.row, context) if check and is_speed else None
         status, verdict = _STATUSES.get(result.verdict, "unknown"), capital(result.verdict)
-        if is_speed and result.verdict != "fail" and check and check.row.key in faulty_rows(context):
+        if (
+            is_speed
+            and result.verdict != "fail"
+            and check
+            and check.row.key in faulty_rows(context)
+        ):
             status, verdict = "fault", f"{verdict}, but faulty"
         return Score(
             self.name(result),
@@ -238,7 +243,9 @@ def _failed(clauses: Clauses) -> Argument:
             "nodes that miss it pass every check of health."
         )
     asks = [f"to repair or replace {where if on else 'the machine'}"] if is_faulty else []
-    if unmet := [one for one in (of_whole if is_faulty else failed) if not _asks_for(one, "verdict")]:
+    if unmet := [
+        one for one in (of_whole if is_faulty else failed) if not _asks_for(one, "verdict")
+    ]:
         asks.append(f"to reach the limit for {clauses.names(unmet)}{'' if of_whole else on}")
     if is_shared or not asks:
         asks = [f"to repair the {'fault' if len(health.faults) == 1 else 'faults'}"]
@@ -307,7 +314,8 @@ def _open(clauses: Clauses) -> Argument:
         claim=f"{count:,} of {clauses.total} "
         + (state if waits else "can be neither passed nor failed"),
         exhibit=None if waits else _table("These clauses remain open.", unsettled, clauses),
-        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}{'' if waits else on}.",
+        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}"
+        f"{'' if waits else on}.",
         cause="" if waits else f"There is no verdict yet because {listing(reasons, 3)}.",
         action=f"{_TEST_ABSENT if waits else _TEST_AGAIN} An open clause is never a pass.",
         status="unknown",

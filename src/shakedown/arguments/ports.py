@@ -121,7 +121,9 @@ def _all_at_once(context: Evaluation) -> Argument | None:
         if is_tapered
         else "",
         advice=f"Check that a network oversubscribed {taper} is what was ordered." * is_tapered,
-        scores=[Score("Network, all nodes at once", f"{percent(share)} of its speed", status=status)]
+        scores=[
+            Score("Network, all nodes at once", f"{percent(share)} of its speed", status=status)
+        ]
         * is_tapered,
         covers=list(every),
     )

@@ -28,7 +28,10 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     lead = streams or [row for row in rows if row.unit == rows[0].unit]
     disks = grouped(lead, lambda row: _disk(row, context))
     (disk, own), *more = disks.items()
-    spans = [f"{disk} delivers {_span(own)}", *(f"{name} {_span(some)}" for name, some in more[-1:])]
+    spans = [
+        f"{disk} delivers {_span(own)}",
+        *(f"{name} {_span(some)}" for name, some in more[-1:]),
+    ]
     action = "No healthy values are known for storage, so hold these against the vendor's figures."
     if isinstance(acceptance := judged_by(assessment), AcceptanceResult):
         benchmarks = {row.benchmark for row in rows}

@@ -135,7 +135,9 @@ def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
     summary = f"The tests did not reach {listing(clauses)}."
     if len(clauses) > 2 or len(summary) > _LONGEST_SUMMARY or is_partly:
         verb = "reach" if is_whole else "cover all of"
-        summary = f"The tests did not {verb} {nodes_text(parts, context)} ({listing(by_reason, 2)})."
+        summary = (
+            f"The tests did not {verb} {nodes_text(parts, context)} ({listing(by_reason, 2)})."
+        )
     nodes = nodes_text(parts, context)
     return Argument(
         name="not-tested",
