@@ -299,8 +299,7 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     """One row: the best and the worst, and for one program those on each kind of device."""
     is_one_program = len({one.last.row.benchmark for one in group}) == 1
     devices = grouped(sorted(group, key=efficiency), lambda one: is_on_cpu(one.last.row))
-    is_varied = not is_one_program or len(devices) > 1
-    if is_varied and len({one.last.row.configuration for one in group}) > 1:
+    if not is_one_program and len({one.last.row.configuration for one in group}) > 1:
         return _range_score(subject, group, worst, context)
     parts, shown = list[str](), []
     for on_cpu, own in list(devices.items())[: 2 if is_one_program else 1]:
@@ -324,6 +323,8 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     measure = f"Scaling of {subject}"
     if len({row.configuration for row in shown}) == 1 and is_one_program:
         measure += context.on_system(shown[0])
+    elif is_one_program and len(devices) > 1:
+        return _range_score(subject, group, worst, context)
     return graded(Score(measure, "; ".join(parts), rows=shown), worst)
 
 
