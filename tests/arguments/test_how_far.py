@@ -27,6 +27,7 @@ def test_the_worst_is_in_the_summary_and_a_larger_problem_gives_the_cause():
     assert made.status == "weak"
     assert "25% of the ideal" in made.summary
     assert "slower on 8 nodes than on 4" in made.evidence
+    assert "likely has too little work" in made.cause
     assert "1,000 atoms: with 100,000 atoms each the efficiency is 90%" in made.cause
     assert "Stop at 2 nodes" in made.action
     assert [mark.value for mark in made.exhibit.draw().marks] == [70, 2]

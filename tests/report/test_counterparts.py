@@ -185,6 +185,8 @@ def test_the_vendor_labs_first_page_is_brief_and_has_the_containers(report_of):
     front = report_of("vendor-lab").front
     assert max(len(sentence.split()) for sentence in front.answer) <= 22
     assert "Speed in a container" in [row[0] for row in front.scorecard.body]
+    [asked] = [c for c in report_of("vendor-lab").chapters if "containers" in (c.question or "")]
+    assert "container" in asked.answer
 
 
 def test_the_vendor_lab_is_chapters_with_a_question_each(report_of):

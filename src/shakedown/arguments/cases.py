@@ -54,7 +54,8 @@ def amount(row: Result) -> str:
 def program(row: Result, context: Evaluation) -> str:
     """Its short name, unless that is only a key and the other arguments call it by its title."""
     name = code_name(row, context)
-    return name if name.startswith("the ") else context.short_name(row.benchmark)
+    is_marked = name.startswith("the ") or row.definition.unofficial  # ours is not the official one
+    return name if is_marked else context.short_name(row.benchmark)
 
 
 def problem_name(row: Result, among: Sequence[Result], *, device: bool = True) -> str:

@@ -134,8 +134,8 @@ def _cause(uneven: list[DimmResult]) -> str:
     if others := [one for one in uneven if one not in following]:
         worst = others[-1]
         sentences.append(
-            f"With {_modules(worst)}, {layout_text(worst.population)}, so part of the memory is "
-            f"spread over fewer channels, which is likely why it gives {_span([worst])}."
+            f"With {_modules(worst)}, {layout_text(worst.population)}. That likely gives "
+            f"{_span([worst])} because part of the memory is spread over fewer channels."
         )
     return " ".join(sentences)
 

@@ -163,7 +163,7 @@ def _too_little_work(series: Series, context: Evaluation) -> str | None:
         return None
     other, point = found
     left, noun = _work_each(series, series.last), plural(series.axis, 1)
-    start = f"Each {noun} is left too little work"
+    start = f"Each {noun} likely has too little work"
     start += f", {left}" if left else ""
     if other.weak:
         with_more = "a problem that grows with the job"

@@ -365,7 +365,7 @@ def in_brief(overall: OverallRanking, context: Evaluation) -> str:
     text = f"{name} {performs(pair.unit, pair.ratios(pair.parts), base)}"
     if pair.at_worst():
         least = min(one.ratio(pair.system, pair.baseline).value for one in overall.at_every_count)
-        text += f", and {times(least)} at worst"
+        text += f", and {times(least)} in its worst job"
     decides = "the work decides: " if pair.ahead and pair.behind else ""
     return f"{capital(scope_of(overall))}, {decides}{text}."
 

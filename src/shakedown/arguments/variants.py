@@ -210,7 +210,8 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     ranked = dict.fromkeys(own if one.ratio.value > 1 else own[::-1] for one, own in decided)
     chosen = [f"{fast} to {slow}" for fast, slow in ranked if (slow, fast) not in ranked][:2]
     gains = sum(one.ratio.value > 1 for one, _ in decided)
-    helpful = listing(dict.fromkeys(own[0] for one, own in decided if one.ratio.value > 1), 4)
+    helps = dict.fromkeys(own[0] for one, own in decided if one.ratio.value > 1)
+    helpful = listing(helps, 4) + (", each on its own" if len(helps) > 1 else "")
     caption = f"Of the changes that were tried, {what} gains speed only with {helpful}."
     if gains in (0, len(changes)):
         caption = (

@@ -119,7 +119,10 @@ def _chapter(
 ) -> Chapter:
     """With a short answer, unless one heading or page 1 already gives it."""
     names = {one.name for one in sections}
-    own = (one.summary for one in worst_first(arguments) if one.name in names)
+    ranked = [one for one in worst_first(arguments) if one.name in names]
+    # After the weightiest comes whatever the question asks for by name.
+    ranked[1:] = sorted(ranked[1:], key=lambda one: one.name not in question.lower())
+    own = (one.summary for one in ranked)
     unsaid = [summary for summary in own if summary not in " ".join(front.answer)]
     is_charted = any(one.exhibit is front.chart for one in arguments if one.name in names)
     is_needed = len(sections) > 1 and not (front.chart and is_charted)
