@@ -27,6 +27,7 @@ def test_a_sound_server_is_accepted_by_the_known_good_limits():
     assert front.answer[0].startswith("The delivery is accepted: it meets all")
     assert set(front.scorecard.statuses) == {"good"}
     assert front.recommendations[0].startswith("Sign")
+    assert "hours of load, which was not done" in front.recommendations[1]
 
 
 def test_a_failed_clause_names_its_node_and_what_to_ask_for():

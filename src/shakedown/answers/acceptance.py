@@ -53,6 +53,8 @@ def answer(assessment: Assessment) -> Answer | None:
             )
         advice.insert(0, first)
     advice += [one.advice for one in weak if one.advice]
+    if acceptance.verdict == "pass" and not assessment.made_by("soak"):
+        advice.append("If time allows, first test it under hours of load, which was not done.")
     return Answer(
         sentences=sentences,
         scores=_scores(clauses, assessment),
