@@ -189,6 +189,11 @@ def test_the_vendor_labs_first_page_is_brief_and_has_the_containers(report_of):
     assert "container" in asked.answer
 
 
+def test_experiments_on_one_of_two_systems_stay_in_the_body(report_of):
+    names = {one.name for chapter in report_of("gpudirect").chapters for one in chapter.sections}
+    assert {"mpi-and-fabric", "gpu-route", "settings-of-md"} <= names
+
+
 def test_the_vendor_lab_is_chapters_with_a_question_each(report_of):
     _, *chapters = report_of("vendor-lab").chapters
     assert len(chapters) >= 6

@@ -26,6 +26,7 @@ _SERVER_PAGES, _CLUSTER_PAGES = 8, 12  # with page 1
 _PAGE_MM, _LINE_MM, _HEADING_MM, _CHAPTER_MM, _SCOPE_MM = 215, 4.8, 14, 28, 80
 _WORDS_A_LINE = 16
 _MIN_ARGUMENTS = 3
+_EXPERIMENTS = ("stacks", "gpu_routes", "thresholds", "variants")  # varied on purpose
 
 
 def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
@@ -59,6 +60,8 @@ def _is_aside(argument: Argument, assessment: Assessment) -> bool:
         return False
     if argument in assessment.made_by("systems"):
         return not (argument.summary or argument.cause)
+    if argument in assessment.made_by(*_EXPERIMENTS):
+        return False
     own = context.rows_of(argument.section)
     if len({row.configuration for row in own if row.status == "ok"}) < 2:
         return False
