@@ -122,6 +122,18 @@ def test_each_system_is_given_its_own_binding():
     assert "“taskset -c 0,4” for GPUs 2 and 3" in argument.action
 
 
+def test_page_1_on_placement_sets_two_systems_against_each_other():
+    rows = placed(lambda core, gpu: core // 8 == gpu // 2)
+    params, fields = {"device": "gpu", "gpus": 1, "atoms": 10**6}, {"benchmark": "gromacs"}
+    rows += [
+        result(rate, params, Metric("ns/day", "higher"), name="rate", system=system, **fields)
+        for system, rate in (("a", 20), ("b", 30))
+    ]
+    front = composed(dataset_of(rows, a=node(gpus=4), b=node(gpus=4)), answer="placement").front
+    assert "b is 1.50× as fast as a" in front.answer[1]
+    assert "b: 1.50× that of a" in [row[1] for row in front.scorecard.body]
+
+
 def test_a_topology_that_disagrees_is_no_cause_and_no_guide():
     rows = placed(lambda core, gpu: core // 8 != gpu // 2)
     [argument] = argued("affinity", rows, a=node(gpus=4))

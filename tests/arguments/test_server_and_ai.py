@@ -58,9 +58,25 @@ def test_the_scorecard_has_the_slower_precision_of_a_code():
 
 def test_a_study_of_solvers_is_answered_with_their_rates():
     solve = case("linpack", {"gpus": 1, "n": 60_000, "precision": "fp64"}, rate=0.7 * FP64)
-    first, second = server.answer(assessment_of(TRIAD + solve + pricing())).sentences
+    verdict, first, second = server.answer(assessment_of(TRIAD + solve + pricing())).sentences
+    assert "neither pass nor fail" in verdict
     assert "26.9 TFLOP/s on 1 GPU, 70% of peak" in first
     assert "300,000 to 900,000 options/s" in second
+
+
+def test_a_study_of_solvers_says_where_the_server_falls_short():
+    solve = case("linpack", {"gpus": 1, "n": 60_000, "precision": "fp64"}, rate=0.7 * FP64)
+    slow = case("stream", {"gpu": 0}, triad=0.4 * MEMORY)
+    verdict = server.answer(assessment_of(slow + solve + pricing())).sentences[0]
+    assert verdict.endswith("falls short in “GPU memory bandwidth”.")
+
+
+def test_the_scorecard_does_not_give_only_the_fastest_problem_of_a_code():
+    rows = case("md", {"gpus": 1, "atoms": 16_000, "setting": "hoomd"}, rate=6e8)
+    rows += case("md", {"gpus": 1, "atoms": 16_384_000, "setting": "lammps"}, rate=2e9)
+    [score] = argued("applications", rows).scores
+    assert score.result.startswith("2,000 million")
+    assert "another problem gives 600 million" in score.result
 
 
 def test_the_range_of_a_code_holds_the_case_that_the_roofline_shows():

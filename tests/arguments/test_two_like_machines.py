@@ -1,9 +1,12 @@
 """Two machines that differ in one thing: the shipped H100 against the H200, and its variations."""
 
+from dataclasses import replace
+
 import pytest
 
 from golden.corpus import PROJECT
 from shakedown.cli.main import main
+from shakedown.report.body import fitting
 from shakedown.store.read import load_dataset
 from support.documents import assessed, body_words, composed, section, stored, words
 from support.rivals import PRODUCT, dynamics, one_gpu
@@ -49,6 +52,20 @@ def test_each_section_of_the_body_speaks_of_both_and_has_a_cause(example):
         assert "H200 SXM" in text
     assert "No second measurement" not in body_words(example)
     assert "introduction" not in [one.name for one in example.body]
+
+
+def test_the_rows_and_not_the_words_show_that_a_section_is_of_one_system(tmp_path):
+    assessment = assessed(imported(tmp_path))
+    [both] = [one for one in assessment.arguments if one.name == "gpu-memory"]
+    both = replace(both, evidence="The memory of H200 SXM is the faster.")
+    alone = replace(both.exhibit, rows=both.exhibit.rows[:1])
+    one = replace(both, name="one", exhibit=alone, scores=[], covers=[])
+    assessment.arguments = [both, replace(one, evidence="H100 SXM and H200 SXM were tested.")]
+    assert [one.name for one in fitting(assessment, ())] == ["gpu-memory"]
+
+
+def test_one_healthy_figure_is_not_given_as_a_range(example):
+    assert "healthy parts give about 4,150 GB/s" in body_words(example)
 
 
 def test_the_appendix_ranks_once_and_knows_the_peaks_that_it_quotes(example):

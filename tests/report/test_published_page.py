@@ -32,7 +32,7 @@ CONCLUSIONS = {
     "energy": ["8 GPUs", "2.75×", "1.53×", "4 GPUs", "1.77×", "1.39×"],
     "equal GPUs": ["STMV", "33 s", "38 s"],
     "PCIe pairs": ["SL270s", "two tiers", "6.22", "5.37", "GPUs 0–3 not measured"],
-    "NVLink": ["uniform at 47.9", "two tiers", "2.61× slower", "96% and 91%"],
+    "NVLink": ["uniform at 47.9", "two tiers", "2.61× slower than C4130 V100", "96% and 91%"],
 }
 
 
@@ -40,6 +40,12 @@ CONCLUSIONS = {
 def test_each_conclusion_has_a_row_on_page_1(report, conclusion):
     rows = [" | ".join(row) for row in report.front.scorecard.body]
     assert any(all(part in row for part in CONCLUSIONS[conclusion]) for row in rows), rows
+
+
+def test_the_comparison_leads_with_its_worst_row(report):
+    first, second = (result for _, result in report.front.scorecard.body[:2])
+    assert first.startswith("Behind")
+    assert second.startswith("Close")
 
 
 def test_page_1_has_no_nearly_empty_columns(report):

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from shakedown.analysis.dimms import population_of
-from shakedown.answers.base import Answer, AnswerKind, summed_up
+from shakedown.analysis.overall_rankings import overall_rankings
+from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, summed_up
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.system_pairs import range_score
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware import layout_text, modules_text
 from shakedown.topics.base import Evaluation
@@ -23,10 +25,12 @@ def answer(assessment: Assessment) -> Answer | None:
         return _unjudged(assessment)
     # A study of memory modules alone does not ask about binding.
     unplaced = [] if binding or not (power or beside) else [_why_no_placement(assessment)]
-    stated = [*main, *(one for one in beside if one.summary)][: 3 - len(unplaced)]
+    compared, ratios = _comparison(assessment)
+    told = [*main[:2], *compared, *main[2:], *(one for one in beside if one.summary)]
+    stated = told[: MAX_SENTENCES - len(unplaced)]
     scores = [score for one in binding for score in one.scores[:2]]
     scores += [one.scores[0] for one in memory if one.scores]
-    scores += [score for one in power for score in one.scores]
+    scores += [score for one in power for score in one.scores] + ratios
     scores += [one.scores[0] for one in beside if one.scores]
     scores += [score for one in beside for score in one.scores[1:]]
     # A weak point of the scorecard gets its remedy before the lesser advice on power.
@@ -46,6 +50,19 @@ def answer(assessment: Assessment) -> Answer | None:
 
 def _judged(assessment: Assessment, *modules: str) -> list[Argument]:
     return [one for one in assessment.made_by(*modules) if one.status != "unknown"]
+
+
+def _comparison(assessment: Assessment) -> tuple[list[Argument], list[Score]]:
+    """Of two systems, the leading comparison, and their ratios in speed and in work per watt."""
+    context, made = assessment.context, {one.name: one for one in assessment.made_by("systems")}
+    pairs = [one for one in overall_rankings(context) if len(one.systems) == 2]
+    pairs = [one for one in pairs if made[f"systems-by-{one.unit}"].summary]
+    shown = [one for one in pairs if one is pairs[0] or one.unit == "watt"]
+    scores = [
+        Score(score.measure, f"{score.result} that of {score.reference}", rows=score.rows)
+        for score in (range_score(one, context) for one in shown)
+    ]
+    return [made[f"systems-by-{one.unit}"] for one in shown[:1]], scores
 
 
 def _unjudged(assessment: Assessment) -> Answer | None:

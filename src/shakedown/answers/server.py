@@ -15,7 +15,7 @@ from shakedown.arguments.attained import (
     scored,
     worst_of,
 )
-from shakedown.arguments.base import Argument, Assessment, worst_first
+from shakedown.arguments.base import Argument, Assessment, Score, worst_first
 from shakedown.arguments.rate_words import (
     code_name,
     precision_name,
@@ -24,7 +24,7 @@ from shakedown.arguments.rate_words import (
     work_words,
 )
 from shakedown.arguments.scores import OWN_RANGE, WITHIN_MARGIN
-from shakedown.core.wording import capital, counted, percent, uncapital, with_detail
+from shakedown.core.wording import capital, counted, listing, percent, uncapital, with_detail
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
 from shakedown.machine import Machine
@@ -85,7 +85,7 @@ def _of_the_codes(
     codes: list[Argument], overall: Answer, chart: Figure | None, context: Evaluation
 ) -> Answer:
     """A study of solvers and applications, which has too few tests to judge the server by."""
-    stated = worst_first(codes)[:MAX_SENTENCES]
+    stated = worst_first(codes)[: MAX_SENTENCES - 1]
     own = [score for one in codes for score in one.scores]
     listed = {row.benchmark for score in overall.scores for row in score.rows if not row.is_power}
     listed |= {row.benchmark for score in own for row in score.rows}
@@ -98,9 +98,10 @@ def _of_the_codes(
         worst = worst_of(cases)
         name = code_name(worst.row, context).removeprefix("the ")
         own.append(scored(capital(with_detail(name, work_words(worst.row))), worst, context))
+    scores = [*own, *(score for score in overall.scores if score not in own)]
     return Answer(
-        sentences=[one.summary for one in stated],
-        scores=[*own, *(score for score in overall.scores if score not in own)],
+        sentences=[_verdict_on_codes(scores, context), *(one.summary for one in stated)],
+        scores=scores,
         chart=chart or overall.chart,
         recommendations=[
             *overall.recommendations,
@@ -108,6 +109,22 @@ def _of_the_codes(
         ],
         states=tuple(one.name for one in stated),
     )
+
+
+def _verdict_on_codes(scores: list[Score], context: Evaluation) -> str:
+    """What passes or falls short, and that the rest is not judged."""
+    name = hardware_name(context, context.configurations[0]) or "server"
+    short = [one for one in scores if one.status in ("fault", "weak")]
+    passed = [one.measure for one in scores if one.status == "good" and one.reference]
+    if short:
+        speeds = [one for one in short if one.of_peak or one.reference] or short
+        return f"This {name} falls short in {listing((f'“{one.measure}”' for one in speeds), 2)}."
+    if not passed:
+        return f"These results neither pass nor fail this {name}: no healthy range judges them."
+    text = f"This {name} passes where a healthy range is known ({listing(passed, 2)})"
+    if any(one.status == "unknown" for one in scores):
+        text += "; the other speeds neither pass nor fail it"
+    return f"{text}."
 
 
 def _speed(found: list[Attained], assessment: Assessment) -> str:

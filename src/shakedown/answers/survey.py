@@ -10,18 +10,23 @@ from shakedown.answers.base import (
     AnswerKind,
     summed_up,
 )
-from shakedown.arguments.base import Assessment, Score
+from shakedown.arguments.base import Assessment, Score, worst_first
 
 
 def answer(assessment: Assessment) -> Answer:
-    found = summed_up(assessment.arguments)
+    # Arguments list a comparison from its best, and here the worst leads.
+    ranked = [
+        replace(one, scores=sorted(one.scores, key=lambda s: not s.verdict.startswith("Behind")))
+        for one in worst_first(assessment.arguments)
+    ]
+    found, in_order = summed_up(ranked), [score for one in ranked for score in one.scores]
     has_results = any(row.status == "ok" for row in assessment.context.dataset.results)
     nothing = "The results support no conclusion." if has_results else "No test gave a result."
     scores = found.scores
     # With no grade to show, the other columns would stand nearly empty and squeeze the results.
     remarks = [one for one in scores if one.status != "unknown"][:MAX_SCORES]
     if len(remarks) > MAX_SCORES / 2 and all(one.status == "neutral" for one in remarks):
-        scores = list(map(_in_one_cell, remarks))
+        scores = list(map(_in_one_cell, sorted(remarks, key=in_order.index)))
     found = replace(
         found, sentences=found.sentences or [nothing], scores=scores, reference=ANY_REFERENCE
     )

@@ -213,8 +213,8 @@ def _action(fabric: GpuFabric, context: Evaluation) -> str:
         action = f"Overlap the exchanges of a job on both GPUs{where} with its work."
     elif len(fabric.tiers) > 1:
         action = (
-            f"Expect a job across all these GPUs{where} to exchange data at the slowest tier's "
-            "rate, and place the ranks that talk most on the fastest pairs."
+            f"Place the ranks that talk most on the fastest pairs{where}: the slowest tier can "
+            "hold back a job across all these GPUs."
         )
     elif fabric.has_laggard or not fabric.is_uniform:
         action = "Keep jobs that communicate much off the slowest links."
@@ -287,7 +287,7 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
             tiers = len(worst.tiers)
             other = f"{COUNT_WORDS[tiers]} tiers" if tiers > 1 else _speeds(worst)
             result = f"{first}: {_speeds(best)}; {second}: {other}, "
-            result += f"{'up to ' if tiers > 1 else ''}{_gap(best, worst)} slower"
+            result += f"{'up to ' if tiers > 1 else ''}{_gap(best, worst)} slower than {first}"
             measure = "GPU to GPU"
     is_judged = judged.status != "unknown"
     status = _status(worst, context)

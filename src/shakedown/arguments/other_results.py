@@ -286,10 +286,18 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
         status=status,
         weight=0.4,
         summary=sentence(listing(briefly[:3]) + varies * (len(briefly) == 1)),
-        scores=[
-            scored(capital(_name(one, context)), one, context) for one in leading[:_MAX_SCORES]
-        ],
+        scores=[_score(*pair, context) for pair in zip(leading, alike, strict=True)][:_MAX_SCORES],
     )
+
+
+def _score(lead: Attained, alike: list[Attained], context: Evaluation) -> Score:
+    """Of the leading case, with the lowest rate of the code's other problems."""
+    score = scored(capital(_name(lead, context)), lead, context)
+    own = (one for one in alike if one.row.configuration == lead.row.configuration)
+    worst = min(own, key=lambda one: speed(one.headline))
+    if depends_on_size(lead.headline) or work_words(worst.row) == work_words(lead.row):
+        return score
+    return replace(score, result=f"{score.result}; another problem gives {rate(worst.headline)}")
 
 
 def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table | None:

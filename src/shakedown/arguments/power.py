@@ -201,7 +201,7 @@ def _cause(
         extra = f"The extra {_watts(rise)} at rest"
         free, kept = (_clock(one, context) for one in (idle[0], idle[-1]))
         if not (free and kept):
-            sentences.append(f"{extra} likely keeps the GPU's clock up, which was not recorded.")
+            sentences.append(f"{extra} is likely due to a higher clock, which was not recorded.")
         elif kept > _DISTINCT * free:
             sentences.append(
                 f"{extra} is drawn because a program keeps the clock at {kept:,.0f} MHz, where it "

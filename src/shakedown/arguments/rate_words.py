@@ -79,7 +79,8 @@ def against_peak(one: Attained, context: Evaluation) -> str:
     if not (limit and limit.healthy):
         return text
     who = "Shakedown's own tests of this model" if limit.is_from_examples else "healthy parts"
-    return f"{text}, where {who} give {healthy_text(limit, one.row.unit)}"
+    about = "about " if limit.healthy[0] == limit.healthy[1] else ""  # one figure is no range
+    return f"{text}, where {who} give {about}{healthy_text(limit, one.row.unit)}"
 
 
 def slowest_device(one: Attained, context: Evaluation) -> str:

@@ -78,7 +78,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             weight=0.6 if context.ceiling(worst.row) else 0.3,
             summary=_summary(systems, context),
             advice=advice,
-            scores=_scores(worst, _also_weak(systems, context), context),
+            scores=_scores(systems, context),
             covers=[*context.found(SlowVirtualLink), *context.found(Lopsided)],
         )
     ]
@@ -269,15 +269,18 @@ def _shared_cause(system: HostTransfers, context: Evaluation) -> str | None:
     return None
 
 
-def _scores(system: HostTransfers, also_weak: str, context: Evaluation) -> list[Score]:
-    where = context.on_system(system.row)
-    too = f" (weak on {also_weak} too)" if also_weak else ""
-    scores = [score_of(f"Host–GPU transfers{where}{too}", system.full[0], context)]
+def _scores(systems: list[HostTransfers], context: Evaluation) -> list[Score]:
+    system, where = systems[0], context.on_system(systems[0].row)
+    weak, slowed = (
+        f" (weak on {names} too)" if names else ""
+        for names in (_also_weak(systems, context), _also_slowed(systems, context))
+    )
+    scores = [score_of(f"Host–GPU transfers{where}{weak}", system.full[0], context)]
     if system.together:
         most, kept = system.together[0].together[-1], _at_once(system)
         scores.append(
             Score(
-                f"Transfers with {counted(copies_of(most), 'GPU')} at once{where}",
+                f"Transfers with {counted(copies_of(most), 'GPU')} at once{where}{slowed}",
                 f"each keeps {percent(kept)} of its speed",
                 status="weak" if kept < SLOWED else "good",
                 rows=[most],

@@ -1,6 +1,5 @@
 """The body: the arguments that fit its pages, in the study's order."""
 
-import re
 from collections.abc import Collection, Iterable
 
 from shakedown.analysis.overall_rankings import overall_rankings
@@ -65,15 +64,13 @@ def _is_aside(argument: Argument, assessment: Assessment) -> bool:
     own = context.rows_of(argument.section)
     if len({row.configuration for row in own if row.status == "ok"}) < 2:
         return False
-    text = f"{argument.claim} {argument.evidence}"
-    named = 0
-    for name in sorted(map(context.name, context.configurations), key=len, reverse=True):
-        text, count = re.subn(rf"(?<![\w-]){re.escape(name)}(?![\w-])", "", text)
-        named += bool(count)
     ranked = {row.key for one in every for row in one.rows}
     shown = argument.exhibit.rows if argument.exhibit else []
     is_new = any(row.key not in ranked for row in shown)
-    return named == 1 or not (argument.cause or is_new)
+    behind = [*shown, *(row for score in argument.scores for row in score.rows)]
+    behind += [row for finding in argument.covers for row in finding.rows]
+    is_of_one = len({row.configuration for row in behind}) == 1
+    return is_of_one or not (argument.cause or is_new)
 
 
 def body_pages(assessment: Assessment) -> int:
