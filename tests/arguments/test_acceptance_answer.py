@@ -9,7 +9,7 @@ from shakedown.report.inputs import ReportInputs
 from shakedown.topics.base import evaluate
 from support.counters import with_rises
 from support.deliveries import delivered
-from support.documents import section, words
+from support.documents import body_words, section, words
 from support.rolls import drained
 
 CONTRACT = "[{name: Memory, benchmark: stream, metric: triad, params: {device: gpu}, min: LEAST}]"
@@ -87,3 +87,27 @@ def test_a_node_out_of_service_is_named_and_is_the_only_reason_given():
     assert "did not reach n3" in document.front.answer[2]
     assert "no healthy one" not in words(section(document, "acceptance-open"))
     assert "nodes on" not in words(document.front.blocks)
+
+
+def test_a_contract_is_not_blamed_for_speeds_under_the_healthy_range():
+    document = report(Fleet(2).slow(0.92, benchmarks="stream"), "2.9 TB/s")
+    assert "more than this hardware" not in words(section(document, "acceptance"))
+    assert "none shows the failing results to be normal" in document.front.answer[1]
+
+
+def test_speeds_that_only_pass_the_margin_are_raised_before_signing():
+    front = report(Fleet(1).slow(0.92, benchmarks="stream")).front
+    assert front.answer[0].startswith("The delivery is accepted")
+    assert front.recommendations[0].endswith("less than healthy ones in GPU memory.")
+    assert "≥ 2,670 GB/s" in words(front.blocks)
+
+
+def test_one_fault_on_every_node_is_no_reason_to_replace_them_all():
+    document = report(Fleet(3).slow(0.8, benchmarks="stream"))
+    assert "a cause that all the nodes share" in document.front.recommendations[0]
+    assert "good node" not in body_words(document)
+
+
+def test_a_node_that_was_never_tested_is_not_tested_again():
+    front = report(Fleet(4).leave_out(drained("n3")), "2.9 TB/s").front
+    assert front.recommendations[0] == "Have n3 put into service and tested before signing."

@@ -59,6 +59,12 @@ def test_a_failed_clause_on_shared_storage_never_reads_as_a_pass():
     assert "until it meets “Shared”" in words(section(document, "storage"))
 
 
+def test_storage_without_a_healthy_value_is_not_cleared_by_the_checks_of_health():
+    document = report(with_disks(3, 3.1, 2.9), CONTRACT)
+    assert "more than this hardware" not in body_words(document)
+    assert "none shows the failing results to be normal" in document.front.answer[1]
+
+
 def test_a_slow_disk_does_not_answer_for_the_shared_file_system():
     document = report(with_disks(5, 2, 4.9, 5.1), CONTRACT)
     assert document.front.answer[0].endswith("on n2 and on the machine as a whole.")
@@ -105,6 +111,7 @@ def test_a_soak_whose_collective_hung_blames_no_node(tmp_path, monkeypatch):
     assert "no single node is faulty" in document.front.chart.caption
     assert "but the jobs across them had 1 failure" in body_words(document)
     assert "no test of their memory" in body_words(document)
+    assert "≤ 0" not in body_words(document)
 
 
 def test_nodes_that_a_study_did_not_use_are_a_gap_only_where_health_is_asked():

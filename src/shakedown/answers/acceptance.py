@@ -11,9 +11,10 @@ from shakedown.arguments.acceptance import Clauses, judged_by
 from shakedown.arguments.base import Assessment, Score
 from shakedown.arguments.naming import nodes_text
 from shakedown.arguments.subjects import subject_of
-from shakedown.core.wording import counted
+from shakedown.core.wording import counted, listing
 
 _NO_FAULT = "The checks of health find no faulty part that would explain the miss."
+_NOT_CLEARED = "No check of health finds a fault, but none shows the failing results to be normal."
 
 
 def answer(assessment: Assessment) -> Answer | None:
@@ -35,7 +36,7 @@ def answer(assessment: Assessment) -> Answer | None:
     sentences = [verdict.summary, *(one.summary for one in said)]
     is_sound = assessment.health.verdict == "healthy"
     if is_sound and clauses.failed:
-        sentences.append(_NO_FAULT)
+        sentences.append(_NO_FAULT if clauses.miss_at_normal_speeds() else _NOT_CLEARED)
     elif not said:
         soak = [f"{one.claim}." for one in assessment.made_by("soak") if is_sound]
         sentences += [health.sentences[0], *soak, *health.sentences[1:]]
@@ -50,6 +51,11 @@ def answer(assessment: Assessment) -> Answer | None:
         if said or not is_sound:
             first = (
                 "The clauses are met, but raise the points above with the vendor before signing."
+            )
+        elif low := of_health.below_healthy(assessment.health):
+            first = (
+                "The clauses are met, but before signing ask the vendor why this machine gives "
+                f"less than healthy ones in {listing(low)}."
             )
         advice.insert(0, first)
     advice += [one.advice for one in weak if one.advice]

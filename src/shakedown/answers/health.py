@@ -110,7 +110,7 @@ def _doubt(health: Health) -> str:
 
 def _delivered(states: NodeStates) -> str:
     """The main speeds that are sound, on the median device."""
-    health, context, clauses, low = states.health, states.health.context, [], []
+    health, context, clauses = states.health, states.health.context, []
     for subject, own in grouped(measures(context), lambda one: one.subject).items():
         is_sound = all(
             status_of(one.worst, context) == "good" for one in own if _is_judged(one, health)
@@ -119,8 +119,6 @@ def _delivered(states: NodeStates) -> str:
         share = first and share_of_peak(first.median, context)
         is_sound &= all(states.of(node, subject).status != "fault" for node in states.nodes)
         if subject in _PLAIN and first and share and is_sound:
-            if not is_in_range(first.median, limit_of(first.median, context)):
-                low.append(_PLAIN[subject])
             precision = first.median.params.get("precision")
             within = f" in {precision_name(precision)}" if precision else ""
             clauses.append((_PLAIN[subject] + within, percent(share)))
@@ -135,9 +133,22 @@ def _delivered(states: NodeStates) -> str:
     verdict = "is normal"
     if is_capped:
         verdict = "passes under the declared power cap"
-    elif low:
+    elif low := below_healthy(health):
         verdict = f"passes, though healthy parts usually give more in {listing(low)}"
     return f"{opening} {listing(parts)}, which {verdict}."
+
+
+def below_healthy(health: Health) -> list[str]:
+    """The subjects whose main speed passes, though its median is under the healthy range."""
+    context, low = health.context, []
+    judged = (one for one in measures(context) if _is_judged(one, health))
+    for subject, own in grouped(judged, lambda one: one.subject).items():
+        limit = limit_of(own[0].median, context)
+        passes = all(status_of(one.worst, context) == "good" for one in own)
+        is_low = limit and limit.power_share == 1 and not is_in_range(own[0].median, limit)
+        if subject in _PLAIN and passes and is_low:
+            low.append(_PLAIN[subject])
+    return low
 
 
 def _is_judged(one: Measure, health: Health) -> bool:

@@ -11,9 +11,10 @@ from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import PLACEMENT, grouped
 from shakedown.analysis.evidence import why_blameless, why_void
 from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.faults import is_of_every_node
 from shakedown.arguments.measures import measure_name
 from shakedown.arguments.naming import nodes_text
-from shakedown.arguments.scores import faulty_rows, share_of_peak
+from shakedown.arguments.scores import faulty_rows, is_in_range, limit_of, share_of_peak
 from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
 from shakedown.core.wording import capital, counted, digits, listing, percent
 from shakedown.document.blocks import Figure, Table, table
@@ -22,6 +23,7 @@ from shakedown.document.results import quantity, subject, void_text
 
 _MOST_SHOWN = 8
 _VOID = {"smoke": "the tests were too small to judge by", "synthetic": "the results are synthetic"}
+_NONE = "none allowed"
 _MISSING = "some results are missing"
 _TEST_ABSENT = "Have every node put into service and tested."
 _TEST_AGAIN = "Measure what is missing, and repeat what is uncertain on an idle machine."
@@ -90,7 +92,13 @@ class Clauses:
 
     def names(self, results: list[CriterionResult]) -> str:
         names = list(dict.fromkeys(f"“{self.name(one)}”" for one in results))
-        return listing(names, 3)
+        return listing(names if len(names) <= 3 else [*names[:2], f"{len(results) - 2:,} more"])
+
+    def miss_at_normal_speeds(self) -> bool:
+        """Whether every result that fails a clause is known to be what healthy parts give."""
+        rows = [one.checks[0].row for one in self.failed if one.checks]
+        limits = ((row, limit_of(row, self.health.context)) for row in rows)
+        return all(limit and limit.healthy and is_in_range(row, limit) for row, limit in limits)
 
     def by_node(self, result: CriterionResult) -> Iterator[tuple[Component, Verdict]]:
         """A link's miss is laid on its faulty end, and not on the sound partner."""
@@ -135,6 +143,8 @@ class Clauses:
 
     def limit(self, result: CriterionResult) -> str:
         limit = result.limit
+        if limit_text(result) == "≤ 0":
+            return _NONE
         is_plain = result.checks and not result.criterion.quorum and None in (limit.low, limit.high)
         if is_plain and (text := self._rounded(result, result.checks[0].bound)):
             return f"{'≥' if limit.high is None else '≤'} {text}"
@@ -176,8 +186,11 @@ class Clauses:
         check, limit = result.checks[0], result.limit
         if self.is_contract or limit.kind != "absolute" or limit.unit != check.row.unit:
             return None
-        texts = {quantity(one, limit.unit, 3) for one in (check.estimate.value, check.bound)}
-        return quantity(value, limit.unit, 3) if len(texts) == 2 else None
+
+        def text(number: float) -> str:  # only a count keeps all its digits
+            return quantity(float(f"{number:.3g}") if limit.suffix else number, limit.unit, 3)
+
+        return text(value) if text(check.estimate.value) != text(check.bound) else None
 
 
 def _gravity(result: CriterionResult) -> tuple[float, ...]:
@@ -209,6 +222,13 @@ def _table(caption: str, results: list[CriterionResult], clauses: Clauses) -> Ta
     return table(caption, records, rows) if len(alike) > 1 else None
 
 
+def _demand(result: CriterionResult, clauses: Clauses) -> str:
+    limit = clauses.limit(result)
+    if limit == _NONE:
+        return "allows none"
+    return f"asks for {limit.replace('≥', 'at least').replace('≤', 'at most')}"
+
+
 def _failed(clauses: Clauses) -> Argument:
     failed, health = clauses.failed, clauses.health
     first, nodes = failed[0], clauses.nodes(failed, "fail")
@@ -219,7 +239,7 @@ def _failed(clauses: Clauses) -> Argument:
         on += " and on the machine as a whole"
     evidence = (
         f"{'The worst miss is in' if len(failed) > 1 else 'It is'} {clauses.names([first])}: "
-        f"{clauses.worst(first)}, where the clause asks for {clauses.limit(first)}."
+        f"the result is {clauses.worst(first)}, and the clause {_demand(first, clauses)}."
     )
     if is_of_health := all(_asks_for(one, "verdict") for one in failed):
         evidence = f"It is {clauses.names(failed)}, which any fault fails."
@@ -232,17 +252,19 @@ def _failed(clauses: Clauses) -> Argument:
     if is_of_health:
         cause = ""  # each fault's section has it
     elif is_faulty:
-        cause = "Likely the hardware's faults, because each node that misses a clause has one."
+        cause = "Each node that misses a clause has a fault, which a section below describes."
         if of_whole:
-            cause += f" Nothing shows that they account for {clauses.names(of_whole)}."
+            cause += f" Nothing shows that those faults account for {clauses.names(of_whole)}."
     elif is_shared:
         cause = "It may be the fault in what the nodes share, which has a section of its own."
-    elif nodes and health.fine_nodes.issuperset(nodes):
+    elif nodes and health.fine_nodes.issuperset(nodes) and clauses.miss_at_normal_speeds():
         cause = (
             "The clause likely asks for more than this hardware is built to give, because the "
             "nodes that miss it pass every check of health."
         )
     asks = [f"to repair or replace {where if on else 'the machine'}"] if is_faulty else []
+    if is_faulty and is_of_every_node(health):
+        asks = ["to look for a cause that all the nodes share, since each has the same fault"]
     if unmet := [
         one for one in (of_whole if is_faulty else failed) if not _asks_for(one, "verdict")
     ]:
@@ -256,8 +278,8 @@ def _failed(clauses: Clauses) -> Argument:
         exhibit=_table(f"Clauses fail{on}." if on else "These clauses fail.", failed, clauses),
         evidence=evidence,
         cause=cause,
-        action="Send the vendor these clauses with the evidence in the appendix, and withhold "
-        "acceptance until a new test passes them.",
+        action="Send the vendor this report, and withhold acceptance until a new test meets "
+        "every clause.",
         status="fault",
         weight=1,
         summary=f"Do not accept the delivery: it fails {some} {clauses.whole} "
@@ -308,20 +330,24 @@ def _open(clauses: Clauses) -> Argument:
     is_moot = not is_main and bool(nodes) and clauses.health.faulty_nodes.issuperset(nodes)
     waits = bool(clauses.awaited())
     state = f"{'waits' if count == 1 else 'wait'} for results{on}"
+    exhibit = None if waits else _table("These clauses remain open.", unsettled, clauses)
+    names = f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}"
+    advice = f"Have the missing or uncertain tests run in full{on} before signing."
+    if waits:
+        advice = f"Have {nodes_text(nodes, context)} put into service and tested before signing."
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
         claim=f"{count:,} of {clauses.total} "
         + (state if waits else "can be neither passed nor failed"),
-        exhibit=None if waits else _table("These clauses remain open.", unsettled, clauses),
-        evidence=f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}"
-        f"{'' if waits else on}.",
+        exhibit=exhibit,
+        evidence="" if exhibit else f"{names}{'' if waits else on}.",
         cause="" if waits else f"There is no verdict yet because {listing(reasons, 3)}.",
         action=f"{_TEST_ABSENT if waits else _TEST_AGAIN} An open clause is never a pass.",
         status="unknown",
         weight=1 if is_main else 0.9,
         summary="" if is_moot else f"{lead}{summary}, because {why}.",
-        advice="" if is_moot else f"Have the unsettled tests repeated in full{on} before signing.",
+        advice="" if is_moot else advice,
     )
 
 
@@ -337,7 +363,7 @@ def _passed(clauses: Clauses) -> Argument:
         first = margins[0][0]
         evidence = (
             f"The closest is {clauses.names([first])}, with {clauses.worst(first)} where "
-            f"it asks for {clauses.limit(first)}."
+            f"it {_demand(first, clauses)}."
         )
     if spared := clauses.nodes(clauses.all, *WORST_FIRST[:-1]):
         nodes = nodes_text(spared, clauses.health.context)

@@ -7,7 +7,7 @@ from shakedown.analysis.components import OF_THE_FABRIC, Component, hosts_of
 from shakedown.analysis.dimensions import PLACEMENT, grouped, value_of
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.fault_evidence import LIMIT, Diagnosed, Lag, diagnosed, plain_evidence
-from shakedown.arguments.fault_kinds import SLOW
+from shakedown.arguments.fault_kinds import SLOW, kind_of
 from shakedown.arguments.naming import names_of, nodes_text
 from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.arguments.uniformity import differences_explained
@@ -82,6 +82,15 @@ def _extent(health: Health) -> str:
     parts = [one.component for one in health.faults]
     where = f", on {nodes_text(parts, health.context)}" if len(health.nodes) > 1 else ""
     return counted(len(parts), "fault") + (where if all(one.hosts for one in parts) else "")
+
+
+def is_of_every_node(health: Health) -> bool:
+    """Whether each of several nodes has a fault of its own, and all are of one kind."""
+    parts = [one.component for one in health.faults]
+    kinds = {(one.component.kind, kind_of(one.evidence[0].kind).name) for one in health.faults}
+    is_own = all(len(one.hosts) == 1 and one.kind not in OF_THE_FABRIC for one in parts)
+    is_all = len(health.nodes) > 1 and health.faulty_nodes >= health.nodes
+    return is_own and is_all and len(kinds) == len(health.context.all_systems) == 1
 
 
 def _section_key(one: Diagnosed) -> tuple[str, ...]:
@@ -202,7 +211,7 @@ def _advice(faults: list[Diagnosed], assessment: Assessment) -> str:
     if count < 2 or not any(one.hosts for one in parts):
         return f"Have {what} repaired before the machine is relied on, then test it again."
     steps = []
-    if len(hosts_of(of_nodes)) == count and len(set(map(_section_key, faults))) == 1:
+    if is_of_every_node(assessment.health):
         steps.append("look for a setting that all the nodes share, since each has the same fault")
     else:
         who = "all the nodes" if len(hosts) == count > _MOST_NAMED else ""
@@ -278,6 +287,8 @@ def _cause(first: Diagnosed, context: Evaluation) -> str:
 
 def _action(own: list[Diagnosed], assessment: Assessment) -> str:
     first = own[0]
+    if first.kind is SLOW and first.diagnosis.is_guess and is_of_every_node(assessment.health):
+        return "Start with what all the nodes share: their settings, firmware, power and cooling."
     gpus = Explanation(assessment.health).gpus(first.part) if len(own) == 1 else []
     serial = gpus[0].serial if len(first.part.ids) == len(gpus) == 1 else None
     # A missing card's index has passed to its neighbour.

@@ -104,8 +104,8 @@ def _all_at_once(context: Evaluation) -> Argument | None:
             lambda: chart,
             worst.rows,
         ),
-        evidence=f"When half of the {len(worst.rows):,} nodes exchange data with the other half, "
-        f"{total} cross each way.",
+        evidence=f"With {len(worst.rows):,} nodes in the test, one half exchanges {total} each "
+        "way with the other.",
         cause="The limit is likely in the switches, their routing or each node's PCIe"
         + ("." if worst.is_of_rates else ", because the same ports are faster one at a time.")
         if is_tapered

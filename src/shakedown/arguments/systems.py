@@ -7,7 +7,8 @@ from shakedown.analysis.overall_rankings import OverallRanking, left_out, overal
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, is_tie, rankings
 from shakedown.arguments.base import Argument, Assessment
-from shakedown.arguments.system_causes import cause_of
+from shakedown.arguments.scores import faulty_rows
+from shakedown.arguments.system_causes import cause_of, shared_gpu
 from shakedown.arguments.system_fields import among_many
 from shakedown.arguments.system_pairs import between_two
 from shakedown.core.wording import capital, listing, times
@@ -24,6 +25,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     every = overall_rankings(context)
     for one in every:
         argument = (between_two if len(one.systems) == 2 else among_many)(one, context)
+        if len(one.systems) == 2 and (faulty := _slowed(every, context) & {*one.systems}):
+            argument = _pending_repair(argument, one, sorted(faulty), context)
         notes = remarks(one.at_every_count, context.name)[:3]
         notes += (
             omissions(one, context)[:2] if one.unit in SPEED_UNITS else _undeclared(one, context)
@@ -38,6 +41,23 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         )
     if not every and len({one.system for one in left_out(context)}) > 1:
         yield _nothing_in_common(context)
+
+
+def _slowed(every: list[OverallRanking], context: Evaluation) -> set[str]:
+    """The systems that are ranked by a result which shows a fault."""
+    faulty = faulty_rows(context)
+    return {row.configuration for one in every for row in one.rows if row.key in faulty}
+
+
+def _pending_repair(
+    argument: Argument, overall: OverallRanking, faulty: list[str], context: Evaluation
+) -> Argument:
+    """No choice follows from a comparison with a machine that a fault slows."""
+    names, cause = listing(map(context.name, faulty)), argument.cause
+    if faulty == overall.systems[-1:] and shared_gpu(overall, context):
+        cause = f"The GPUs are of one model, so the gap may come from the fault in {names}."
+    action = f"Choose nothing by these ratios until {names} can be tested again without faults."
+    return replace(argument, cause=cause, action=action, advice="")
 
 
 def _weight(overall: OverallRanking, leading: OverallRanking) -> float:

@@ -30,7 +30,7 @@ _OVERSUBSCRIBED = 0.75
 _ON_THE_FABRIC = "Read the ports' rates and errors with iblinkinfo and ibqueryerrors, or ethtool."
 _DIAGNOSES: dict[Place, tuple[str, str]] = {
     "port": (
-        "Its partners are fast with others, so it is its cable, its adapter or that one's slot.",
+        "Its partners are fast with others, so the fault is in its cable, adapter or slot.",
         "Read its errors and its PCIe link with mlxlink or ethtool and lspci -vv; swap the cable.",
     ),
     "node": (
