@@ -213,7 +213,7 @@ def test_a_soak_counts_the_nodes_that_came_through(tmp_path, monkeypatch):
     document = composed(soak.attempt().health().context.dataset, answer="health")
     titles = [one.title for one in document.body]
     assert "n1 failed under long load" in titles
-    assert any(title.startswith("3 of 4 nodes came through") for title in titles)
+    assert any(title.startswith("Only 3 of 4 nodes came through") for title in titles)
     assert "SIGSEGV" not in body_words(document)
 
 

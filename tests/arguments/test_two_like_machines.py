@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from golden.corpus import PROJECT
+from golden.corpus import PROJECT, build
 from shakedown.cli.main import main
 from shakedown.report.body import fitting
 from shakedown.store.read import load_dataset
@@ -155,3 +155,11 @@ def test_compare_speaks_of_no_regression_where_another_machine_is_ahead(tmp_path
     new = database(tmp_path / "new.sqlite", measured(2, dynamics(10, 96), system="new"))
     assert main(["compare", old, new]) == 0
     assert capsys.readouterr().out.endswith("No result shows new to be behind old.\n")
+
+
+def test_no_choice_is_advised_against_a_machine_that_a_fault_slows(tmp_path):
+    document = composed(load_dataset(build("faults-server", tmp_path)).latest())
+    [advice] = document.front.recommendations
+    assert advice.endswith("repaired, and test again before choosing.")
+    assert "may come from the fault in slow" in body_words(document)
+    assert "better buy" not in body_words(document)

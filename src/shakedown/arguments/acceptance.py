@@ -329,7 +329,7 @@ def _open(clauses: Clauses) -> Argument:
     # A node that goes back for repair is measured again anyway.
     is_moot = not is_main and bool(nodes) and clauses.health.faulty_nodes.issuperset(nodes)
     waits = bool(clauses.awaited())
-    state = f"{'waits' if count == 1 else 'wait'} for results{on}"
+    state = f"waiting for results{on}" if waits else "neither passed nor failed"
     exhibit = None if waits else _table("These clauses remain open.", unsettled, clauses)
     names = f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}"
     advice = f"Have the missing or uncertain tests run in full{on} before signing."
@@ -338,8 +338,7 @@ def _open(clauses: Clauses) -> Argument:
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
-        claim=f"{count:,} of {clauses.total} "
-        + (state if waits else "can be neither passed nor failed"),
+        claim=f"The tests leave {count:,} of {clauses.total} {state}",
         exhibit=exhibit,
         evidence="" if exhibit else f"{names}{'' if waits else on}.",
         cause="" if waits else f"There is no verdict yet because {listing(reasons, 3)}.",

@@ -34,7 +34,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         claim = "No node came through the whole soak"
     else:
         who = "the node" if len(nodes) == 1 else f"all {len(nodes):,} nodes"
-        who = who if len(sound) == len(nodes) else f"{len(sound):,} of {len(nodes):,} nodes"
+        who = who if len(sound) == len(nodes) else f"only {len(sound):,} of {len(nodes):,} nodes"
         claim = f"{capital(who)} came through {duration(seconds)} of full load"
     claim += " without trouble" if sound and len(sound) < len(nodes) else ""
     if shared := sum(each.value("errors") for each in soak if not each.row.host):
