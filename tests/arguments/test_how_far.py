@@ -1,11 +1,14 @@
 """How far work scales, and the series that cannot be taken at their word."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
-from analysis.synthetic import ELAPSED, node, result
+from analysis.synthetic import ELAPSED, PEER, node, result
 from shakedown.answers.scaling import KIND
+from shakedown.arguments.scaling import judged_series
+from shakedown.arguments.scaling_causes import cause_of
 from shakedown.model import Metric
 from support.communication import assessment, profiled, said
 
@@ -277,3 +280,16 @@ def test_an_uncertain_result_is_told_from_the_same_job_with_other_threads():
     rows += series({1: [10, 10.1], 4: [21, 21.1]}, threads=2)
     [made] = assessment(rows).made_by("anomalies")
     assert "on 4 nodes with 1 thread a process is given as" in made.evidence
+
+
+@pytest.mark.parametrize(("elsewhere", "is_blamed"), [(19, False), (36, True)])
+def test_slow_links_are_not_blamed_if_fast_ones_scale_no_better(elsewhere, is_blamed):
+    rows = []
+    for system, slowest, on_four in (("a", 20, 20), ("b", 100, elsewhere)):
+        rows += series({1: 10, 4: on_four}, "gpus", fields={"system": system}, device="gpu")
+        for src, dst in permutations(range(4), 2):
+            rate, ends = 100 if src // 2 == dst // 2 else slowest, {"src": src, "dst": dst}
+            rows.append(result(rate, ends, PEER, benchmark="p2p", name="bandwidth", system=system))
+    found = assessment(rows)
+    [own] = [one for one in judged_series(found.context) if one.last.row.system == "a"]
+    assert ("links between the GPUs" in (cause_of(own, found.context) or "")) == is_blamed

@@ -173,7 +173,7 @@ def test_the_gain_over_the_cpus_is_of_the_system_where_it_ends_lowest():
     ]
     [argument] = argued("gpu_over_cpu", rows)
     assert "on falling give at least 2.00×" in argument.exhibit.caption
-    assert "1.14× its first speed on the GPUs, and 8.00×" in argument.cause  # 8 × 2 / 14
+    assert "1.14× as fast as with 1 process on the GPUs, and 8.00×" in argument.cause  # 8 × 2 / 14
 
 
 def test_a_tie_in_energy_is_no_saving_and_no_loss():

@@ -8,7 +8,7 @@ from shakedown.cli.main import main
 from shakedown.config.report_options import DeclaredNode
 from shakedown.model import Metric
 from shakedown.store.read import load_dataset
-from support.documents import assessed, composed, front_words, section, stored, words
+from support.documents import assessed, body_words, composed, front_words, section, stored, words
 from support.rivals import FLOPS, NS_DAY, PRODUCT, STEPS, dynamics, generations, on_gpus, one_gpu
 from support.verdicts import case, run
 
@@ -280,8 +280,9 @@ def test_the_last_system_keeps_its_row_beside_a_weak_score(tmp_path):
 def test_one_work_that_changes_sides_as_it_grows_is_decided_by_size(tmp_path):
     runs = run(1, dynamics(2, 8), dynamics(8, 32, 4))
     other = run(1, dynamics(3, 8), dynamics(4, 32, 4), system="b")
-    claim = by_name(stored(tmp_path, runs, other))["systems-by-node"].claim
-    assert "the size of the job decides" in claim
+    made = by_name(stored(tmp_path, runs, other))["systems-by-node"]
+    assert "the size of the job decides" in made.claim
+    assert "nearest to the size of your own jobs" in made.action
 
 
 def test_a_setting_that_the_launches_do_not_separate_is_no_gain(tmp_path):
@@ -365,3 +366,12 @@ def test_an_irregular_curve_keeps_its_systems_colour(tmp_path):
     odd = run(1, on_gpus(10, 1), on_gpus(7, 2), on_gpus(25, 4), system="odd")
     [argument] = assessed(stored(tmp_path, odd, run(1, on_gpus(10, 1)))).made_by("anomalies")
     assert [line.system for line in argument.exhibit.draw().lines] == ["odd"]
+
+
+def test_an_imported_benchmarks_name_stays_as_it_was_typed(tmp_path):
+    times = {"a": 90, "b": 60}
+    rows = [f"vasp,{name},{n},elapsed,{t / n**0.5},s" for name, t in times.items() for n in (1, 4)]
+    document = composed(table_of(tmp_path, "benchmark,system,nodes,metric,value,unit", *rows))
+    text = front_words(document) + body_words(document)
+    assert ". vasp on " in text
+    assert "Vasp" not in text + words(document.blocks)

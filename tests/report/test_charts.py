@@ -256,3 +256,9 @@ def test_a_picture_is_the_same_without_a_home_and_its_height_needs_no_altair():
     made = subprocess.check_output([sys.executable, "-c", program], env=variables)
     chart = Bars("W", [Bar("a", 2, "2"), Bar("b", 3, "3")])
     assert made == plots.picture(chart, ["svg"])["svg"]
+
+
+def test_panels_with_many_long_names_have_a_legend_in_place_of_a_block_of_text():
+    names = [f"training (random images, fp{bits}) on a large cluster" for bits in (8, 16, 32)]
+    chart = Panels({"GPUs": lines(names), "Nodes": lines(["short"])})
+    assert set(names) <= {item["text"] for item in drawn(chart, "text")}  # none is wrapped

@@ -184,9 +184,10 @@ def _scored(
 def _score(series: Series, every: list[Series], context: Evaluation) -> Score:
     first, last = series.points[0], series.last
     against = f" against {digits(first.count)}" if first.count > 1 else ""
+    each = " (1 GPU each)" if has_one_gpu_a_node(series, context) else ""
     score = Score(
         capital(series_label(series, every, context)),
-        f"{times(last.speedup.value)} on {reach(series)}{against}, "
+        f"{times(last.speedup.value)} on {reach(series)}{each}{against}, "
         f"{percent(last.efficiency)} of ideal",
         reference=counted(series.knee.count, series.axis),
         rows=[first.row, last.row],

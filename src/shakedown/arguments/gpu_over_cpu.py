@@ -113,6 +113,8 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
     )
     course = f"{start} on {few}, {trend or 'and'}{' to' if trend else ''} {end} on {many}"
     measure = f"Speed of GPUs over CPUs in {work}{where}"
+    each = (number(last.subject, "gpus") or 0) / (number(last.subject, "nodes") or 1)
+    layout = f" of {counted(each, 'gpus')} each" if axis == "nodes" and each else ""
     if others := comparisons[1:]:
         rest = sorted((pair for one in others for pair in one.pairs), key=lambda p: p.ratio.value)
         which = _work(others[0].subject, context) if len(others) == 1 else "the others"
@@ -125,7 +127,8 @@ def _along(comparisons: list[Comparison], context: Evaluation) -> Argument:
         exhibit=_lines(comparisons, axis, context),
         evidence=" ".join(_series_text(one, context) for one in comparisons[:2]),
         cause=f"The gain {verb} because the two sides scale {'differently' if trend else 'alike'}: "
-        f"with {many}, {work} runs at {gpus} its first speed on the GPUs, and {cpus} on the CPUs.",
+        f"with {many}{layout}, {work} runs {gpus} as fast as with {few} on the GPUs, and {cpus} "
+        "on the CPUs.",
         action=f"Judge the GPUs by their gain with as many {plural(axis)} as real jobs will have.",
         weight=0.6,
         summary=f"On the GPUs{where.replace(' on ', ' of ')}, {work} runs {start} as fast as on "

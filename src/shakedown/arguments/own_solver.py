@@ -32,7 +32,8 @@ def across_nodes(
         claim=f"{code} across nodes does not judge the machine",
         exhibit=None,
         evidence=f"On {nodes} it gives {against_peak(one, context)}.",
-        cause="The solver is untimed on a sound cluster, so a low rate may be its own doing.",
+        cause="We have not timed this solver on a cluster known to be sound, so a low rate may "
+        "be its own doing.",
         action="For the machine's Linpack figure across nodes, run the vendor's tuned HPL.",
         status="unknown",
         weight=0.3,

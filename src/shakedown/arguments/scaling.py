@@ -299,7 +299,8 @@ def _score(subject: str, group: list[Series], worst: Series, context: Evaluation
     """One row: the best and the worst, and for one program those on each kind of device."""
     is_one_program = len({one.last.row.benchmark for one in group}) == 1
     devices = grouped(sorted(group, key=efficiency), lambda one: is_on_cpu(one.last.row))
-    if not is_one_program and len({one.last.row.configuration for one in group}) > 1:
+    is_all_well = len(devices) > 1 and efficiency(worst) >= EFFICIENT  # no case needs naming
+    if (is_all_well or not is_one_program) and len({s.last.row.configuration for s in group}) > 1:
         return _range_score(subject, group, worst, context)
     parts, shown = list[str](), []
     for on_cpu, own in list(devices.items())[: 2 if is_one_program else 1]:

@@ -1,11 +1,13 @@
 """Why a series scales as it does, from a second measurement."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from shakedown.analysis.contests import fabric_of
 from shakedown.analysis.dimensions import (
     DATASET_SIZE,
     dataset_size,
+    grouped,
     is_on_cpu,
     names_in,
     number,
@@ -213,9 +215,29 @@ def _other_fabric(series: Series, context: Evaluation) -> str | None:
     return f"{own} is likely the limit, because the same case keeps {kept} {there}."
 
 
+def _is_no_better_elsewhere(series: Series, context: Evaluation) -> bool:
+    """Whether a system with faster links loses as much, on the most GPUs that both ran."""
+    matrices = (one for one in context.links if one.of_gpus and one.slowest.unit == "GB/s")
+    plain = (one.slowest for one in matrices if not one.slowest.has("both_ways"))
+    slowest = {
+        name: max(map(value_of, rows))
+        for name, rows in grouped(plain, lambda row: row.configuration).items()
+    }
+    own = slowest.get(series.last.row.configuration, 0)
+    for end in range(len(series.points), 1, -1):
+        part = replace(series, points=series.points[:end])
+        if others := [
+            point.efficiency
+            for _, point in _beside(part, context, elsewhere=True)
+            if slowest.get(point.row.configuration, 0) > 2 * own
+        ]:
+            return max(others) <= part.last.efficiency < EFFICIENT
+    return False
+
+
 def _uneven_links(series: Series, context: Evaluation) -> str | None:
     row = series.last.row
-    if series.axis != "gpus" or is_on_cpu(row):
+    if series.axis != "gpus" or is_on_cpu(row) or _is_no_better_elsewhere(series, context):
         return None
     for matrix in context.links:
         slow, fast = matrix.slowest, matrix.tiers[0][0]

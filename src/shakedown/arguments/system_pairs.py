@@ -79,6 +79,12 @@ class _Pair:
     def is_close(self, ratio: Ratio) -> bool:
         return is_tie(ratio, self.context.margin * (CLOSE if ratio.low is None else 1))
 
+    @property
+    def is_by_size(self) -> bool:
+        """Whether all the work starts on the same side, so that only the count can turn it."""
+        fewest = {one.ratio(self.system, self.baseline).value > 1 for one in self.overall.main}
+        return len(fewest) == 1 and all(part.count for part in self.parts)
+
     def _parts(self) -> list[_Part]:
         """Each ranking if there are few; or each benchmark, at its two ends if there are few."""
         every = self.overall.at_every_count
@@ -195,9 +201,8 @@ def _claim(pair: _Pair) -> str:
     if not (pair.ahead or pair.behind):
         return f"{name} and {base} are {pair.closeness()}"
     if pair.ahead and pair.behind:
-        fewest = {one.ratio(pair.system, pair.baseline).value > 1 for one in pair.overall.main}
-        by_size = len(fewest) == 1 and all(part.count for part in pair.parts)
-        return f"the {'size of the job' if by_size else 'work'} decides between {name} and {base}"
+        what = "size of the job" if pair.is_by_size else "work"
+        return f"the {what} decides between {name} and {base}"
     side, parts = ("ahead of", pair.ahead) if pair.ahead else ("behind", pair.behind)
     if not pair.level:
         count = len(pair.overall.benchmarks)
@@ -316,7 +321,9 @@ def _choice(pair: _Pair) -> tuple[str, str]:
         )
     if pair.ahead and pair.behind:
         return (
-            "Weigh each bar by its share of your own work before choosing.",
+            "Choose by the bar that is nearest to the size of your own jobs."
+            if pair.is_by_size
+            else "Weigh each bar by its share of your own work before choosing.",
             f"{resource}, choose {pair.name} for {pair.works(pair.ahead)}, and {pair.base} for "
             f"{pair.works(pair.behind)}.",
         )
@@ -364,8 +371,12 @@ def in_brief(overall: OverallRanking, context: Evaluation) -> str:
     name, base = pair.counted
     text = f"{name} {performs(pair.unit, pair.ratios(pair.parts), base)}"
     if pair.at_worst():
-        least = min(one.ratio(pair.system, pair.baseline).value for one in overall.at_every_count)
-        text += f", and {times(least)} in its worst job"
+        worst = min(overall.at_every_count, key=lambda one: one.ratio(*rivals(overall)).value)
+        least = times(worst.ratio(*rivals(overall)).value)
+        if any(worst is one for part in pair.parts for one in part.rankings):
+            text += f" on average, and {least} in its worst job"
+        else:
+            text += f", falling to {least} in a job on {count_name(worst)}"
     decides = "the work decides: " if pair.ahead and pair.behind else ""
     return f"{capital(scope_of(overall))}, {decides}{text}."
 

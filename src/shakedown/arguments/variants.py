@@ -223,6 +223,9 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     effect = f"makes {what} {up_to}{percent(pair.ratio.value - 1)} faster"
     if pair.ratio.value < 1:
         effect = f"slows {what} by {up_to}{percent(1 - pair.ratio.value)}"
+    sweeps = (one for one in context.sweeps if one.has_best and not one.has_message_size)
+    if up_to and {row.key for one in sweeps for row in one.rows} & {row.key for row in rows}:
+        effect += " once it is tuned"  # the gap at a worse setting may be wider
     action = (
         f"Prefer {', and '.join(chosen)}." if chosen else "Choose by convenience, or case by case."
     )

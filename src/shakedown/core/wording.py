@@ -2,9 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _NOUNS = {"gpus": "GPU", "nodes": "node", "ranks": "rank", "threads": "thread", "copies": "copy"}
+_TYPED: ContextVar[tuple[str, ...]] = ContextVar("typed", default=())
 _UNPRINTABLE = re.compile(
     r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]"
 )
@@ -86,8 +89,20 @@ def clipped(text: str, most: int = 500) -> str:
     return text if len(text) <= most else text[:most].rpartition(" ")[0] + " …"
 
 
+@contextmanager
+def as_typed(names: Iterable[str]) -> Iterator[None]:
+    """Within it, these names get no capital at the start of a sentence."""
+    before = _TYPED.set(tuple(names))
+    try:
+        yield
+    finally:
+        _TYPED.reset(before)
+
+
 def capital(text: str) -> str:
     """The text with a capital, unless it starts with a name such as fp64, wrf or all_reduce."""
+    if any(re.match(rf"{re.escape(name)}(?![\w-])", text) for name in _TYPED.get()):
+        return text
     is_word = re.match(r"(?=[a-z-]*[aeiouy])[a-z-]+\b", text)
     return text[:1].upper() + text[1:] if is_word else text
 

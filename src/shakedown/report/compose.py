@@ -5,6 +5,7 @@ from dataclasses import replace
 from shakedown.answers.choice import with_the_gap
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.config.report_options import ReportOptions
+from shakedown.core.wording import as_typed
 from shakedown.document.blocks import Authored, Block, Document, Photo, Section
 from shakedown.document.results import SYNTHETIC
 from shakedown.report.appendix import appendix
@@ -20,6 +21,13 @@ from shakedown.topics.runs import Unfinished
 
 
 def compose(context: Evaluation, inputs: ReportInputs) -> Document:
+    # A benchmark that a user imported or renamed has that one name, for a title too.
+    titles = {row.benchmark: row.definition.title for row in context.dataset.results}
+    with as_typed(title for name, title in titles.items() if title == context.short_name(name)):
+        return _composed(context, inputs)
+
+
+def _composed(context: Evaluation, inputs: ReportInputs) -> Document:
     assessment = Assessment(context, inputs.options, inputs.files)
     options, editor = with_live_values(assessment), Editor(assessment)
     question, answer = chosen_answer(assessment, inputs.question, editor)

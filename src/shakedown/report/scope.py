@@ -16,6 +16,7 @@ from shakedown.topics.system import OneMachine, outline
 
 _MAX_DESCRIBED, _MAX_NAMED = 3, 4
 _CAVEAT_WORDS = 36
+_LONGEST_KINDS = 60  # characters: a title keeps to two lines
 
 
 def title_of(assessment: Assessment) -> str:
@@ -30,7 +31,7 @@ def title_of(assessment: Assessment) -> str:
         )
     if len(names) == len(kinds) == 2:
         return f"Evaluation of the {kinds[0]} and the {kinds[1]}"
-    if all(hardware) and 0 < len(kinds) <= _MAX_DESCRIBED:
+    if all(hardware) and 0 < len(listing(kinds)) <= _LONGEST_KINDS:
         return f"{len(names)} configurations compared: {listing(kinds)}"
     if len(names) > _MAX_NAMED:
         return f"A comparison of {len(names)} systems"

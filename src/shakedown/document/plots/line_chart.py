@@ -153,7 +153,11 @@ class _Layout:
         names = self.names(row)
         is_cut = any("…" in text for each in names for _, text in each)
         tallest = max(sum(height_of(text) for _, text in each) for each in names)
-        return not is_cut and tallest <= self.tall + 14 and self.widths(row, names)[1] >= _LEAST
+        # Several names of three lines each read as one block of text.
+        is_dense = any(sum(text.count("\n") > 1 for _, text in each) > 2 for each in names)
+        if is_cut or (is_dense and len(row) > 1):
+            return False
+        return tallest <= self.tall + 14 and self.widths(row, names)[1] >= _LEAST
 
     def draw(self, row: dict[str, Lines], *, is_direct: bool) -> None:
         canvas, charts = self.canvas, list(row.values())
