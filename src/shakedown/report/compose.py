@@ -21,9 +21,9 @@ from shakedown.topics.runs import Unfinished
 
 
 def compose(context: Evaluation, inputs: ReportInputs) -> Document:
-    # A benchmark that a user imported or renamed has that one name, for a title too.
-    titles = {row.benchmark: row.definition.title for row in context.dataset.results}
-    with as_typed(title for name, title in titles.items() if title == context.short_name(name)):
+    # A benchmark that a user imported has its name for a title, and keeps its spelling.
+    rows = context.dataset.results
+    with as_typed({row.benchmark for row in rows if row.definition.title == row.benchmark}):
         return _composed(context, inputs)
 
 
