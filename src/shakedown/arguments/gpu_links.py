@@ -219,7 +219,7 @@ def _action(fabric: GpuFabric, context: Evaluation) -> str:
     elif fabric.has_laggard or not fabric.is_uniform:
         action = "Keep jobs that communicate much off the slowest links."
     else:
-        action = f"Any of these GPUs{where} may be given to a job: the choice does not matter."
+        action = f"Place jobs without regard to these links{where}: no pair is better joined."
     return action
 
 
