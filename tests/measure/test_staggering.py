@@ -6,7 +6,7 @@ from shakedown.config.benchmarks import shipped_benchmark
 from shakedown.config.site import Site
 from shakedown.measure.agent import Agent
 from shakedown.measure.processes import run_together
-from shakedown.measure.telemetry import Telemetry
+from shakedown.measure.telemetry import Telemetry, readings_kept
 from shakedown.model import Case, Launch, Run, RunInfo, Trace
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
@@ -34,6 +34,12 @@ def test_an_hours_readings_are_thinned_evenly():
     [trace] = hour.thinned(300).traces
     assert trace.seconds == trace.values == [12.0 * n for n in range(300)]
     assert hour.thinned(300).moments == {"hot": [9.0]}
+
+
+def test_a_launch_keeps_fewer_readings_the_more_gpus_it_has():
+    kept = [readings_kept(gpus, is_of_set_time=False) for gpus in (0, 8, 256, 4096)]
+    assert kept == [300_000, 37_500, 1171, 300]
+    assert readings_kept(8, is_of_set_time=True) == 300
 
 
 def test_one_bad_piece_of_a_long_test_is_not_averaged_away(tmp_path):

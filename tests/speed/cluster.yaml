@@ -35,4 +35,4 @@ experiments:
       operation: [allreduce, broadcast, alltoall]
       bytes: {smoke: [8, 4KiB], standard: 8..256KiB x32}
   - benchmark: nccl
-    params: {nodes: sweep, gpus: all}
+    params: {nodes: sweep, gpus: all, bytes: 64KiB..256MiB x16}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shakedown.measure.telemetry import INTERVAL, Telemetry
+from shakedown.measure.telemetry import INTERVAL, Telemetry, readings_kept
 from shakedown.model import Trace
 from shakedown.plan.placement import Slot
 from shakedown.plan.types import Group, PlannedCase
@@ -58,12 +58,13 @@ class SyntheticLaunch:
         for slot in self.slots:
             gpus.setdefault(slot.host, []).extend(slot.gpus)
         noise = np.random.default_rng(self.chance.getrandbits(64))
+        most = readings_kept(sum(map(len, gpus.values())), is_of_set_time=False)
         return [
             Telemetry(
                 self.began,
                 [trace for gpu in own for trace in self._sensors(gpu, noise)],
                 ecc_errors=dict.fromkeys(own, 0),
-            )
+            ).thinned(most)
             for own in gpus.values()
         ]
 

@@ -30,7 +30,7 @@ from shakedown.measure.ranks import Ran, Runner
 from shakedown.measure.recorded_variables import recorded_environment
 from shakedown.measure.records import LaunchRecord
 from shakedown.measure.scratch_launch import ScratchWorkspace
-from shakedown.measure.telemetry import Telemetry
+from shakedown.measure.telemetry import Telemetry, readings_kept
 from shakedown.plan.communication import between_nodes_only, with_cma
 from shakedown.plan.durations import as_launched
 from shakedown.plan.jobs import PROFILE_REPEAT
@@ -38,8 +38,6 @@ from shakedown.plan.pairing import paired
 from shakedown.plan.placement import Slot, contention_flags, place_together
 from shakedown.plan.sizing import UnsuitableError
 from shakedown.plan.types import Group
-
-_MOST_READINGS = 300  # of a sensor in a launch of a set time; an hour has 36,000
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class Launcher:
             # Before the scratch folder goes and makes room: a file in it may have been cut.
             if full := lack_of_room(self.attempt.folder):
                 raise full
-        most = _MOST_READINGS if group.timings else None
+        most = readings_kept(len(gpus) * len(nodes), is_of_set_time=bool(group.timings))
         answers = self.nodes.ask("finish", nodes, most_readings=most)
         readings = from_data(list[Telemetry], answers, "an agent")
         telemetry = dict(zip(nodes, readings, strict=True))

@@ -15,6 +15,8 @@ from shakedown.model import Trace
 from shakedown.probe import nvml, sysfs
 
 INTERVAL = 0.1
+_FEWEST_KEPT = 300  # readings of a sensor; an hour has 36,000
+_KEPT_IN_ALL = 300_000  # by all of a launch's GPUs, or an hour on 4,096 would make 10 GB
 _SM_CLOCK = 1
 _INSTANT_POWER = 186  # NVML's usual figure is a one-second average on newer GPUs
 # NVML's reasons for a lower clock. Running at the power limit (0x4) is normal, and is not here.
@@ -140,6 +142,11 @@ class Sampler:
             for uuid, handle in self._gpus.items()
         }
         return {uuid: sum(both) for uuid, both in counts.items() if None not in both}
+
+
+def readings_kept(gpus: int, *, is_of_set_time: bool) -> int:
+    """The most of each sensor in the record of a launch on so many GPUs."""
+    return _FEWEST_KEPT if is_of_set_time else max(_FEWEST_KEPT, _KEPT_IN_ALL // max(gpus, 1))
 
 
 def is_throttled(reasons: float) -> bool:
