@@ -21,7 +21,7 @@ def checks(case: OutsideCase, log: str) -> list[Check]:
     state = re.search(r"^State: (\S+) (\S+) (\S+)", log, re.M)
     ranks, temperature, energy = map(float, state.groups()) if state else [math.nan] * 3
     return [
-        Check("the number of ranks", abs(ranks - case.ranks), 0),
+        Check("the number of ranks", abs(ranks - case.ranks), 0, of_setup=True),
         Check("the temperature", abs(temperature / _TEMPERATURE - 1), 0.15),
         Check("the potential energy", abs(energy / _ENERGY_A_PARTICLE - 1), 0.15),
     ]

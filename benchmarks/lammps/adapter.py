@@ -59,7 +59,8 @@ def _acceleration(case: OutsideCase) -> list[str]:
 def checks(case: OutsideCase, log: str) -> list[Check]:
     found = []
     if case.variant.cuda_aware or case.variant.gpudirect is not None:
-        found.append(Check("GPU-aware MPI stayed on", log.count("Turning off GPU-aware MPI"), 0))
+        turned_off = log.count("Turning off GPU-aware MPI")
+        found.append(Check("GPU-aware MPI stayed on", turned_off, 0, of_setup=True))
     if case.input:
         return found
     states = [list(map(float, line.split())) for line in re.findall(r"^state (.*)", log, re.M)]

@@ -52,4 +52,5 @@ def checks(case: OutsideCase, log: str) -> list[Check]:
     bound = set(re.findall(r"binding to CUDA device (\d+)", log))
     if not (case.gpus and bound):
         return []
-    return [Check("the number of GPUs that it used", abs(len(bound) - case.gpus_per_node), 0)]
+    error = abs(len(bound) - case.gpus_per_node)
+    return [Check("the number of GPUs that it used", error, 0, of_setup=True)]

@@ -42,7 +42,8 @@ def checks(case: OutsideCase, log: str) -> list[Check]:
 
     # ExecutionTime is processor time. Ranks that sleep as they wait would make it too short.
     busy, clock = printed(r"ExecutionTime = (\S+) s")[-1], printed(r"ClockTime = (\S+) s")[-1]
-    found = [Check("the time that ExecutionTime left out, in s", clock - busy, 3 + 0.05 * clock)]
+    what = "the time that ExecutionTime left out, in s"
+    found = [Check(what, clock - busy, 3 + 0.05 * clock, of_setup=True)]
     if case.dataset:
         return found
     for field in ("Ux", "p"):

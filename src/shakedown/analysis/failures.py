@@ -23,6 +23,11 @@ _Place = frozenset[_Part]
 
 # Reasons are stored as text, by this version, earlier ones, and other people's programs.
 _WRONG = re.compile(r"(?:copy \d+: )?(?:wrong answer|its own check failed|it printed ')")
+# Earlier versions stored these checks of how a program ran as wrong answers.
+_OF_SETUP = re.compile(
+    r"'(?:the time that ExecutionTime left out, in s|GPU-aware MPI stayed on"
+    r"|the number of (?:ranks|GPUs that it used))'"
+)
 # A log that merely ends early may have been copied before it was whole.
 _NO_CRASH = re.compile(r"its job |on \S+, |cannot |not measured yet|cut off or damaged")
 _HARDWARE = re.compile(
@@ -173,7 +178,7 @@ def ran_and_failed(row: Result) -> bool:
     """Whether it crashed or gave a wrong answer. Any other invalid launch was misplaced."""
     reason = row.reason or ""
     if row.status == "invalid":
-        return bool(_WRONG.match(reason))
+        return bool(_WRONG.match(reason)) and not _OF_SETUP.search(reason)
     is_software = _SOFTWARE.search(_REFUSED_PEER.sub("", reason)) and not _HARDWARE.search(reason)
     return row.status == "failed" and not (_NO_CRASH.match(reason) or is_software)
 

@@ -30,6 +30,7 @@ class Check:
     what: str
     error: float | None
     tolerance: float
+    of_setup: bool = False  # of how it ran, so failing it is no wrong answer and no fault
 
     @property
     def passed(self) -> bool:

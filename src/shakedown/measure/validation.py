@@ -177,11 +177,12 @@ def _wrong_answer(line: CaseLine) -> str | None:
 
 
 def failed_check(checks: list[Check]) -> str | None:
-    for check in checks:
+    for check in sorted(checks, key=lambda check: check.of_setup):  # a wrong answer comes first
         if not check.passed:
             error = "not a number" if check.error is None else f"{check.error:.3g}"
+            kind = "it did not run as planned, going by" if check.of_setup else "wrong answer in"
             return (
-                f"wrong answer in '{check.what}': the error is {error}, "
+                f"{kind} '{check.what}': the error is {error}, "
                 f"and the tolerance {check.tolerance:.3g}"
             )
     return None
