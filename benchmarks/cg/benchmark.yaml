@@ -1,5 +1,5 @@
 title: Sparse solve (Shakedown's own solver, not official HPCG)
-short_name: CG
+short_name: sparse solve
 method: >
   Shakedown's own solver on HPCG's problem; its figure is not an official HPCG result. Conjugate
   gradients in fp64 on a stored 27-point matrix, with four levels of multigrid and symmetric

@@ -375,3 +375,11 @@ def test_an_imported_benchmarks_name_stays_as_it_was_typed(tmp_path):
     text = front_words(document) + body_words(document)
     assert ". vasp on " in text
     assert "Vasp" not in text + words(document.blocks)
+
+
+@pytest.mark.parametrize("kind", ["choice", "placement"])
+def test_a_study_at_the_smoke_size_opens_by_saying_so(tmp_path, kind):
+    tried = case(10, "gemm", "rate", PRODUCT, precision="fp64", size="smoke")
+    first = composed(stored(tmp_path, run(1, tried)), answer=kind).front.answer[0]
+    assert first.startswith("This run says nothing about")
+    assert first.endswith("because the smoke size only tests the software.")

@@ -30,15 +30,18 @@ def example(tmp_path_factory):
 def test_training_and_inference_follow_their_own_limits(example):
     assert example.front.answer == [
         "H200 SXM's memory is 1.41× as fast as H100 SXM's and its arithmetic is the same, so "
-        "memory-bound codes gain and the others do not: 1.37× to 1.38× in CG and language model "
-        "(inference), against 1.01× to 1.04× in Linpack and language model (training)."
+        "memory-bound codes gain and the others do not: 1.37× to 1.38× in sparse solve and "
+        "language model (inference), against 1.01× to 1.04× in Linpack and language model "
+        "(training)."
     ]
     assert "mixture" not in body_words(example)
 
 
 def test_page_1_goes_from_the_widest_gap_down_and_advises_only_on_the_choice(example):
     measures = [row[0] for row in example.front.scorecard.body]
-    assert measures[:3] == ["Memory: STREAM", "Language model (inference)", "CG"]
+    inference = "Language model (inference), batch 64"  # the body also quotes batch 1
+    assert measures[:3] == ["Memory: STREAM", inference, "Sparse solve"]
+    assert example.front.scorecard.body[0][1] == "H200 SXM: 4,390 GB/s"  # the table has 4,392
     assert example.front.recommendations == [
         "Choose H200 SXM for memory-bound work if it costs less than 1.37× as much; for "
         "arithmetic-bound work, take the cheaper."

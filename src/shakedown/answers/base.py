@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from shakedown import answers as package
+from shakedown.analysis.evidence import is_smoke_size
 from shakedown.arguments.base import Argument, Assessment, Score, worst_first
 from shakedown.core.modules import members
 from shakedown.document.blocks import Figure
@@ -38,6 +39,15 @@ class AnswerKind:
 
 def all_kinds() -> dict[str, AnswerKind]:
     return members(package, "KIND")
+
+
+def smoke_verdict(assessment: Assessment, subject: str) -> str:
+    """That the run cannot tell of the subject, if every result is of the smoke size; or ""."""
+    dataset = assessment.context.dataset
+    rows = [row for row in dataset.primary if row.status == "ok"]
+    if not rows or not all(is_smoke_size(row, dataset) for row in rows):
+        return ""
+    return f"This run says nothing about {subject}, because the smoke size only tests the software."
 
 
 def summed_up(found: Iterable[Argument]) -> Answer:

@@ -5,7 +5,14 @@ from dataclasses import replace
 from shakedown.analysis.gains import gains
 from shakedown.analysis.overall_rankings import OverallRanking, left_out, overall_rankings
 from shakedown.analysis.rankings import rankings
-from shakedown.answers.base import MAX_SCORES, MAX_SENTENCES, Answer, AnswerKind, summed_up
+from shakedown.answers.base import (
+    MAX_SCORES,
+    MAX_SENTENCES,
+    Answer,
+    AnswerKind,
+    smoke_verdict,
+    summed_up,
+)
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.system_fields import scores_by_system
@@ -19,7 +26,7 @@ from shakedown.topics.base import Evaluation
 def answer(assessment: Assessment) -> Answer | None:
     context, every = assessment.context, overall_rankings(assessment.context)
     if not every:
-        return None
+        return _only_tried(assessment)
     lead, *others = sorted(assessment.made_by("systems"), key=lambda one: -one.weight)
     units = {f"systems-by-{one.unit}": one for one in every}
     firsts = [_one_row(one, units[one.name], context) for one in others if one.scores]
@@ -61,6 +68,17 @@ def answer(assessment: Assessment) -> Answer | None:
         reference="Compared with",
         caveat="; ".join(notes),
     )
+
+
+def _only_tried(assessment: Assessment) -> Answer | None:
+    """Where the study asks, and ran only at the smoke size."""
+    verdict = smoke_verdict(assessment, "which machine to choose")
+    if assessment.options.answer != "choice" or not verdict:
+        return None
+    rest = summed_up(assessment.arguments)
+    gaps = [one for one in assessment.made_by("untested") if one.summary][: MAX_SENTENCES - 1]
+    sentences = [verdict, *(one.summary for one in gaps)]
+    return replace(rest, sentences=sentences, states=tuple(one.name for one in gaps))
 
 
 def _one_row(argument: Argument, overall: OverallRanking, context: Evaluation) -> Score:

@@ -32,9 +32,10 @@ def without_an_answer(
         sentences.append(
             f"It does show that the nodes work together: {cases} ran across them{over}."
         )
+    gaps = [one for one in assessment.made_by("untested") if one.summary][:1]
     ordered = sorted(made, key=lambda one: one.name != lead)
     return Answer(
-        sentences=sentences,
+        sentences=[*sentences, *(one.summary for one in gaps)],
         scores=[*(score for one in ordered for score in one.scores), *not_measured(named, wanted)],
         chart=None,
         recommendations=[named[lead].advice],

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.overall_rankings import overall_rankings
-from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, summed_up
+from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, smoke_verdict, summed_up
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.system_pairs import range_score
 from shakedown.document.blocks import Figure
@@ -71,7 +71,9 @@ def _unjudged(assessment: Assessment) -> Answer | None:
         return None
     rest = summed_up(assessment.arguments)
     power = "No reading of power shows what the work costs in energy."
-    sentences = [_why_no_placement(assessment), power, *rest.sentences[:1]]
+    verdict = smoke_verdict(assessment, "placement or power")
+    placement = _why_no_placement(assessment)
+    sentences = [*([verdict, placement] if verdict else [placement, power]), *rest.sentences[:1]]
     return replace(rest, sentences=sentences, states=rest.states[:1])
 
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.analysis.dimensions import Tagged, grouped, names_in, value_of
+from shakedown.analysis.entries import is_rated_at_any_size, is_sized_to_fit
 from shakedown.analysis.gains import CLOSE, Gains, gains
 from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio, overall_rankings
 from shakedown.analysis.pairs import Ratio
-from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie
+from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie, problem_size, speed_entries
 from shakedown.arguments.base import Argument, Score
+from shakedown.arguments.rate_words import rate
 from shakedown.arguments.system_causes import rivals, shared_gpu
 from shakedown.arguments.system_fields import limiting_resource, ratio_bars, scope_of
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
@@ -24,7 +26,7 @@ from shakedown.document.rankings import (
     with_counts,
     work_name,
 )
-from shakedown.document.results import quantity
+from shakedown.document.results import quantity, setting
 from shakedown.topics.base import Evaluation
 from shakedown.topics.rankings import against_each
 
@@ -291,7 +293,7 @@ def _evidence(pair: _Pair) -> str:
             watts = f" at {quantity(entry.watts, 'W', 3)}" if ranking.unit == "watt" else ""
             is_same = len(set(map(configuration, ranking.entries))) == 1
             how = "" if is_same or not configuration(entry) else f" with {configuration(entry)}"
-            value = quantity(value_of(entry.row), entry.row.unit, 3)
+            value = rate(entry.row)
             sides.append(f"{value}{watts} on {name}{how}")
         work, row = work_name(rows_in([ranking]), rows_in(every)), ranking.entries[0].row
         if len({one.has("weak") for one in rows_in(every) if one.benchmark == row.benchmark}) > 1:
@@ -395,6 +397,20 @@ def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     )
 
 
+def _chosen_size(parts: list[_Part], context: Evaluation) -> str:
+    """Such as "batch 64", where other sizes ran too and the rate is not quoted across them."""
+    entries = [entry for part in parts for entry in part.rankings[0].entries]
+    row, size = entries[0].row, problem_size(entries[0])
+    if not is_sized_to_fit(row) or is_rated_at_any_size(row):
+        return ""
+    others = (one for one in speed_entries(context) if one.work == entries[0].work)
+    is_shared = all(problem_size(one) == size for one in entries)
+    if not is_shared or all(problem_size(one) == size for one in others):
+        return ""
+    names = names_in(row, [Tagged("size")])
+    return joined(*(setting(row, name) for name in names if name in row.params))
+
+
 def _score(parts: list[_Part], pair: _Pair) -> Score:
     ends = parts if len(parts) <= 2 else [parts[0], parts[-1]]
     ratios = [part.ratio.value for part in parts]
@@ -404,7 +420,7 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
     if is_plain:
         for at, system in enumerate((pair.system, pair.baseline)):
             rows = [part.rankings[0].of(system).row for part in ends]
-            values = listing(quantity(value_of(row), row.unit, 3) for row in rows)
+            values = listing(map(rate, rows))
             name = with_counts(system, ends[0].rankings, pair.context.name)
             sides[at] = f"{name}: {values}"
     where = f" on {_counts(ends)}" if ends[0].count else ""
@@ -425,8 +441,9 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
         gap = f"by {listing(quantity(one, 's', 3) for one in gaps)}" if is_direct else gap
     is_obvious = where or (pair.unit in SPEED_UNITS and pair.counted == [pair.name, pair.base])
     what = "" if is_obvious else MEASURES[pair.unit]
+    size = _chosen_size(ends, pair.context) if is_plain else ""
     return Score(
-        joined(parts[0].plainly + where, "on the CPUs" if ends[0].is_on_cpus else "", what),
+        joined(parts[0].plainly + where, size, "on the CPUs" if ends[0].is_on_cpus else "", what),
         sides[0],
         reference=sides[1],
         verdict=f"{verdict}, {gap}" if is_plain and verdict != "Level" else verdict,
