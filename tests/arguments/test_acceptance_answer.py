@@ -102,6 +102,20 @@ def test_speeds_that_only_pass_the_margin_are_raised_before_signing():
     assert "≥ 2,670 GB/s" in words(front.blocks)
 
 
+def test_only_a_speed_under_the_healthy_range_lacks_a_cause():
+    names = "gpu-memory", "gpu-arithmetic"
+    sound, slow = report(Fleet(1)), report(Fleet(1).slow(0.92, benchmarks="stream gemm"))
+    assert "No second measurement" not in body_words(sound)
+    assert "ask the vendor" not in body_words(sound)
+    assert all("ask the vendor why it is less" in words(section(slow, name)) for name in names)
+
+
+def test_the_body_counts_a_drained_node_as_the_title_does():
+    document = report(Fleet(4).leave_out(drained("n3")))
+    assert "4-node" in document.title
+    assert "has 4 nodes; the results describe 3, each with" in body_words(document)
+
+
 def test_one_fault_on_every_node_is_no_reason_to_replace_them_all():
     document = report(Fleet(3).slow(0.8, benchmarks="stream"))
     assert "a cause that all the nodes share" in document.front.recommendations[0]

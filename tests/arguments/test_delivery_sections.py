@@ -17,7 +17,7 @@ from support.counters import with_rises
 from support.deliveries import delivered
 from support.documents import assessed, body_words, composed, section, words
 from support.rolls import drained
-from support.soaks import HANG, Soak, once
+from support.soaks import CRASH, HANG, Soak, once
 
 CONTRACT = b"""
 - {name: Shared, benchmark: storage, metric: bandwidth, params: {scratch: shared}, min: 60 GB/s}
@@ -112,6 +112,22 @@ def test_a_soak_whose_collective_hung_blames_no_node(tmp_path, monkeypatch):
     assert "but the jobs across them had 1 failure" in body_words(document)
     assert "no test of their memory" in body_words(document)
     assert "≤ 0" not in body_words(document)
+
+
+def test_a_miss_of_the_shared_file_system_is_not_laid_on_the_first_node():
+    verdicts = report(with_disks(5, 5, 5), CONTRACT).appendix[0]
+    assert "3 nodes together" in words(verdicts.blocks)
+    assert "n1 gives 40" not in words(verdicts.blocks)
+
+
+def test_a_crash_in_the_soak_is_a_failed_launch(tmp_path, monkeypatch):
+    soak = Soak(tmp_path, monkeypatch, soak="2h")
+    soak.fault = once(lambda name, hosts, _: CRASH if (name, hosts) == ("burn", ["n2"]) else None)
+    contract = b"[{name: No crash, benchmark: errors, metric: failed launches, max: 0}]"
+    inputs = ReportInputs(ReportOptions(criteria="c.yaml"), files={"c.yaml": contract})
+    front = compose(evaluate(soak.attempt().health().context.dataset), inputs).front
+    assert front.answer[0].startswith("Do not accept")
+    assert front.answer[0].endswith("(“No crash”) on n2.")
 
 
 def test_nodes_that_a_study_did_not_use_are_a_gap_only_where_health_is_asked():

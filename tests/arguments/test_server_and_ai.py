@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from shakedown.answers import ai, server
+from shakedown.arguments.scores import share_of_peak
 from shakedown.model import Trace
 from support import delivered
 from support.delivered import FP16, FP64, MEMORY, argued, assessment_of, case
@@ -241,3 +242,13 @@ def test_a_guests_cpu_arithmetic_is_not_held_against_a_peak():
     argument = argued("cpu-arithmetic", rows, delivered.server(virtual=True))
     assert "%" not in argument.claim + argument.evidence
     assert not argument.scores
+
+
+def test_a_guests_cpu_has_no_share_of_peak_on_page_1_or_in_a_heading():
+    rows = products("fp64", 0.9 * FP64)
+    rows += case("gemm", {"device": "cpu", "precision": "fp64", "threads": 16}, rate=300)
+    for virtual in (True, False):
+        made = assessment_of(rows, delivered.server(virtual=virtual))
+        [cpu] = (row for row in made.context.best if row.params["device"] == "cpu")
+        assert (share_of_peak(cpu, made.context) is None) == virtual
+        assert "shares-of-peak" not in [one.name for one in made.arguments]

@@ -93,6 +93,8 @@ def device(row: Result, acceptance: AcceptanceResult) -> str:
         place.insert(0, f"GPU {row.ends[0]} to {row.ends[1]}")
     elif "gpu" in row.params:
         place.insert(0, f"GPU {row.params['gpu']}")
+    elif len(row.nodes) > 1:  # and not the one that started the job
+        place[0] = f"{len(row.nodes):,} nodes together"
     return " of ".join(filter(None, place)) or row.configuration
 
 
@@ -185,7 +187,8 @@ def _case(row: Result, acceptance: AcceptanceResult) -> str:
     names = acceptance.delivery.context.options.names
     shown = configuration_name(names.get(row.system, row.system), row.labels)
     system = f" in {names.get(row.configuration, shown)}" if acceptance.several_systems else ""
-    return case_name(row, node=True) + system
+    is_of_several = len(row.nodes) > 1 and "nodes" in row.params
+    return case_name(row, node=not is_of_several) + system
 
 
 def _check_text(result: CriterionResult, check: Check, acceptance: AcceptanceResult) -> str:

@@ -7,15 +7,18 @@ from shakedown.analysis.dimensions import grouped
 from shakedown.arguments.attained import (
     Attained,
     findings_of,
+    is_normal,
     is_stress_test,
     main_results,
     one_of_each,
+    only_passes,
     scored,
     status_of_all,
     worst_of,
 )
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import (
+    ASK_WHY,
     against_peak,
     extremes,
     guest_cause,
@@ -63,6 +66,10 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     action = f"Size dense linear algebra on the {device} from this rate, and not from the peak."
     if capped:
         action = "Compare offers by measured rates at the same power limit, and not by peak."
+    elif only_passes([first], context):
+        action = ASK_WHY
+    if is_normal(stated, context):
+        cause = cause or ""
     guest = guest_cause(worst, context)
     if guest and not (is_main or is_weak):  # a share of an unknown peak makes no heading
         return _of_a_guest(found, guest, context)

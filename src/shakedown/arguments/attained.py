@@ -20,7 +20,7 @@ from shakedown.analysis.known_good import hardware_of
 from shakedown.analysis.peaks import peak_of
 from shakedown.analysis.shared import computed_once
 from shakedown.arguments.base import Score
-from shakedown.arguments.scores import faulty_rows, score_of, status_of
+from shakedown.arguments.scores import faulty_rows, is_in_range, limit_of, score_of, status_of
 from shakedown.core.wording import percent
 from shakedown.document.charts import Status
 from shakedown.model import spelling
@@ -142,6 +142,17 @@ def worst_of(found: Sequence[Attained]) -> Attained:
 def status_of_all(found: Sequence[Attained]) -> Status:
     statuses = {one.status for one in found}
     return "weak" if "weak" in statuses else "good" if statuses == {"good"} else "neutral"
+
+
+def is_normal(found: Sequence[Attained], context: Evaluation) -> bool:
+    """Whether all are what healthy parts give, which needs no cause."""
+    return all(one.status == "good" for one in found) and not only_passes(found, context)
+
+
+def only_passes(found: Sequence[Attained], context: Evaluation) -> bool:
+    """Whether one that meets its limit is under the healthy range, with no power cap to blame."""
+    limits = ((one.row, limit_of(one.row, context)) for one in found if one.status == "good")
+    return any(own and own.power_share == 1 and not is_in_range(row, own) for row, own in limits)
 
 
 def findings_of(found: Iterable[Attained]) -> list[Finding]:

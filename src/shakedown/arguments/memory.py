@@ -8,15 +8,18 @@ from shakedown.analysis.known_good import hardware_of
 from shakedown.arguments.attained import (
     Attained,
     findings_of,
+    is_normal,
     is_quotable,
     main_results,
     one_of_each,
+    only_passes,
     scored,
     status_of_all,
     worst_of,
 )
 from shakedown.arguments.base import Argument, Assessment
 from shakedown.arguments.rate_words import (
+    ASK_WHY,
     MAX_BARS,
     against_peak,
     code_name,
@@ -82,6 +85,10 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     cause = (
         guest_cause(worst, context) or _gap_cause(found, context) or _cause(worst, curve, context)
     )
+    if len(found) == 1 and is_normal(found, context):
+        cause = cause or ""
+    elif only_passes([worst], context):
+        action = ASK_WHY
     summary = f"The {device}'s memory moves {rates}{of_peak}."
     if is_weak:
         least = f"{percent(worst.share)} of its peak" if worst.peak else rate(worst.row)

@@ -75,6 +75,8 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         and one.share < lowest.get(_code(one), math.inf)
         if one.row.metric_info.reference != "triad" or one.row.benchmark not in spoken
         if one.row.ceiling_kind in _OF_A_NODE or one.row.benchmark not in spoken
+        # The argument on arithmetic has said that a guest's cores give no measure of it.
+        if one.row.metric_info.reference != "matrix_product" or not guest_cause(one, context)
     ]
     spoken |= {one.row.benchmark for one in bounded}
     made = [_shares(_whole_codes(bounded, left, context), context)] if bounded else []

@@ -18,6 +18,7 @@ from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import loaded_clock
 
 MAX_BARS = 12
+ASK_WHY = "This passes, but ask the vendor why it is less than healthy parts give."
 _PRECISIONS = {"fp64": "double precision", "fp32": "single precision"}
 
 

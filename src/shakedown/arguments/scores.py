@@ -93,12 +93,22 @@ def healthy_text(limit: Limit | None, unit: str) -> str:
 def share_of_peak(row: Result, context: Analysis) -> float | None:
     """None above the ceiling, which is then no peak: switches that reduce beat their links."""
     bounded = context.bounded(row)
+    if _is_of_a_guests_cores(bounded, context):
+        return None
     ceiling = context.ceiling(bounded)
     if not ceiling or ceiling.value <= 0 or ceiling.rules_out(value_of(bounded)):
         return None
     if round(100 * value_of(bounded) / ceiling.value) > 100:
         return None
     return value_of(bounded) / ceiling.value
+
+
+def _is_of_a_guests_cores(row: Result, context: Analysis) -> bool:
+    """They are a share of a host and may be hardware threads, so their peak is not known."""
+    machine = context.machine(row)
+    if not (machine and machine.virtual and row.ceiling_kind in ("memory", "arithmetic", "vector")):
+        return False
+    return hardware_of(row, context).device == "cpu"
 
 
 def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score:

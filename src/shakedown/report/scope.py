@@ -42,8 +42,9 @@ def opening(assessment: Assessment) -> Section:
     context, follows = assessment.context, assessment.options.follows
     names = [context.name(name) for name in context.all_systems]
     benchmarks = dict.fromkeys(row.benchmark for row in _valued(context))
+    rolls = Counter(node.system for node in assessment.health.nodes)
     sentences = [
-        f"The system {context.name(name)} {outline(nodes)}."
+        f"The system {context.name(name)} {outline(nodes, rolls[name])}."
         for name, nodes in context.systems.items()
         if len(context.systems) <= _MAX_DESCRIBED
     ]

@@ -52,8 +52,11 @@ def system_blocks(context: Evaluation) -> list[Block]:
     return blocks
 
 
-def outline(nodes: list[Machine]) -> str:
-    """The nodes in words, to follow the system's name: "has 2 nodes, each with 64 cores…"."""
+def outline(nodes: list[Machine], roll: int) -> str:
+    """The nodes in words, to follow the system's name: "has 2 nodes, each with 64 cores…".
+
+    `roll` counts them with those that were missing, and so were not described.
+    """
     node, parts = nodes[0], []
     if is_from_logs(node):
         named = [cpu_name(node.cpu.model) + " processors"] if node.cpu.model else []
@@ -75,6 +78,9 @@ def outline(nodes: list[Machine]) -> str:
     if node.boot_id and len(nodes) > 1 and all(one.boot_id == node.boot_id for one in nodes):
         what = f"is one machine that acts as {len(nodes):,} nodes, of which {each} sees"
         return f"{what} {listing(parts)}"
+    if roll > len(nodes):
+        seen = f"{len(nodes):,}, {each}" if len(nodes) > 1 else "one,"
+        what = f"has {roll:,} nodes; the results describe {seen}"
     return f"{what} with {listing(parts)}"
 
 

@@ -17,6 +17,7 @@ from shakedown.model import HUNG_AT_START
 from shakedown.model.dataset import Result
 from shakedown.topics.references import Rated
 from shakedown.topics.rollcall import Dated
+from shakedown.topics.soak import SoakFailures
 
 Error = tuple[list[Component], str]  # the nodes to blame, and what happened
 
@@ -72,6 +73,11 @@ def _failed_launches(delivery: Delivery) -> Iterator[Error]:
     for row in _lost([row for row in dataset.results if not is_unfinished(row)]):
         why = clipped(row.reason or "no reason recorded", 200)
         yield blamed.get(row.key[:2]) or delivery.nodes_of(row), f"{name_of(row)}: {why}"
+    # A soak keeps no row for a launch, only a count of those that failed.
+    for symptom in delivery.health.context.found(SoakFailures):
+        [soak], [part] = symptom.soaked, symptom.components
+        why = clipped(str(soak.row.resolved.get("first_failure", "no reason recorded")), 200)
+        yield from [(delivery.nodes_with(part), f"in the soak, {why}")] * int(soak.value("errors"))
     # A launch that -resume tried again has failed all the same, until another run replaces it.
     resumed = (row for row in dataset.results if dataset.runs[row.run].failed_tries)
     standing = grouped(
