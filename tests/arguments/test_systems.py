@@ -383,3 +383,12 @@ def test_a_study_at_the_smoke_size_opens_by_saying_so(tmp_path, kind):
     first = composed(stored(tmp_path, run(1, tried)), answer=kind).front.answer[0]
     assert first.startswith("This run says nothing about")
     assert first.endswith("because the smoke size only tests the software.")
+
+
+def test_a_lab_study_of_one_system_gives_its_findings_and_ranks_nothing(tmp_path):
+    dataset = stored(tmp_path, run(1, on_gpus(10, 1), on_gpus(12, 2), on_gpus(13, 4)))
+    front = composed(dataset, answer="choice").front
+    assert "on 4 GPUs" in " ".join(front.answer)
+    assert "cannot answer" not in front.answer[0]
+    assert "Only one system was tested" in front.caveat
+    assert composed(dataset, answer="fabric").front.answer[0].startswith("These results cannot")

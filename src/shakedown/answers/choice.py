@@ -6,6 +6,7 @@ from shakedown.analysis.gains import gains
 from shakedown.analysis.overall_rankings import OverallRanking, left_out, overall_rankings
 from shakedown.analysis.rankings import rankings
 from shakedown.answers.base import (
+    ANY_REFERENCE,
     MAX_SCORES,
     MAX_SENTENCES,
     Answer,
@@ -13,7 +14,7 @@ from shakedown.answers.base import (
     smoke_verdict,
     summed_up,
 )
-from shakedown.arguments.base import Argument, Assessment, Score
+from shakedown.arguments.base import Argument, Assessment, Score, worst_first
 from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.system_fields import scores_by_system
 from shakedown.arguments.system_pairs import in_brief, range_score, scores_by_work
@@ -26,7 +27,7 @@ from shakedown.topics.base import Evaluation
 def answer(assessment: Assessment) -> Answer | None:
     context, every = assessment.context, overall_rankings(assessment.context)
     if not every:
-        return _only_tried(assessment)
+        return _only_tried(assessment) or _of_one_system(assessment)
     lead, *others = sorted(assessment.made_by("systems"), key=lambda one: -one.weight)
     units = {f"systems-by-{one.unit}": one for one in every}
     firsts = [_one_row(one, units[one.name], context) for one in others if one.scores]
@@ -79,6 +80,18 @@ def _only_tried(assessment: Assessment) -> Answer | None:
     gaps = [one for one in assessment.made_by("untested") if one.summary][: MAX_SENTENCES - 1]
     sentences = [verdict, *(one.summary for one in gaps)]
     return replace(rest, sentences=sentences, states=tuple(one.name for one in gaps))
+
+
+def _of_one_system(assessment: Assessment) -> Answer | None:
+    """Where the study asks and there is nothing to choose between: each chapter's finding."""
+    options, context = assessment.options, assessment.context
+    if options.answer != "choice" or len(context.configurations) > 1:
+        return None
+    told = [one for one in worst_first(assessment.arguments) if one.summary]
+    chapters = ([one for one in told if one.section in plan.sections] for plan in options.chapters)
+    found = summed_up([own[0] for own in chapters if own] or told)
+    caveat = "only one system was tested, so none is ranked"
+    return replace(found, reference=ANY_REFERENCE, caveat=caveat) if found.sentences else None
 
 
 def _one_row(argument: Argument, overall: OverallRanking, context: Evaluation) -> Score:

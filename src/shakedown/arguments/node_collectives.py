@@ -49,8 +49,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     # Bus bandwidth counts each byte of an all-reduce 2(n−1)/n times.
     milliseconds = 2000 * (1 - 1 / _gpus(row)) / value_of(row)
     array = number(row, MESSAGE_SIZE)
-    evidence = f"Its {metric_name(row)} is {score.result}"
-    evidence += f" for an array of {size(array)}" if array else ""
+    evidence = f"For an array of {size(array)}, its" if array else "Its"
+    evidence += f" {metric_name(row)} is {score.result}"
     evidence += f", where healthy nodes give {score.reference}." if score.reference else "."
     if others:
         slowest = min(map(median_result, others), key=speed)

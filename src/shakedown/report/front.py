@@ -40,7 +40,7 @@ def chosen_answer(
     answers = ((name, kinds[name].answer(assessment)) for name in ranked)
     name, answer = next((name, answer) for name, answer in answers if answer)
     if declared and name != declared:
-        refusal = "The tests that would answer this question gave no result."
+        refusal = "These results cannot answer the question."
         answer = replace(answer, sentences=[refusal, *answer.sentences], states=())
     answer = _of_every_chapter(answer, assessment.options.chapters, editor.shown)
     answer = _with_the_worst(editor.answer(answer, name), editor.shown)

@@ -5,7 +5,7 @@ from collections import Counter
 from shakedown.analysis.dimensions import cases_of, grouped
 from shakedown.analysis.evidence import disturbance, is_smoke_size
 from shakedown.arguments.base import Assessment
-from shakedown.core.wording import capital, counted, listing
+from shakedown.core.wording import capital, counted, listing, plural
 from shakedown.document.blocks import Section, line
 from shakedown.document.hardware_names import declared_hardware, hardware_name
 from shakedown.model import OUR_PROGRAM
@@ -138,7 +138,8 @@ def _stand_ins(assessment: Assessment) -> list[str]:
     for others, names in grouped(originals, lambda name: listing(originals[name])).items():
         ours = [name for name in names if rows[name].program == OUR_PROGRAM]
         parts = [context.short_name(name) for name in names if name not in ours]
-        parts += [f"Shakedown's own {listing(map(context.short_name, ours))}"] if ours else []
+        kind = plural("benchmark", len(ours))
+        parts += [f"Shakedown's {listing(map(context.short_name, ours))} {kind}"] if ours else []
         clauses.append(f"{listing(parts)} for {others}")
     if not clauses:
         return []
