@@ -76,7 +76,8 @@ def test_a_port_counter_that_is_full_is_not_readable(judged):
 
 
 def test_every_rule_has_its_words():
-    assert all(all(words_of(rule.name)) for rule in RULES)
+    worded = [words_of(rule.name) for rule in RULES]
+    assert all(words.evidence and words.cause and words.action for words in worded)
 
 
 @pytest.mark.parametrize(

@@ -127,10 +127,10 @@ def test_another_revision_may_word_a_failure_otherwise(shakedown, results):
 def test_findings_must_agree_unless_other_code_worded_them(shakedown, results):
     write_statements(results.folder)
     findings, manifest = (results.folder / name for name in ("findings.json", "manifest.json"))
-    findings.write_text(findings.read_text().replace("6.721", "67.21"))
+    findings.write_text(findings.read_text().replace("6.72", "67.2"))
     stated = json.loads(manifest.read_text())
     manifest.write_text(json.dumps(stated | {"code": "other"}))
-    assert "67.21" in shakedown("verify", repacked(results.folder, checksums=True))
+    assert "67.2" in shakedown("verify", repacked(results.folder, checksums=True))
     manifest.write_text(json.dumps(stated | {"code": code_digest()}))
     assert "findings.json: the evidence does not give" in problems(shakedown, results)
 

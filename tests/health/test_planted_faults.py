@@ -273,7 +273,7 @@ FAULTS = {
     "launches that disagree": (lambda: Fleet(2).edit(unsteady, "n1", 2, "transfer"), ["n1 gpu 2"]),
     "two GPUs slower than one": (
         lambda: pcie(1).add(nbody(1, 50_000), nbody(2, 31_000)),
-        ["n1 gpu-links"],
+        ["n1 node"],
     ),
     "direct copies slower than staged": (lambda: staged(pcie(2), "n2"), ["n2 gpu-links"]),
     # Ports and switches

@@ -143,8 +143,8 @@ def like_device_sets(results: list[Result], context: Context) -> list[LikeDevice
 
 
 def _names_its_nodes(row: Result) -> bool:
-    """Whether it names half of them. A large job's log names only the node that wrote it."""
-    return (number(row, "nodes") or 1) <= 2 * max(len(row.nodes), 1)
+    """Whether it is of one GPU, or names half of them: a job's log may name only its writer."""
+    return "gpu" in row.params or (number(row, "nodes") or 1) <= 2 * max(len(row.nodes), 1)
 
 
 def by_model(devices: list[Result], context: Context) -> Iterator[LikeDevices]:

@@ -39,7 +39,8 @@ _CODE = re.compile(
     r"|(lib|modules)/.*\.(groovy|nf|config)|src/shakedown/.*\.(py|sql)"
     r"|(harness|benchmarks/[^/]+)/(.*\.(py|[ch]|[ch]pp|cuh?|inc|map)|(.*/)?CMakeLists\.txt)"
     r"|containers/([^/]+\.def|[^/]+/(spec\.txt|pom\.xml|[^/]+\.lock))"
-    r"|reports/(.*\.jinja|theme/[^/]+\.(css|html|js|lua|typ))|schemas/\w+\.schema\.json"
+    r"|reports/(.*\.jinja|_quarto\.yml|theme/[^/]+\.(css|html|js|lua|typ)|word/\w+\.(xml|rels))"
+    r"|schemas/\w+\.schema\.json"
 )
 # The other kinds of file that the project has, for a copy without git.
 _DATA = re.compile(
