@@ -36,6 +36,7 @@ local function needs(tbl)
           word = math.max(word, pandoc.text.len(each) > LONGEST_WORD and PIECE or weight * ems(each) + mark)
         end
         if whole < 8 and not is_header then word = whole end -- a number keeps its unit
+        if is_header then word = math.max(word, math.min(0.65 * whole, 5)) end -- two lines, not three
         least[column] = math.max(least[column], word + PADDING)
         most[column] = math.max(most[column], is_header and least[column] or whole + PADDING)
         all[column] = math.max(all[column], whole + PADDING)

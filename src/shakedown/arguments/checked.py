@@ -11,7 +11,7 @@ from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.core.wording import capital, listing, percent
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
-from shakedown.document.results import quantity
+from shakedown.document.results import quantity, setting
 from shakedown.health.verdict import Health
 from shakedown.topics.base import Evaluation
 
@@ -97,6 +97,12 @@ def left_out(health: Health) -> str:
     return f"{'some of ' if read else ''}the hardware's error counters could not be read"
 
 
+def _with_direction(one: Measure, context: Evaluation) -> str:
+    """A host link's two directions differ, and the scorecard may quote the other."""
+    names = [name for name in one.worst.definition.tagged("host_link") if name in one.worst.params]
+    return ", ".join([one.label(context), *(setting(one.worst, name) for name in names)])
+
+
 @computed_once
 def against_healthy(context: Evaluation) -> Figure | None:
     """The slowest device in each speed: as a share of its peak or, failing that, of healthy."""
@@ -116,7 +122,7 @@ def against_healthy(context: Evaluation) -> Figure | None:
         healthy, status = _of_healthy(one, context), statuses[id(one)]
         bars.append(
             Bar(
-                one.label(context),
+                _with_direction(one, context),
                 100 * share,
                 f"{percent(share)} ({quantity(value_of(one.worst), one.worst.unit, 3)})",
                 limit=100 * share / healthy if healthy and is_by_peak else None,

@@ -17,6 +17,7 @@ from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.config.report_options import ChapterPlan
 from shakedown.document.blocks import FrontPage, Table, table
 from shakedown.document.charts import Status
+from shakedown.model.dataset import Result
 from shakedown.report.editing import Editor
 from shakedown.report.scope import caveat_line
 
@@ -111,12 +112,15 @@ def _with_the_worst_score(answer: Answer, others: list[Score]) -> Answer:
 
 
 def _topics(score: Score) -> set[object]:
-    """What a row tells of on each system: a part of the hardware, or else a program."""
-    vague = Subject.OTHER, Subject.JOBS
-    return {
-        (row.benchmark if (subject := subject_of(row)) in vague else subject, row.configuration)
-        for row in score.rows
-    } or {score.measure}
+    """What a row tells of on each system: power, a part of the hardware, or else a program."""
+
+    def topic(row: Result) -> object:
+        if row.unit == "W" or "meter" in row.params:
+            return "power"
+        subject = subject_of(row)
+        return row.benchmark if subject in (Subject.OTHER, Subject.JOBS) else subject
+
+    return {(topic(row), row.configuration) for row in score.rows} or {score.measure}
 
 
 def _with_scores(answer: Answer, own: list[Score], added: list[Score]) -> Answer:
