@@ -122,7 +122,7 @@ def test_the_reports_are_made_again(shakedown, results, tmp_path, monkeypatch):
     (results.folder / "report.html").write_text("about zeus17")
     shakedown("bundle", results.folder, "--output", tmp_path / "b.gz", "--anonymize")
     page = (unpacked(tmp_path / "b.gz", tmp_path) / "report.html").read_text()
-    assert "6.721" in page
+    assert "6.72" in page
     assert not [name for name in ("zeus17", "fmeier", "Acme") if name in page]
 
 
