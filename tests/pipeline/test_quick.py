@@ -27,7 +27,7 @@ def first(tmp_path_factory):
 
 def test_it_leaves_a_report_in_both_forms(first):
     page = (first.outdir / "report.html").read_text()
-    for heading in ("Contents", "Memory bandwidth", "Matrix multiplication", "bare-metal"):
+    for heading in ("Contents", "Memory bandwidth", "Matrix multiplication", "no container"):
         assert heading in page
     assert "bin/shakedown run --size smoke" in page
     assert (first.outdir / "report.pdf").read_bytes().startswith(b"%PDF")
