@@ -90,6 +90,7 @@ def test_the_results_verify_and_are_anonymized_with_their_markers(today, tmp_pat
     assert "WANDB_PASS: (withheld " in study.read_text()
 
 
+@pytest.mark.long
 def test_only_the_launches_of_a_changed_value_are_made_again(today, tmp_path):
     shutil.copytree(today.outdir, tmp_path / "results")
     before = launch_records(tmp_path / "results")
@@ -202,6 +203,7 @@ def test_a_damaged_record_of_an_earlier_run_loses_its_values_too(shakedown, earl
     assert found_in(unpacked(tmp_path / "b.gz", tmp_path), SECRETS) == []
 
 
+@pytest.mark.long
 def test_an_earlier_run_resumes_with_its_launches_and_records_no_new_value(earlier, tmp_path):
     outdir = shutil.copytree(earlier.outdir, tmp_path / "results")
     before, study = launch_records(outdir), (earlier.folder / "study.yaml").read_text()

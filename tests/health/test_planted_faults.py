@@ -375,11 +375,7 @@ FAULTS = {
 
 
 def cases(names):
-    is_long = "GPU in 512 nodes", "512 nodes whose"
-    return [
-        pytest.param(name, marks=[pytest.mark.long] if any(w in name for w in is_long) else [])
-        for name in names
-    ]
+    return [pytest.param(name, marks=[pytest.mark.long] * ("512 nodes" in name)) for name in names]
 
 
 @pytest.mark.parametrize("name", cases(FAULTS))

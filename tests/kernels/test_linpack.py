@@ -104,7 +104,9 @@ def test_nccls_way_is_right_in_whatever_order_the_queues_run(programs, ranks):
     "grids",
     [
         [(2, 3, 16), (3, 2, 2), (6, 1, 4)],
-        [(4, 4, 16), (2, 8, 16), (8, 2, 3), (1, 16, 16), (16, 1, 16)],
+        pytest.param(
+            [(4, 4, 16), (2, 8, 16), (8, 2, 3), (1, 16, 16), (16, 1, 16)], marks=pytest.mark.long
+        ),
     ],
     ids=["6 ranks", "16 ranks"],
 )
@@ -127,6 +129,7 @@ def test_mpi_carries_the_same_bytes_and_all_that_is_sent_arrives(programs):
             assert sent == received != [0, 0]
 
 
+@pytest.mark.long
 def test_tournament_pivoting_is_nearly_as_accurate_as_partial_pivoting(programs):
     def residuals(p, q, **choice):
         chosen = [{"n": n, "nb": 32, "p": p, "q": q} | choice for n in range(500, 506)]

@@ -186,6 +186,7 @@ def test_the_partitions_own_limit_is_found(cluster, tmp_path):
     assert "did you mean 'narrow'?" in run(cluster.login(plan), tmp_path).expect(2).output
 
 
+@pytest.mark.long
 def test_a_host_list_needs_no_slurm_and_a_variant_beats_the_sites_env(cluster, tmp_path):
     site = """
     hosts: [n1, n2]

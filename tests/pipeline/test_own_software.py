@@ -78,6 +78,7 @@ def from_git(tmp_path_factory):
 
 
 @pytest.mark.parametrize("version", OTHER_NEXTFLOWS)
+@pytest.mark.long
 def test_it_runs_from_a_git_url_under_other_nextflows(from_git, version):
     from_git.finished[version].expect(0)
     outdir = from_git.root / version / "results"
@@ -91,6 +92,7 @@ def test_it_runs_from_a_git_url_under_other_nextflows(from_git, version):
     assert info.revision == from_git.commit
 
 
+@pytest.mark.long
 def test_runtime_host_uses_the_sites_software_and_installs_nothing(tmp_path):
     site = site_software(tmp_path, activated(install_prefix("cpu"), os.environ))
     (tmp_path / "study.yaml").write_text(MPI_STUDY)

@@ -126,6 +126,7 @@ def measured_again(folder, command=RUN):
     return sorted("gated" if '"gated"' in command else "fine" for command in commands)
 
 
+@pytest.mark.long
 def test_a_changed_variant_alone_is_measured_again_even_after_another_run(killed, resumed):
     study = killed.folder / "study.yaml"
     original = study.read_text()
@@ -135,6 +136,7 @@ def test_a_changed_variant_alone_is_measured_again_even_after_another_run(killed
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes a core away")
+@pytest.mark.long
 def test_on_a_changed_machine_everything_is_measured_again(killed, resumed):
     one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     assert measured_again(killed.folder, one_core + RUN) == ["fine"] * 2 + ["gated"] * 2
@@ -173,6 +175,7 @@ def test_two_runs_at_once_share_a_folder_and_both_are_in_its_report(tmp_path):
         assert system in page
 
 
+@pytest.mark.long
 def test_a_moved_bundle_replays_the_source_that_ran_and_not_a_later_edit(killed, resumed, tmp_path):
     source = killed.folder / "flaky" / "cpu.cpp"
     source.write_text(source.read_text().replace("edition = ", "edition = 70 + "))

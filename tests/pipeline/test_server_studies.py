@@ -5,12 +5,10 @@ import pytest
 from support.bundles import assert_verifies
 from support.runs import SHAKEDOWN, having, rows_in, run, the
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
-@pytest.mark.parametrize(
-    "study", ["gpu-server", pytest.param("power-affinity", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("study", ["gpu-server", "power-affinity"])
 def test_the_gpu_cases_are_skipped_and_the_rest_are_measured(study, tmp_path):
     command = [SHAKEDOWN, "run", "--study", study, "--size", "smoke"]
     command += ["--skip", "wave,md,gromacs"]  # test_whole_studies.py runs the whole studies

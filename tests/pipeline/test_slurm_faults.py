@@ -86,10 +86,11 @@ OTHER_FAULTS = [
     "faults",
     [
         pytest.param([the_login_node_restarts, nextflow_is_killed, a_node_goes_down], id="killed"),
-        pytest.param(OTHER_FAULTS, id="others", marks=pytest.mark.long),
-        pytest.param([a_rank_crashes], id="crash", marks=pytest.mark.long),
+        pytest.param(OTHER_FAULTS, id="others"),
+        pytest.param([a_rank_crashes], id="crash"),
     ],
 )
+@pytest.mark.long
 def test_a_run_loses_nothing_to_its_faults(cluster, tmp_path, faults):
     faulty = FaultyRun(tmp_path, repeats=len(faults) + 1, cluster=cluster)
     for suffer in faults:
