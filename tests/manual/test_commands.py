@@ -7,8 +7,11 @@ import shutil
 
 import openpyxl
 import pytest
+from PIL import Image
 
 from shakedown.core.paths import PROJECT
+from shakedown.report.word import reference_document
+from support.made_up_logs import gromacs
 from support.manual import PAGES, filled, name_of, named_files, shell_lines
 from support.runs import SHAKEDOWN, rows_in, run
 
@@ -50,8 +53,22 @@ def measured(tmp_path_factory):
     return folder / "results"
 
 
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """Two systems' made-up logs, and a database of each."""
+    folder = tmp_path_factory.mktemp("unlike")
+    for name, system, rate in [("old", "old-cluster", 10), ("new", "loan-node", 900)]:
+        logs = folder / "logs" / system
+        logs.mkdir(parents=True)
+        for day in (1, 2, 3):
+            (logs / f"{day}.log").write_text(gromacs(rate + day / 100, host=name, day=day))
+        options = ["--system", system, "--each", "launch", "--db", f"{name}.sqlite"]
+        run([SHAKEDOWN, "import", logs, *options], folder).expect(0)
+    return folder
+
+
 @pytest.fixture
-def desk(tmp_path, measured):
+def desk(tmp_path, measured, unlike):
     """A clone's top folder, with the files that the manual assumes."""
     ours = shlex.quote(str(SHAKEDOWN))
     script(tmp_path / "bin/shakedown", f'if [[ $1 == run ]]; then {NARROW} fi\nexec {ours} "$@"')
@@ -69,6 +86,11 @@ def desk(tmp_path, measured):
     for row in CONTRACT:
         book.active.append(row)
     book.save(tmp_path / "contract.xlsx")
+    (tmp_path / "study.yaml").write_text("report: {currency: EUR}")
+    for name in ("logo.png", "rack.jpg"):
+        Image.new("RGB", (80, 40), "teal").save(tmp_path / name)
+    (tmp_path / "house-style.docx").write_bytes(reference_document(None, ""))
+    shutil.copytree(unlike, tmp_path, dirs_exist_ok=True)
     return tmp_path
 
 
@@ -84,6 +106,7 @@ def test_a_pages_commands_work(page, desk, request):
         "--db FILE": "results",
         "--junit FILE": "junit.xml",
         "--site FILE": "site.yaml",
+        "--study FILE": "study.yaml",
         "--study NAME|FILE": "quick",
         "--system NAME": row["system"],
         "BASELINE": "before",
@@ -94,6 +117,7 @@ def test_a_pages_commands_work(page, desk, request):
         "LIST": "stream",
         "PROGRAM": "true",
         "RUN": example["run"],
+        "UNIT": "node",
     }
     mpi = run([SHAKEDOWN, "environment", "prefix", "cpu"], desk).expect(0).output.split()[-1]
     variables = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}

@@ -51,5 +51,5 @@ def filled(line, values):
         option, placeholder = found[1] or "", found[2]
         return option + shlex.quote(str(values.get(found[0]) or values[placeholder]))
 
-    line = re.sub(r"(--[a-z-]+ )?(?<![\w$=/-])([A-Z]{2,})(?:\|[A-Z]+)?(?![\w=.-])", value, line)
+    line = re.sub(r'(--[a-z-]+ )?(?<![\w$=/-])([A-Z]{2,})(?:\|[A-Z]+)?(?![\w=."-])', value, line)
     return re.sub(r"(--[a-z-]+ \w+)\|[\w|]+", r"\1", line)
