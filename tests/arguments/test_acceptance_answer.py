@@ -114,6 +114,7 @@ def test_the_body_counts_a_drained_node_as_the_title_does():
     document = report(Fleet(4).leave_out(drained("n3")))
     assert "4-node" in document.title
     assert "has 4 nodes; the results describe 3, each with" in body_words(document)
+    assert "Nodes described 3 (n1, n2 and n4)" in words(document.blocks)
 
 
 def test_one_fault_on_every_node_is_no_reason_to_replace_them_all():

@@ -215,6 +215,9 @@ def test_a_soak_counts_the_nodes_that_came_through(tmp_path, monkeypatch):
     assert "n1 failed under long load" in titles
     assert any(title.startswith("Only 3 of 4 nodes came through") for title in titles)
     assert "SIGSEGV" not in body_words(document)
+    guess = "No second measurement shows why. Most likely, a part that fails under long load"
+    assert guess in body_words(document)
+    assert f"Cause: {guess}" in words(document.blocks)
 
 
 def test_unbalanced_memory_that_nothing_varies_keeps_the_verdict_open():

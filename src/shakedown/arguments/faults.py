@@ -277,8 +277,7 @@ def _cause(first: Diagnosed, context: Evaluation) -> str:
         reading = uncapital(plain_evidence(first.lead, context))
         return f"The speed is lost because {reading} {likely}"
     if diagnosis.is_guess:
-        is_admitted = diagnosis.cause.startswith("The evidence shows no cause")
-        return diagnosis.cause if is_admitted else f"No second measurement shows why. {likely}"
+        return diagnosis.hedged_cause
     if causes := getattr(symptom, "causes", None):
         return f"The speed is likely lost because {likely_causes(causes)}."
     is_reasoned = isinstance(symptom, SlowPorts | Culprit | Shape) or symptom.kind == "crash"

@@ -126,7 +126,7 @@ class Explanation:
             part.kind,
             gpus if part.kind == "gpu" or part.ids else [],
             sentences,
-            diagnosis.cause,
+            diagnosis.hedged_cause,
             diagnosis.next_step,
         )
 

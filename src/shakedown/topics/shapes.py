@@ -246,7 +246,8 @@ def _what(row: Result, context: Evaluation, *without: str) -> str:
 def _text(finding: Shape, context: Evaluation, claim: str, **data: object) -> Text:
     others = f" ({counted(finding.count - 1, 'more case')} like it)" if finding.count > 1 else ""
     diagnosis = diagnose(finding, context)
-    return Text(f"{capital(claim)}{others}.", f"{diagnosis.cause} {diagnosis.action}", data=data)
+    more = f"{diagnosis.hedged_cause} {diagnosis.action}"
+    return Text(f"{capital(claim)}{others}.", more, data=data)
 
 
 @describe.register
@@ -351,7 +352,7 @@ _OTHER_SET_UP = Diagnosis(
     is_guess=True,
 )
 _CONGESTED = Diagnosis(
-    "Sustained traffic is probably being lost and sent again, through link errors or congestion.",
+    "Sustained traffic is being lost and sent again, through link errors or congestion.",
     "Read the ports' error and pause counters at both ends while the largest size runs.",
     is_guess=True,
 )

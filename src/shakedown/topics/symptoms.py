@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from shakedown.analysis.causes import Cause
 from shakedown.analysis.components import Component
-from shakedown.core.wording import capital
+from shakedown.core.wording import capital, uncapital
 from shakedown.document.blocks import Block, Severity
 from shakedown.document.components import component_names
 from shakedown.document.hardware import confirming_tests, likely_causes
@@ -51,6 +51,13 @@ class Diagnosis:
     action: str
     is_guess: bool = False  # no second measurement points to the cause
     usage: str = ""  # what to type or declare next, which a report's body leaves out
+
+    @property
+    def hedged_cause(self) -> str:
+        """The cause, in words that never pass a guess off as shown."""
+        if not self.is_guess or "shows no cause" in self.cause:
+            return self.cause
+        return f"No second measurement shows why. Most likely, {uncapital(self.cause)}"
 
     @property
     def next_step(self) -> str:

@@ -95,10 +95,10 @@ def _facts(nodes: list[Machine]) -> dict[_Fact, str]:
         for name, value in declared.peaks.items()
     )
     in_logs = " in the logs" if is_from_logs(node) else ""  # there may be more
+    hosts = listing((one.host for one in nodes), 3)
     facts = {
-        f"Nodes{in_logs}": f"{len(nodes):,} ({listing((one.host for one in nodes), 3)})"
-        if node.host
-        else "",
+        # A drained node has no description.
+        f"Nodes{in_logs or ' described'}": f"{len(nodes):,} ({hosts})" if node.host else "",
         "Product": joined(node.product, "virtual machine" if node.virtual else ""),
         **_cpu_facts(node),
         "Memory": joined(memory, _given("transparent huge pages: {}", node.huge_pages)),
