@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from shakedown.report.project import project_in, results_digest, update_project
 from shakedown.store.read import load_dataset
@@ -76,10 +77,12 @@ def test_anonymizing_keeps_the_edits_and_no_name(shakedown, outdir, tmp_path):
     shakedown("verify", tmp_path / "b.tar.gz")
     folder = unpacked(tmp_path / "b.tar.gz", tmp_path / "unpacked")
     for path in (folder / "report").rglob("*"):
-        text = path.name + (path.read_text() if path.is_file() else "")
+        text = path.name + (path.read_text("latin-1") if path.is_file() else "")
         assert [one for one in ("kestre", "owl01", "marion", TOKEN, old_case) if one in text] == []
     project = project_in(folder)
-    assert project.edited == ["report.qmd"]
+    assert project.edited == ["report.qmd", "shot.png"]
+    with Image.open(folder / "report/shot.png") as blank:  # so that the project still builds
+        assert blank.format == "PNG"
     assert project.files["report.qmd"].decode() == (
         "**Ours** on host-1 \\[sic\\], by user-1\\@host-2 with secret-1.\n"
         "![](figures/fig-host-1.svg)\n"

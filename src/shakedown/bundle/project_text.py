@@ -17,6 +17,13 @@ Change = Callable[[str], str]
 
 _CODE = (".css", ".scss", ".js", ".lua", ".typ")
 _MARKED_UP = (".svg", ".html", ".xml")
+_BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_WITHHELD = "Picture withheld"
+_BLANK_SVG = (
+    '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="100">'
+    '<rect width="400" height="100" fill="lightgrey"/>'
+    f'<text x="200" y="55" text-anchor="middle">{_WITHHELD}</text></svg>'
+)
 # A figure's label may be wrapped within a name, after a hyphen or an underscore.
 _LINE_BREAK = r"[-_]?(?:\\n|</tspan><tspan[^<>]*>)"
 # And those of JSON, Markdown and XML.
@@ -38,7 +45,9 @@ def rewrite_project(project: Project, outdir: Path, words: Change, code: Change)
             files[new_name] = content  # ours, or one of the study's own files
         elif text is None or new_name in files:
             left_out.append(name)
-            continue
+            if new_name in files or not (blank := _blank_picture(name)):
+                continue
+            files[new_name] = blank  # without one, the report that shows it would not build
         else:
             files[new_name] = _changed(PurePosixPath(name), text, words, code).encode()
         # The old checksums go, since a guess at a name could be tested on them.
@@ -62,6 +71,21 @@ def _text_of(content: bytes) -> str | None:
         text = decode(content)
         return None if "\0" in text or re.search(r";base64,\s*[\w+/]{16}", text) else text
     return None
+
+
+def _blank_picture(name: str) -> bytes | None:
+    """One in the file's format which says that it was withheld, if the file is a picture."""
+    from PIL import Image, ImageDraw
+
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix == ".svg":
+        return _BLANK_SVG.encode()
+    if suffix not in _BITMAPS:
+        return None
+    picture, saved = Image.new("RGB", (400, 100), "lightgrey"), io.BytesIO()
+    ImageDraw.Draw(picture).text((200, 50), _WITHHELD, "black", anchor="mm", font_size=16)
+    picture.save(saved, Image.registered_extensions()[suffix])
+    return saved.getvalue()
 
 
 def _changed(path: PurePosixPath, text: str, words: Change, code: Change) -> str:
