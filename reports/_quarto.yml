@@ -1,6 +1,6 @@
 # `quarto render` builds report.html, report.pdf and report.docx from report.qmd.
 #   figures/   each figure as SVG, with its data and its Vega-Lite description
-#   web/       what only the HTML has; delete a figure's file here to show its SVG instead
+#   web/       what only the HTML has
 #   theme/     the layout
 project:
   render: [report.qmd]

@@ -1,11 +1,33 @@
 -- The HTML: a list of contents, and beside each exhibit what web/ holds for it.
 
-local function web_part(label)
-  local file = label:match("^[%w-]+$") and io.open("web/" .. label .. ".html")
+local function read(path)
+  local file = io.open(path, "rb")
   if not file then return nil end
   local content = file:read("a")
   file:close()
-  return pandoc.RawBlock("html", content)
+  return content
+end
+
+local stamp = read(".shakedown.json")
+local checksums = stamp and pandoc.json.decode(stamp, false).files or {}
+
+local function is_edited(path)
+  local content = checksums[path] and read(path)
+  if not content then return false end
+  content = content:gsub("^\u{FEFF}", ""):gsub("\r\n", "\n"):gsub("\n+$", "")
+  return pandoc.utils.sha1(content) ~= checksums[path]
+end
+
+local function web_part(label)
+  local content = label:match("^[%w-]+$") and read("web/" .. label .. ".html")
+  return content and pandoc.RawBlock("html", content)
+end
+
+-- A live chart would cover the picture that its authors drew or chose.
+local function is_redrawn(div)
+  local ours, found = "figures/" .. div.identifier .. ".svg", false
+  div:walk({ Image = function(image) found = found or image.src ~= ours or is_edited(ours) end })
+  return found
 end
 
 -- Shakedown fills this with the data and raw logs, in its own copy of the page.
@@ -36,7 +58,7 @@ local function document(doc, headings)
       div.classes:insert("exhibit")
       return div
     elseif label == "scorecard" or label:match("^fig%-[%w-]+$") or label:match("^tbl%-[%w-]+$") then
-      local part = web_part(label)
+      local part = not is_redrawn(div) and web_part(label) or nil
       div.content:extend({ part })
       has_charts = has_charts or (part ~= nil and label:match("^fig") ~= nil)
       div.content:insert(evidence(label))

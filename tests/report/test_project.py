@@ -1,6 +1,7 @@
 """The Quarto project in report/ is refreshed until it is edited, and never after."""
 
 import os
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -124,3 +125,22 @@ def test_plain_quarto_builds_the_edits_and_our_own_render_ignores_them(shakedown
     said = shakedown("report", "--db", tmp_path, "--format", "html")
     assert "has edits (report.qmd and theme/layout.lua), so" in said
     assert "Quokkas" not in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_html_shows_a_figure_as_its_authors_left_it(shakedown, tmp_path):
+    store_runs(tmp_path / "results.sqlite", [server(2)])
+    shakedown("report", "--db", tmp_path, "--format", "docx")
+    project = tmp_path / "report"
+    redrawn, swapped, resaved, *others = sorted(project.glob("figures/*.svg"))
+    redrawn.write_text(redrawn.read_text().replace("</svg>", "<text>Ours</text></svg>"))
+    (project / "own.svg").write_bytes(swapped.read_bytes())
+    source = project / "report.qmd"
+    source.write_text(source.read_text().replace(f"figures/{swapped.name}", "own.svg"))
+    resaved.write_bytes(b"\xef\xbb\xbf" + resaved.read_bytes() + b"\r\n")
+    command = ["quarto", "render", "--to", "html"]
+    subprocess.run(command, cwd=project, env=os.environ | tools_environment(), check=True)
+    page = (project / "report.html").read_text()
+    exhibits = re.findall(r'<div id="(fig-[\w-]+)"(.*?)data-evidence=', page, re.S)
+    live = {label for label, markup in exhibits if 'class="views"' in markup}
+    assert live == {path.stem for path in (resaved, *others)}

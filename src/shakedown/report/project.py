@@ -72,10 +72,13 @@ def project_in(outdir: Path) -> Project | None:
 
 
 def checksum(content: bytes) -> str:
-    """The same after an editor or Git has changed only the line endings."""
+    """The same after an editor or Git has changed only the line endings.
+
+    theme/for-html.lua works it out too, and Pandoc has no other hash than SHA-1.
+    """
     if b"\0" not in content:
         content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip(b"\n")
-    return hashlib.sha256(content).hexdigest()
+    return hashlib.sha1(content, usedforsecurity=False).hexdigest()
 
 
 def results_digest(dataset: Dataset) -> str:
