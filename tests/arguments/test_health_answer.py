@@ -188,6 +188,28 @@ def test_the_smoke_size_gives_no_verdict_and_no_speed():
     assert "B/s" not in words(document.front.blocks) + body_words(document)
 
 
+@pytest.mark.parametrize("answer", ["health", "server"])
+def test_the_body_says_once_that_the_smoke_size_shows_nothing(answer):
+    fleet = Fleet(1)
+    fleet.info["size"] = "smoke"
+    titles = [one.title for one in report(fleet, answer).body]
+    assert len([title for title in titles if "judge" in title]) == 1, titles
+
+
+@pytest.mark.parametrize(
+    ("size", "flag", "how"),
+    [
+        ("smoke", "busy-cores", "at the standard size and with the hardware to themselves"),
+        ("standard", "foreign-gpu-process", "with the hardware to themselves"),
+        ("standard", "stopped-early", "in full"),
+    ],
+)
+def test_the_advice_removes_every_reason_that_voids_a_speed(size, flag, how):
+    fleet = Fleet(1).flag(flag)
+    fleet.info["size"] = size
+    assert f"Repeat the tests on n1 {how}." in report(fleet).front.recommendations
+
+
 def test_uniformity_leaves_out_the_faulty_device():
     [spread] = argued(Fleet(4).slow(0.5, "n1", 0, "stream"), "uniformity")
     lags = {bar.label: bar.value for bar in spread.exhibit.draw().bars}

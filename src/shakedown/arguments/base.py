@@ -46,6 +46,7 @@ class Argument:
     action: str  # what to do
     status: Status = "neutral"
     weight: float = 0.5  # from 0 to 1: the lightest go to the appendix when the body is full
+    is_void: bool = False  # it says only that its results prove nothing
     summary: str = ""  # one plain sentence for page 1, in other words than the claim
     advice: str = ""  # one short recommendation for page 1, in other words than the action
     scores: list[Score] = field(default_factory=list)

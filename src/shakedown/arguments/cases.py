@@ -214,6 +214,7 @@ def unjudged(name: str, subject: str, rows: Sequence[Result], context: Evaluatio
         action=f"Run the study again {remedy}.",
         status="unknown",
         weight=0.3,
+        is_void=True,
         summary=f"This run says nothing about {subject}, because {why}.",
         advice=f"Run the study again {remedy} before deciding anything.",
         scores=scores,

@@ -49,7 +49,7 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import capital, counted, joined, listing, percent, times, with_detail
 from shakedown.document.blocks import Figure, Table, table
-from shakedown.document.results import metric_name, void_text
+from shakedown.document.results import metric_name, void_remedy, void_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.ceilings import Bounded
@@ -327,7 +327,7 @@ def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
     reasons = dict.fromkeys(why_blameless(row, context.dataset) or "" for row in rows)
     what = capital(listing(names, 3))
     why = listing(map(void_text, reasons))
-    how = "at the standard size" if "smoke" in reasons else "with the machine to themselves"
+    how = void_remedy(reasons)
     return Argument(
         name="not-judged",
         section=rows[0].benchmark,
@@ -339,6 +339,7 @@ def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
         action=f"Repeat the tests {how}.",
         status="unknown",
         weight=0.3,
+        is_void=True,
         summary=f"{what} cannot be judged, since {why}.",
         advice=f"Run the study again {how} before deciding anything.",
         scores=[

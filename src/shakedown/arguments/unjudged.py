@@ -6,7 +6,7 @@ from shakedown.analysis.evidence import why_blameless
 from shakedown.arguments.base import Argument
 from shakedown.core.wording import capital, listing
 from shakedown.document.charts import Status
-from shakedown.document.results import void_text
+from shakedown.document.results import void_remedy, void_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 
@@ -23,7 +23,6 @@ def unjudged(
     spoilt = (why_blameless(row, context.dataset) for row in rows)
     if not (reasons := list(dict.fromkeys(filter(None, spoilt)))):
         return []
-    how = "at the standard size" if "smoke" in reasons else "with the machine to itself"
     return [
         Argument(
             name=name,
@@ -33,8 +32,9 @@ def unjudged(
             evidence=f"Its values are in the appendix. They are no measure of the machine, since "
             f"{listing(map(void_text, reasons))}.",
             cause="",
-            action=f"Repeat it {how}.",
+            action=f"Repeat the tests {void_remedy(reasons)}.",
             status="unknown",
             weight=0.1,
+            is_void=True,
         )
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from shakedown.analysis.components import Component, component_of, on_node
 from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.evidence import is_smoke_size
 from shakedown.analysis.failures import failure_kind, ran_and_failed
 from shakedown.analysis.inventory import Shortfall
 from shakedown.analysis.rollcall import Gap, is_unfinished
@@ -14,7 +15,7 @@ from shakedown.arguments.naming import names_of, nodes_text
 from shakedown.arguments.subjects import Subject, subject_of
 from shakedown.core.wording import capital, counted, listing
 from shakedown.document.blocks import table
-from shakedown.document.results import name_of, void_text
+from shakedown.document.results import name_of, void_remedy, void_text
 from shakedown.health.verdict import Health, nodes_of
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
@@ -222,8 +223,10 @@ def _failed(rows: list[Result], assessment: Assessment) -> Argument:
 def _void(health: Health) -> Argument | None:
     if not health.void:
         return None
-    reasons = {void.reason: void for void in health.void}
     rows = [row for void in health.void for row in void.rows]
+    # A disturbed result has that for its reason, whatever its size.
+    smoke = ["smoke" for row in rows if is_smoke_size(row, health.context.dataset)]
+    reasons = dict.fromkeys([*smoke, *(void.reason for void in health.void)])
     names = listing(dict.fromkeys(map(name_of, rows)), 5)
     nodes = nodes_text((part for void in health.void for part in void.components), health.context)
     if reasons.keys() == {"smoke"}:
@@ -248,11 +251,11 @@ def _void(health: Health) -> Argument | None:
         exhibit=None,
         evidence=f"They are those of {names} on {nodes}.",
         cause=f"They can show no part to be healthy, because {why}.",
-        action="Repeat them to their end, with nothing else running on those nodes.",
+        action=f"Run them again {void_remedy(reasons)}.",
         status="unknown",
         weight=0.8,
         summary=f"Some results of {nodes} prove nothing, because {why}.",
-        advice=f"Repeat the tests on {nodes} undisturbed.",
+        advice=f"Repeat the tests on {nodes} {void_remedy(reasons)}.",
     )
 
 

@@ -20,10 +20,21 @@ from shakedown.core.wording import (
     clipped,
     counted,
     digits,
+    listing,
     size,
 )
 from shakedown.document.components import numbered
-from shakedown.model import COUNTS, FLAGS, OUR_PROGRAM, BenchmarkInfo, RunInfo, Scalar, spelling
+from shakedown.model import (
+    COUNTS,
+    DISTURBING_FLAGS,
+    FLAGS,
+    OUR_PROGRAM,
+    THROTTLING_FLAGS,
+    BenchmarkInfo,
+    RunInfo,
+    Scalar,
+    spelling,
+)
 from shakedown.model.dataset import Result
 
 SYNTHETIC = "Synthetic data: generated, not measured"
@@ -233,6 +244,14 @@ def void_text(reason: str) -> str:
         "synthetic": "the value is synthetic",
     }
     return (own | FLAGS)[reason]
+
+
+def void_remedy(reasons: Collection[str]) -> str:
+    """How to repeat tests so that none of these reasons holds, to follow "Repeat the tests"."""
+    remedies = {"smoke": "at the standard size", "synthetic": "on real hardware"}
+    remedies |= dict.fromkeys(DISTURBING_FLAGS, "with the hardware to themselves")
+    remedies |= dict.fromkeys(THROTTLING_FLAGS, "after checking the cooling and power")
+    return listing(dict.fromkeys(remedies.get(reason, "in full") for reason in reasons))
 
 
 def disagreement_text(row: Result) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from shakedown.analysis.evidence import is_smoke_size
 from shakedown.analysis.overall_rankings import overall_rankings
 from shakedown.arguments.base import Argument, Assessment, worst_first
 from shakedown.document import plots
@@ -36,6 +37,8 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
     needed = {*leading, *firsts, *(one.name for one in ranked if one.status == "fault")}
     room: float = (body_pages(assessment) - 1) * _PAGE_MM - _SCOPE_MM - len(firsts) * _CHAPTER_MM
     ranked = [one for one in ranked if one.name in needed or not _is_aside(one, assessment)]
+    repeats = {one.name for one in _void_again(ranked, assessment)} - needed
+    ranked = [one for one in ranked if one.name not in repeats]
     needed |= {one.name for one in ranked[:_MIN_ARGUMENTS]}
     chosen = set()
     for argument in sorted(ranked, key=lambda one: one.name not in needed):
@@ -44,6 +47,14 @@ def fitting(assessment: Assessment, leading: Collection[str]) -> list[Argument]:
             chosen.add(argument.name)
             room -= height
     return [one for one in ranked if one.name in chosen]
+
+
+def _void_again(ranked: list[Argument], assessment: Assessment) -> list[Argument]:
+    """The arguments that repeat, subject by subject, that the speeds prove nothing."""
+    void, dataset = [one for one in ranked if one.is_void], assessment.context.dataset
+    if any(one.name == "no-proof" for one in ranked):
+        return void
+    return void[1:] if all(is_smoke_size(row, dataset) for row in dataset.results) else []
 
 
 def _is_only_a_value(argument: Argument) -> bool:
