@@ -1,5 +1,6 @@
 """Reading the hardware and software that a log names."""
 
+import functools
 import re
 from dataclasses import replace
 
@@ -40,6 +41,7 @@ def cuda_version(code: int | None) -> str | None:
     return f"{code // 1000}.{code % 1000 // 10}" if code and code >= 1000 else None
 
 
+@functools.lru_cache(maxsize=1)  # each of a launch's many results asks
 def stated_gpu(text: str) -> GpuFacts | None:
     """The facts from which a GPU's peak follows, if all the GPUs in the log share them."""
     if len(lines := set(re.findall(_MEMORY_PEAK, text))) == 1:
