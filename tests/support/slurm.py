@@ -165,7 +165,7 @@ def slurm_site(shared, debian="trixie", nodes=2):
     """Real Slurm on the nodes n1, n2 and so on, which share this folder with the login node."""
     # The site has no route out, so whatever its runs need is fetched here.
     run([SHAKEDOWN, "environment", "nextflow", "--", "-version"], "/").expect(0)
-    for name in ("cpu", "cpu-mpich"):
+    for name in ("cpu", "cpu-mpich", "storage"):
         run([INSTALLER, "--fetch", name], "/").expect(0)
     command = [PROJECT / "tests" / "two-node-slurm.sh", "sh", "-c", 'echo "$SITE_SHELL"; cat']
     with subprocess.Popen(
