@@ -157,7 +157,7 @@ def test_a_conclusion_lapses_when_the_node_passes_or_is_retired(tmp_path):
 @pytest.mark.long
 def test_repaired_culprits_are_cleared_by_a_retest(tmp_path, monkeypatch):
     nodes, culprits = [f"n{number}" for number in range(1, 9)], ["n2", "n7"]
-    site = MadeUpSite(tmp_path / "results", nodes, set(culprits)).stand_in(monkeypatch)
+    site = MadeUpSite(tmp_path / "results", nodes, crashing=set(culprits)).stand_in(monkeypatch)
     params = "{device: cpu, nodes: all, operation: allreduce, bytes: 8}"
     study = tmp_path / "study.yaml"
     study.write_text(f"experiments: [{{layer: whole, benchmark: mpi, params: {params}}}]")
