@@ -41,6 +41,14 @@ def test_a_failed_clause_names_its_node_and_what_to_ask_for():
     assert {node for node, _ in failing} == {"n3"}
 
 
+def test_a_clause_is_asked_only_of_the_nodes_that_fail_it():
+    fleet = Fleet(4).fail("cannot install the 'cuda' environment", "n1", benchmarks="gemm")
+    [advice, *_] = report(
+        fleet.change("n2", with_rises, 6, ecc_uncorrected=2)
+    ).front.recommendations
+    assert "to repair the fault, to reach the limit for “No failed launch” on n1, and" in advice
+
+
 def test_a_contract_that_asks_too_much_is_not_blamed_on_a_fault():
     document = report(Fleet(2), "3.3 TB/s")
     assert document.front.answer[0].startswith("Do not accept")

@@ -268,9 +268,14 @@ def _failed(clauses: Clauses) -> Argument:
     if unmet := [
         one for one in (of_whole if is_faulty else failed) if not _asks_for(one, "verdict")
     ]:
-        asks.append(f"to reach the limit for {clauses.names(unmet)}{'' if of_whole else on}")
+        own = nodes_text(clauses.nodes(unmet, "fail"), health.context)
+        place = f" on {own}" if on and not of_whole else ""
+        asks.append(f"to reach the limit for {clauses.names(unmet)}{place}")
+    repair = f"to repair the {'fault' if len(health.faults) == 1 else 'faults'}"
     if is_shared or not asks:
-        asks = [f"to repair the {'fault' if len(health.faults) == 1 else 'faults'}"]
+        asks = [repair]
+    elif not is_faulty and len(unmet) < len(failed):
+        asks.insert(0, repair)
     return Argument(
         name="acceptance",
         section="acceptance",
