@@ -11,9 +11,10 @@ from shakedown.analysis.rankings import Unit
 from shakedown.bundle.opening import database_of
 from shakedown.cli.printing import print_json, print_text
 from shakedown.compare.comparison import RunComparison, compare
+from shakedown.compare.data import as_data
 from shakedown.compare.history import histories, joined
 from shakedown.compare.matching import Selection, select_results
-from shakedown.compare.outputs import as_data, as_text
+from shakedown.compare.terminal import as_text
 from shakedown.core.errors import InputError, suggest
 from shakedown.core.files import write_atomically
 from shakedown.core.node_lock import RENDERING_PATIENCE_SECONDS, between_launches

@@ -1,8 +1,7 @@
-"""A comparison in words and table cells, as text for a terminal, and as JSON."""
+"""A comparison in words and table cells, for the terminal, JSON and reports."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from shakedown.analysis.dimensions import (
     depends_on_size,
@@ -15,7 +14,6 @@ from shakedown.analysis.dimensions import (
     value_of,
 )
 from shakedown.analysis.pairs import Ratio, Verdict
-from shakedown.compare.absences import ABSENT
 from shakedown.compare.changes import FALSE_ALARMS, LARGE_FALL, NO_DIRECTION, Change, can_regress
 from shakedown.compare.comparison import RunComparison, Unmatched
 from shakedown.compare.matching import ResultSet
@@ -24,20 +22,17 @@ from shakedown.compare.unlike import (
     CANDIDATE,
     how_compared,
     idles_gpus,
-    overall_texts,
     unlike_caveats,
 )
-from shakedown.core.terminal import bullets, paragraph, table
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, with_detail
 from shakedown.document.gains import one_change
 from shakedown.document.rankings import count_name, rows_in, work_name
 from shakedown.document.results import case_name, name_of, quantity, run_caveats
 from shakedown.document.rollcall import not_tested_texts, retirement_text
-from shakedown.model.dataset import Result, row_as_data
+from shakedown.model.dataset import Result
 
 VERDICTS: tuple[Verdict, ...] = ("slower", "faster", "inconclusive", "equivalent")
 _NOT_SPEEDS = {"slower": "worse", "faster": "better"}
-_MAX_ROWS = 100
 _MAX_VOID = 6
 
 
@@ -236,7 +231,7 @@ def gain_texts(comparison: RunComparison) -> list[str]:
     return [f"{one_change(found, opening(new), old)}."] if found else []
 
 
-def _last_line(comparison: RunComparison) -> str:
+def last_line(comparison: RunComparison) -> str:
     """A machine that is slower than another has not regressed."""
     new, old = sides_of(comparison)
     if not comparison.is_a_choice or comparison.has_losses or comparison.outcome == "inconclusive":
@@ -340,125 +335,3 @@ def caveats(comparison: RunComparison) -> list[str]:
             "on the other side either."
         )
     return found
-
-
-def as_text(comparison: RunComparison) -> str:
-    """The verdict comes last, where a terminal leaves it in view."""
-    heading = (
-        f"Baseline:  {result_set_name(comparison.baseline)}\n"
-        f"Candidate: {result_set_name(comparison.candidate)}"
-    )
-    closing = caveats(comparison)
-    if changes := comparison.changes:
-        counts = f"{counted(len(changes), 'result')} compared: {tally(changes)}."
-        closing = [method(comparison), *closing, counts]
-    closing += gain_texts(comparison) or overall_texts(comparison.rankings)
-    lines = [paragraph(line) for line in [*closing, _last_line(comparison)]]
-    roll = (bullets(f"{name}:", items) for name, items in roll_lists(comparison).items() if items)
-    parts = [heading, *_changes(comparison), *_unmatched(comparison), *roll]
-    parts += _differences(comparison)
-    return "\n\n".join([*parts, "\n".join(lines)])
-
-
-def as_data(comparison: RunComparison) -> dict[str, object]:
-    gone, not_tested, returned = roll_lists(comparison).values()
-    return {
-        "verdict": comparison.outcome,
-        "regression": comparison.regressed,
-        "summary": " ".join([*overall_texts(comparison.rankings), headline(comparison)]),
-        "caveats": caveats(comparison),
-        "baseline": _result_set_data(comparison.baseline),
-        "candidate": _result_set_data(comparison.candidate),
-        "margin_percent": round(100 * comparison.margin, 9),
-        "comparisons": comparison.tests,
-        "confidence": comparison.confidence,
-        "results": [_change_data(change) for change in comparison.changes],
-        "lost": list(map(_unmatched_data, comparison.lost)),
-        "only_in_baseline": list(map(_unmatched_data, comparison.only_baseline)),
-        "only_in_candidate": list(map(_unmatched_data, comparison.only_candidate)),
-        "in_neither": list(map(_unmatched_data, comparison.neither)),
-        "gone": gone,
-        "not_tested": not_tested,
-        "returned": returned,
-        "differences": [
-            {"systems": list(systems)} | asdict(difference)
-            for systems, differences in comparison.differences.items()
-            for difference in differences
-        ],
-    }
-
-
-def _changes(comparison: RunComparison) -> Iterator[str]:
-    name, changes = Namer(comparison), ranked(comparison.changes)
-    records = [change_cells(change, name) for change in changes[:_MAX_ROWS]]
-    if records:
-        header = [column for column in records[0] if any(record[column] for record in records)]
-        text = table(header, [[record[column] for column in header] for record in records])
-        if rest := changes[_MAX_ROWS:]:
-            text += f"\nAnd {tally(rest)}; --format json has all."
-        yield text
-
-
-def _unmatched(comparison: RunComparison) -> Iterator[str]:
-    name = Namer(comparison)
-    broken = [unmatched for unmatched in comparison.neither if unmatched.row.status != "skipped"]
-    for title, unmatched in (
-        ("Only in the baseline", comparison.only_baseline),
-        ("Only in the candidate", comparison.only_candidate),
-        ("No value on either side", broken),
-        ("No longer gives a value", comparison.lost),
-    ):
-        cells = unmatched_cells(unmatched, name)
-        items = [what if why == ABSENT else f"{what}: {why}" for what, why in cells]
-        if items:
-            yield bullets(f"{title}:", items)
-
-
-def _differences(comparison: RunComparison) -> Iterator[str]:
-    for (_, system), differences in comparison.differences.items():
-        of = f" for {system}" if len(comparison.differences) > 1 else ""
-        rows = [
-            [difference.fact, listing(difference.baseline, 3), listing(difference.candidate, 3)]
-            for difference in differences
-        ]
-        if rows:
-            yield table([f"What differs{of}", "Baseline", "Candidate"], rows)
-        elif comparison.changes:
-            yield f"No recorded fact about the machine or the software differs{of}."
-
-
-def _result_set_data(results: ResultSet) -> dict[str, object]:
-    runs = runs_behind(results.dataset, results.dataset.results)
-    return {
-        "source": results.source,
-        "systems": results.systems,
-        "runs": [run.id for run in runs],
-        "synthetic": any(run.origin == "synthetic" for run in runs),
-    }
-
-
-def _change_data(change: Change) -> dict[str, object]:
-    row, ratio = change.subject, change.known_ratio
-    return {
-        **{name: getattr(row, name) for name in ("benchmark", "params", "metric", "unit")},
-        "better": row.better if row.has_direction else "unknown",
-        "ratio": ratio and ratio.value,
-        "ci_low": ratio and ratio.low,
-        "ci_high": ratio and ratio.high,
-        "verdict": change.verdict,
-        "regression": change.regression,
-        "looks_slower": change.looks_slower,
-        "void": change.void,
-        "by": change.ranking and change.ranking.unit,
-        "notes": notes(change),
-        "baseline": row_as_data(change.baseline),
-        "candidate": row_as_data(row),
-    }
-
-
-def _unmatched_data(unmatched: Unmatched) -> dict[str, object]:
-    other = unmatched.counterpart
-    return row_as_data(unmatched.row) | {
-        "why": unmatched.why,
-        "counterpart": other and row_as_data(other),
-    }
