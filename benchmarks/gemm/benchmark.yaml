@@ -14,6 +14,7 @@ params:
     help: of the operands
     words: [fp64, fp32, tf32, fp16, bf16, fp8, int8]
     default: fp64
+    together: true
   accumulation:
     help: "of fp8; fast leaves the sums in the tensor cores' own, narrower format"
     words: [full, fast]

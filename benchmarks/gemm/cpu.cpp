@@ -6,6 +6,9 @@ using namespace shakedown;
 
 namespace {
 
+// From this many operations a thread, one product takes a tenth of a second or more.
+constexpr double long_product = 1e10;
+
 template <class T>
 std::vector<double> times(const HostArray<T>& matrix, Storage storage,
                           const std::vector<double>& x) {
@@ -32,10 +35,15 @@ void measure(Case& run, Gemm gemm, Rounding rounding) {
 
     const T one = 1, zero = 0;
     WallClock clock;
-    const Timings timings = run.time(clock, [&] {
-        gemm("N", "N", &n, &n, &n, &one, a.data(), &n, b.data(), &n, &zero, c.data(), &n);
-    });
+    const auto of_depth = [&](int k) -> Step {
+        return [&, k] {
+            gemm("N", "N", &n, &n, &k, &one, a.data(), &n, b.data(), &n, &zero, c.data(), &n);
+        };
+    };
     const Shape shape{std::size_t(n), std::size_t(n), std::size_t(n)};
+    const bool is_long = shape.operations() >= long_product * omp_get_max_threads();
+    const Timings timings = is_long ? sample_long(clock, of_depth(n), of_depth(n / 16), run.rules())
+                                    : run.time(clock, of_depth(n));
     run.report_giga_rate("rate", shape.operations(), timings);
     verify_product(run, shape, a, b, c, times<T>, rounding);
 }

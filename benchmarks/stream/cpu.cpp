@@ -25,6 +25,7 @@ void store_past_cache(double* to, Vector value) { _mm_stream_pd(to, value); }
 
 struct Arrays {
     HostArray<double> a, b, c;
+    std::size_t steps = 0;  // so far, by any kernel
 };
 
 template <class Kernel>
@@ -52,33 +53,64 @@ void with_streaming_stores(double* a, const double* b, const double* c, std::siz
 }
 #endif
 
-template <class Loop>
-Step on_all_threads(const Arrays& arrays, Loop loop) {
-    return [&arrays, loop] {
-        for_each_share(arrays.a.size(), [&](std::size_t begin, std::size_t end) {
-            loop(&arrays.a[begin], &arrays.b[begin], &arrays.c[begin], end - begin);
-        });
-    };
+// A few threads take long over arrays that outsize the cache of all, so a step is one slice of each
+// thread's share. The slices come in turn, which streams through memory just as whole passes do.
+int slices_of(const Arrays& arrays) {
+    constexpr std::size_t longest = 1 << 22;
+    return (arrays.a.size() - 1) / (longest * omp_get_max_threads()) + 1;
 }
 
+using Loop = void (*)(double*, const double*, const double*, std::size_t);
+
+void run_next_slice(Arrays& arrays, Loop loop) {
+    const std::size_t slices = slices_of(arrays), slice = arrays.steps++ % slices;
+    for_each_share(arrays.a.size(), [&](std::size_t begin, std::size_t end) {
+        const auto edge = [&](std::size_t index) {
+            return index == slices ? end : begin + (end - begin) * index / slices / 512 * 512;
+        };
+        const std::size_t first = edge(slice), size = edge(slice + 1) - first;
+        loop(&arrays.a[first], &arrays.b[first], &arrays.c[first], size);
+    });
+}
+
+// Which kind of store is faster depends on the processor and on the number of threads.
 template <class Kernel>
-void measure(Case& run, const Arrays& arrays, Inputs inputs) {
-    const std::size_t n = arrays.a.size();
-    // Which kind of store is faster depends on the processor and on the number of threads.
-    std::vector<Step> ways{on_all_threads(arrays, with_plain_stores<Kernel>)};
+Step with_faster_stores(Case& run, Arrays& arrays) {
+    std::vector<Step> ways{[&] { run_next_slice(arrays, with_plain_stores<Kernel>); }};
 #ifdef __x86_64__
-    ways.push_back(on_all_threads(arrays, with_streaming_stores<Kernel>));
+    ways.push_back([&] { run_next_slice(arrays, with_streaming_stores<Kernel>); });
 #endif
     WallClock clock;
     const std::size_t way = fastest(clock, ways);
     run.note(std::string(Kernel::name) + "_stores", way == 0 ? "plain" : "streaming");
+    return ways[way];
+}
 
-    fill_host(arrays.a.data(), n, [](std::size_t) { return NAN; });
-    run.report_giga_rate(Kernel::name, 8.0 * Kernel::words * n, run.time(clock, ways[way]));
-    const auto error_at = [&](std::size_t i) {
-        return deviation(arrays.a[i], Kernel::apply(inputs.b(i), inputs.c(i)));
+void poison(const HostArray<double>& array) {
+    fill_host(array.data(), array.size(), [](std::size_t) { return NAN; });
+}
+
+// No two kernels give the same values, so what the last one left in `a` cannot pass for this one's.
+template <class Kernel>
+void measure(Case& run, const Arrays& arrays, Inputs inputs, const Step& step) {
+    const std::size_t n = arrays.a.size();
+    TimingRules rules = run.rules();
+    rules.min_samples = std::max(rules.min_samples, slices_of(arrays));
+    WallClock clock;
+    const double bytes = 8.0 * Kernel::words * n / slices_of(arrays);
+    run.report_giga_rate(Kernel::name, bytes, sample(clock, step, rules));
+    const auto error_at = [inputs, a = arrays.a.data()](std::size_t i) {
+        return deviation(a[i], Kernel::apply(inputs.b(i), inputs.c(i)));
     };
     run.verify(Kernel::name, largest_on_host(n, error_at), tolerance);
+}
+
+template <class... Kernels>
+void measure_each(Case& run, Arrays& arrays, Inputs inputs) {
+    const Step steps[] = {with_faster_stores<Kernels>(run, arrays)...};
+    poison(arrays.a);
+    const Step* step = steps;
+    (measure<Kernels>(run, arrays, inputs, *step++), ...);
 }
 
 }  // namespace
@@ -86,13 +118,9 @@ void measure(Case& run, const Arrays& arrays, Inputs inputs) {
 void benchmark(Case& run) {
     const std::size_t n = run.integer("n");
     const Inputs inputs{run.seed(0), run.seed(1)};
-    const Arrays arrays{HostArray<double>(n), HostArray<double>(n), HostArray<double>(n)};
-    fill_host(arrays.a.data(), n, [](std::size_t) { return NAN; });
+    Arrays arrays{HostArray<double>(n), HostArray<double>(n), HostArray<double>(n)};
+    poison(arrays.a);
     fill_host(arrays.b.data(), n, [=](std::size_t i) { return inputs.b(i); });
     fill_host(arrays.c.data(), n, [=](std::size_t i) { return inputs.c(i); });
-
-    measure<Copy>(run, arrays, inputs);
-    measure<Scale>(run, arrays, inputs);
-    measure<Add>(run, arrays, inputs);
-    measure<Triad>(run, arrays, inputs);
+    measure_each<Copy, Scale, Add, Triad>(run, arrays, inputs);
 }

@@ -19,7 +19,7 @@ from shakedown.measure.protocol import parse_output
 pytestmark = pytest.mark.slow
 
 FAULTS = [
-    ("stream", "cpu.cpp", "end - begin);", "end - begin - (end == arrays.a.size()));"),
+    ("stream", "cpu.cpp", "[first], size);", "[first], size - (end == arrays.a.size()));"),
     ("gemm", "cpu.cpp", 'gemm("N", "N"', 'gemm("N", "T"'),
     ("nbody", "cpu.cpp", "ay += strength * dy", "ay += T(1.001) * strength * dy"),
     (
@@ -61,6 +61,21 @@ def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     counted = {name: work_of_a_step(each) for name, each in printed.cases[1].metrics.items()}
     words = {"copy": 2, "scale": 2, "add": 3, "triad": 3}
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})
+
+
+def test_stream_in_slices_covers_every_element_and_counts_a_slice_a_step(programs):
+    n = 2 * 2**22 + 3  # three slices on one thread
+    printed = run(programs["stream"], [{"n": n}], OMP_NUM_THREADS="1")
+    assert_right(printed)
+    triad = printed.cases[0].metrics["triad"]
+    assert len(triad.samples) >= 3
+    assert work_of_a_step(triad) == pytest.approx(24e-9 * n / 3)
+
+
+def test_a_long_product_is_counted_and_checked_at_its_full_depth(programs):
+    printed = run(programs["gemm"], [{"n": 1728, "precision": "fp32"}], OMP_NUM_THREADS="1")
+    assert_right(printed)
+    assert work_of_a_step(printed.cases[0].metrics["rate"]) == pytest.approx(2e-9 * 1728**3)
 
 
 def test_the_manuals_example_builds_and_is_right(programs):

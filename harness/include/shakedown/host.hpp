@@ -59,7 +59,7 @@ void fill_host(T* data, std::size_t size, ValueAt value_at) {
 template <class ErrorAt>
 double largest_on_host(std::size_t size, ErrorAt error_at) {
     double largest = 0;
-#pragma omp parallel for schedule(static) reduction(max : largest)
+#pragma omp parallel for simd schedule(static) reduction(max : largest)
     for (std::size_t i = 0; i < size; ++i) largest = std::max<double>(largest, error_at(i));
     return largest;
 }

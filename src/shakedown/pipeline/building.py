@@ -1,6 +1,8 @@
 """The BUILD stage: a program, or the reason that there is none, for every group of the plan."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from shakedown.build.compiler import build_pmpi_shim, build_programs, unbuilt
 from shakedown.build.external import external_program
@@ -22,16 +24,18 @@ def programs_of(attempt: Attempt) -> dict[str, Program]:
     setup = attempt.header.setup
     programs: dict[str, Program] = {}
     machine = replace(probe_machine(setup.site.declared), gpus=attempt.plan.machine.gpus)
-    for name, toolchain in attempt.plan.toolchains.items():
-        groups = {g.benchmark: g for g in attempt.plan.all_groups if g.toolchain.name == name}
-        ours = [each for each in groups if not setup.benchmarks[each].program]
+    toolchains = attempt.plan.toolchains
+    # At once, since a toolchain spends much of its time on one core, configuring and linking.
+    with between_launches(), ThreadPoolExecutor() as pool:
+        compiled = list(pool.map(partial(_compiled, attempt, machine), toolchains.values()))
+    for (name, toolchain), built in zip(toolchains.items(), compiled, strict=True):
+        groups = _groups(attempt, toolchain)
         with between_launches():
-            built = _compiled(attempt, ours, toolchain, machine) if ours else {}
             for each in groups.keys() - built.keys():
                 built[each] = _found(attempt, each, toolchain)
         if not attempt.problem(name) and needs_our_mpirun(attempt, toolchain):
             prefix = str(install_prefix(toolchain.environment or ""))
-            built = {each: replace(program, prefix=prefix) for each, program in built.items()}
+            built.update({each: replace(program, prefix=prefix) for each, program in built.items()})
         programs |= {group.build: built[each] for each, group in groups.items()}
     return programs
 
@@ -56,15 +60,21 @@ def _shell(attempt: Attempt, toolchain: Toolchain) -> Shell:
     return shell_for(toolchain, attempt.probed.engine, attempt.header.setup.site)
 
 
-def _compiled(
-    attempt: Attempt, names: list[str], toolchain: Toolchain, machine: Machine
-) -> dict[str, Program]:
-    benchmarks = [attempt.header.setup.benchmarks[name] for name in names]
+def _groups(attempt: Attempt, toolchain: Toolchain) -> dict[str, Group]:
+    """One of each benchmark that uses the toolchain."""
+    return {g.benchmark: g for g in attempt.plan.all_groups if g.toolchain.name == toolchain.name}
+
+
+def _compiled(attempt: Attempt, machine: Machine, toolchain: Toolchain) -> dict[str, Program]:
+    used = [attempt.header.setup.benchmarks[name] for name in _groups(attempt, toolchain)]
+    benchmarks = [each for each in used if not each.program]
+    if not benchmarks:
+        return {}
     try:
         shell, cpu_target = _shell(attempt, toolchain), attempt.header.setup.site.cpu_target
         return build_programs(benchmarks, toolchain, shell, machine, cpu_target)
     except ShakedownError as error:
-        return {name: unbuilt(name, toolchain, str(error)) for name in names}
+        return {each.name: unbuilt(each.name, toolchain, str(error)) for each in benchmarks}
 
 
 def _found(attempt: Attempt, name: str, toolchain: Toolchain) -> Program:
