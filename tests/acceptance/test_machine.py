@@ -1,11 +1,13 @@
 """Clauses on inventory, counters, errors and coverage, and those that some nodes may miss."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from health.fleets import Fleet
 from shakedown.acceptance.delivery import Delivery
+from shakedown.build.compiler import unbuilt
 from shakedown.model import Retest
 from shakedown.store.read import load_dataset
 from shakedown.store.write import store_runs
@@ -159,6 +161,25 @@ def test_a_failed_launch_is_a_note_once_the_node_was_measured_again(tmp_path):
     verdict, notes = verdict_on(after, "benchmark: errors, metric: failed launches, max: 0")
     assert verdict == "pass"
     assert "1 launch of STREAM failed on n3 in run day-1" in notes
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "cannot install the 'cuda' environment",
+        "cannot build stream: error: no timeout in this scope",
+        unbuilt("stream", SimpleNamespace(device="gpu", runtime="host"), "it is absent").problem,
+        "it exited with status 1: no licence",
+    ],
+)
+def test_a_launch_that_its_software_stopped_neither_passes_nor_fails(reason):
+    made_up = fleet().fail(reason, "n3", benchmarks="stream")
+    verdict, why = on(made_up, "errors", "failed launches", "max: 0")
+    assert (verdict, why[:3]) == ("inconclusive", "n3:")
+    assert reason in why
+    assert (
+        on(made_up.fail(CRASH, "n2", 5, "gemm"), "errors", "failed launches", "max: 0")[0] == "fail"
+    )
 
 
 def test_what_was_counted_before_a_retest_is_a_note(tmp_path):

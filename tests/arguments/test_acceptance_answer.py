@@ -9,7 +9,7 @@ from shakedown.report.inputs import ReportInputs
 from shakedown.topics.base import evaluate
 from support.counters import with_rises
 from support.deliveries import delivered
-from support.documents import body_words, section, words
+from support.documents import body_words, front_words, section, words
 from support.rolls import drained
 
 CONTRACT = "[{name: Memory, benchmark: stream, metric: triad, params: {device: gpu}, min: LEAST}]"
@@ -42,11 +42,24 @@ def test_a_failed_clause_names_its_node_and_what_to_ask_for():
 
 
 def test_a_clause_is_asked_only_of_the_nodes_that_fail_it():
-    fleet = Fleet(4).fail("cannot install the 'cuda' environment", "n1", benchmarks="gemm")
+    fleet = Fleet(4).fail("on n1, the job found 7 of 8 GPUs", "n1", benchmarks="gemm")
     [advice, *_] = report(
         fleet.change("n2", with_rises, 6, ecc_uncorrected=2)
     ).front.recommendations
     assert "to repair the fault, to reach the limit for “No failed launch” on n1, and" in advice
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("benchmarks", [None, "gemm"])
+def test_software_that_did_not_install_is_the_operators_to_mend(count, benchmarks):
+    fleet = Fleet(count).fail("cannot install the 'cuda' environment", benchmarks=benchmarks)
+    document = report(fleet)
+    front = document.front
+    assert front.answer[0].startswith("Do not accept the delivery yet")
+    assert "the test software could not be installed or built" in front.answer[0]
+    assert "mend the installation" in front.recommendations[0]
+    assert "fault" not in front.scorecard.statuses
+    assert "vendor" not in front_words(document) + words(section(document, "acceptance"))
 
 
 def test_a_contract_that_asks_too_much_is_not_blamed_on_a_fault():

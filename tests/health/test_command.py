@@ -79,6 +79,12 @@ def test_each_system_has_its_own_verdict(shakedown, tmp_path):
     assert "--system" in shakedown("health", "--db", db, "--system", "c", status=2)
 
 
+def test_a_disturbed_smoke_test_has_both_reasons(shakedown, tmp_path):
+    db = stored(tmp_path, Fleet(1).flag("foreign-gpu-process"), size="smoke")
+    said = shakedown("health", "--db", db, status=3)
+    assert "the smoke size only tests the software and another process" in said
+
+
 def test_smoke_sizes_show_neither_health_nor_a_slow_part(shakedown, tmp_path):
     db = stored(tmp_path, Fleet(4).slow(0.5, "n2", 1), size="smoke")
     assert "only at the smoke size" in shakedown("health", "--db", db, status=3)

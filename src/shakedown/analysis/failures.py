@@ -30,6 +30,9 @@ _OF_SETUP = re.compile(
 )
 # A log that merely ends early may have been copied before it was whole.
 _NO_CRASH = re.compile(r"its job |on \S+, |cannot |not measured yet|cut off or damaged")
+_UNBUILT = re.compile(r"cannot (?:install|build|pull|set up) ")
+# The job found a GPU or port gone, and so launched nothing.
+_LOST_PART = re.compile(r"on \S+, |cannot test the ports")
 _HARDWARE = re.compile(
     r"\bXid\b|uncorrectable|\bECC error|fallen off the bus|GPU is lost|machine check", re.I
 )
@@ -181,6 +184,17 @@ def ran_and_failed(row: Result) -> bool:
         return bool(_WRONG.match(reason)) and not _OF_SETUP.search(reason)
     is_software = _SOFTWARE.search(_REFUSED_PEER.sub("", reason)) and not _HARDWARE.search(reason)
     return row.status == "failed" and not (_NO_CRASH.match(reason) or is_software)
+
+
+def is_unbuilt(row: Result) -> bool:
+    """Whether it was never launched, because its program could not be installed or built."""
+    return row.status == "failed" and bool(_UNBUILT.match(row.reason or ""))
+
+
+def counts_against_machine(row: Result) -> bool:
+    """Whether a case's failure may be the machine's, and not its software's or its job's."""
+    lost_a_part = row.status == "failed" and bool(_LOST_PART.match(row.reason or ""))
+    return lost_a_part or ran_and_failed(row)
 
 
 def _work(event: _Event, attendance: Attendance) -> tuple[tuple[Hashable, ...], frozenset[object]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from shakedown.acceptance.checks import WORST_FIRST, Verdict
+from shakedown.acceptance.facts.errors import NOT_SHOWN
 from shakedown.acceptance.report import judged
 from shakedown.acceptance.results import CriterionResult
 from shakedown.acceptance.verdicts import AcceptanceResult, outcomes
@@ -10,11 +11,13 @@ from shakedown.acceptance.wording import device, limit_text, runs_judged, value_
 from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import PLACEMENT, grouped
 from shakedown.analysis.evidence import why_blameless, why_void
+from shakedown.analysis.failures import is_unbuilt
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.faults import is_of_every_node
 from shakedown.arguments.measures import measure_name
 from shakedown.arguments.naming import nodes_text
 from shakedown.arguments.scores import faulty_rows, is_in_range, limit_of, share_of_peak
+from shakedown.arguments.untested import REINSTALL
 from shakedown.config.report_options import BY_KNOWN_GOOD, ReportOptions
 from shakedown.core.wording import capital, counted, digits, listing, percent
 from shakedown.document.blocks import Figure, Table, table
@@ -25,6 +28,9 @@ _MOST_SHOWN = 8
 _VOID = {"smoke": "the tests were too small to judge by", "synthetic": "the results are synthetic"}
 _NONE = "none allowed"
 _MISSING = "some results are missing"
+_UNBUILT = "the test software could not be installed or built"
+_UNRUN = "the software or set-up of some tests failed"
+_MEND = "Mend the installation, whose errors are in the appendix, and run the tests again."
 _TEST_ABSENT = "Have every node put into service and tested."
 _TEST_AGAIN = "Measure what is missing, and repeat what is uncertain on an idle machine."
 _STATUSES: dict[str, Status] = {"fail": "fault", "pass": "good"}
@@ -76,6 +82,7 @@ class Clauses:
         self.all = sorted(acceptance.results, key=_gravity)
         self.failed = [one for one in self.all if one.verdict == "fail"]
         self.open = [one for one in self.all if one.verdict not in ("fail", "pass")]
+        self._unbuilt = list(filter(is_unbuilt, acceptance.delivery.dataset.results))
         self.total = counted(len(self.all), "clause")
         self.whole = f"{self.total} of the contract"
         if not self.is_contract:
@@ -120,6 +127,15 @@ class Clauses:
         nodes = self.nodes(self.open, "not measured", "inconclusive")
         is_all = len(nodes) == len(self.health.nodes) or any(map(self.is_of_whole, self.open))
         return nodes if self.acceptance.delivery.tested.isdisjoint(nodes) and not is_all else []
+
+    def lacks_software(self, result: CriterionResult) -> bool:
+        """Whether an open clause needs a test whose program could not be installed or built."""
+        if result.criterion.requirement:
+            is_of_tests = result.criterion.requirement.subject in ("errors", "coverage", "health")
+            nodes, delivery = self.nodes([result], result.verdict), self.acceptance.delivery
+            own = (node for row in self._unbuilt for node in delivery.nodes_of(row) or nodes)
+            return is_of_tests and bool(self._unbuilt) and set(own).issuperset(nodes)
+        return any(is_unbuilt(row) for gap in result.gaps for row in gap.rows)
 
     def where(self, result: CriterionResult) -> str:
         check = result.checks[0] if result.checks else None
@@ -295,8 +311,12 @@ def _failed(clauses: Clauses) -> Argument:
 
 def _why_open(result: CriterionResult, clauses: Clauses) -> str:
     dataset = clauses.acceptance.delivery.dataset
+    if clauses.lacks_software(result):
+        return _UNBUILT
     if result.verdict == "not measured":
         return _MISSING
+    if _asks_for(result, "failed launches") and result.observations[0].found == NOT_SHOWN:
+        return _UNRUN
     unsettled = [one for one in result.checks if one.verdict == "inconclusive"]
     if unsettled and (reason := why_void(unsettled[0].row, dataset)):
         return _VOID.get(reason) or void_text(reason)
@@ -314,6 +334,7 @@ def _why_open(result: CriterionResult, clauses: Clauses) -> str:
 def _open(clauses: Clauses) -> Argument:
     unsettled, context = clauses.open, clauses.health.context
     by_reason = grouped(unsettled, lambda one: _why_open(one, clauses))
+    by_reason = dict(sorted(by_reason.items(), key=lambda item: item[0] != _UNBUILT))
     nodes = clauses.nodes(unsettled, "not measured", "inconclusive")
     is_of_some = 0 < len(nodes) < len(clauses.health.nodes)
     on = f" on {nodes_text(nodes, context)}" if is_of_some else ""
@@ -333,13 +354,16 @@ def _open(clauses: Clauses) -> Argument:
     lead = f"{opening}: " if is_main else ""
     # A node that goes back for repair is measured again anyway.
     is_moot = not is_main and bool(nodes) and clauses.health.faulty_nodes.issuperset(nodes)
-    waits = bool(clauses.awaited())
+    waits = bool(clauses.awaited()) and by_reason.keys().isdisjoint([_UNBUILT, _UNRUN])
     state = f"waiting for results{on}" if waits else "neither passed nor failed"
     exhibit = None if waits else _table("These clauses remain open.", unsettled, clauses)
     names = f"{'It is' if count == 1 else 'They are'} {clauses.names(unsettled)}"
     advice = f"Have the missing or uncertain tests run in full{on} before signing."
+    action = _TEST_ABSENT if waits else _TEST_AGAIN
     if waits:
         advice = f"Have {nodes_text(nodes, context)} put into service and tested before signing."
+    elif _UNBUILT in by_reason:
+        action, advice = _MEND, f"{REINSTALL[:-1]} before signing."
     return Argument(
         name="acceptance" if is_main else "acceptance-open",
         section="acceptance",
@@ -347,7 +371,7 @@ def _open(clauses: Clauses) -> Argument:
         exhibit=exhibit,
         evidence="" if exhibit else f"{names}{'' if waits else on}.",
         cause="" if waits else f"There is no verdict yet because {listing(reasons, 3)}.",
-        action=f"{_TEST_ABSENT if waits else _TEST_AGAIN} An open clause is never a pass.",
+        action=f"{action} An open clause is never a pass.",
         status="unknown",
         weight=1 if is_main else 0.9,
         summary="" if is_moot else f"{lead}{summary}, because {why}.",

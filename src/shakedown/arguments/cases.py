@@ -5,31 +5,26 @@ from collections.abc import Iterable, Sequence
 from shakedown.analysis.contests import crosses_nodes
 from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
-    grouped,
     number,
     uses_all_gpus,
     value_of,
 )
-from shakedown.analysis.evidence import can_show_fault, is_smoke_size
+from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.pairs import Pair
 from shakedown.analysis.profiles import Profile, profiles_by_case
 from shakedown.analysis.scaling import problem_parameters
 from shakedown.analysis.shared import Analysis, computed_once
-from shakedown.arguments.base import Argument, Score
+from shakedown.arguments.base import Score
 from shakedown.arguments.rate_words import code_name
 from shakedown.core.wording import (
-    capital,
     counted,
-    digits,
     joined,
-    listing,
     percent,
     times,
     with_detail,
 )
-from shakedown.document.blocks import table
 from shakedown.document.charts import Line, Point
-from shakedown.document.results import quantity, setting, variant_name
+from shakedown.document.results import quantity, setting
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
 
@@ -180,42 +175,3 @@ def stated(kind: type[Finding], rows: Iterable[Result], context: Evaluation) -> 
     """The findings of this kind that rest on no other results."""
     keys = {row.key for row in rows}
     return [one for one in context.found(kind) if all(row.key in keys for row in one.rows)]
-
-
-def unjudged(name: str, subject: str, rows: Sequence[Result], context: Evaluation) -> Argument:
-    """That these cases ran, and why their speeds say nothing about the subject."""
-    if any(is_smoke_size(row, context.dataset) for row in rows):
-        why, remedy = "the smoke size only tests the software", "at the standard size"
-    else:
-        why, remedy = "the tests did not have the hardware to themselves", "on idle, whole nodes"
-    records, scores = [], []
-    for own in grouped(rows, lambda row: row.benchmark).values():
-        axis = "nodes" if any(map(crosses_nodes, own)) else job_axis(own)
-        variants = list(dict.fromkeys(map(variant_name, own)))
-        counts = sorted({number(row, axis) or 1 for row in own})
-        sizes = listing([*map(digits, counts[:-1]), counted(counts[-1], axis)], 5) if axis else ""
-        ways = listing(variants, 6) if variants != ["default"] else ""
-        what = capital(program(own[0], context))
-        records.append({"Program": what, "Ran on": sizes, "Ways of running": ways})
-        ran = joined(
-            f"ran on {sizes}" if sizes else "ran",
-            f"{len(variants)} ways" if len(variants) > 1 else "",
-        )
-        scores.append(Score(f"{capital(subject)} ({what})", ran, status="unknown", rows=own[-1:]))
-    programs = listing(dict.fromkeys(program(row, context) for row in rows), 4)
-    cases = len({(row.run, row.case_id) for row in rows})
-    return Argument(
-        name=name,
-        section=rows[0].benchmark,
-        claim=f"{capital(subject)} cannot be judged from this run",
-        exhibit=table("The cases that ran to the end.", records, rows),
-        evidence=f"{capital(programs)} gave results in {counted(cases, 'case')}.",
-        cause=f"Their speeds are not the machine's, because {why}.",
-        action=f"Run the study again {remedy}.",
-        status="unknown",
-        weight=0.3,
-        is_void=True,
-        summary=f"This run says nothing about {subject}, because {why}.",
-        advice=f"Run the study again {remedy} before deciding anything.",
-        scores=scores,
-    )

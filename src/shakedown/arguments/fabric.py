@@ -26,10 +26,10 @@ from shakedown.arguments.cases import (
     line_over,
     program,
     stated,
-    unjudged,
 )
 from shakedown.arguments.scores import score_of, share_of_peak
 from shakedown.arguments.stacks import stack_name
+from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, counted, digits, listing, percent, plural, size, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Axis, Chart, Lines, Mark, Panels
@@ -53,7 +53,9 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
             row for row in cases_run(context) if row.has("point_to_point") and crosses_nodes(row)
         ]
         if between and not any(is_judged([row], context) for row in between):
-            yield unjudged("fabric", "the speed of the network", between, context)
+            yield from unjudged(
+                "fabric", "the speed of the network", between, context, is_main=True
+            )
     if curves := _collectives(context):
         yield _at_scale(curves, context)
 

@@ -26,7 +26,6 @@ from shakedown.arguments.cases import (
     problem_name,
     program,
     stated,
-    unjudged,
 )
 from shakedown.arguments.own_solver import across_nodes
 from shakedown.arguments.scaling_causes import (
@@ -35,6 +34,7 @@ from shakedown.arguments.scaling_causes import (
     least_work,
     on_slower_fabric,
 )
+from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, plural, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Axis, Line, Lines, Mark, Panels, Point, Status
@@ -59,7 +59,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         yield _argument(kind, group, context, is_alone=len(kinds) == 1)
     rows = [] if kinds else _jobs_of_several_sizes(context)
     if rows:
-        yield unjudged("scaling", "scaling", rows, context)
+        yield from unjudged("scaling", "scaling", rows, context, is_main=True)
     argued = {row.key for group in kinds.values() for series in group for row in series.rows}
     yield from across_nodes("own-solver" if kinds or rows else "scaling", argued, context)
 

@@ -34,9 +34,9 @@ from shakedown.arguments.cases import (
     span_of,
     speed_words,
     stated,
-    unjudged,
     waiting_cause,
 )
+from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, counted, listing, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Bar, Bars, Chart, Mark, Panels
@@ -64,7 +64,9 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     if choice.applications:
         yield _applications(choice, context)
     elif not choice.messages and (rows := _tried(context)):
-        yield unjudged("mpi-and-fabric", "the choice of MPI and fabric", rows, context)
+        yield from unjudged(
+            "mpi-and-fabric", "the choice of MPI and fabric", rows, context, is_main=True
+        )
 
 
 def _tried(context: Evaluation) -> list[Result]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from shakedown.analysis.components import Component, component_of, on_node
 from shakedown.analysis.dimensions import cases_of, grouped
-from shakedown.analysis.evidence import is_smoke_size
-from shakedown.analysis.failures import failure_kind, ran_and_failed
+from shakedown.analysis.failures import failure_kind, is_unbuilt, ran_and_failed
 from shakedown.analysis.inventory import Shortfall
 from shakedown.analysis.rollcall import Gap, is_unfinished
 from shakedown.arguments.base import Argument, Assessment
@@ -28,6 +27,8 @@ from shakedown.topics.symptoms import NotTested
 _MOST_SHOWN = 6
 _LONGEST_SUMMARY = 120  # characters
 _NOT_STARTED = "did not get to run"
+_UNBUILT = "could not be installed or built"
+REINSTALL = "Have whoever ran the tests mend the installation of their software, and repeat them."
 _WHY = {
     "reserved": "reserved for other work",
     "held": "held by the job that started the run",
@@ -169,6 +170,8 @@ def _lost_cases(health: Health) -> list[Result]:
 def _ending(row: Result) -> str:
     if is_unfinished(row) or row.status == "skipped":
         return _NOT_STARTED
+    if is_unbuilt(row):
+        return _UNBUILT
     if ran_and_failed(row):
         return _ENDINGS[failure_kind(row)]
     return "did not run as planned" if row.status == "invalid" else "ended with an error"
@@ -195,7 +198,12 @@ def _failed(rows: list[Result], assessment: Assessment) -> Argument:
     never = listing(dict.fromkeys(name_of(row) for row in rows if row.benchmark not in passed), 3)
     evidence = f"Of {counted(max(total, len(rows)), 'case')} in all, {happened}"
     evidence += f", on {records[0]['Where']}." if len(groups) == 1 else "."
-    if endings.keys() == {_NOT_STARTED}:
+    summary = f"{counted(len(rows), 'test')} ({names}) ended without a result."
+    advice = "Find out why the tests failed, and repeat them."
+    if endings.keys() == {_UNBUILT}:
+        cause = "They say nothing about the machine, because their programs never ran on it."
+        summary, advice = f"The software for {names} {_UNBUILT}, so it tested nothing.", REINSTALL
+    elif endings.keys() == {_NOT_STARTED}:
         cause = "Likely their job ended, or their nodes were set aside, before their turn came."
     elif never and len({node for row in rows for node in row.nodes}) > 1:
         cause = f"The software or its set-up is the likely cause, because {never} passed nowhere."
@@ -214,8 +222,8 @@ def _failed(rows: list[Result], assessment: Assessment) -> Argument:
         action="Read the reasons in the appendix, mend what they name, and run these cases again.",
         status="weak",
         weight=0.85,
-        summary=f"{counted(len(rows), 'test')} ({names}) ended without a result.",
-        advice="Find out why the tests failed, and repeat them.",
+        summary=summary,
+        advice=advice,
         covers=[*own.found(NoResult), *filter(_is_of_cases, own.found(NotTested))],
     )
 
@@ -224,9 +232,7 @@ def _void(health: Health) -> Argument | None:
     if not health.void:
         return None
     rows = [row for void in health.void for row in void.rows]
-    # A disturbed result has that for its reason, whatever its size.
-    smoke = ["smoke" for row in rows if is_smoke_size(row, health.context.dataset)]
-    reasons = dict.fromkeys([*smoke, *(void.reason for void in health.void)])
+    reasons = dict.fromkeys(reason for void in health.void for reason in void.reasons)
     names = listing(dict.fromkeys(map(name_of, rows)), 5)
     nodes = nodes_text((part for void in health.void for part in void.components), health.context)
     if reasons.keys() == {"smoke"}:

@@ -18,9 +18,9 @@ from shakedown.arguments.cases import (
     span_of,
     speed_words,
     stated,
-    unjudged,
     waiting_cause,
 )
+from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import capital, counted, digits, joined, listing, percent, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Bar, Bars, Mark
@@ -43,7 +43,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         yield _containers(judged, context)
     elif contained:
         rows = [row for pair in contained for row in (pair.subject, pair.baseline)]
-        yield unjudged("containers", "the cost of containers", rows, context)
+        yield from unjudged("containers", "the cost of containers", rows, context, is_main=True)
     by_program = grouped(_changes(context), lambda change: change[0].subject.benchmark).values()
     widest = sorted(by_program, key=lambda own: -max(_gap(pair) for pair, _ in own))
     yield from (_settings(own, context) for own in widest[:_MAX_PROGRAMS])

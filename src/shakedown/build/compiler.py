@@ -64,6 +64,9 @@ def build_programs(
 
 
 def unbuilt(benchmark: str, toolchain: Toolchain, problem: str) -> Program:
+    # By these first words the analysis knows that nothing ran, and blames no hardware.
+    if not problem.startswith(("cannot install ", "cannot build ", "cannot pull ")):
+        problem = f"cannot set up {benchmark}: {problem}"
     return Program(BuildInfo(benchmark, toolchain.device, toolchain.runtime), problem=problem)
 
 

@@ -240,7 +240,7 @@ def run_caveats(runs: list[RunInfo]) -> Iterator[str]:
 def void_text(reason: str) -> str:
     """The words for a reason from `analysis.evidence`."""
     own = {
-        "smoke": "the smoke size tests the software and not the speed",
+        "smoke": "the smoke size only tests the software",
         "synthetic": "the value is synthetic",
     }
     return (own | FLAGS)[reason]

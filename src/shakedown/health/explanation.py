@@ -242,6 +242,6 @@ def _gaps(components: list[Component], reason: str) -> Iterator[WordedGap]:
 
 def _void_text(void: Void) -> str:
     names = listing(dict.fromkeys(map(name_of, void.rows)), 5)
-    if void.reason == "smoke":
+    if void.reasons == ("smoke",):
         return f"{names} ran only at the smoke size, which tests the software and not the speed."
-    return f"The speeds in {names} prove nothing: {void_text(void.reason)}."
+    return f"The speeds in {names} prove nothing: {listing(map(void_text, void.reasons))}."

@@ -25,7 +25,7 @@ _ON_HOST: tuple[ComponentKind, ...] = ("cpu", "memory")
 class Void:
     """Components on which a benchmark gave only speeds that prove nothing."""
 
-    reason: str  # as `void_reason` gives it
+    reasons: tuple[str, ...]  # as `void_reason` gives them
     rows: list[Result]
     components: list[Component]
 
@@ -185,16 +185,17 @@ def _gpus(context: Evaluation, tested: list[Component]) -> dict[Component, set[S
 
 def _void(tested: dict[Component, list[Result]], context: Evaluation) -> Iterator[Void]:
     dataset = context.dataset
-    by_reason: dict[str, dict[Component, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    by_reasons: dict[tuple[str, ...], dict[Component, list[Result]]] = defaultdict(dict)
     for component, rows in tested.items():
         sized = [row for row in rows if not is_smoke_size(row, dataset)]
         for own in grouped(sized or rows, lambda row: row.benchmark).values():
             reasons = {void_reason(row, dataset) for row in own}
             if reasons.isdisjoint({None, "synthetic"}) and not own[0].shares_device:
-                reason = disturbance(own[0]) or void_reason(own[0], dataset) or ""
-                by_reason[reason][component] += own
-    for reason, voided in by_reason.items():
-        yield Void(reason, [row for rows in voided.values() for row in rows], list(voided))
+                # The smoke size hides a disturbance from `void_reason`, and both need a remedy.
+                both = filter(None, [void_reason(own[0], dataset), disturbance(own[0])])
+                by_reasons[tuple(dict.fromkeys(both))].setdefault(component, []).extend(own)
+    for why, voided in by_reasons.items():
+        yield Void(why, [row for rows in voided.values() for row in rows], list(voided))
 
 
 def _unjudged(

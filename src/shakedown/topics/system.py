@@ -76,8 +76,11 @@ def outline(nodes: list[Machine], roll: int) -> str:
     kind = "a virtual machine" if node.virtual else "one node"
     what = f"has {counted(len(nodes), 'node')}, {each}" if len(nodes) > 1 else f"is {kind}"
     if node.boot_id and len(nodes) > 1 and all(one.boot_id == node.boot_id for one in nodes):
-        what = f"is one machine that acts as {len(nodes):,} nodes, of which {each} sees"
-        return f"{what} {listing(parts)}"
+        what = f"is one machine that acts as {len(nodes):,} nodes"
+        if roll > len(nodes):  # nothing says where the others are
+            what = f"has {roll:,} nodes; the results describe one machine that acts as "
+            what += f"{len(nodes):,} of them"
+        return f"{what}, of which {each} sees {listing(parts)}"
     if roll > len(nodes):
         seen = f"{len(nodes):,}, {each}" if len(nodes) > 1 else "one,"
         what = f"has {roll:,} nodes; the results describe {seen}"

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from shakedown.acceptance.delivery import Delivery
 from shakedown.acceptance.facts import Evidence, Observation, against, unseen
 from shakedown.acceptance.requirements import Requirement
 from shakedown.analysis.components import Component
 from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.failures import counts_against_machine
 from shakedown.analysis.rollcall import is_unfinished
 from shakedown.core.wording import clipped, counted, listing
 from shakedown.document.components import component_names
@@ -19,6 +21,7 @@ from shakedown.topics.references import Rated
 from shakedown.topics.rollcall import Dated
 from shakedown.topics.soak import SoakFailures
 
+NOT_SHOWN = "not shown"
 Error = tuple[list[Component], str]  # the nodes to blame, and what happened
 
 
@@ -35,8 +38,11 @@ def observe(asked: Requirement, nodes: list[Component], delivery: Delivery) -> E
     waiting = (gap for gap in delivery.call.gaps if gap.kind == "unfinished")
     unfinished = (delivery.nodes_with(part) or nodes for gap in waiting for part in gap.components)
     done = delivery.tested.difference(*unfinished)
+    unrun = _not_run(delivery) if asked.fact != "faults" else {}
     for node in nodes:
-        if node not in done:
+        if node in unrun and not delivery.nodes[node].is_gone:
+            found.append(Observation([node], "inconclusive", NOT_SHOWN, _summary(unrun[node])))
+        elif node not in done:
             found.append(unseen(node, delivery, "its tests did not run to their end"))
         elif (node,) not in by_place:
             found.append(Observation([node], "pass", "0"))
@@ -63,6 +69,21 @@ def _lost(rows: list[Result]) -> list[Result]:
     return [same[0] for same in launches.values()]
 
 
+def _failure_text(row: Result) -> str:
+    return f"{name_of(row)}: {clipped(row.reason or 'no reason recorded', 200)}"
+
+
+def _not_run(delivery: Delivery) -> dict[Component, list[str]]:
+    """By node, the launches that their software or set-up kept from testing it."""
+    found = defaultdict(list)
+    for row in _lost([row for row in delivery.dataset.results if not is_unfinished(row)]):
+        if not counts_against_machine(row):
+            whole = (node for node in delivery.nodes if node.system == row.configuration)
+            for node in delivery.nodes_of(row) or whole:
+                found[node].append(f"the test's software or set-up failed in {_failure_text(row)}")
+    return found
+
+
 def _failed_launches(delivery: Delivery) -> Iterator[Error]:
     dataset, call = delivery.dataset, delivery.call
     blamed = {
@@ -71,8 +92,8 @@ def _failed_launches(delivery: Delivery) -> Iterator[Error]:
         for row in failure.rows
     }
     for row in _lost([row for row in dataset.results if not is_unfinished(row)]):
-        why = clipped(row.reason or "no reason recorded", 200)
-        yield blamed.get(row.key[:2]) or delivery.nodes_of(row), f"{name_of(row)}: {why}"
+        if counts_against_machine(row):
+            yield blamed.get(row.key[:2]) or delivery.nodes_of(row), _failure_text(row)
     # A soak keeps no row for a launch, only a count of those that failed.
     for symptom in delivery.health.context.found(SoakFailures):
         [soak], [part] = symptom.soaked, symptom.components
@@ -89,7 +110,8 @@ def _failed_launches(delivery: Delivery) -> Iterator[Error]:
         tries = dataset.runs[run].failed_tries  # a start-up that hangs again is among the faults
         for each in (each for each in tries if not each.reason.startswith(HUNG_AT_START)):
             own = {(host, len(each.hosts) > 1) for host in each.hosts}
-            if each.benchmark == benchmark and own <= places:
+            tried = replace(rows[0], status=each.status, reason=each.reason)
+            if each.benchmark == benchmark and own <= places and counts_against_machine(tried):
                 nodes = delivery.nodes_with(Component(system, tuple(each.hosts)))
                 yield nodes, f"{name_of(rows[0])}, before -resume: {clipped(each.reason, 200)}"
 
