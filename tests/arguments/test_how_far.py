@@ -108,7 +108,10 @@ def test_a_point_that_says_nothing_is_remarked_and_not_quoted():
 
 @pytest.mark.parametrize(
     ("more", "why"),
-    [({"size": "smoke"}, "smoke size"), ({"fields": {"flags": ["oversubscribed"]}}, "themselves")],
+    [
+        ({"size": "smoke"}, "smoke size"),
+        ({"fields": {"flags": ["oversubscribed"]}}, "more threads than cores"),
+    ],
 )
 def test_speeds_that_are_not_the_machines_give_no_answer(more, why):
     found = assessment(series({1: 123, 2: 456}, **more))
@@ -178,7 +181,7 @@ def test_what_holds_of_the_largest_jobs_is_not_said_of_smaller_ones():
     [made] = assessment([*small, *series({1: 10, 2: 19, 8: 32}, atoms=9000)]).made_by("scaling")
     assert made.claim == "MD keeps at most 40% efficiency on 8 nodes"
     [made] = assessment([*small, *series({1: 10, 8: 72}, atoms=80000)]).made_by("scaling")
-    assert "On 8 nodes, allow 10,000 atoms a node" in made.action
+    assert "On 8 nodes, 10,000 atoms a node was enough" in made.action
 
 
 def test_a_system_that_gains_nothing_from_more_nodes_is_named():

@@ -53,6 +53,8 @@ def test_modules_varied_on_purpose_are_an_experiment():
     assert argument.claim == "Unevenly filled memory channels cost up to 49% of the bandwidth"
     assert "4 × 16 GiB fills 4 of 8 and gives 51%" in argument.cause
     assert [one.kind for one in assessment.context.findings if one.severity == "problem"] == []
+    assert "half" not in {node.system for node in assessment.health.fine_nodes}
+    assert [one.kind for one in assessment.health.doubts] == ["dimm-population"]
     front = composed(dataset).front
     assert front.question == "What do placement and power cost?"
     assert "8 × 16 GiB" in front.recommendations[0]

@@ -282,7 +282,7 @@ def test_one_work_that_changes_sides_as_it_grows_is_decided_by_size(tmp_path):
     other = run(1, dynamics(3, 8), dynamics(4, 32, 4), system="b")
     made = by_name(stored(tmp_path, runs, other))["systems-by-node"]
     assert "the size of the job decides" in made.claim
-    assert "nearest to the size of your own jobs" in made.action
+    assert "size of your own jobs: a first leads on 4 nodes" in made.action
 
 
 def test_a_setting_that_the_launches_do_not_separate_is_no_gain(tmp_path):

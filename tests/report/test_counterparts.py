@@ -181,6 +181,55 @@ def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(repo
     assert list(numbered) == []
 
 
+@pytest.mark.parametrize(
+    ("study", "statement"),
+    [
+        ("gpu-server", "5 of 6 codes scale well (3 on a growing problem)"),
+        ("gpu-server", "Monte Carlo (fp32, growing problem) 7.92×"),
+        ("gpu-server", "unless they mostly copy to and from the host"),
+        ("gpu-server", "GPUs that copy at the same moment get 29.6 GB/s each"),
+        ("gpu-server", "A job on several GPUs may reach less"),
+        ("gpu-server", "under 10 operations a byte (20 in matrix products)"),
+        ("gpu-server", "Plan long jobs of FP16 matrix products on"),
+        ("gpu-server", "level after 7 min of load"),
+        ("gpudirect", "0.10× to 1.07× the speed per GPU of ib-cluster, each at its best for the"),
+        ("gpudirect", "up to 3.22× as fast with InfiniBand as with Ethernet, both with host"),
+        ("gpudirect", "ib-cluster first leads on 2 GPUs"),
+        ("gpudirect", "InfiniBand has 200 Gbit/s and Ethernet 25"),
+        ("gpudirect", "MD on ib-cluster runs 1.09× as fast on one node's"),
+        ("gpudirect", "MD is Shakedown's own molecular dynamics"),
+        ("gpudirect", "for the job that gains most, the limit is 1.64×"),
+        ("interconnect", "and MPICH the worst"),
+        ("interconnect", "the widest gap is already 1.17× on one node"),
+        ("interconnect", "over InfiniBand, half of the best bandwidth"),
+        ("interconnect", "371,000 cells a node was enough, and less may be"),
+        ("power-affinity", "ib-cluster (4 GPUs): 0.64× to 0.87× that of pcie-server (8 GPUs)"),
+        ("power-affinity", "together move 119 GB/s, and with pageable memory one moves 15 GB/s"),
+        ("power-affinity", "A node's power includes the GPUs that a run left idle"),
+        ("power-affinity", "in Shakedown's Linpack, each in its lowest case"),
+        ("power-affinity", "Copies of matrix multiplication on pcie-server run side by side"),
+        ("vendor-lab", "A GPU of ib-cluster is the better buy if it costs less than 1.09×"),
+        ("vendor-lab", "Energy for Shakedown's Linpack and HPL on ib-cluster"),
+        ("vendor-lab", "The least ratio on pcie-server is 89.8×, with 8 GPUs"),
+        ("vendor-lab", "Dense solves on GPUs reach"),
+        ("vendor-lab", "Node for node, each system had a problem of its own size in HPL"),
+    ],
+)
+def test_a_statement_carries_the_condition_that_it_holds_under(report_of, study, statement):
+    text = f"{front_words(report_of(study))} {body_words(report_of(study))}"
+    assert statement in " ".join(text.split())
+
+
+def test_a_small_matrix_is_no_cause_where_a_smaller_share_of_it_did_better(report_of):
+    assert "too small to keep the GPU busy" in body_words(report_of("power-affinity"))
+    assert "too small to keep the GPU busy" not in body_words(report_of("vendor-lab"))
+
+
+def test_a_ranking_table_says_what_it_leaves_out_or_scales(report_of):
+    assert "others may rank otherwise" in words(report_of("gpudirect").blocks)
+    assert "takes the speed in proportion" in words(report_of("vendor-lab").blocks)
+
+
 def test_the_vendor_labs_first_page_is_brief_and_has_the_containers(report_of):
     front = report_of("vendor-lab").front
     assert max(len(sentence.split()) for sentence in front.answer) <= 22

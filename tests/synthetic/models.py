@@ -132,8 +132,10 @@ def _mpi(case):
 def _nccl(case):
     size, ranks = case.settings["bytes"], case.layout.ranks
     seconds = 2 * (ranks - 1) * road_of(case, size).seconds(size / ranks)
-    algbw = size / seconds / 1e9
-    return {"busbw": 2 * (ranks - 1) / ranks * algbw, "algbw": algbw, "latency": 1e6 * seconds}
+    busbw, part = 2 * (ranks - 1) / ranks * size / seconds / 1e9, (ranks - 1) / ranks
+    factors = {"all_reduce": 2 * part, "broadcast": 1, "sendrecv": 1}
+    algbw = busbw / factors.get(case.settings["operation"], part)
+    return {"busbw": busbw, "algbw": algbw, "latency": size / algbw / 1e3}
 
 
 def _spread_array(case):

@@ -31,6 +31,7 @@ from shakedown.model.dataset import Result
 
 Unfit = Literal["smoke", "disturbed", "degraded"]
 _SETTINGS = (*WHERE, TUNING, "device", "variant", "meter", "socket", "gpu_set", "gpu_model")
+CARRIER = Tagged("nccl")  # the library that carries the data changes no work
 _FILES = ("file", "folder")  # with which an import keeps undated logs apart
 _DEGRADED = 0.9  # of the speed of the system's best variant
 
@@ -104,7 +105,7 @@ def is_rated_at_any_size(row: Result) -> bool:
 
 def work_of(row: Result, group_by: str | None = None) -> Hashable:
     """A key that is equal for results of the same work, however each was run."""
-    free: list[str] = [*_SETTINGS, *_FILES, group_by or ""]
+    free: list[str] = [*_SETTINGS, CARRIER, *_FILES, group_by or ""]
     # Under weak scaling each rank adds work to a step.
     free += ["threads"] if row.has("weak") and depends_on_size(row) else COUNTS
     free += [Tagged("size"), "size"] if is_sized_to_fit(row) else []

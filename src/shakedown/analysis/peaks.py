@@ -34,7 +34,9 @@ def peak_of(row: Result, context: Context) -> Ceiling | None:
     return one.times(gpus_behind(row), f"{gpus_behind(row)} GPUs")
 
 
-def peak_in(kind: Literal["memory", "arithmetic"], row: Result, context: Context) -> Ceiling | None:
+def peak_in(
+    kind: Literal["memory", "arithmetic", "vector"], row: Result, context: Context
+) -> Ceiling | None:
     """That peak of the devices that the case used, whatever it did with them. It is fp64's."""
     unit = "GB/s" if kind == "memory" else "GFLOP/s"
     resolved = {**row.resolved, "precision": "fp64"}

@@ -20,7 +20,7 @@ from shakedown.arguments.system_fields import scores_by_system
 from shakedown.arguments.system_pairs import in_brief, range_score, scores_by_work
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
-from shakedown.document.rankings import remarks
+from shakedown.document.rankings import BY_UNIT, remarks
 from shakedown.topics.base import Evaluation
 
 
@@ -42,7 +42,11 @@ def answer(assessment: Assessment) -> Answer | None:
     elif len(every[0].main) == 1 and len(lead.scores) > room:
         scores = scores_by_system(every[0], context, room)
     # Page 1 quotes every unit, so the gravest remark on any of them belongs there.
-    unlike = remarks([one for overall in every for one in overall.main], context.name)
+    unlike = remarks(every[0].main, context.name) or [
+        f"{BY_UNIT[one.unit]}, {clause}"
+        for one in every[1:]
+        for clause in remarks(one.main, context.name)
+    ]
     notes = [*omissions(every[0], context)[:1], *unlike[:1]]
     ranked = {system for one in rankings(context) for system in one.systems}
     if unranked := [context.name(name) for name in context.configurations if name not in ranked]:

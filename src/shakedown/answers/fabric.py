@@ -16,10 +16,18 @@ from shakedown.answers.base import Answer, AnswerKind
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
 from shakedown.arguments.cases import amount, differs, job_label, lead_score
-from shakedown.arguments.fabric import port_gbit
 from shakedown.arguments.scaling import efficiency, judged_series, series_label
 from shakedown.arguments.scores import share_of_peak
-from shakedown.arguments.stacks import Choice, best_library, choice_of, contrary_to, lead_in, sides
+from shakedown.arguments.stacks import (
+    Choice,
+    best_library,
+    choice_of,
+    contrary_to,
+    gap_within_a_node,
+    lead_in,
+    sides,
+    unlike_ports,
+)
 from shakedown.core.wording import capital, counted, digits, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.results import metric_name
@@ -86,18 +94,16 @@ def answer(assessment: Assessment) -> Answer | None:
         chart=next((one.exhibit for one in made if isinstance(one.exhibit, Figure)), None),
         recommendations=list(filter(None, advice)),
         reference="Against",
-        caveat=_ports(lead, context),
+        caveat=_caveat(lead, choice, context),
         states=(_CHOICE,),
     )
 
 
-def _ports(pair: Pair, context: Evaluation) -> str:
-    """That the two networks differ in rate, and not only in kind."""
-    rows = pair.subject, pair.baseline
-    (one, other), (fast, slow) = (port_gbit(r, context) for r in rows), map(fabric_of, rows)
-    if not (one and other) or one == other or fast == slow:
-        return ""
-    return f"the ports differ in rate: {fast} has {digits(one)} Gbit/s and {slow} {digits(other)}"
+def _caveat(lead: Pair, choice: Choice, context: Evaluation) -> str:
+    """What else than the kind of network is in the gap."""
+    alone = gap_within_a_node(choice.applications[0], context) if choice.applications else None
+    within = f"the widest gap is already {times(alone.ratio.value)} on one node" if alone else ""
+    return "; ".join(filter(None, [unlike_ports(lead, context), within]))
 
 
 def _job_size(context: Evaluation) -> str:
@@ -138,10 +144,10 @@ def _on_the_library(pair: Pair, lead: Pair, choice: Choice, context: Evaluation)
             f"Build applications with {fast}.",
         )
     return (
-        f"Among the MPI libraries, {fast} has the best {metric_name(row)}, {amount(row)} against "
-        f"{amount(pair.baseline)} with {slow}, but no application ran with both over "
+        f"Among the MPI libraries, {fast} has the best {metric_name(row)}, {amount(row)}, and "
+        f"{slow} the worst, {amount(pair.baseline)}, but no application compared them over "
         f"{fabric_of(row)}.",
-        f"Before choosing an MPI, time your own application with {fast} and with {slow}.",
+        "Before choosing an MPI, time your own application with each library.",
     )
 
 

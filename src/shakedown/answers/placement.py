@@ -57,7 +57,8 @@ def _comparison(assessment: Assessment) -> tuple[list[Argument], list[Score]]:
     context, made = assessment.context, {one.name: one for one in assessment.made_by("systems")}
     pairs = [one for one in overall_rankings(context) if len(one.systems) == 2]
     pairs = [one for one in pairs if made[f"systems-by-{one.unit}"].summary]
-    shown = [one for one in pairs if one is pairs[0] or one.unit == "watt"]
+    # The lead by GPU and by watt may both go to the system that is slower by node.
+    shown = [one for one in pairs if one is pairs[0] or one.unit in ("node", "watt")]
     scores = [
         Score(score.measure, f"{score.result} that of {score.reference}", rows=score.rows)
         for score in (range_score(one, context) for one in shown)

@@ -22,9 +22,11 @@ from shakedown.arguments.scaling import (
 from shakedown.arguments.scaling_causes import has_one_gpu_a_node, packed_and_spread
 from shakedown.core.wording import capital, counted, digits, percent, times
 from shakedown.document.blocks import Figure
+from shakedown.model import OUR_PROGRAM
 from shakedown.topics.base import Evaluation
 
 _MODULES = ("scaling", "anomalies", "gpu_routes", "thresholds", "stacks", "fabric")
+_OURS = "Shakedown's own "
 _LEAST_ROWS = 5
 
 
@@ -88,7 +90,12 @@ def _spelled_out(shown: list[Series], context: Evaluation) -> Iterator[str]:
     for name in dict.fromkeys(one.last.row.benchmark for one in shown):
         title, short = context.title(name).partition(" (")[0], context.short_name(name)
         if "".join(word[0] for word in title.upper().split()) == short:
-            yield f"{short} is {title.lower()}"
+            is_ours = any(
+                one.last.row.program == OUR_PROGRAM
+                for one in shown
+                if one.last.row.benchmark == name
+            )
+            yield f"{short} is {_OURS if is_ours else ''}{title.lower()}"
 
 
 def _furthest(group: list[Series]) -> Series:
@@ -157,6 +164,8 @@ def _no_gain(worst: Series, group: list[Series], context: Evaluation) -> str:
         return ""
     over = f", over {fabric_of(row)}" if fabric_of(row) else ""
     jobs = "job" if is_on_cpu(row) else "GPU job"
+    if len({one.last.row.benchmark for one in own}) == 1:
+        jobs += f" of {program(row, context)}"
     return (
         f"On {context.name(row.configuration)}{over}, every {jobs} is slower on {reach(worst)} "
         f"than on {digits(start)}, at worst {times(worst.last.speedup.value)} as fast."
@@ -204,7 +213,8 @@ def _packing(furthest: Series, group: list[Series], context: Evaluation) -> str:
     if gain < 1 or gpus > spread.count:
         return ""
     return (
-        f"Keep a job within one node where it fits: {program(spread.row, context)} runs "
+        f"Keep a job within one node where it fits: {program(spread.row, context)}"
+        f"{context.on_system(spread.row)} runs "
         f"{times(gain)} as fast on one node's {counted(spread.count, 'gpus')} as on "
         f"{counted(spread.count, 'nodes')} with one each."
     )

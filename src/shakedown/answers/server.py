@@ -213,6 +213,8 @@ def _verdict(assessment: Assessment, node: Machine) -> str:
         return f"{suits} and can use several GPUs at once: every code tested keeps at least {kept}."
     if good:
         tally = f"{good} of {len(points)} codes scale well"
+        if growing := sum(one.efficiency >= EFFICIENT and one.row.has("weak") for one in points):
+            tally += f" ({growing} on a growing problem)"
         return (
             f"{suits} and divides well among GPUs: {tally}, but {code} keeps as little as {kept}."
         )
@@ -237,7 +239,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
     labelled = [(_subject(one, context), one) for one in ranked]
     return Figure(
-        f"These tests reach {shares} of a GPU's peak, each in its lowest case.",
+        f"These tests reach {shares} of a GPU's peak. A job on several GPUs may reach less.",
         partial(share_bars, labelled, context, each=True),
         [one.row for one in ranked],
     )

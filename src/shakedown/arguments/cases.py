@@ -171,6 +171,13 @@ def waiting_cause(pair: Pair, names: tuple[str, str], context: Analysis) -> str 
     )
 
 
+def port_gbit(row: Result, context: Evaluation) -> float:
+    """The rate of the one port that the ranks reported, or 0."""
+    machine, used = context.machine(row), str(row.resolved.get("transport", ""))
+    nics = machine.nics if machine else []
+    return next((nic.speed_gbit or 0 for nic in nics if used.partition(":")[2] == nic.name), 0)
+
+
 def stated(kind: type[Finding], rows: Iterable[Result], context: Evaluation) -> list[Finding]:
     """The findings of this kind that rest on no other results."""
     keys = {row.key for row in rows}

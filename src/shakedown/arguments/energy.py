@@ -52,9 +52,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
         return unjudged(_NAME, "the comparison of energy", rows, context)
     sound.sort(key=lambda one: one.factor)
     own, *others = grouped(sound, lambda one: one.gpu.row.configuration).values()
-    names = listing((context.name(one[0].gpu.row.configuration) for one in others), 3)
-    elsewhere = f" The least ratio on {names} is {times(others[0][0].factor)}." if others else ""
-    alike = (one for one in own if one.sides == own[0].sides)  # a span is of one pair of counts
+    alike = [one for one in own if one.sides == own[0].sides]  # a span is of one pair of counts
     savings = [same[0] for same in grouped(alike, lambda one: one.gpu.row.benchmark).values()]
     gpus, cpus = own[0].sides
     worst, where = savings[0], context.on_system(savings[0].gpu.row)
@@ -63,15 +61,17 @@ def arguments(assessment: Assessment) -> list[Argument]:
     outcome = f"need {span} less energy than the CPUs" if saves else f"save no energy on {work}"
     ends = [worst] if len(savings) == 1 else [worst, savings[-1]]
     each = listing(f"{times(one.factor)} in {_work(one, context)}" for one in ends)
+    each += ", each in its lowest case" if len(alike) > len(savings) else ""
+    what = listing(_work(one, context) for one in savings) if len(savings) <= 2 else "the same work"
     return [
         Argument(
             name=_NAME,
             section="energy",
             claim=f"For the same work, the GPUs{where} {outcome}",
             exhibit=_figure(savings, context),
-            evidence=f"With {cpus} against {gpus}, the ratio of energies is {each}. One meter read "
-            "the whole node, so the CPU runs also pay for the idle GPUs, which favours "
-            f"the GPU runs.{elsewhere}",
+            evidence=f"With {cpus} against {gpus}, the ratio of energies is {each}."
+            f"{_elsewhere(others, context)} One meter read the whole node, so the CPU runs also "
+            "pay for the idle GPUs, which favours the GPU runs.",
             cause=_cause(worst, context),
             action="Size the power supply and the cooling for the GPU runs, and the energy bill by "
             "the work done."
@@ -85,8 +85,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
             advice="To save energy, run on the GPUs whatever can use them." if saves else "",
             scores=[
                 Score(
-                    f"Energy for the same work{where}",
-                    f"{span} less on {gpus} than on {cpus}"
+                    f"Energy for {what}{where}",
+                    f"{span} less on {gpus} than on {cpus} beside idle GPUs"
                     if saves
                     else f"no saving on {gpus} in {work}",
                     rows=worst.rows,
@@ -94,6 +94,14 @@ def arguments(assessment: Assessment) -> list[Argument]:
             ],
         )
     ]
+
+
+def _elsewhere(systems: list[list[_Saving]], context: Evaluation) -> str:
+    if not systems:
+        return ""
+    names = listing((context.name(own[0].gpu.row.configuration) for own in systems), 3)
+    least = systems[0][0]
+    return f" The least ratio on {names} is {times(least.factor)}, with {least.sides[0]}."
 
 
 def _savings(context: Evaluation) -> Iterator[_Saving]:

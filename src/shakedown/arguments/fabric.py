@@ -24,6 +24,7 @@ from shakedown.arguments.cases import (
     is_judged,
     job_axis,
     line_over,
+    port_gbit,
     program,
     stated,
 )
@@ -177,13 +178,6 @@ def _fabric_cause(best: Road, worst: Road, share: float | None, context: Evaluat
     return " ".join(causes) or None
 
 
-def port_gbit(row: Result, context: Evaluation) -> float:
-    """The rate of the one port that the ranks reported, or 0."""
-    machine, used = context.machine(row), str(row.resolved.get("transport", ""))
-    nics = machine.nics if machine else []
-    return next((nic.speed_gbit or 0 for nic in nics if used.partition(":")[2] == nic.name), 0)
-
-
 def _full_port(road: Road, context: Evaluation) -> float | None:
     """The GB/s of its port, if large messages nearly fill it."""
     rate = port_gbit(road.first, context) / 8
@@ -232,7 +226,8 @@ def _curves(own: list[Road], names: list[str], context: Evaluation) -> Figure | 
     ceiling = context.ceiling(best.bandwidth) if best.bandwidth else None
     caption = "Latency and bandwidth between two nodes, by the size of the message."
     if half := _half_size(best):
-        caption = f"Half of the best bandwidth is reached with messages of {size(half)}."
+        which = f"With {names[0]}, half" if len(own) > 1 else "Half"
+        caption = f"{which} of the best bandwidth is reached with messages of {size(half)}."
     marks = [Mark(ceiling.value, "port", "y")] if ceiling else []
     exhibit = roads_exhibit(caption, named, marks, otherwise="Between two nodes, at best.")
     aliases = {name: variant_name(r.first) for name, r in pairs if "variant" in r.first.params}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from shakedown.analysis.ceilings import is_switched, nvlink_count
 from shakedown.analysis.dimensions import grouped, is_peer_capable, speed, value_of
-from shakedown.analysis.topology import path_between
+from shakedown.analysis.topology import path_between, pcie_switches
 from shakedown.arguments.base import Argument, Assessment, Score, severity
 from shakedown.arguments.scores import score_of, share_of_peak, status_of
 from shakedown.arguments.unjudged import unjudged, without_fault
@@ -53,7 +53,10 @@ def _argument(name: str, fabrics: list[GpuFabric], assessment: Assessment) -> Ar
     advice = ""
     if len(worst.matrix.ends) > 2 and worst.gap >= 1 + UNIFORM:
         where = context.on_system(worst.slowest)
-        advice = f"Give two-GPU jobs{where} the fastest pairs, {_some_pairs(worst.tiers[0])}."
+        advice = f"Give two-GPU jobs{where} the fastest pairs, {_some_pairs(worst.tiers[0])}"
+        if _share_a_host_link(worst.tiers[0], context):
+            advice += ", unless they mostly copy to and from the host: a pair shares that link"
+        advice += "."
     return Argument(
         name=name,
         section=worst.slowest.benchmark,
@@ -81,6 +84,12 @@ def _name(fabric: GpuFabric, context: Evaluation) -> str:
 def _some_pairs(tier: list[Result]) -> str:
     pairs = pairs_of(tier)
     return pair_names(pairs) if len(pairs) <= 4 else f"such as {pair_names(pairs[:2])}"
+
+
+def _share_a_host_link(tier: list[Result], context: Evaluation) -> bool:
+    machine = context.machine(tier[0])
+    switches = [set(group) for group in pcie_switches(machine)] if machine else []
+    return all(any(set(row.ends) <= group for group in switches) for row in tier)
 
 
 def _status(fabric: GpuFabric, context: Evaluation) -> Status:

@@ -241,8 +241,8 @@ def _peaks(pairs: list[Pair], context: Evaluation) -> str | None:
         if gpu and cpu:
             sentences[peak] = (
                 f"{capital(_work(pair.subject, context))} gains {times(pair.ratio.value)} because "
-                f"the peaks of {peak} are {times(pair.ratio.value * cpu / gpu)} apart, and on this "
-                f"problem the GPU reaches {percent(gpu)} of its own, the CPUs {percent(cpu)}."
+                f"the peaks of {peak} are {times(pair.ratio.value * cpu / gpu)} apart, and "
+                f"the GPU reaches {percent(gpu)} of its own, the CPUs {percent(cpu)}."
             )
     return " ".join(sentences.values()) or None
 

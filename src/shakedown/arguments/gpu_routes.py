@@ -204,7 +204,7 @@ def _wiring(row: Result, context: Evaluation) -> str | None:
     if not machine or len({gpu.numa for gpu in machine.gpus}) < 2:
         return None
     near = [nearest_adapters(machine, gpu) for gpu in machine.gpus]
-    cause = "The link between the sockets is likely the limit, because the far route must cross it"
+    cause = "That is likely because the far route must cross between the sockets"
     if crosses_nodes(row) and all(one and one.path != "SYS" for one in near):
         return f"{cause}. Every GPU has an adapter on its own socket, so this can be avoided."
     return f"{cause}."

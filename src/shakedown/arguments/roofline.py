@@ -123,9 +123,15 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
     if len(sides) == 1:
         claim = f"{capital(next(iter(sides)))} bounds all {len(found)} codes on {where}"
     opening = "The codes divide" if len(sides) > 1 else "That is"
+    under, how = f"{digits(line.ridge, 2)} operations a byte", ""
+    vector = peak_in("vector", line.memory.row, context)
+    if vector and vector.value < line.peak_gflops:  # only matrix products use the tensor cores
+        how = " on its tensor cores"
+        under = f"{digits(vector.value / _peak(line.memory), 2)} operations a byte"
+        under += f" ({digits(line.ridge, 2)} in matrix products)"
     balance = (
         f"{opening} because {where} can do {digits(line.ridge, 2)} double-precision "
-        "operations in the time that its memory delivers a byte."
+        f"operations{how} in the time that its memory delivers a byte."
     )
     return Argument(
         name="roofline",
@@ -140,8 +146,8 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
         ),
         evidence=sentences(*(_side(side, own) for side, own in sides.items())),
         cause=sentences(balance, shortfall_cause(worst_of(found), context) or ""),
-        action=f"For a code of under {digits(line.ridge, 2)} operations a byte, choose hardware by "
-        "its memory bandwidth; above that, by its arithmetic.",
+        action=f"For a code of under {under}, choose hardware by its memory bandwidth; above "
+        "that, by its arithmetic.",
         status="weak" if status_of_all(found) == "weak" else "neutral",
         weight=0.65,
         summary=f"{len(found)} codes reach {span(one.share for one in found)} of the peak that "

@@ -139,7 +139,8 @@ def series_label(series: Series, group: list[Series], context: Evaluation) -> st
     row, among = series.last.row, [one.last.row for one in group]
     own = [one for one in group if one.last.row.benchmark == row.benchmark]
     growth = "growing problem" if series.weak else "fixed problem"
-    more = [growth] if len({one.weak for one in own}) > 1 else []
+    # Beside fixed problems, an unmarked gain would read as a speed-up of the same job.
+    more = [growth] if len({one.weak for one in (group if series.weak else own)}) > 1 else []
     return case_label(row, among, context, *more, device=series.axis != "gpus")
 
 
@@ -286,7 +287,7 @@ def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
     can_gain = max(one.speedup.value for one in worst.points) > worst.knee.speedup.value
     action += ", unless the time to a result matters more than its cost." if can_gain else "."
     if work := least_work(worst, context):
-        action += f" On {reach(worst)}, allow {work}, the least that was efficient there."
+        action += f" On {reach(worst)}, {work} was enough, and less may be."
     return action
 
 
@@ -365,7 +366,7 @@ def _figure(
 
     def draw() -> Lines | Panels:
         charts = {
-            f"Over {plural(axis)}": _lines(own, shown, worst, context, by_fabric=bool(rivals))
+            f"Over {plural(axis)}": _lines(own, group, worst, context, by_fabric=bool(rivals))
             for axis, own in panels.items()
         }
         return Panels(charts) if len(charts) > 1 else next(iter(charts.values()))
@@ -406,12 +407,12 @@ def _spread(ranked: list[Series], needed: list[Series], most: int) -> list[Serie
 
 
 def _lines(
-    own: list[Series], shown: list[Series], worst: Series, context: Evaluation, *, by_fabric: bool
+    own: list[Series], group: list[Series], worst: Series, context: Evaluation, *, by_fabric: bool
 ) -> Lines:
     systems = [context.name(one.last.row.configuration) for one in own]
     is_by_system = len(set(systems)) == len(own) > 1
-    labels = [series_label(one, shown, context) for one in own]
-    if len(set(systems)) == 1 and len({one.last.row.configuration for one in shown}) == 1:
+    labels = [series_label(one, group, context) for one in own]
+    if len(set(systems)) == 1 and len({one.last.row.configuration for one in group}) == 1:
         labels = [label.removesuffix(context.on_system(own[0].last.row)) for label in labels]
     elif (
         is_by_system and len({a.removesuffix(b) for a, b in zip(labels, systems, strict=True)}) == 1

@@ -142,7 +142,8 @@ def _subject(found: list[Attained], several: str, context: Evaluation) -> str:
 def _dense(found: list[Attained], context: Evaluation) -> Argument:
     best, worst = max(found, key=lambda one: one.value), worst_of(found)
     products = reference_result(best, "matrix_product", context, "fp64")
-    subject, status = _subject(found, "Dense solves", context), status_of_all(found)
+    several = "Dense solves on GPUs" if best.device == "gpu" else "Dense solves"
+    subject, status = _subject(found, several, context), status_of_all(found)
     amount = (
         f"{span(one.share for one in found)} of peak"
         if best.peak
@@ -171,7 +172,7 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     )
     are_small = all(is_small_solve(one.row, context) for one in found)
     lowest = f"{with_detail('the lowest case', _label(worst, found, context))} reaches {low}"
-    lowest += ", likely for its small matrix" if is_small_solve(worst.row, context) else ""
+    lowest += ", likely for its small matrix" if _is_starved(worst, context) else ""
     return Argument(
         name="dense-solve",
         section=best.row.benchmark,
@@ -190,11 +191,27 @@ def _dense(found: list[Attained], context: Evaluation) -> Argument:
     )
 
 
+def _is_starved(one: Attained, context: Evaluation) -> bool:
+    """Whether its matrix is small, and no solve with less of one for each device did better."""
+
+    def matrix_each(solve: Attained) -> float:
+        return (number(solve.row, ORDER) or 0) ** 2 / _count(solve)
+
+    own = (row for row in context.best if row.benchmark == one.row.benchmark)
+    others = (attained(row, context) for row in own if is_quotable(row, context))
+    return is_small_solve(one.row, context) and not any(
+        other.device == one.device
+        and 0 < matrix_each(other) < matrix_each(one)
+        and other.share > one.share * (1 + context.margin)
+        for other in others
+    )
+
+
 def _dense_cause(
     best: Attained, worst: Attained, found: list[Attained], context: Evaluation
 ) -> str | None:
     first = shortfall_cause(worst, context) or guest_cause(worst, context) or ""
-    if not first and is_small_solve(worst.row, context):
+    if not first and _is_starved(worst, context):
         matrix = size(8 * (number(worst.row, ORDER) or 0) ** 2 // 1e6 * 1e6)
         which = "it" if best is worst else _case(worst, found, context)
         first = (

@@ -30,6 +30,7 @@ from shakedown.arguments.cases import (
     lead_score,
     on_job,
     own_label,
+    port_gbit,
     program,
     span_of,
     speed_words,
@@ -37,7 +38,7 @@ from shakedown.arguments.cases import (
     waiting_cause,
 )
 from shakedown.arguments.unjudged import unjudged
-from shakedown.core.wording import capital, counted, listing, times
+from shakedown.core.wording import capital, counted, digits, listing, times
 from shakedown.document.blocks import Figure, Table, table
 from shakedown.document.charts import Bar, Bars, Chart, Mark, Panels
 from shakedown.document.results import variant_name
@@ -132,8 +133,9 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
     alike = [at for at, one in enumerate(leads) if sides(one, context) == names]
     shown = [choice.applications[at] for at in dict.fromkeys((0, alike[-1]))]
     row, is_shown = lead.subject, differs(lead, context)
+    route, ports = _shared_route(lead, context), unlike_ports(lead, context)
     evidence = f"{capital(job_label(row, context))} gives {amount(row)} with {names[0]}, against "
-    evidence += f"{amount(lead.baseline)} with {names[1]}{_shared_route(lead, context)}."
+    evidence += f"{amount(lead.baseline)} with {names[1]}{route}."
     contrary = contrary_to(lead, choice.applications, context)
     if contrary:
         evidence += f" Against that, {_finding(contrary, context)}."
@@ -145,11 +147,14 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         runs = "Applications run" if len(programs) > 1 else f"{capital(programs[0])} runs"
         gain = ("up to " if len(alike) > 1 else "") + times(lead.ratio.value)
         claim = f"{runs} {gain} as fast with {names[0]} as with {names[1]}"
+        claim += route
         span = span_of(leads[at].ratio.value for at in alike)
         job, *other_jobs = {on_job(leads[at].subject).strip() for at in alike}
         where = capital(job) if job and not other_jobs else "In the largest jobs"
         summary = f"{where}, {listing(programs, 3)} ran {span} as fast with {names[0]} "
         summary += f"as with {names[1]}"
+        if route:
+            summary += route if len(alike) == 1 else ", the widest gap with host staging on both"
         summary += (
             ", small problems gaining most." if _by_size([leads[at] for at in alike]) else "."
         )
@@ -161,13 +166,15 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
             claim = f"Which of {names[0]} and {names[1]} is faster depends on the work"
             summary = f"{capital(_finding(lead, context))}, but {_finding(contrary, context)}."
             action = f"Time each application with {names[0]} and with {names[1]}."
-        advice = action if contrary or not crosses_nodes(row) else f"Use {names[0]} between nodes."
+        advice = f"Use {names[0]} between nodes{f' ({ports})' if ports else ''}."
+        advice = action if contrary or not crosses_nodes(row) else advice
     else:
         claim, advice = "No MPI or fabric was shown to be faster than another", ""
         summary = "No difference in application speed was shown between the ways of communicating."
         action = "Choose by cost and support, or repeat the launches to look for a smaller gap."
     first = waiting_cause(lead, names, context) or _by_latency(lead, choice, context)
-    causes = [first, _within_a_node(shown[0], context), library_effect(choice, context)]
+    causes = [first, ports and f"Beyond their kind, {ports}.", _within_a_node(shown[0], context)]
+    causes.append(library_effect(choice, context))
     cause = " ".join(filter(None, causes)) or None
     rows = [row for one in choice.applications for row in one.rows]
     return Argument(
@@ -211,16 +218,29 @@ def _by_size(leads: list[Pair]) -> bool:
     return all(len(own) > 1 and own == sorted(set(own)) for own in sizes)
 
 
-def _within_a_node(contest: Contest, context: Evaluation) -> str:
+def unlike_ports(pair: Pair, context: Evaluation) -> str:
+    """A clause that the two networks differ in rate, and not only in kind."""
+    rows = pair.subject, pair.baseline
+    (one, other), (fast, slow) = (port_gbit(r, context) for r in rows), map(fabric_of, rows)
+    if not (one and other) or one == other or fast == slow:
+        return ""
+    return f"the ports differ in rate: {fast} has {digits(one)} Gbit/s and {slow} {digits(other)}"
+
+
+def gap_within_a_node(contest: Contest, context: Evaluation) -> Pair | None:
     """The part of the gap that no network can have caused."""
     ends, point = (contest.ranked[0], contest.ranked[-1]), contest.points[0]
     fast, slow = (point.get(variant_of(row)) for row in ends)
     if not (fast and slow and crosses_nodes(ends[0])) or crosses_nodes(fast):
-        return ""
+        return None
     pair = versus(fast, slow, context)
-    if pair.ratio.value < 1 or not differs(pair, context):
+    return pair if pair.ratio.value >= 1 and differs(pair, context) else None
+
+
+def _within_a_node(contest: Contest, context: Evaluation) -> str:
+    if not (pair := gap_within_a_node(contest, context)):
         return ""
-    is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (fast, slow)]
+    is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (pair.subject, pair.baseline)]
     why = ", where the slower run also used TCP" if is_tcp == [False, True] else ""
     return f"Not all of it is the network's: the gap is {times(pair.ratio.value)} on one node{why}."
 
@@ -310,7 +330,8 @@ def _exhibit(shown: list[Contest], context: Evaluation) -> Figure | Table:
     if first and lead.ratio.value > (1 + context.margin) * first.ratio.value:
         caption = f"In {own_label(lead.subject, context)}, the lead of {fast} grows from "
         caption += f"{times(first.ratio.value)}{on_job(first.subject)} to "
-        caption += f"{times(lead.ratio.value)}{on_job(lead.subject)}."
+        caption += f"{times(lead.ratio.value)}{on_job(lead.subject)}"
+        caption += f"{_shared_route(lead, context)}."
     elif first:
         caption = f"The gap between {fast} and {slow} does not widen with the job."
 
@@ -336,9 +357,11 @@ def _relative(contest: Contest, context: Evaluation) -> Bars:
     bars = []
     for count, own in thinned(list(by_count.items()), max(1, min(6, MAX_BARS // len(others)))):
         for other in (row for row in others if variant_of(row) in own[-1]):
-            ratio = versus(own[-1][variant_of(other)], own[-1][variant_of(base)], context).ratio
+            pair = versus(own[-1][variant_of(other)], own[-1][variant_of(base)], context)
+            is_open = pair.verdict == "inconclusive" and pair.ratio.low is not None
+            text = times(pair.ratio.value) + (" (inconclusive)" if is_open else "")
             label = counted(count, axis) if axis else program(base, context)
             name = stack_name(other, beside, context)
-            bars.append(Bar(label, ratio.value, times(ratio.value), series=name))
+            bars.append(Bar(label, pair.ratio.value, text, series=name))
     mark = Mark(1, stack_name(base, beside, context))
     return Bars("Relative speed", bars, [mark], is_sorted=False)

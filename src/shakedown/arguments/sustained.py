@@ -160,7 +160,7 @@ def _evidence(load: _Load, context: Evaluation) -> str:
     for finding in (one for one in load.findings if isinstance(one, StressTemperature)):
         heat = f"the temperature peaks at {load.highest('peak_temperature'):.0f} °C"
         if finding.settled_after is not None and not load.is_brief:
-            heat += f" and is level after {duration(finding.settled_after)}"
+            heat += f" and is level after {duration(finding.settled_after)} of load"
         elif finding.still_rising:
             heat += " and had not levelled off"
     wrong = sum(map(value_of, load.stress.of("errors")))
@@ -201,7 +201,9 @@ def _action(load: _Load) -> str:
             f"Plan such arithmetic on {_rate(load)}, and not on the peak. Run a longer test "
             f"before signing off the cooling: {duration(load.seconds or 0)} is too short to judge."
         )
-    return f"Plan long jobs of dense arithmetic on {_rate(load)}."
+    precision = load.row.settings.get("precision")
+    work = f"{precision_name(precision)} matrix products" if precision else "such arithmetic"
+    return f"Plan long jobs of {work} on {_rate(load)}."
 
 
 def _summary(load: _Load, context: Evaluation) -> str:

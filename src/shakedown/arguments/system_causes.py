@@ -85,7 +85,8 @@ def _by_gpu_count(
     ratio = mean_ratio(equal, system, baseline)
     remains = has_more == (ratio.value > 1) and not is_tie(ratio, context.margin)
     extent = "partly because" if remains else "because"
-    return f"{gap} is {extent} {text}: on equal numbers the ratio is {times(ratio.value)}."
+    which = "the mean ratio" if len(equal) > 1 else "the ratio"
+    return f"{gap} is {extent} {text}: on equal numbers {which} is {times(ratio.value)}."
 
 
 def _by_cores(overall: OverallRanking, context: Evaluation) -> str | None:

@@ -17,8 +17,10 @@ from shakedown.document.blocks import Figure
 from shakedown.document.gains import one_change
 from shakedown.document.rankings import (
     MEASURES,
+    at_best,
     configuration,
     count_name,
+    hardware_used,
     performs,
     ratio_bar,
     rows_in,
@@ -269,7 +271,7 @@ def _figure(pair: _Pair, baseline: str) -> Figure:
     if len(bars) == 1:
         bars = [replace(bars[0], label=name), ratio_bar(base, Ratio(1), context.name(baseline))]
     caption = f"{name} has {ratios} the {MEASURES[overall.unit]} of {base}"
-    caption += ", each at its best configuration."
+    caption += f", each {at_best(overall.unit)}."
     if any(len(part.rankings) > 1 for part in shown):
         caption += " A bar is the geometric mean of a benchmark's problems."
     if not shown[0].count and len(overall.at_every_count) > len(overall.main):
@@ -300,6 +302,8 @@ def _evidence(pair: _Pair) -> str:
             work += f" with a {'growing' if row.has('weak') else 'fixed'} problem"
         if len({one.count for one in every}) > 1:
             work = joined(work, count_name(ranking))
+        elif ranking.unit == "watt" and len(set(map(configuration, ranking.entries))) == 1:
+            work = joined(work, hardware_used(ranking.entries[0]))
         return f"{work}: {', against '.join(sides)}"
 
     if len(every) == 1:
@@ -323,7 +327,7 @@ def _choice(pair: _Pair) -> tuple[str, str]:
         )
     if pair.ahead and pair.behind:
         return (
-            "Choose by the bar that is nearest to the size of your own jobs."
+            f"Choose by the size of your own jobs{_turn(pair)}."
             if pair.is_by_size
             else "Weigh each bar by its share of your own work before choosing.",
             f"{resource}, choose {pair.name} for {pair.works(pair.ahead)}, and {pair.base} for "
@@ -338,15 +342,35 @@ def _choice(pair: _Pair) -> tuple[str, str]:
             f"Find out why the same GPUs do less in {other} than in {best}.",
         )
     if pair.unit in ("node", "gpu"):
-        gap = min(max(part.ratio.value, 1 / part.ratio.value) for part in parts)
-        unit = plural(f"{pair.unit}s", 1)
-        action = (
-            f"{'Where they differ, a' if pair.level else 'A'} {unit} of {best} is the better buy "
-            f"if it costs less than {times(gap)} as much as one of {other}."
-        )
+        action = _break_even(pair, best, other)
     else:
         action = f"Prefer {best} for such work, after checking the gap on a problem of your own."
     return action, f"{resource}, choose {best}{f' for {pair.works(parts)}' if pair.level else ''}."
+
+
+def _turn(pair: _Pair) -> str:
+    """A clause on the smallest job in which the lead has changed, which may have no bar."""
+    overall = pair.overall
+    starts_ahead = overall.main[0].ratio(pair.system, pair.baseline).value > 1
+    for one in sorted(overall.at_every_count, key=lambda one: one.count or 0):
+        ratio = one.ratio(pair.system, pair.baseline)
+        if (ratio.value > 1) != starts_ahead and not pair.is_close(ratio):
+            return f": {pair.base if starts_ahead else pair.name} first leads on {count_name(one)}"
+    return ""
+
+
+def _break_even(pair: _Pair, best: str, other: str) -> str:
+    """By the single jobs, since a mean would recommend the wrong one for some of them."""
+    winner, loser = (pair.system, pair.baseline) if pair.ahead else (pair.baseline, pair.system)
+    ratios = [one.ratio(winner, loser) for one in pair.overall.at_every_count]
+    leads = [one.value for one in ratios if one.value > 1 and not pair.is_close(one)]
+    start = "A" if len(leads) == len(ratios) else "Where it leads, a"
+    leads = leads or [max(one.value for one in ratios)]
+    least, most = times(min(leads)), times(max(leads))
+    return (
+        f"{start} {plural(f'{pair.unit}s', 1)} of {best} is the better buy if it costs less than "
+        f"{least} as much as one of {other}"
+    ) + ("." if least == most else f"; for the job that gains most, the limit is {most}.")
 
 
 def _scores(pair: _Pair, most: int | None = None) -> list[Score]:
@@ -378,7 +402,7 @@ def in_brief(overall: OverallRanking, context: Evaluation) -> str:
         if any(worst is one for part in pair.parts for one in part.rankings):
             text += f" on average, and {least} in its worst job"
         else:
-            text += f", falling to {least} in a job on {count_name(worst)}"
+            text += f", and {least} in its worst job, on {count_name(worst)}"
     decides = "the work decides: " if pair.ahead and pair.behind else ""
     return f"{capital(scope_of(overall))}, {decides}{text}."
 

@@ -57,12 +57,14 @@ def arguments(assessment: Assessment) -> list[Argument]:
         action = f"Plan the capacity for {work} by the rate together, not by a lone job's."
     else:
         claim = "Independent jobs run side by side without slowing each other"
+        if len({_work(one, context) for one in sound}) == 1:
+            claim = f"Copies of {work} run side by side without slowing each other"
         if _share(worst) < 1 - context.margin:
             claim = f"Independent jobs side by side lose at most {percent(1 - _share(worst))}"
         cause = ""  # little is lost, so nothing needs one
         if spread:
             cause = f"They lose little because they exchange no data: by contrast, {spread}."
-        action = "For many separate runs, give each its own device: the rates add up."
+        action = "For many separate runs like these, give each its own device: the rates add up."
     return [
         Argument(
             name="throughput",

@@ -49,9 +49,11 @@ def arguments(assessment: Assessment) -> list[Argument]:
     is_slowed, virtual = _at_once(worst) < SLOWED, _slow_virtual_links(worst, context)
     pinning = _pinning(worst)
     if is_slowed:
-        advice = "Avoid loading data into all the GPUs of a node at the same moment."
+        # Taking turns is no remedy: together the GPUs still move more than one does.
+        each = _rate(value_of(worst.together[0].lone) * _at_once(worst))
+        advice = f"Overlap loading with work: GPUs that copy at the same moment get {each} each."
         action = (
-            f"Plan on {_rate(value_of(worst.together[0].lone) * _at_once(worst))} a GPU for codes "
+            f"Plan on {each} a GPU for codes "
             "that load or save on all GPUs in step, and keep data on the GPUs where possible."
         )
     elif virtual:
@@ -179,12 +181,12 @@ def _evidence(systems: list[HostTransfers], context: Evaluation) -> str:
     if healthy := healthy_text(limit_of(row, context), row.unit):
         first += f", where healthy links give {healthy}"
     more = []
-    if system.reduced:
-        kind = _memory(system.reduced[0][0])
-        more.append(f"with {kind} memory it moves {_by_direction(system.reduced)}")
     if system.together:
         most = system.together[0].together[-1]
         more.append(f"the {counted(copies_of(most), 'GPU')} together move {_rate(value_of(most))}")
+    if system.reduced:  # last, or the total would read as this memory's too
+        kind, who = _memory(system.reduced[0][0]), "one" if more else "it"
+        more.append(f"with {kind} memory {who} moves {_by_direction(system.reduced)}")
     text = f"{first}{_laggard(system)}." + (f" {capital(', and '.join(more))}." if more else "")
     if weak := _also_weak(systems, context):
         text += f" Transfers fall short on {weak} too."

@@ -53,11 +53,12 @@ _ENDINGS = {"crash": "crashed", "hang": "hung", "wrong-answer": "gave a wrong an
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     health, context = assessment.health, assessment.context
     gaps = [one for one in health.not_tested if not _is_of_cases(one)]
-    if not is_about_health(assessment) and (unused := list(filter(_is_unused, gaps))):
+    unused = [] if is_about_health(assessment) else list(filter(_is_unused, gaps))
+    if unused:
         gaps = [one for one in gaps if not _is_unused(one)]
         yield _unused(unused, health)
     if gaps:
-        yield _not_tested(gaps, assessment)
+        yield _not_tested(gaps, assessment, is_of_all=not unused)
     if rows := _lost_cases(health):
         yield _failed(rows, assessment)
     if is_about_health(assessment):
@@ -105,7 +106,8 @@ def _why(gap: NotTested) -> str:
     return _WHY.get(kind, "out of service" if is_gone else "unlike the other nodes")
 
 
-def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
+def _not_tested(gaps: list[NotTested], assessment: Assessment, *, is_of_all: bool) -> Argument:
+    """`is_of_all` if the study used every node, so that a count implies the rest were tested."""
     context = assessment.health.context
     by_reason = {
         why: [part for gap in own for part in gap.components]
@@ -124,6 +126,8 @@ def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
     )
     how = "tested" if is_whole else "fully tested"
     who = f"{count:,} of the {total:,} nodes" if total > max(count, 1) else "The machine"
+    if not is_of_all:
+        who = counted(count, "node")
     clauses = [f"{names_of(own, context)} ({why})" for why, own in by_reason.items()]
     short = [gap.why for gap in gaps if isinstance(gap, Untested)]
     counts = [one for one in short if isinstance(one, Shortfall) and one.kind == "gpu-missing"]
@@ -144,7 +148,7 @@ def _not_tested(gaps: list[NotTested], assessment: Assessment) -> Argument:
     return Argument(
         name="not-tested",
         section="health",
-        claim=f"{who} {'were' if 1 < count < total else 'was'} not {how}",
+        claim=f"{who} {'were' if count > 1 and who != 'The machine' else 'was'} not {how}",
         exhibit=None,
         evidence=evidence,
         cause="",

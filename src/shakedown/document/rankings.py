@@ -11,7 +11,8 @@ from shakedown.analysis.dimensions import (
     names_in,
     number,
 )
-from shakedown.analysis.entries import Entry, is_sized_to_fit
+from shakedown.analysis.energy import PARTIAL
+from shakedown.analysis.entries import CARRIER, Entry, is_sized_to_fit
 from shakedown.analysis.overall_rankings import Reason
 from shakedown.analysis.pairs import Ratio
 from shakedown.analysis.rankings import SPEED_UNITS, Ranking, Unit, problem_size
@@ -50,7 +51,7 @@ REASONS: dict[Reason, str] = {
     "part": "it ran on only a part of a node",
 }
 _HOW = (*COUNTS, *WHERE, *SCALING, TUNING, Tagged("length"), "device", "variant", "meter", "socket")
-_UNSAID = (*_HOW, "size", "gpu_set", "gpu_model", "file", "folder")
+_UNSAID = (*_HOW, CARRIER, "size", "gpu_set", "gpu_model", "file", "folder")
 
 
 def performs(unit: Unit, ratio: str, baseline: str) -> str:
@@ -108,7 +109,7 @@ def configuration(entry: Entry, *, tuning: bool = False) -> str:
     processes = [f"{digits(ranks)} processes"] if ranks > 1 else []
     processes += [counted(threads, "threads")] if threads > 1 else []
     is_implied = threads == 1 and ranks == entry.gpus
-    names = names_in(row, ["variant", TUNING, Tagged("length")]) if tuning else []
+    names = names_in(row, ["variant", TUNING, CARRIER, Tagged("length")]) if tuning else []
     tuned = [setting(row, name) for name in names if name in row.settings]
     return joined(hardware_used(entry), "" if is_implied else " of ".join(processes), *tuned)
 
@@ -142,7 +143,19 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
         found.insert(0, f"each system had a problem of its own size in {programs}")
     if any(one.entries[0].meter == "unnamed" for one in rankings):
         found.append("the results do not name their power meter")
+    if any(_pays_for_idle_gpus(entry) for one in rankings for entry in one.entries):
+        found.append("a node's power includes the GPUs that a run left idle")
     return list(dict.fromkeys(found))
+
+
+def _pays_for_idle_gpus(entry: Entry) -> bool:
+    is_of_node = entry.meter not in (None, "unnamed", *PARTIAL)
+    return is_of_node and 0 < (entry.gpus or 0) < entry.node_gpus * (entry.nodes or 1)
+
+
+def at_best(unit: Unit) -> str:
+    """How each system was run. More GPUs may give less for each, so their number is not free."""
+    return "at its best for the number of GPUs" if unit == "gpu" else "at its best configuration"
 
 
 def _on_counts(ranking: Ranking, name: Namer) -> Iterator[str]:

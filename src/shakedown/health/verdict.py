@@ -133,6 +133,12 @@ def _assess(context: Evaluation) -> Health:
     nodes = {one for one in nodes if one.hosts or one.system not in with_hosts}
     void = list(_void(tested, context))
     doubts = _doubts(problems, [*symptoms, *not_tested], context.dataset)
+    # A report on memory modules finds no fault in an uneven fitting, but may not call it fine.
+    doubts += [
+        one
+        for one in context.found(DimmPopulation)
+        if one.population.balance == "unbalanced" and one.severity != "problem"
+    ]
     absent = (one for gap in not_tested for one in gap.components)
     accounted = {*absent, *(one for own in void for one in own.components)}
     accounted |= {fault.component for fault in faults}

@@ -14,6 +14,7 @@ from shakedown.document.rankings import (
     BY_UNIT,
     MEASURES,
     REASONS,
+    at_best,
     configuration,
     count_name,
     remarks,
@@ -146,7 +147,12 @@ def _table(unit: Unit, own: list[Ranking], context: Evaluation) -> Table:
     systems = {system for one in own for system in one.systems}
     is_one_work = len(own) == 1
     caption = f"{BY_UNIT[unit]}{f' in {_subject(own[0])}' if is_one_work else ''}, "
-    caption += "each system at its best configuration. Systems that tie share a place."
+    caption += f"each system {at_best(unit)}. Systems that tie share a place."
+    works = {one.work for one in own}
+    if sum(one.unit == unit and one.work in works for one in rankings(context)) > len(own):
+        caption += " Each work is shown at one size of job, and others may rank otherwise."
+    if any(one.unscaled != one.systems for one in own):
+        caption += " Where the sizes of job differ, the ratio takes the speed in proportion."
 
     def make(chosen: str) -> Table:
         records = []
