@@ -15,6 +15,23 @@ SHAKEDOWN_ANYWHERE Byte pattern(std::uint64_t seed, std::size_t i) {
     return random_bits(seed, i / 8) >> (i % 8 * 8);
 }
 
+// Writes the pattern, eight bytes a call.
+struct Filling {
+    Byte* bytes;
+    std::size_t size;
+    std::uint64_t seed;
+    Byte flip;
+
+    SHAKEDOWN_ANYWHERE void operator()(std::size_t word) const {
+        if (8 * word + 8 <= size) {
+            reinterpret_cast<std::uint64_t*>(bytes)[word] =
+                random_bits(seed, word) ^ (flip * 0x0101010101010101u);
+            return;
+        }
+        for (std::size_t i = 8 * word; i < size; ++i) bytes[i] = pattern(seed, i) ^ flip;
+    }
+};
+
 // One end of a copy, in any of the three kinds of memory.
 class Buffer {
 public:
@@ -32,16 +49,16 @@ public:
 
     // With `flip` set, every byte differs from the pattern.
     void fill(std::uint64_t seed, Byte flip) {
-        Byte* bytes = data_;
-        if (device_) {
-            for_each_on_gpu(size_,
-                            [=] __device__(std::size_t i) { bytes[i] = pattern(seed, i) ^ flip; });
+        const Filling filling{data_, size_, seed, flip};
+        const std::size_t words = (size_ + 7) / 8;
+        if (pageable_) {
+            for_each_share(words, [=](std::size_t begin, std::size_t end) {
+                for (std::size_t word = begin; word < end; ++word) filling(word);
+            });
             return;
         }
-        fill_host(reinterpret_cast<std::uint64_t*>(bytes), size_ / 8, [=](std::size_t i) {
-            return random_bits(seed, i) ^ (flip * 0x0101010101010101u);
-        });
-        for (std::size_t i = size_ / 8 * 8; i < size_; ++i) bytes[i] = pattern(seed, i) ^ flip;
+        // Pinned memory too: the GPU reads slowly, and unevenly, what a CPU's cache still holds.
+        for_each_on_gpu(words, [=] __device__(std::size_t word) { filling(word); });
     }
 
     bool differs_from_pattern(std::uint64_t seed, std::size_t size) const {
