@@ -72,14 +72,15 @@ public:
     // Only for the queued route. Those between two ranks are matched in their order.
     virtual void exchange(const Transfers& sends, const Transfers& receives) = 0;
 
-    // In the next four, the lines of `panel`, `square` and `l` are columns, and all others are
+    // In the next five, the lines of `panel`, `square` and `l` are columns, and all others are
     // rows.
 
     // LU with partial pivoting. Returns, for each row in turn, the row that it was swapped with.
     virtual std::vector<int> factor(Block panel) = 0;
     // l = l u⁻¹, where u is the upper triangle of the square.
     virtual void divide_by_upper(Block square, Block l) = 0;
-    // u = l⁻¹ u, where l is lower triangular with ones on its diagonal.
+    // u = l⁻¹ u, where l is lower triangular with ones on its diagonal, and was prepared last.
+    virtual void prepare_lower(Block) {}
     virtual void solve_lower(Block l, Block u) = 0;
     // a -= l u
     virtual void subtract_product(Queue queue, Block a, Block l, Block u) = 0;

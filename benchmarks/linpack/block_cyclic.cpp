@@ -106,6 +106,7 @@ private:
 
     void eliminate(const Panel& panel) {
         swaps_.plan(panel);
+        backend_.prepare_lower(panel.square());
         const int next = panel.end();
         const bool more = next < system_.n;
         int column = grid_.columns.before(next);

@@ -63,7 +63,7 @@ void benchmark(Case& run) {
     const Route route =
         world::size() > 1 ? choose_gpu_route(run, nccl::is_available(), gpu_id()) : Route::staged;
     if (route == Route::queued) nccl::start();
-    GpuBackend backend(route);
+    GpuBackend backend(route, panel_width(run));
     run.note("blas", backend.blas_version());
     // With this, cuBLAS 13 may build fp64 products from integer ones, and beat the fp64 peak.
     const char* emulation = std::getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");

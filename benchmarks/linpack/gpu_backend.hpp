@@ -3,6 +3,7 @@
 
 #include "cusolver.hpp"
 #include "gpu_kernels.hpp"
+#include "lower_solver.hpp"
 #include "nccl.hpp"
 #include "shakedown/cublas.hpp"
 
@@ -24,7 +25,10 @@ struct GpuQueue {
 
 class GpuBackend : public Backend {
 public:
-    explicit GpuBackend(Route route) : route_(route), cusolver_(urgent_.stream) {}
+    GpuBackend(Route route, int widest_panel)
+        : route_(route),
+          cusolver_(urgent_.stream),
+          lower_(urgent_.stream, urgent_.cublas, widest_panel) {}
     ~GpuBackend() override {
         for (const cudaEvent_t event : events_) cudaEventDestroy(event);
     }
@@ -93,11 +97,8 @@ public:
                                  square.data, square.stride, l.data, l.stride));
     }
 
-    void solve_lower(Block l, Block u) override {
-        CUBLAS_CHECK(cublasDtrsm(urgent_.cublas, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER,
-                                 CUBLAS_OP_T, CUBLAS_DIAG_UNIT, u.length, u.lines, &plus_one,
-                                 l.data, l.stride, u.data, u.stride));
-    }
+    void prepare_lower(Block l) override { lower_.prepare(l); }
+    void solve_lower(Block l, Block u) override { lower_.solve(l, u); }
 
     void subtract_product(Queue queue, Block a, Block l, Block u) override {
         if (a.empty()) return;
@@ -135,5 +136,6 @@ private:
     Route route_;
     GpuQueue urgent_{Queue::urgent}, bulk_{Queue::bulk};
     Cusolver cusolver_;
+    LowerSolver lower_;
     std::vector<cudaEvent_t> events_;
 };

@@ -41,6 +41,11 @@ __global__ void copy_lines_kernel(Block to, const int* to_lines, Block from,
     }
 }
 
+__global__ void identity_kernel(Block to) {
+    const int line = blockIdx.x;
+    for (int i = threadIdx.x; i < to.length; i += threads) to.line(line)[i] = i == line;
+}
+
 __global__ void transpose_kernel(Block to, Block from) {
     __shared__ double held[tile][tile + 1];
     const int line = blockIdx.x * tile, position = blockIdx.y * tile, x = threadIdx.x;
@@ -78,6 +83,11 @@ void copy_lines(cudaStream_t stream, Block to, const int* to_lines, Block from,
     if (count == 0 || to.length == 0) return;
     const dim3 blocks(count, blocks_for(to.length, elements_a_block));
     copy_lines_kernel<<<blocks, threads, 0, stream>>>(to, to_lines, from, from_lines);
+    CUDA_CHECK(cudaGetLastError());
+}
+
+void identity(cudaStream_t stream, Block to) {
+    identity_kernel<<<to.lines, threads, 0, stream>>>(to);
     CUDA_CHECK(cudaGetLastError());
 }
 

@@ -12,6 +12,7 @@ void row_sums(cudaStream_t stream, RowSums* sums, const System& system, int firs
               const double* x);
 void copy_lines(cudaStream_t stream, Block to, const int* to_lines, Block from,
                 const int* from_lines, int count);
+void identity(cudaStream_t stream, Block to);
 void transpose(cudaStream_t stream, Block to, Block from);
 
 }  // namespace kernels

@@ -61,6 +61,8 @@ void print_traffic(const Traffic& traffic) {
 
 }  // namespace
 
+int panel_width(const Case& run) { return std::min(count(run, "n"), count(run, "nb")); }
+
 std::string solver_name(const Case& run) {
     return run.has("solver") ? run.text("solver") : "shakedown";
 }
@@ -75,7 +77,7 @@ Tuning tuning_of(Case& run, int default_chunk) {
 void measure(
     Case& run, Backend& backend,
     const std::function<std::unique_ptr<Solver>(const Grid&, const System&)>& make_solver) {
-    const int n = count(run, "n"), nb = std::min(n, count(run, "nb"));
+    const int n = count(run, "n"), nb = panel_width(run);
     const int p = count(run, "p"), q = count(run, "q");
     if (std::int64_t{p} * q != world::size()) {
         throw std::runtime_error("p × q must be the number of ranks, which is " +

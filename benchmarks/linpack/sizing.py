@@ -16,8 +16,8 @@ CORE_SIDE = {"smoke": 1536, "standard": 6144}
 GPU_SIDE = {"smoke": 8192, "standard": 65536}
 STANDARD_SHARE = 0.5  # of the memory, at most
 SOURCE_N, SOURCE_GPU_NB = 38400, 1920  # STFC's report on the WS-Tesla x8
-# One H100 gains 4% from deeper products. Among several, wider blocks would share the work unevenly.
-DEEP_N, DEEP_NB = 32768, 2048
+# One H100 gains from deeper products: nb, from each n on. Several would share the work unevenly.
+DEEP_NB = {65536: 4096, 32768: 2048}
 # In one row of GPUs, no row swap and no panel's factoring needs a message.
 MAX_GPUS_IN_A_ROW = 8
 # The planner expects seven steps or more, and a long solve runs once.
@@ -87,9 +87,10 @@ def _block_size(target: Target, n: int | None) -> int:
     if target.gpu and target.size == "source":
         return SOURCE_GPU_NB
     is_hopper = target.gpu and target.gpu.compute_capability == "9.0"
-    is_large = n >= DEEP_N if n else target.size != "smoke"
-    if is_hopper and target.ranks == 1 and is_large:
-        return DEEP_NB
+    order = n or GPU_SIDE.get(target.size, math.inf)
+    deep = [nb for least, nb in DEEP_NB.items() if order >= least]
+    if is_hopper and target.ranks == 1 and deep:
+        return max(deep)
     return block_size(target.machine.cpu, target.gpu)
 
 

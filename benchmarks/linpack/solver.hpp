@@ -24,7 +24,8 @@ std::unique_ptr<Solver> block_cyclic_solver(Backend& backend, const Grid& grid,
                                             Tuning tuning);
 std::unique_ptr<Solver> scalapack_solver(Backend& backend, const Grid& grid, const System& system);
 
-// These three read the case's parameters.
+// These four read the case's parameters.
+int panel_width(const shakedown::Case& run);
 std::string solver_name(const shakedown::Case& run);
 Tuning tuning_of(shakedown::Case& run, int default_chunk);
 void measure(shakedown::Case& run, Backend& backend,

@@ -78,8 +78,15 @@ public:
     void divide_by_upper(Block square, Block l) override {
         give(Queue::urgent, [=, this] { CpuBackend::divide_by_upper(square, l); });
     }
+    // As on a GPU, a solve uses what the triangle held when it was prepared.
+    void prepare_lower(Block l) override {
+        give(Queue::urgent,
+             [=, this] { prepared_.assign(l.data, l.line(l.lines - 1) + l.length); });
+    }
     void solve_lower(Block l, Block u) override {
-        give(Queue::urgent, [=, this] { CpuBackend::solve_lower(l, u); });
+        give(Queue::urgent, [=, this] {
+            CpuBackend::solve_lower({prepared_.data(), l.lines, l.length, l.stride}, u);
+        });
     }
     void subtract_product(Queue queue, Block a, Block l, Block u) override {
         give(queue, [=, this] {
@@ -119,6 +126,7 @@ private:
     Route route_;
     int ignored_mark_;
     double planted_error_;
+    std::vector<double> prepared_;
     std::map<Queue, Waiting> queues_;
     std::map<int, std::pair<Queue, long>> marks_;
 };

@@ -36,6 +36,11 @@ def test_every_grid_solves_the_system(programs, ranks):
     assert_right(run(programs["linpack"], cases(ranks, {"chunk": 2}) + large, ranks))
 
 
+def test_panels_wider_than_the_inverted_triangles_and_chunks_wider_than_a_stripe(programs):
+    shapes = [(3001, 513), (6001, 1500), (20_001, 4096)]
+    assert_right(run(programs["linpack"], cases(1, {}, {"chunk": 64}, shapes=shapes), 1))
+
+
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_every_grid_solves_the_system_through_nccl(programs, ranks):
     large = cases(ranks, NCCL | {"chunk": 4}, shapes=[(5_001, 512)])
