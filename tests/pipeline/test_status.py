@@ -1,4 +1,4 @@
-"""`shakedown status` before, during and after runs on a made-up partition."""
+"""`shakedown status` and `collect` before, during and after runs on a made-up partition."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import socket
 import pytest
 
 from shakedown.pipeline.slurm_jobs import SlurmJob
+from shakedown.store.read import load_dataset
 from support.made_up_site import MadeUpSite
 from support.runs import contents_of
 
@@ -109,3 +110,36 @@ def test_after_a_kill_and_in_a_retest(site, status):
     assert "n[1-8] (8) done done" in status()
     site.plan(site.begin(retest="n7"))
     assert status("--format", "json")["grid"].keys() == {"n7"}
+
+
+def test_collect_stores_what_a_stopped_run_measured_and_it_can_still_be_resumed(site, shakedown):
+    def collect(*words, status=0):
+        return shakedown("collect", "--outdir", site.outdir, *words, status=status)
+
+    def products():
+        results = load_dataset(site.outdir / "results.sqlite").results
+        return {(r.n, "incomplete" in r.flags) for r in results if r.benchmark == "gemm"}
+
+    def kill():
+        raise KeyboardInterrupt
+
+    assert "holds no run" in collect(status=2)
+    site.after_launch = kill
+    with pytest.raises(KeyboardInterrupt):
+        site.run(study=site.study)
+    assert "still going" in collect("--stopped", status=2)
+    starter = json.loads((site.attempt.folder / "starter.json").read_text())
+    site.attempt.save("starter.json", starter | {"host": "elsewhere"})
+    assert "add --stopped" in collect(status=2)
+    assert "is stored in" in collect("--stopped")
+    assert products() == {(1, True)}
+    nextflow_ends(site.attempt)
+    assert "already" in collect()
+    site.after_launch = None
+    site.run(study=site.study, resume=True)
+    assert products() == {(2, False)}
+
+
+def test_collect_leaves_a_run_that_measured_nothing(site, shakedown):
+    nextflow_ends(site.begin(study=site.study))
+    assert "before it measured" in shakedown("collect", "--outdir", site.outdir, status=2)

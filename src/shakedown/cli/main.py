@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "run a study and write its report",
     "plan": "list a study's cases on this machine, and the time they will take",
     "status": "show how far a run has come, from another terminal",
+    "collect": "store the finished launches of a run that will not be resumed",
     "list": "list the benchmarks and studies",
     "doctor": "check what this machine can run",
     "health": "say whether a machine is healthy, and name each fault",

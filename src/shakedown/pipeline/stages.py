@@ -173,6 +173,12 @@ def agent(attempt: Attempt, node: str) -> None:
 
 
 def aggregate(attempt: Attempt, _: str) -> None:
+    note_edits(attempt)
+    close(attempt)
+
+
+def close(attempt: Attempt) -> None:
+    """Account for the jobs that did not end, and store the run as it stands."""
     for job in attempt.jobs():
         if not attempt.has(f"ended-{job.name}.json"):
             if not attempt.problem(f"job-{job.name}"):
@@ -182,7 +188,6 @@ def aggregate(attempt: Attempt, _: str) -> None:
             record_unstarted(attempt, job, problem)
     remove_scratch(attempt)
     attempt.vault.empty()
-    note_edits(attempt)
     _store(attempt, finished=True)
     attempt.save("aggregated.json", True)
 
