@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 
 #include "kernels.hpp"
@@ -22,6 +23,14 @@ void store_past_cache(double* to, Vector value) { _mm256_stream_pd(to, value); }
 using Vector = __m128d;
 void store_past_cache(double* to, Vector value) { _mm_stream_pd(to, value); }
 #endif
+
+// In [-1, 1). Some cores take longer over random_signed()'s products than over the memory traffic.
+double scrambled(std::uint64_t seed, std::uint64_t index) {
+    const std::uint64_t bits = seed + index * 0x9e3779b97f4a7c15;
+    return std::bit_cast<double>((bits ^ bits << 17) >> 12 | 0x4000000000000000) - 3;
+}
+
+using Inputs = InputsFrom<scrambled>;
 
 struct Arrays {
     HostArray<double> a, b, c;

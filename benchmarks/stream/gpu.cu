@@ -19,6 +19,8 @@ __global__ void __launch_bounds__(1024)
     a[i] = {Kernel::apply(from_b.x, from_c.x), Kernel::apply(from_b.y, from_c.y)};
 }
 
+using Inputs = InputsFrom<random_signed>;
+
 struct Arrays {
     DeviceArray<double2> a, b, c;
 };

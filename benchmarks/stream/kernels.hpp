@@ -32,9 +32,10 @@ struct Triad {
 };
 
 // The inputs as functions of the index, so that a check does not trust what memory holds.
-struct Inputs {
+template <auto value>
+struct InputsFrom {
     std::uint64_t b_seed, c_seed;
 
-    SHAKEDOWN_ANYWHERE double b(std::size_t i) const { return shakedown::random_signed(b_seed, i); }
-    SHAKEDOWN_ANYWHERE double c(std::size_t i) const { return shakedown::random_signed(c_seed, i); }
+    SHAKEDOWN_ANYWHERE double b(std::size_t i) const { return value(b_seed, i); }
+    SHAKEDOWN_ANYWHERE double c(std::size_t i) const { return value(c_seed, i); }
 };

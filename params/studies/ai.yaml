@@ -12,7 +12,7 @@ experiments:
 
   # One model on one GPU to all of a node's, on one node to all, and on one GPU without our kernels.
   - {benchmark: transformer, params: {device: gpu, gpus: sweep, precision: &both [bf16, fp8]}, energy: true}
-  - {benchmark: transformer, params: {device: gpu, nodes: sweep, gpus: all}}
+  - {benchmark: transformer, params: {device: gpu, nodes: sweep, gpus: all}, only_with: several-nodes}
   - {benchmark: transformer, params: {device: gpu, gpus: 1}, variants: [eager]}
 
   # The models that only several GPUs can hold. One that the machine cannot is skipped.
