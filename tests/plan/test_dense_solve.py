@@ -71,8 +71,9 @@ def test_linpack_takes_the_whole_machine_unless_told_otherwise(tmp_path, params,
 @pytest.mark.parametrize(
     ("params", "size", "nb"),
     [
-        ("gpus: 1", "full", 2048),
-        ("gpus: 1", "standard", 2048),
+        ("gpus: 1", "full", 4096),
+        ("gpus: 1", "standard", 4096),
+        ("gpus: 1, n: 40000", "standard", 2048),
         ("gpus: 1", "smoke", 1024),
         ("gpus: 1", "source", 1920),
         ("gpus: 1, n: 16384", "full", 1024),

@@ -19,54 +19,37 @@ from speed.linpack_traffic import RECEIVED, RECEIVED_BYTES, SENT, SENT_BYTES, VA
 PROJECT = Path(__file__).parents[2]
 H100 = Gpu(0, compute_capability="9.0", memory_bytes=81559 * 2**20)
 RPEAK = 132 * 256 * 1.98e9
+PANEL_WIDTH, PANEL_ROWS = 1024, (2048, 92160)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    # Measured on one H100.
-    product: float  # FLOP/s of the slowest fp64 product
-    memory: float  # B/s of triad
-    # No panel was timed alone. Panels follow each other, so a whole small solve bounds their time.
-    column_seconds: float  # that solve's time, for each column
-    panel_rows: float  # the mean height of its panels; a taller one takes longer in proportion
+    # Measured on one H100, for 1,024 columns, by linpack_rates.cu; the memory's by `stream`.
+    product: float = 51.8e12  # FLOP/s
+    solving_u: float = 28.0e12
+    solving_l: float = 15.3e12
+    inverting: float = 0.25e-3  # s
+    short_panel: float = 3.27e-3  # s, for the first of PANEL_ROWS
+    tall_panel: float = 16.81e-3  # s, for the second; the heights between lie on or under the line
+    memory: float = 3112e9  # B/s
     # Given.
     bandwidth: float = 400e9 / 8  # B/s of a GPU each way, with nothing more for NVLink
     latency: float = 5e-6
     # Assumed.
-    triangular: float = 0.5  # the share of `product` at which triangular systems are solved
     launch: float = 100e-6  # for an urgent call to get multiprocessors from a running product
     hindrance: float = 0.125  # the share of their speed that products lose while messages move
     host_seconds: float = 1e-3  # of bookkeeping and waking, for each step and each round
 
 
-def measured(benchmark, metric, condition="1"):
-    """The parameters n and nb, and the value, of the GPU's results in examples/h100."""
-    query = f"""
+def measured_solve():
+    """The H100's solve in examples/h100-h200, and its seconds."""
+    query = """
         SELECT json_extract(resolved, '$.n'), json_extract(resolved, '$.nb'), value FROM results
-        WHERE benchmark = ? AND metric = ? AND status = 'ok' AND {condition}
-        AND json_extract(params, '$.device') = 'gpu' AND json_extract(params, '$.meter') IS NULL"""
-    database = PROJECT / "examples/h100/results.sqlite"
+        WHERE system = 'h100' AND benchmark = 'linpack' AND metric = 'elapsed'"""
+    database = PROJECT / "examples/h100-h200/results.sqlite"
     with closing(sqlite3.connect(f"{database.as_uri()}?immutable=1", uri=True)) as connection:
-        return sorted(connection.execute(query, (benchmark, metric)))
-
-
-def measured_solves():
-    own = "json_extract(resolved, '$.solver') = 'shakedown'"
-    return [
-        (Solve(n, nb, 1, 1, chunk=16384 // nb), seconds)
-        for n, nb, seconds in measured("linpack", "elapsed", own)
-    ]
-
-
-def h100_inputs():
-    products = measured("gemm", "rate", "json_extract(params, '$.precision') = 'fp64'")
-    small, seconds = measured_solves()[0]
-    return Inputs(
-        product=1e9 * min(rate for *_, rate in products),
-        memory=1e9 * min(rate for *_, rate in measured("stream", "triad")),
-        column_seconds=seconds / small.n,
-        panel_rows=(small.n + small.nb) / 2,
-    )
+        [(n, nb, seconds)] = connection.execute(query)
+    return Solve(n, nb, 1, 1, chunk=16384 // nb), seconds
 
 
 def planned(gpus):
@@ -131,7 +114,8 @@ class Timeline:
             queues.run_urgent(self._copying(entrants * width) + self._factoring(entrants, width))
         if self.solve.p > 1:
             queues.run_urgent(self._going_round(step.squares()), inputs.hindrance)
-            queues.run_urgent(self._copying(rows * width) + self._solving(rows, width))
+            solving = self._solving(rows, width, inputs.solving_l)
+            queues.run_urgent(self._copying(rows * width) + solving)
 
     def _pass_on(self, step):
         """No rank starts before all are ready, and none goes on before the last has the panel."""
@@ -144,13 +128,15 @@ class Timeline:
     def _eliminate(self, step, column, queues):
         inputs, width, rows = self.inputs, step.width, int(step.below.max())
         queues.run_urgent(inputs.host_seconds, 0)
+        queues.run_urgent(inputs.launch + inputs.inverting * width / PANEL_WIDTH)
         for start, count, is_next_panel in step.chunks(column):
             chunk_updated = start // (self.solve.chunk * self.solve.nb)
             queues.wait_for(chunk_updated)
             if self.solve.p > 1:
                 queues.run_urgent(self._exchanging(step.swaps(count)), inputs.hindrance)
             copies = 5 if self.solve.p > 1 else 3
-            queues.run_urgent(copies * self._copying(width * count) + self._solving(count, width))
+            solving = self._solving(count, width, inputs.solving_u)
+            queues.run_urgent(copies * self._copying(width * count) + solving)
             product = 2 * rows * width * count / inputs.product
             if is_next_panel:
                 queues.run_urgent(product)
@@ -165,11 +151,14 @@ class Timeline:
         return inputs.host_seconds + VALUE * values / inputs.memory + messages
 
     def _factoring(self, rows, width):
-        return width * self.inputs.column_seconds * max(1, rows / self.inputs.panel_rows)
+        """A wider panel is several of those that were timed, with products between them."""
+        inputs, (short, tall) = self.inputs, PANEL_ROWS
+        share = max(0, rows - short) / (tall - short)
+        timed = inputs.short_panel + share * (inputs.tall_panel - inputs.short_panel)
+        return width * (timed / PANEL_WIDTH + rows * max(0, width - PANEL_WIDTH) / inputs.product)
 
-    def _solving(self, count, width):
-        inputs = self.inputs
-        return inputs.launch + count * width**2 / (inputs.triangular * inputs.product)
+    def _solving(self, count, width, rate):
+        return self.inputs.launch + count * width**2 / rate
 
     def _copying(self, values):
         return self.inputs.launch + 2 * VALUE * values / self.inputs.memory
@@ -193,8 +182,9 @@ def share_of_rpeak(solve, inputs):
 
 def what_ifs(inputs):
     return {
-        "panels take half as long": replace(inputs, column_seconds=inputs.column_seconds / 2),
-        "panels take twice as long": replace(inputs, column_seconds=inputs.column_seconds * 2),
+        "panels take twice as long": replace(
+            inputs, short_panel=2 * inputs.short_panel, tall_panel=2 * inputs.tall_panel
+        ),
         "products are 10% slower": replace(inputs, product=inputs.product * 0.9),
         "NCCL reaches half of the port's rate": replace(inputs, bandwidth=inputs.bandwidth / 2),
         "messages stop the products": replace(inputs, hindrance=1),
@@ -203,13 +193,12 @@ def what_ifs(inputs):
 
 
 def main():
-    inputs = h100_inputs()
+    inputs, (solve, seconds) = Inputs(), measured_solve()
+    model, real = (
+        operations(solve.n) / 1e12 / each for each in (Timeline(solve, inputs).seconds(), seconds)
+    )
     print(f"{inputs}\n\nOne GPU, in TFLOP/s:")
-    for solve, seconds in measured_solves():
-        model, real = (
-            operations(solve.n) / 1e12 / s for s in (Timeline(solve, inputs).seconds(), seconds)
-        )
-        print(f"  n {solve.n}, nb {solve.nb}: {model:.1f} by the model, {real:.1f} measured")
+    print(f"  n {solve.n}, nb {solve.nb}: {model:.1f} by the model, {real:.1f} measured")
     print("\nBy the model alone, of Rpeak:")
     for gpus in (8, 32, 64, 256):
         solve = planned(gpus)

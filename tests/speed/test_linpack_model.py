@@ -6,28 +6,28 @@ import pytest
 
 from speed.linpack_model import (
     RPEAK,
+    Inputs,
     Timeline,
-    h100_inputs,
-    measured_solves,
+    measured_solve,
     planned,
     share_of_rpeak,
 )
 from speed.linpack_traffic import RECEIVED_BYTES, SENT_BYTES, Solve, traffic
 
-INPUTS = h100_inputs()
+INPUTS = Inputs()
 SMALL = Solve(180_224, 2048, 2, 2, 8)
 
 
 def test_it_is_never_faster_than_the_h100_was():
-    solves = measured_solves()
-    assert [solve.n for solve, _ in solves] == [16384, 92160]
-    for solve, seconds in solves:
-        assert Timeline(solve, INPUTS).seconds() > seconds
+    solve, seconds = measured_solve()
+    assert solve.n == 92160
+    assert Timeline(solve, INPUTS).seconds() > seconds
 
 
 def test_with_all_else_free_only_the_products_take_time():
-    free = {"column_seconds": 0, "latency": 0, "launch": 0, "host_seconds": 0}
-    endless = dict.fromkeys(["memory", "bandwidth", "triangular"], 1e30)
+    waits = ["short_panel", "tall_panel", "inverting", "latency", "launch", "host_seconds"]
+    free = dict.fromkeys(waits, 0)
+    endless = dict.fromkeys(["memory", "bandwidth", "solving_u", "solving_l"], 1e30)
     share = share_of_rpeak(Solve(131_072, 256, 2, 2), replace(INPUTS, **free, **endless))
     assert share == pytest.approx(INPUTS.product / RPEAK, rel=0.01)
 
@@ -38,7 +38,7 @@ def test_on_a_slow_network_the_busiest_ranks_bytes_bound_the_time():
     assert least < Timeline(SMALL, slow).seconds() < 3 * least
 
 
-@pytest.mark.parametrize("cost", ["column_seconds", "latency", "launch", "hindrance"])
+@pytest.mark.parametrize("cost", ["short_panel", "tall_panel", "inverting", "latency", "launch", "hindrance"])
 def test_every_cost_counts(cost):
     dearer = replace(INPUTS, **{cost: 2 * getattr(INPUTS, cost)})
     assert share_of_rpeak(SMALL, dearer) < share_of_rpeak(SMALL, INPUTS)
