@@ -283,7 +283,7 @@ def test_junit_and_the_terminal_tell_all_four_verdicts(tmp_path, capsys):
 
 
 def test_the_shipped_criteria_on_the_real_h100(tmp_path, capsys):
-    shutil.copy(PROJECT / "examples/h100/results.sqlite", tmp_path)
+    shutil.copy(PROJECT / "examples/h100-server/results.sqlite", tmp_path)
     first_card = ["--run", "20261225-112704-d25f24", "--run", "20261225-113203-58fcc8"]
     command = ["accept", "--db", tmp_path, *first_card, "--criteria"]
     _, data = answer(capsys, *command, PROJECT / "params/criteria/h100-node.yaml")

@@ -1,4 +1,4 @@
-"""What the analysis makes of the measured runs in examples/h100."""
+"""What the analysis makes of the measured runs in examples/h100-server."""
 
 import shutil
 from pathlib import Path
@@ -16,7 +16,7 @@ from shakedown.topics.top500 import linpack_results
 
 @pytest.fixture(scope="module")
 def evaluation(tmp_path_factory):
-    copy = shutil.copy(PROJECT / "examples/h100/results.sqlite", tmp_path_factory.mktemp("h100"))
+    copy = shutil.copy(PROJECT / "examples/h100-server/results.sqlite", tmp_path_factory.mktemp("h100"))
     return evaluate(load_dataset(Path(copy)))
 
 

@@ -103,6 +103,6 @@ def test_findings_need_no_charting_library():
         "import sys; sys.path.insert(0, 'src');"
         "sys.modules['altair'] = sys.modules['vl_convert'] = None;"
         "from shakedown.cli.main import main;"
-        "sys.exit(main(['findings', '--db', 'examples/h100/results.sqlite']))"
+        "sys.exit(main(['findings', '--db', 'examples/h100-server/results.sqlite']))"
     )
     subprocess.run([sys.executable, "-c", program], cwd=PROJECT, check=True, capture_output=True)

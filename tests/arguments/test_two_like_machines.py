@@ -1,10 +1,11 @@
-"""Two machines that differ in one thing: the shipped H100 against the H200, and its variations."""
+"""Two machines that differ in one thing: measured figures of an H100 and an H200, and variations."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from golden.corpus import PROJECT, build
+from golden.corpus import build
 from shakedown.cli.main import main
 from shakedown.report.body import fitting
 from shakedown.store.read import load_dataset
@@ -12,7 +13,7 @@ from support.documents import assessed, body_words, composed, section, stored, w
 from support.rivals import PRODUCT, dynamics, one_gpu
 from support.verdicts import answer, case, database, measured, run
 
-TABLE = (PROJECT / "examples/h100-h200/results.csv").read_text().splitlines()
+TABLE = Path(__file__).with_name("h100-h200.csv").read_text().splitlines()
 NAMES = {"transformer": "language model"}
 
 

@@ -253,7 +253,7 @@ def test_the_table_leads_with_the_regression_and_cannot_steer_the_terminal(tmp_p
 
 
 def test_two_real_runs_of_one_h100_show_no_regression(tmp_path, capsys):
-    shutil.copy(PROJECT / "examples/h100/results.sqlite", tmp_path)
+    shutil.copy(PROJECT / "examples/h100-server/results.sqlite", tmp_path)
     runs = ["--run", "20261225-112704-d25f24", "--run", "20261225-113203-58fcc8"]
     status, data = answer(capsys, "compare", tmp_path, tmp_path, *runs, "--only", "stream")
     on_gpu = {one["verdict"] for one in data["results"] if one["params"]["device"] == "gpu"}

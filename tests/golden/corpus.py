@@ -46,7 +46,7 @@ NAMES = ["h100", "published", "logs", *SYNTHETIC, *FAULTS]
 def build(name, folder):
     database = folder / "results.sqlite"
     if name == "h100":
-        shutil.copy(PROJECT / "examples/h100/results.sqlite", database)
+        shutil.copy(PROJECT / "examples/h100-server/results.sqlite", database)
     elif name in FAULTS:
         store_runs(database, FAULTS[name]())
     elif name in SYNTHETIC:

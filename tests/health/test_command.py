@@ -105,7 +105,7 @@ def test_the_report_gives_the_verdict_and_each_fault(tmp_path):
 
 
 def test_the_stored_h100_passes_its_checks(shakedown):
-    db = PROJECT / "examples/h100/results.sqlite"
+    db = PROJECT / "examples/h100-server/results.sqlite"
     data = json.loads(shakedown("health", "--db", db, "--format", "json"))
     assert "reference" in {check["basis"] for check in data["checked"]}
 

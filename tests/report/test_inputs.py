@@ -114,6 +114,6 @@ def test_a_file_of_edits_leaves_the_studys_question_while_it_is_the_only_one(fol
 
 
 def test_a_shipped_study_that_was_stored_without_an_answer_gets_its_own():
-    dataset = load_dataset(PROJECT / "examples/h100/results.sqlite")
+    dataset = load_dataset(PROJECT / "examples/h100-server/results.sqlite")
     usual = usual_inputs(dataset.of_runs(["20261225-113203-58fcc8"]))
     assert (usual.options.answer, usual.options.text) == ("server", {})

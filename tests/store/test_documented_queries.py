@@ -71,6 +71,6 @@ def test_a_query_finds_what_was_planted(tmp_path, title):
 
 
 def test_the_latest_triad_of_the_real_h100(tmp_path):
-    path = shutil.copy(PROJECT / "examples/h100/results.sqlite", tmp_path)
+    path = shutil.copy(PROJECT / "examples/h100-server/results.sqlite", tmp_path)
     (row,) = rows_of(path, QUERIES["Each system's latest values"])
     assert row[:4] == ("h100", "vm", 0, 3076)
