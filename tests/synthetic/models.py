@@ -8,7 +8,7 @@ import math
 from shakedown.analysis.ceilings import cpu_arithmetic, gpu_arithmetic, gpu_memory
 from shakedown.analysis.dimms import population_of
 from shakedown.analysis.topology import path_between
-from synthetic.network import road_of, step_of
+from synthetic.network import LINK_GBS, road_of, step_of
 from synthetic.systems import CHANNELS
 
 # Atom-steps a second, of a core and of a GPU; and the atoms of the site's datasets.
@@ -112,7 +112,7 @@ def _p2p(case):
     settings = case.settings
     path = path_between(case.node, settings["src"], settings["dst"])
     direct = settings["peer_access"] == "on" and path != "SYS"
-    rate = {"NV6": 132, "PIX": 52, "PHB": 44}[path] if direct else 24
+    rate = LINK_GBS[path if direct else "SYS"]
     if settings["direction"] == "bi":
         return {"bandwidth": 1.9 * rate}
     return {"bandwidth": rate, "latency": 1.4 if direct else 11}
@@ -133,6 +133,9 @@ def _nccl(case):
     size, ranks = case.settings["bytes"], case.layout.ranks
     seconds = 2 * (ranks - 1) * road_of(case, size).seconds(size / ranks)
     busbw, part = 2 * (ranks - 1) / ranks * size / seconds / 1e9, (ranks - 1) / ranks
+    if case.settings["operation"] == "alltoall" and case.layout.nodes > 1:
+        own = case.layout.ranks_per_node  # which all send through the node's ports
+        busbw *= (ranks - 1) / (own * (ranks - own))
     factors = {"all_reduce": 2 * part, "broadcast": 1, "sendrecv": 1}
     algbw = busbw / factors.get(case.settings["operation"], part)
     return {"busbw": busbw, "algbw": algbw, "latency": size / algbw / 1e3}
@@ -174,7 +177,6 @@ def _burn(case):
         "sustained_rate": rate,
         "errors": 0,
         "ecc_errors": 0,
-        "peak_temperature": 68,
         "settling_time": 410,
         "throttled_share": 0,
         "power_limit_share": 98,

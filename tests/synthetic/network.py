@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
+from shakedown.analysis.topology import path_between
 from shakedown.machine.fabric import active_compute_ports
 
 _LIBRARIES = {"openmpi": "Open MPI", "mpich": "MPICH", "site": "the site's MPI"}
 _OVERHEAD = {"openmpi": 1.0, "mpich": 1.15, "site": 0.9}
+LINK_GBS = {"NV6": 132, "PIX": 52, "PHB": 44, "SYS": 24}  # between two GPUs; SYS is by the host
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ def road_of(case, size=0):
     if gloo:
         return Road(latency, gbs, notes | {"collectives": "gloo"})
     if carrier == "nccl":
+        pairs = combinations({index for own in layout.gpus for index in own}, 2)
+        gbs = min([gbs, *(LINK_GBS[path_between(case.node, *pair)] for pair in pairs)])
         return Road(latency + 4, gbs, {"nccl": "synthetic", "transport": notes["transport"]})
     return Road(latency * _OVERHEAD[stack], gbs, notes | {"mpi": _LIBRARIES[stack]})
 

@@ -105,6 +105,8 @@ def _cases(modelled, planned, hosts, noise):
         for repeat in range(1, group.repeats + 1):
             error = noise.lognormvariate(0, NOISE)
             samples = {name: [value * error] for name, value in figures.items()}
+            if "peak_temperature" in benchmark.metrics and "meter" not in params:
+                samples["peak_temperature"] = [_peak_temperature(modelled, params.get("gpu"))]
             launches.append(Launch(repeat, samples=samples, traces=list(traces) * (repeat == 1)))
         return _case(
             benchmark, params, launches=launches, resolved=resolved, host=hosts[0], **fields
@@ -155,6 +157,13 @@ def _traces(modelled):
         warm = (max(0, second - 0.1 * length) for second in seconds)
         heat = [32 + (36 - index / 4) * (1 - math.exp(-second / 140)) for second in warm]
         yield Trace(uuid, "temperature", "°C", seconds, heat)
+
+
+def _peak_temperature(modelled, gpu):
+    """What the traces show, of one GPU or of the hottest."""
+    uuids = {one.uuid for one in modelled.node.gpus if gpu in (None, one.index)}
+    heat = (one for one in _traces(modelled) if one.unit == "°C" and one.source in uuids)
+    return max(max(one.values) for one in heat)
 
 
 def _profile_cases(modelled):
