@@ -184,7 +184,7 @@ def test_the_gain_of_gpudirect_is_also_given_over_the_best_route_without_it():
 def test_a_gap_on_one_node_is_not_put_down_to_the_network():
     rows = [job(10, 1, "a", TCP), job(12, 1, "b"), job(10, 4, "a", TCP), job(40, 4, "b")]
     [made] = assessment(rows, variants=STACKS).made_by("stacks")
-    assert "the gap is 1.20× on one node, where the slower run also used TCP" in made.cause
+    assert "the gap in MD is 1.20× on one node, where the slower run also used TCP" in made.cause
 
 
 @pytest.mark.parametrize(("rate", "is_full"), [(1.2, True), (0.5, False)])

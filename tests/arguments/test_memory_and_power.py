@@ -95,7 +95,7 @@ def products(system="a", gpu=46080, cpu=768, watts=()):
 def test_a_gain_over_the_cpus_gives_both_counts_and_the_cpus_share_of_peak():
     [argument] = argued("gpu_over_cpu", products(), a=node(gpus=1))
     assert argument.claim.replace("60.0", "60") == "One GPU gives 60× the speed of 16 CPU cores"
-    assert "the CPUs reach 50% of it" in argument.evidence  # 16 × 32 × 3 GHz is 1,536 GFLOP/s
+    assert "CPUs reach 50% of their peak" in argument.evidence  # 16 × 32 × 3 GHz is 1,536 GFLOP/s
 
 
 def test_a_gain_over_a_virtual_machines_cores_is_no_headline():

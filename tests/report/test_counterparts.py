@@ -19,6 +19,7 @@ from support.documents import body_words, front_words, section, words
 from support.runs import run
 from synthetic.counterparts import DOCUMENTS, curves, table
 from synthetic.reports import store
+from synthetic.runs import runs_of
 
 SOURCES = PROJECT.parent / "shared" / "sources"
 NOTICE = "Synthetic data: generated, not measured"
@@ -187,14 +188,28 @@ def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(repo
         ("gpu-server", "5 of 6 codes scale well (3 on a growing problem)"),
         ("gpu-server", "Monte Carlo (fp32, growing problem) 7.92×"),
         ("gpu-server", "unless they mostly copy to and from the host"),
-        ("gpu-server", "GPUs that copy at the same moment get 29.6 GB/s each"),
+        ("gpu-server", "when 8 GPUs copy at once, each gets 29.6 GB/s"),
         ("gpu-server", "A job on several GPUs may reach less"),
-        ("gpu-server", "under 10 operations a byte (20 in matrix products)"),
+        ("gpu-server", "double-precision code of under 10 operations a byte (20 in matrix products)"),
         ("gpu-server", "Plan long jobs of FP16 matrix products on"),
         ("gpu-server", "level after 7 min of load"),
         ("gpudirect", "0.10× to 1.07× the speed per GPU of ib-cluster, each at its best for the"),
         ("gpudirect", "up to 3.22× as fast with InfiniBand as with Ethernet, both with host"),
-        ("gpudirect", "ib-cluster first leads on 2 GPUs"),
+        ("gpudirect", "2 GPUs in 2 nodes, but eth-cluster still leads in a job on 4 GPUs in 1"),
+        ("gpudirect", "over all 10 problems of MD and HOOMD-blue"),
+        ("gpudirect", "That holds only for jobs that use no GPU"),
+        ("gpudirect", "GPU) on 16 nodes of ib-cluster, the gap opens because the ranks spend 91%"),
+        ("interconnect", "In OpenFOAM (157,464 cells) on 16 nodes, the gap opens because"),
+        ("interconnect", "but no application compared them."),
+        ("power-affinity", "That holds for one job at a time"),
+        ("power-affinity", "4.41× to 7.42× the idle power"),
+        ("vendor-lab", "14 benchmarks on 2 systems, and STREAM on 6 more"),
+        ("vendor-lab", "GROMACS (93,312 atoms) on pcie-server (2 on ib-cluster)"),
+        ("vendor-lab", "of their peak in HPL and Shakedown's Linpack"),
+        ("vendor-lab", "of ideal with a growing problem"),
+        ("vendor-lab", "Weak on pcie-server"),
+        ("vendor-lab", "TFLOP/s of HPL."),
+        ("vendor-lab", "shows why training on ib-cluster gains with FP16"),
         ("gpudirect", "InfiniBand has 200 Gbit/s and Ethernet 25"),
         ("gpudirect", "MD on ib-cluster runs 1.09× as fast on one node's"),
         ("gpudirect", "MD is Shakedown's own molecular dynamics"),
@@ -212,12 +227,48 @@ def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(repo
         ("vendor-lab", "Energy for Shakedown's Linpack and HPL on ib-cluster"),
         ("vendor-lab", "The least ratio on pcie-server is 89.8×, with 8 GPUs"),
         ("vendor-lab", "Dense solves on GPUs reach"),
-        ("vendor-lab", "Node for node, each system had a problem of its own size in HPL"),
+        ("vendor-lab", "of its own size in HPL, Shakedown's sparse solve, HPCG and training"),
     ],
 )
 def test_a_statement_carries_the_condition_that_it_holds_under(report_of, study, statement):
     text = f"{front_words(report_of(study))} {body_words(report_of(study))}"
     assert statement in " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("study", "statement"),
+    [
+        ("gpudirect", "Synthetic-132 cluster “ib-cluster” and the 16-node Synthetic-144 cluster “"),
+        ("gpudirect", "HOOMD-blue (16,000 particles) on ib-cluster 0.83×"),
+        ("interconnect", "on the CPUs alone, OpenFOAM and LAMMPS"),
+        ("power-affinity", "The study used 1 of the 16 nodes of ib-cluster"),
+        ("power-affinity", "Scaling of molecular dynamics 40%"),
+        ("power-affinity", "each keeps 55% of its speed"),
+        ("vendor-lab", "Synthetic-114 server “pcie-server”"),
+        ("vendor-lab", "Order memory that fills every channel alike, such as 12 × 16 GiB"),
+    ],
+)
+def test_page_1_says_what_was_tested_and_what_did_worst(report_of, study, statement):
+    text = f"{report_of(study).title} {front_words(report_of(study))}"
+    assert statement in " ".join(text.split())
+
+
+def test_slow_links_are_no_cause_of_a_loss_that_begins_before_they_are_needed(report_of):
+    assert "links between the GPUs likely add" not in body_words(report_of("gpu-server"))
+
+
+def test_the_synthetic_server_agrees_with_itself(tmp_path):
+    [made] = runs_of("gpu-server", tmp_path)
+
+    def values(benchmark, metric, cases=made.cases):
+        launches = (one for case in cases if case.benchmark == benchmark for one in case.launches)
+        return [value for one in launches for value in one.samples.get(metric, [])]
+
+    on_all = [case for case in made.cases if case.resolved.get("gpus") == 8]
+    assert max(values("nccl", "busbw", on_all)) < 1.02 * min(values("p2p", "bandwidth"))
+    burns = (one for case in made.cases if case.benchmark == "burn" for one in case.launches)
+    traced = {max(one.values) for launch in burns for one in launch.traces if one.unit == "°C"}
+    assert set(values("burn", "peak_temperature")) == traced
 
 
 def test_a_small_matrix_is_no_cause_where_a_smaller_share_of_it_did_better(report_of):

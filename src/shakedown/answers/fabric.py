@@ -143,10 +143,10 @@ def _on_the_library(pair: Pair, lead: Pair, choice: Choice, context: Evaluation)
             f"{start}: {fast} is up to {gain} as fast as {slow}.",
             f"Build applications with {fast}.",
         )
+    over = f" over {fabric_of(row)}" if choice.pairs("library", context) else ""
     return (
         f"Among the MPI libraries, {fast} has the best {metric_name(row)}, {amount(row)}, and "
-        f"{slow} the worst, {amount(pair.baseline)}, but no application compared them over "
-        f"{fabric_of(row)}.",
+        f"{slow} the worst, {amount(pair.baseline)}, but no application compared them{over}.",
         "Before choosing an MPI, time your own application with each library.",
     )
 

@@ -28,10 +28,14 @@ def answer(assessment: Assessment) -> Answer | None:
     compared, ratios = _comparison(assessment)
     told = [*main[:2], *compared, *main[2:], *(one for one in beside if one.summary)]
     stated = told[: MAX_SENTENCES - len(unplaced)]
-    scores = [score for one in binding for score in one.scores[:2]]
+    # GPUs that a job cannot keep busy waste energy, so poor scaling qualifies the saving.
+    poor = [one for one in assessment.made_by("scaling") if one.status == "weak" and power][:1]
+    scores = [score for one in binding for score in one.scores[: 2 - len(poor)]]
     scores += [one.scores[0] for one in memory if one.scores]
-    scores += [score for one in power for score in one.scores] + ratios
-    scores += [one.scores[0] for one in beside if one.scores]
+    scores += [score for one in power for score in one.scores]
+    firsts = [one.scores[0] for one in (*poor, *beside) if one.scores]
+    scores += [one for one in firsts if one.status == "weak"] + ratios
+    scores += [one for one in firsts if one.status != "weak"]
     scores += [score for one in beside for score in one.scores[1:]]
     # A weak point of the scorecard gets its remedy before the lesser advice on power.
     advised = [*binding, *memory, *(one for one in beside if one.status == "weak"), *power, *beside]

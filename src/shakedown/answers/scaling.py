@@ -175,18 +175,19 @@ def _no_gain(worst: Series, group: list[Series], context: Evaluation) -> str:
 def _scored(
     group: list[Series], every: list[Series], furthest: Series, worst: Series
 ) -> list[Series]:
-    """The best, the worst, each system's worst and its largest problem, then the rest."""
+    """The best, the worst, each program's worst on each system, the CPUs' best, then the rest."""
     kinds = grouped(group, lambda one: one.last.row.configuration)
     largest = [
         max(own, key=lambda one: (dataset_size(one.last.row), efficiency(one)))
         for own in kinds.values()
     ]
-    poorest = [min(own, key=efficiency) for own in kinds.values()]
+    programs = grouped(group, lambda one: (one.last.row.configuration, one.last.row.benchmark))
+    poorest = sorted((min(own, key=efficiency) for own in programs.values()), key=efficiency)
     on_cpus = sorted((one for one in every if one not in group), key=efficiency)[-1:]
     largest = [
         one for one in largest if one.last.row.configuration != furthest.last.row.configuration
     ]
-    ordered = (furthest, worst, *poorest, *largest, *on_cpus, *every)
+    ordered = (furthest, worst, *poorest, *on_cpus, *largest, *every)
     return list({id(one): one for one in ordered}.values())
 
 

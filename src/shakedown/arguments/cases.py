@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from shakedown.analysis.contests import crosses_nodes
 from shakedown.analysis.dimensions import (
     MESSAGE_SIZE,
+    is_on_cpu,
     number,
     uses_all_gpus,
     value_of,
@@ -29,6 +30,7 @@ from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation, Finding
 
 MAX_LINES, MAX_BARS = 7, 12
+CPUS_ALONE = "on the CPUs alone"
 
 
 def is_judged(rows: Iterable[Result], context: Analysis) -> bool:
@@ -40,6 +42,12 @@ def cases_run(context: Analysis) -> list[Result]:
     """The results that are speeds, whether or not they are the machine's own."""
     rows = context.dataset.of_kind("performance")
     return [row for row in rows if row.status == "ok" and row.has_direction]
+
+
+def leaves_gpus_idle(rows: Sequence[Result], context: Analysis) -> bool:
+    """Whether all ran on CPUs, though some of their nodes have GPUs."""
+    machines = map(context.machine, rows)
+    return all(map(is_on_cpu, rows)) and any(one and one.gpus for one in machines)
 
 
 def amount(row: Result) -> str:
@@ -158,7 +166,7 @@ def time_in_mpi(profile: Profile) -> str:
     return percent(profile.in_mpi / 100) if profile.in_mpi >= 0.1 else "under 0.1%"
 
 
-def waiting_cause(pair: Pair, names: tuple[str, str], context: Analysis) -> str | None:
+def waiting_cause(pair: Pair, names: tuple[str, str], context: Evaluation) -> str | None:
     """Why the baseline is the slower, if the two profiles account for most of the gap."""
     fast, slow = (profile_of(row, context) for row in (pair.subject, pair.baseline))
     if not (fast and slow) or fast.in_mpi >= slow.in_mpi or slow.in_mpi >= 100:
@@ -166,8 +174,9 @@ def waiting_cause(pair: Pair, names: tuple[str, str], context: Analysis) -> str 
     if (100 - fast.in_mpi) / (100 - slow.in_mpi) - 1 < (pair.ratio.value - 1) / 2:
         return None
     return (
-        f"The gap opens because the ranks spend {time_in_mpi(slow)} of their time in MPI with "
-        f"{names[1]}, against {time_in_mpi(fast)} with {names[0]}."
+        f"In {job_label(pair.subject, context)}, the gap opens because the ranks spend "
+        f"{time_in_mpi(slow)} of their time in MPI with {names[1]}, against {time_in_mpi(fast)} "
+        f"with {names[0]}."
     )
 
 

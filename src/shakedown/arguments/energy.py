@@ -63,6 +63,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     each = listing(f"{times(one.factor)} in {_work(one, context)}" for one in ends)
     each += ", each in its lowest case" if len(alike) > len(savings) else ""
     what = listing(_work(one, context) for one in savings) if len(savings) <= 2 else "the same work"
+    advice = "To save energy, run on the GPUs whatever can use them"
+    advice += "." if gpus.startswith("1 ") else ", but on no more GPUs than a job keeps busy."
     return [
         Argument(
             name=_NAME,
@@ -82,7 +84,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             summary=f"The same job{where} takes {span} less energy on {gpus} than on {cpus}."
             if saves
             else f"The GPUs{where} save no energy over the CPUs in {work}.",
-            advice="To save energy, run on the GPUs whatever can use them." if saves else "",
+            advice=advice if saves else "",
             scores=[
                 Score(
                     f"Energy for {what}{where}",

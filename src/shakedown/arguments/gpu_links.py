@@ -303,12 +303,15 @@ def _score(ends: list[GpuFabric], context: Evaluation) -> Score:
     of_peak = listing(dict.fromkeys(percent(one) for one in shares if one)) if all(shares) else ""
     if of_peak and len(worst.tiers) > 1 and not (worst.aggregate and worst.aggregate.ceiling):
         of_peak += " at worst"
+    status = min(judged.status, status, key=severity) if is_judged else status
+    is_of_one = status == "weak" != _status(best, context)
     return Score(
         measure,
         result,
         of_peak,
         judged.reference if best is worst and len(worst.tiers) == 1 else "",
-        min(judged.status, status, key=severity) if is_judged else status,
+        status,
+        f"Weak on {_name(worst, context)}" if is_of_one and best is not worst else "",
         rows=[one.slowest for one in ends],
     )
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from shakedown.analysis.comparisons import Comparison
-from shakedown.analysis.dimensions import grouped, number, speed, thinned
+from shakedown.analysis.dimensions import Tagged, grouped, names_in, number, speed, thinned
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.pairs import Pair
 from shakedown.arguments.attained import attained
@@ -177,6 +177,11 @@ def _sides(pairs: list[Pair]) -> tuple[str, str]:
     return devices_used(pairs[0].subject), cpus
 
 
+def _is_resized(pair: Pair) -> bool:
+    names = names_in(pair.subject, [Tagged("size")])
+    return any(number(pair.subject, name) != number(pair.baseline, name) for name in names)
+
+
 def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
     """Each work on its fewest GPUs against all the CPUs, the least gain first."""
     least, where, span = pairs[0], context.on_system(pairs[0].subject), _span(pairs)
@@ -187,11 +192,17 @@ def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
         f"{times(pair.ratio.value)} in {_work(pair.subject, context)}"
         for pair in (pairs if len(pairs) == 1 else (least, pairs[-1]))
     )
-    shares = sorted(filter(None, (attained(pair.baseline, context).share for pair in pairs)))
+    if resized := [_work(one.subject, context) for one in pairs if _is_resized(one)]:
+        ends += "; each side had a problem of its own size"
+        ends += f" in {listing(resized, 3)}" if len(resized) < len(pairs) else ""
+    known = [pair for pair in pairs if attained(pair.baseline, context).share]
+    shares = sorted(attained(pair.baseline, context).share for pair in known)
     effort = "How near the CPUs came to their peak is not known."
     if shares:
         reach = " to ".join(dict.fromkeys(map(percent, (shares[0], shares[-1]))))
-        effort = f"Where their peak is known, the CPUs reach {reach} of it."
+        works = listing((_work(pair.subject, context) for pair in known), 3)
+        effort = f"The CPUs reach {reach} of their peak"
+        effort += "." if known == pairs else f" in {works}."
     has_gain = least.ratio.value > 1
     return Argument(
         name=_NAME,

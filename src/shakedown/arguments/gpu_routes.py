@@ -242,7 +242,8 @@ def _applications(context: Evaluation) -> Argument | None:
     evidence = f"With {route}, {case} is {speed_words(lead)} {other}"
     if own and len(gains) > 1:
         span = span_of(pair.ratio.value for pair in gains)
-        evidence += f"; over all {len(gains)} problems the ratio is {span}"
+        programs = listing(dict.fromkeys(program(pair.subject, context) for pair in gains), 3)
+        evidence += f"; over all {len(gains)} problems of {programs} the ratio is {span}"
     evidence += "."
     rivals = [
         f"{speed_words(versus(row, one, context))} with {variant_name(one)}"

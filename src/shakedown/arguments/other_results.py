@@ -172,7 +172,7 @@ def _shares(found: list[Attained], context: Evaluation) -> Argument:
         subject, peak = f"{capital(_name(worst, context))} reaches", "its peak"
     shown, status = extremes(found), status_of_all(found)
     bars = [(_name(one, context), one) for one in shown]
-    caption = f"{capital(_name(worst, context))} is the furthest from its peak."
+    caption = f"Of these, {_name(worst, context)} is the furthest from its peak."
     figure = Figure(caption, partial(share_bars, bars, context), [one.row for one in shown])
     guest = guest_cause(worst, context)
     cause = shortfall_cause(worst, context) or guest or _power(worst, context)

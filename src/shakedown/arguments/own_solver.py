@@ -17,8 +17,8 @@ def across_nodes(
     name: str, argued: Collection[ResultKey], context: Evaluation
 ) -> Iterator[Argument]:
     """The largest such solve, unless it is among the results that were `argued` to scale."""
-    solves = (one.row for one in linpack_results(context))
-    rows = [row for row in solves if is_own_solve_across_nodes(row) and is_quotable(row, context)]
+    solves = [one.row for one in linpack_results(context) if is_quotable(one.row, context)]
+    rows = list(filter(is_own_solve_across_nodes, solves))
     row = max(rows, key=lambda row: (number(row, "nodes") or 0, speed(row)), default=None)
     if row is None or row.key in argued:
         return
@@ -26,6 +26,15 @@ def across_nodes(
     nodes = counted(number(row, "nodes") or 0, "node")
     where = nodes + context.on_system(row)
     share = percent(one.share) if one.peak else ""
+    official = [
+        other
+        for other in solves
+        if other.configuration == row.configuration and not other.definition.unofficial
+        if number(other, "nodes") == number(row, "nodes")
+    ]
+    remedy = "run the vendor's tuned HPL"
+    if best := max(official, key=speed, default=None):
+        remedy = f"take the {rate(best)} of {code_name(best, context)}"
     yield Argument(
         name=name,
         section=row.benchmark,
@@ -34,7 +43,7 @@ def across_nodes(
         evidence=f"On {nodes} it gives {against_peak(one, context)}.",
         cause="We have not timed this solver on a cluster known to be sound, so a low rate may "
         "be its own doing.",
-        action="For the machine's Linpack figure across nodes, run the vendor's tuned HPL.",
+        action=f"For the machine's Linpack figure across nodes, {remedy}.",
         status="unknown",
         weight=0.3,
         summary=f"{code} gives {rate(row)} on {where}, which may be the solver's limit rather "

@@ -240,7 +240,7 @@ def _figure(
     if loads:
         caption = f"{capital(loads[-1].name)} draws the most."
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
-        factor = times(loads[0].watts / idle[0].watts)
-        caption = f"Even the lightest load draws {factor} the idle power."
+        factors = dict.fromkeys(times(loads[0].watts / idle[at].watts) for at in (-1, 0))
+        caption = f"Even the lightest load draws {' to '.join(factors)} the idle power."
     caption += " Each code is shown in its heaviest case." if of_several else ""
     return Figure(caption, lambda: chart, [one.row for one in shown])

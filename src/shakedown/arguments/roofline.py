@@ -146,8 +146,8 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
         ),
         evidence=sentences(*(_side(side, own) for side, own in sides.items())),
         cause=sentences(balance, shortfall_cause(worst_of(found), context) or ""),
-        action=f"For a code of under {under}, choose hardware by its memory bandwidth; above "
-        "that, by its arithmetic.",
+        action=f"For a double-precision code of under {under}, choose hardware by its memory "
+        "bandwidth; above that, by its arithmetic.",
         status="weak" if status_of_all(found) == "weak" else "neutral",
         weight=0.65,
         summary=f"{len(found)} codes reach {span(one.share for one in found)} of the peak that "

@@ -16,13 +16,15 @@ from shakedown.analysis.dimensions import (
     thinned,
 )
 from shakedown.analysis.evidence import is_own_solve_across_nodes
-from shakedown.analysis.scaling import EFFICIENT, Series, leading_series
+from shakedown.analysis.scaling import EFFICIENT, Series, leading_series, problem_parameters
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
+    CPUS_ALONE,
     MAX_LINES,
     case_label,
     cases_run,
     is_judged,
+    leaves_gpus_idle,
     problem_name,
     program,
     stated,
@@ -199,6 +201,8 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         action += "needs, within those tested."
     else:
         claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
+    if worst.axis == "nodes" and leaves_gpus_idle([one.last.row for one in group], context):
+        claim += f", {CPUS_ALONE}"
     evidence = _evidence(group, worst, best, context)
     if rivals:
         own, least_kept = fabric_of(worst.last.row), min(rivals, key=efficiency)
@@ -222,7 +226,7 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         status=status,
         weight=0.6 if status != "good" or is_alone else 0.5 if len(group) > 1 else 0.3,
         summary=f"{summary}.",
-        advice=_advice(worst, label(worst)) if status == "weak" else "",
+        advice=_advice(worst, group, context) if status == "weak" else "",
         scores=[_score(subject, group, worst, context)],
         covers=stated(Scaling, rows, context),
     )
@@ -279,8 +283,22 @@ def _worthwhile(series: Series) -> str:
     return counted(series.knee.count, series.axis)
 
 
+def _elsewhere(worst: Series, group: list[Series], context: Evaluation) -> str:
+    """Such as " (2 on b)", lest another system seem to cure a job that scales poorly there too."""
+    row = worst.last.row
+    knees = [
+        f"{digits(one.knee.count)} on {context.name(own.configuration)}"
+        for one in group
+        if (own := one.last.row).configuration != row.configuration and efficiency(one) < EFFICIENT
+        if (own.benchmark, one.axis, one.weak) == (row.benchmark, worst.axis, worst.weak)
+        if all(own.params.get(name) == row.params.get(name) for name in problem_parameters(row))
+    ]
+    return f" ({listing(knees, 3)})" if knees else ""
+
+
 def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
     action = f"Stop at {_worthwhile(worst)} for a job like {series_label(worst, group, context)}"
+    action += _elsewhere(worst, group, context)
     best = best_beside(worst, group)
     if worst.knee.count < best.knee.count < best.last.count:
         action += f", and at {digits(best.knee.count)} for {series_label(best, group, context)}"
@@ -291,9 +309,11 @@ def _remedy(worst: Series, group: list[Series], context: Evaluation) -> str:
     return action
 
 
-def _advice(worst: Series, label: str) -> str:
+def _advice(worst: Series, group: list[Series], context: Evaluation) -> str:
     rest = f"other {plural(worst.axis)}" if worst.axis in _AXES[:2] else "rest of the machine"
-    return f"Keep {label} to {_worthwhile(worst)}, and use the {rest} for separate jobs."
+    label, most = series_label(worst, group, context), _worthwhile(worst)
+    most += _elsewhere(worst, group, context)
+    return f"Keep {label} to {most}, and use the {rest} for separate jobs."
 
 
 def _score(subject: str, group: list[Series], worst: Series, context: Evaluation) -> Score:
@@ -338,7 +358,8 @@ def _range_score(subject: str, group: list[Series], worst: Series, context: Eval
     where = f"in {program(row, context)} on {reach(worst)}"
     if program(row, context) == subject:
         where = f"on {reach(worst)} of {context.name(row.configuration)}"
-    result = f"{shares} of ideal, lowest {where}"
+    grows = " with a growing problem" if worst.weak else " (the best with a growing problem)"
+    result = f"{shares} of ideal{grows if best.weak else ''}, lowest {where}"
     rows = [row for one in (worst, best) for row in (one.rows[0], one.last.row)]
     return graded(Score(f"Scaling of {subject}", result, rows=rows), worst)
 
@@ -430,6 +451,8 @@ def _lines(
         for label, system, series in zip(distinct(labels), systems, own, strict=True)
     ]
     marks = [Mark(100 * EFFICIENT, percent(EFFICIENT), "y")]
-    if worst in own and worst.points[0].count < worst.knee.count < worst.last.count:
-        marks.append(Mark(worst.knee.count, "last efficient size"))
+    is_lowest = worst in own and efficiency(worst) == min(map(efficiency, own))
+    if is_lowest and worst.points[0].count < worst.knee.count < worst.last.count:
+        whose = " of the worst" if len(own) > 1 else ""
+        marks.append(Mark(worst.knee.count, f"last efficient size{whose}"))
     return Lines(Axis(capital(plural(own[0].axis)), "counts"), Axis("Efficiency (%)"), lines, marks)

@@ -239,6 +239,8 @@ def _uneven_links(series: Series, context: Evaluation) -> str | None:
     row = series.last.row
     if series.axis != "gpus" or is_on_cpu(row) or _is_no_better_elsewhere(series, context):
         return None
+    if series.points[-2].efficiency < EFFICIENT:  # it is lost before a job needs every link
+        return None
     for matrix in context.links:
         slow, fast = matrix.slowest, matrix.tiers[0][0]
         is_own = matrix.of_gpus and slow.configuration == row.configuration

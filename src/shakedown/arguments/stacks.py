@@ -20,6 +20,7 @@ from shakedown.analysis.dimensions import dataset_size, grouped, number, thinned
 from shakedown.analysis.pairs import Pair
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.cases import (
+    CPUS_ALONE,
     MAX_BARS,
     amount,
     cases_run,
@@ -28,6 +29,7 @@ from shakedown.arguments.cases import (
     job_axis,
     job_label,
     lead_score,
+    leaves_gpus_idle,
     on_job,
     own_label,
     port_gbit,
@@ -151,6 +153,8 @@ def _applications(choice: Choice, context: Evaluation) -> Argument:
         span = span_of(leads[at].ratio.value for at in alike)
         job, *other_jobs = {on_job(leads[at].subject).strip() for at in alike}
         where = capital(job) if job and not other_jobs else "In the largest jobs"
+        if leaves_gpus_idle([leads[at].subject for at in alike], context):
+            where += f", {CPUS_ALONE}"
         summary = f"{where}, {listing(programs, 3)} ran {span} as fast with {names[0]} "
         summary += f"as with {names[1]}"
         if route:
@@ -242,7 +246,8 @@ def _within_a_node(contest: Contest, context: Evaluation) -> str:
         return ""
     is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (pair.subject, pair.baseline)]
     why = ", where the slower run also used TCP" if is_tcp == [False, True] else ""
-    return f"Not all of it is the network's: the gap is {times(pair.ratio.value)} on one node{why}."
+    gap = f"the gap in {own_label(pair.subject, context)} is {times(pair.ratio.value)}"
+    return f"Not all of it is the network's: {gap} on one node{why}."
 
 
 def _finding(pair: Pair, context: Evaluation) -> str:

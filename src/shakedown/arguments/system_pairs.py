@@ -352,11 +352,23 @@ def _turn(pair: _Pair) -> str:
     """A clause on the smallest job in which the lead has changed, which may have no bar."""
     overall = pair.overall
     starts_ahead = overall.main[0].ratio(pair.system, pair.baseline).value > 1
+    first, second = (pair.name, pair.base) if starts_ahead else (pair.base, pair.name)
+    kept, turned = list[Ranking](), list[Ranking]()
     for one in sorted(overall.at_every_count, key=lambda one: one.count or 0):
-        ratio = one.ratio(pair.system, pair.baseline)
-        if (ratio.value > 1) != starts_ahead and not pair.is_close(ratio):
-            return f": {pair.base if starts_ahead else pair.name} first leads on {count_name(one)}"
-    return ""
+        if not pair.is_close(ratio := one.ratio(pair.system, pair.baseline)):
+            (kept if (ratio.value > 1) == starts_ahead else turned).append(one)
+    if not turned:
+        return ""
+    text = f": {second} first leads on {_job_size(turned[0])}"
+    if kept and (kept[-1].count or 0) > (turned[0].count or 0):
+        text += f", but {first} still leads in a job on {_job_size(kept[-1])}"
+    return text
+
+
+def _job_size(ranking: Ranking) -> str:
+    """With the nodes that the leader's GPUs were in."""
+    nodes = ranking.entries[0].nodes if ranking.unit == "gpu" else None
+    return count_name(ranking) + (f" in {counted(nodes, 'nodes')}" if nodes else "")
 
 
 def _break_even(pair: _Pair, best: str, other: str) -> str:
@@ -367,10 +379,16 @@ def _break_even(pair: _Pair, best: str, other: str) -> str:
     start = "A" if len(leads) == len(ratios) else "Where it leads, a"
     leads = leads or [max(one.value for one in ratios)]
     least, most = times(min(leads)), times(max(leads))
+    scope = ""
+    if pair.overall.is_without_gpus:
+        scope = " That holds only for jobs that use no GPU."
+    elif pair.unit == "node" and pair.overall.has_unequal_gpus:
+        scope = " That holds for one job at a time on all of a node's GPUs."
+    limit = "" if least == most else f"; for the job that gains most, the limit is {most}"
     return (
         f"{start} {plural(f'{pair.unit}s', 1)} of {best} is the better buy if it costs less than "
-        f"{least} as much as one of {other}"
-    ) + ("." if least == most else f"; for the job that gains most, the limit is {most}.")
+        f"{least} as much as one of {other}{limit}.{scope}"
+    )
 
 
 def _scores(pair: _Pair, most: int | None = None) -> list[Score]:

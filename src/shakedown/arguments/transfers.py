@@ -51,7 +51,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if is_slowed:
         # Taking turns is no remedy: together the GPUs still move more than one does.
         each = _rate(value_of(worst.together[0].lone) * _at_once(worst))
-        advice = f"Overlap loading with work: GPUs that copy at the same moment get {each} each."
+        gpus = counted(copies_of(worst.together[0].together[-1]), "GPU")
+        advice = f"Overlap loading with work: when {gpus} copy at once, each gets {each}."
         action = (
             f"Plan on {each} a GPU for codes "
             "that load or save on all GPUs in step, and keep data on the GPUs where possible."

@@ -92,6 +92,8 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     # Of the cases in which this was tried, it is the one that gains most.
     gains = {times(one.gain) for own in kinds.values() if first in own for one in own}
     gain = f"{'up to ' if len(gains) > 1 else ''}{times(first.gain)}"
+    # The evidence ends on the other settings, whose causes were not looked for.
+    unexplained = f"No second measurement shows why {name} gains with {best}." if others else None
     yield Argument(
         name="tuning",
         section=first.best.benchmark,
@@ -107,7 +109,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
             ),
             sentence(f"other settings gain {listing(others)}" if others else ""),
         ),
-        cause=_cause(first, context),
+        cause=_cause(first, context) or unexplained,
         action="Start from these settings, and check that a lower precision is accurate enough."
         if any("precision" in one.names for one in found)
         else "Compare machines with one version of the program."
@@ -144,8 +146,8 @@ def _cause(choice: _Choice, context: Evaluation) -> str | None:
     if not (fast and slow and fast.value > slow.value):
         return None
     return (
-        f"It likely gains because matrix products alone are {times(fast.value / slow.value)} as "
-        f"fast in {choice.at(choice.best)}."
+        f"{capital(_name(choice, context))} likely gains because matrix products alone are "
+        f"{times(fast.value / slow.value)} as fast in {choice.at(choice.best)}."
     )
 
 

@@ -212,7 +212,7 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     gains = sum(one.ratio.value > 1 for one, _ in decided)
     helps = dict.fromkeys(own[0] for one, own in decided if one.ratio.value > 1)
     helpful = listing(helps, 4) + (", each on its own" if len(helps) > 1 else "")
-    caption = f"Of the changes that were tried, {what} gains speed only with {helpful}."
+    caption = f"Of these changes, each in its largest job, {what} gains speed only with {helpful}."
     if gains in (0, len(changes)):
         caption = (
             f"{capital(what)} gains speed in {'every' if gains else 'no'} case that was tried."
@@ -269,7 +269,8 @@ def _setting_cause(pair: Pair, names: tuple[str, str], context: Evaluation) -> s
     for metric in sorted(fast.keys() & slow.keys()):
         if value_of(slow[metric]) - value_of(fast[metric]) >= 50 * (1 - 1 / pair.ratio.value):
             return (
-                f"The gap opens because the {metric_name(slow[metric])} is {amount(slow[metric])} "
+                f"In {job_label(pair.subject, context)}, the gap opens because the "
+                f"{metric_name(slow[metric])} is {amount(slow[metric])} "
                 f"with {names[1]}, against {amount(fast[metric])} with {names[0]}."
             )
     return waiting_cause(pair, names, context)

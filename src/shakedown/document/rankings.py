@@ -138,7 +138,7 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
     firsts = [own[0] for own in grouped(rankings, lambda one: one.benchmark).values()]
     found = [clause for one in rankings for clause in _on_counts(one, name)]
     found += [clause for one in firsts for clause in _on_programs(one)]
-    if resized := [one for one in rankings if len({str(problem_size(e)) for e in one.entries}) > 1]:
+    if resized := [one for one in rankings if _is_resized(one)]:
         programs = listing(dict.fromkeys(program_name(rows_in([one])) for one in resized), 4)
         found.insert(0, f"each system had a problem of its own size in {programs}")
     if any(one.entries[0].meter == "unnamed" for one in rankings):
@@ -146,6 +146,13 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
     if any(_pays_for_idle_gpus(entry) for one in rankings for entry in one.entries):
         found.append("a node's power includes the GPUs that a run left idle")
     return list(dict.fromkeys(found))
+
+
+def _is_resized(ranking: Ranking) -> bool:
+    """A problem that grows with the job is larger on the system with more GPUs."""
+    entries = ranking.entries
+    grows = entries[0].row.has("weak") and len({one.gpus for one in entries} - {0, None}) > 1
+    return grows or len({str(problem_size(one)) for one in entries}) > 1
 
 
 def _pays_for_idle_gpus(entry: Entry) -> bool:

@@ -49,13 +49,14 @@ def chosen_answer(
 
 
 def front_page(assessment: Assessment, question: str, answer: Answer) -> FrontPage:
+    sentences = answer.sentences[:MAX_SENTENCES]
     return FrontPage(
         question=question,
-        answer=answer.sentences[:MAX_SENTENCES],
+        answer=sentences,
         scorecard=_scorecard(answer.scores[:MAX_SCORES], answer.reference),
         chart=answer.chart,
         recommendations=answer.recommendations[:MAX_RECOMMENDATIONS],
-        caveat=caveat_line(assessment.context, answer.caveat),
+        caveat=caveat_line(assessment, answer.caveat, " ".join(sentences)),
     )
 
 
@@ -86,8 +87,10 @@ def _of_every_chapter(answer: Answer, plans: list[ChapterPlan], found: list[Argu
     if not leads:
         return answer
     scores = [one.scores[0] for one in leads][: MAX_SCORES - 2]
-    advice = [one.advice for one in leads if one.advice]
     first, others = answer.recommendations[:1], answer.recommendations[1:]
+    # What a sentence of the answer finds gets its remedy before any other chapter's.
+    advice = [one.advice for one in found if one.name in answer.states and one.advice in others]
+    advice += [one.advice for one in leads if one.advice]
     return replace(
         _with_scores(answer, answer.scores[: MAX_SCORES - len(scores)], scores),
         recommendations=[*first, *advice, *others],

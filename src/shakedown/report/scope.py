@@ -3,9 +3,12 @@
 from collections import Counter
 
 from shakedown.analysis.dimensions import cases_of, grouped
+from shakedown.analysis.entries import is_sized_to_fit
 from shakedown.analysis.evidence import disturbance, is_smoke_size
+from shakedown.analysis.rankings import speed_entries
 from shakedown.arguments.base import Assessment
-from shakedown.core.wording import capital, counted, listing, plural
+from shakedown.arguments.cases import CPUS_ALONE, leaves_gpus_idle
+from shakedown.core.wording import capital, counted, listing, plural, uncapital
 from shakedown.document.blocks import Section, line
 from shakedown.document.hardware_names import declared_hardware, hardware_name
 from shakedown.model import OUR_PROGRAM
@@ -16,7 +19,7 @@ from shakedown.topics.system import OneMachine, outline
 
 _MAX_DESCRIBED, _MAX_NAMED = 3, 4
 _CAVEAT_WORDS = 36
-_LONGEST_KINDS = 60  # characters: a title keeps to two lines
+_LONGEST_KINDS, _LONGEST_PAIR = 60, 84  # characters: a title keeps to two lines
 
 
 def title_of(assessment: Assessment) -> str:
@@ -29,13 +32,32 @@ def title_of(assessment: Assessment) -> str:
         return (
             f"Evaluation of the {kinds[0]} “{names[0]}”" if kinds else f"Evaluation of {names[0]}"
         )
-    if len(names) == len(kinds) == 2:
-        return f"Evaluation of the {kinds[0]} and the {kinds[1]}"
+    aside = _aside(context)
+    main = [one for one in zip(systems, hardware, strict=True) if one[0] not in aside]
+    if len(main) == len({kind for _, kind in main if kind}) == 2:
+        pair = " and ".join(f"the {kind} “{context.name(system)}”" for system, kind in main)
+        return f"Evaluation of {pair}" if len(pair) <= _LONGEST_PAIR else capital(pair)
     if all(hardware) and 0 < len(listing(kinds)) <= _LONGEST_KINDS:
         return f"{len(names)} configurations compared: {listing(kinds)}"
     if len(names) > _MAX_NAMED:
         return f"A comparison of {len(names)} systems"
     return f"Evaluation of {listing(names) or 'no system'}"
+
+
+def _aside(context: Evaluation) -> dict[str, str]:
+    """Of many systems, those that ran only one and the same benchmark, each with its name."""
+    by_system = grouped(_valued(context), lambda row: row.configuration)
+    alone = {
+        system: rows[0].benchmark
+        for system, rows in by_system.items()
+        if all(row.benchmark == rows[0].benchmark for row in rows)
+    }
+    is_aside = len(set(alone.values())) == 1 and len(alone) < len(by_system) > _MAX_NAMED
+    return alone if is_aside else {}
+
+
+def _unused_nodes(assessment: Assessment) -> str:
+    return next((one.claim for one in assessment.arguments if one.name == "unused-nodes"), "")
 
 
 def opening(assessment: Assessment) -> Section:
@@ -56,12 +78,15 @@ def opening(assessment: Assessment) -> Section:
     ]
     if len(sentences) < len(names) > _MAX_DESCRIBED:  # page 1 names a few
         sentences.insert(0, f"The systems are {listing(names, 12)}.")
-    sentences += [f"{one.claim}." for one in assessment.arguments if one.name == "unused-nodes"]
+    sentences += [f"{unused}."] if (unused := _unused_nodes(assessment)) else []
     if follows and benchmarks:
         sentences.append(f"The experiments follow {follows}.")
     sentences += _stand_ins(assessment)
     claim = f"The evidence is {counted(len(benchmarks), 'benchmark')} on "
-    claim += counted(len(names), "system")
+    aside = _aside(context)
+    claim += counted(len(names) - len(aside), "system")
+    if aside:
+        claim += f", and {context.short_name(min(aside.values()))} on {len(aside):,} more"
     blocks = [line(" ".join(sentences))] if sentences else []
     return Section("introduction", claim if benchmarks else "No test gave a result", [*blocks])
 
@@ -85,8 +110,9 @@ def closing(assessment: Assessment) -> Section:
     return Section("conclusion", claim, [line(text)])
 
 
-def caveat_line(context: Evaluation, of_answer: str) -> str:
-    """The gravest limits of the evidence, as far as one line holds them."""
+def caveat_line(assessment: Assessment, of_answer: str, said: str) -> str:
+    """The gravest limits of the evidence that the answer has not `said`, as far as a line goes."""
+    context, unused = assessment.context, _unused_nodes(assessment)
     dataset, rows = context.dataset, _valued(context)
     cases = cases_of(dataset.primary)
     virtual = [name for name, nodes in context.systems.items() if nodes[0].virtual]
@@ -96,11 +122,16 @@ def caveat_line(context: Evaluation, of_answer: str) -> str:
     smoke = [is_smoke_size(row, dataset) for row in rows]
     single = [row.n == 1 for row in rows]
     imported = [dataset.runs[row.run].origin == "imported" for row in rows]
+    jobs = [one.row for one in speed_entries(context)]
+    has_applications = not all(map(is_sized_to_fit, jobs))
+    is_on_cpus = has_applications and leaves_gpus_idle(jobs, context) and CPUS_ALONE not in said
     clauses = {
         "a run had not finished": context.found(Unfinished),
         f"{_share(smoke)} tests were too small to judge hardware by": any(smoke),
         f"the authors excluded {counted(excluded, 'test')}": excluded,
         f"{counted(disturbed, 'disturbed test')} may understate the machine": disturbed,
+        uncapital(unused): unused,
+        f"the applications ran {CPUS_ALONE}": is_on_cpus,
         of_answer.rstrip("."): of_answer,
         "the nodes were parts of one machine": context.found(OneMachine),
         "a virtual machine may share its host": virtual and "virtual" not in of_answer,
