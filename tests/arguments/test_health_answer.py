@@ -146,7 +146,8 @@ def test_nodes_without_a_reference_are_not_green_in_the_grid():
 def test_one_server_has_a_chart_of_its_speeds_and_five_to_eight_scores():
     front = report(Fleet(1, gpus=1)).front
     memory = next(bar for bar in front.chart.draw().bars if bar.label == "GPU memory bandwidth")
-    assert (memory.value, memory.limit) == pytest.approx((91.9, 88.6), rel=0.02)
+    assert memory.value == pytest.approx(91.9, rel=0.02)
+    assert memory.limit is None  # the least that healthy parts give would lie hidden in the bar
     assert 5 <= len(front.scorecard.body) <= 8
 
 

@@ -123,7 +123,7 @@ def test_training_that_waits_for_communication_is_a_weak_point():
     rows += training("bf16", 0.2, gpus=4, communication=60)
     argument = argued("training-share", rows, delivered.server(4))
     assert (argument.status, argument.claim[-18:]) == ("weak", "20% to 60% of peak")
-    assert "loses 42%, because 60% of each step goes to communication" in argument.cause
+    assert "loses 42% to communication, because 60% of each step goes to" in argument.cause
     parts = [bar.value for bar in argument.exhibit.draw().bars if bar.label == "4 GPUs"]
     assert sum(parts) == pytest.approx(100)
 
@@ -132,7 +132,7 @@ def test_page_1_gives_each_precision_its_own_share_and_the_gain():
     rows = products("bf16", 0.7 * FP16) + products("fp8", 1.26 * FP16)
     assessment = assessment_of(rows + training("bf16", 0.5) + training("fp8", 0.35))
     share, gain = ai.answer(assessment).sentences
-    assert share.startswith("Training gets 50% of peak in 16-bit BF16 and 35% in 8-bit FP8")
+    assert "gets 50% of peak in 16-bit BF16 and 35% in 8-bit FP8" in share
     assert "1.40×" in gain
     assert "alone gain 1.80×" in assessment.made_by("training")[1].cause
 
@@ -186,7 +186,7 @@ def h100_answer(gflops):
 def test_a_rate_that_only_passes_the_margin_is_not_as_fast_as_a_healthy_one(gflops, is_healthy):
     answer = h100_answer(gflops)
     assert answer.scores[1].status == "good"
-    assert ("as fast as in other tests of this model" in answer.sentences[1]) == is_healthy
+    assert ("as fast as in other tests of this chip" in answer.sentences[1]) == is_healthy
 
 
 def test_a_healthy_range_of_our_own_is_called_so():
@@ -252,3 +252,46 @@ def test_a_guests_cpu_has_no_share_of_peak_on_page_1_or_in_a_heading():
         [cpu] = (row for row in made.context.best if row.params["device"] == "cpu")
         assert (share_of_peak(cpu, made.context) is None) == virtual
         assert "shares-of-peak" not in [one.name for one in made.arguments]
+
+
+def test_two_cases_that_came_to_the_same_job_are_drawn_and_scored_once():
+    params = {"task": "training", "model": "8b", "precision": "bf16", "gpus": "all"}
+    again = case("transformer", params, {"gpus": 1}, rate=FP16 / 100, flops=0.5 * FP16)
+    made = argued("training-share", products("bf16", 0.7 * FP16) + training("bf16", 0.5) + again)
+    assert sum(bar.value for bar in made.exhibit.draw().bars) == pytest.approx(100)
+    assert len(made.scores) == 1
+
+
+def test_training_names_its_model_its_power_limit_and_the_model_that_did_not_run():
+    params = {"task": "training", "model": "70b", "precision": "bf16", "gpus": 1}
+    [large] = case("transformer", params, rate=0)
+    large = replace(large, status="skipped", value=None, reason="it needs more memory")
+    rows = [*products("bf16", 0.6 * FP16), *training("bf16", 0.5), large]
+    made = argued("training-share", rows, traces=delivered.sensors(400, 1000))
+    assert made.summary.startswith("Training a model of 8b weights gets 50%")
+    assert "the 400 W limit lowers the clock" in made.summary
+    assert "loses 40% to slower matrix products" in made.cause
+    assert "With 70b weights it could not run: it needs more memory" in made.evidence
+
+
+def test_serving_does_not_put_a_gain_down_to_batching_where_the_prompts_differ_too():
+    params, memory = {"task": "inference", "gpus": 1}, {"bandwidth": 0.7 * MEMORY}
+    rows = case("transformer", params | {"batch": 1, "context": 8192}, rate=90, **memory)
+    rows += case("transformer", params | {"batch": 8}, {"context": 1024}, rate=700, **memory)
+    made = argued("serving", rows)
+    assert "and on their length" in made.summary
+    assert "batch 8, context 1,024" in made.evidence
+
+
+def test_the_power_limit_is_only_part_of_a_gap_that_remains_at_its_clock():
+    rows = products("bf16", 0.6 * FP16)
+    causes = [
+        argued("gpu-arithmetic", rows, traces=delivered.sensors(400, mhz)).cause
+        for mhz in (910, 1200)
+    ]
+    assert ["partly because" in cause for cause in causes] == [False, True]
+
+
+def test_a_lone_rate_comes_with_its_problem():
+    rows = case("gromacs", {"dataset": "water", "atoms": 92000, "gpus": 1}, rate=398)
+    assert argued("applications", rows).summary.startswith("GROMACS (water, 92,000 atoms) reaches")

@@ -358,7 +358,7 @@ def test_an_application_on_cpus_does_not_leave_out_the_gpu_nodes(tmp_path):
 def test_bare_speeds_are_not_left_to_read_as_health_or_as_one_nodes(tmp_path):
     sparse = case(300, "hpcg", "rate", FLOPS, device="cpu", ranks=16, nx=104, ny=104, nz=104)
     document = composed(stored(tmp_path, imported(sparse, dynamics(2, 8))))
-    assert "show nothing of health" in document.front.answer[-1]
+    assert "shows nothing of health" in document.front.answer[-1]
     assert "300 GFLOP/s on 16 processes" in front_words(document)
 
 

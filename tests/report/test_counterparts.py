@@ -190,7 +190,7 @@ def test_the_body_explains_repeats_no_sentence_and_has_no_words_of_the_tool(repo
         ("gpu-server", "unless they mostly copy to and from the host"),
         ("gpu-server", "when 8 GPUs copy at once, each gets 29.6 GB/s"),
         ("gpu-server", "A job on several GPUs may reach less"),
-        ("gpu-server", "double-precision code of under 10 operations a byte (20 in matrix products)"),
+        ("gpu-server", "double-precision code of under 10 operations a byte (20 in matrix"),
         ("gpu-server", "Plan long jobs of FP16 matrix products on"),
         ("gpu-server", "level after 7 min of load"),
         ("gpudirect", "0.10× to 1.07× the speed per GPU of ib-cluster, each at its best for the"),

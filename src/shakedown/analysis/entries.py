@@ -52,6 +52,7 @@ class Entry:
     meter: str | None = None
     watts: float = 0  # by that meter
     mismatch: float | None = None  # between time × power and a table's own energy
+    per_watt: Result | None = None  # whose launches scatter with the power as well as the speed
 
     @property
     def is_on_gpus(self) -> bool:
@@ -62,6 +63,8 @@ class Entry:
         return speed(self.row) / self.divisor
 
     def over(self, other: "Entry") -> Ratio:
+        if self.per_watt and other.per_watt:
+            return ratio_of(self.per_watt, other.per_watt)
         return ratio_of(self.divided(), other.divided())
 
     def divided(self) -> Result:

@@ -32,6 +32,7 @@ class Gains:
     arithmetic: float  # the ratio in matrix products
     codes: list[Code]  # the other benchmarks
     margin: float
+    products: list[float]  # the ratio in each precision, whose mean is `arithmetic`
 
     def is_steady(self, *ratios: float) -> bool:
         return all(is_tie(Ratio(ratio), CLOSE * self.margin) for ratio in ratios)
@@ -52,7 +53,8 @@ class Gains:
 
     @property
     def is_other_level(self) -> bool:
-        return is_tie(Ratio(self.memory * self.arithmetic / self.change), self.margin)
+        ratios = self.products if self.changed == "memory" else [self.memory]
+        return all(is_tie(Ratio(ratio), self.margin) for ratio in ratios)
 
     @property
     def bound(self) -> list[Code]:
@@ -104,7 +106,8 @@ def gains(rankings: list[Ranking], system: str, baseline: str, margin: float) ->
                 codes.append(Code(own, whole, [ratio([one]) for one in own], kind))
     is_telling = abs(math.log(memory / arithmetic)) >= math.log(_APART)
     is_explained = not codes or any(code.follows in ("memory", "arithmetic") for code in codes)
-    return Gains(memory, arithmetic, codes, margin) if is_telling and is_explained else None
+    found = Gains(memory, arithmetic, codes, margin, [ratio([one]) for one in products])
+    return found if is_telling and is_explained else None
 
 
 def _follows(ratio: float, memory: float, arithmetic: float) -> Follows:

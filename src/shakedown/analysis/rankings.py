@@ -60,8 +60,8 @@ class Ranking:
 
 
 def is_tie(ratio: Ratio, margin: float) -> bool:
-    """Whether the gap is within the margin, or the launches scatter too much to show it."""
-    is_open = ratio.low is not None and ratio.high is not None and ratio.low <= 1 <= ratio.high
+    """Whether the gap is within the margin, or its interval does not lie wholly beyond it."""
+    is_open = ratio.low is not None and ratio.verdict(margin) not in ("faster", "slower")
     return is_open or abs(math.log(ratio.value)) <= math.log1p(margin)
 
 
@@ -93,6 +93,7 @@ def watt_entries(context: Analysis) -> list[Entry]:
             meter=reading.meter,
             watts=reading.watts or drawn,
             mismatch=reading.mismatch,
+            per_watt=reading.efficiency if reading.rate else None,
             has_gpus=known.get(entry.system, entry).has_gpus,
         )
         for entry in entries_of(list(rows.values()), context)

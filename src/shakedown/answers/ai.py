@@ -9,7 +9,7 @@ from shakedown.model.dataset import Result
 
 _OWN = ("training", "serving", "checkpoints")  # modules of arguments
 _DRAWN_ON = ("arithmetic", "memory")
-_CAVEAT = "the model has random weights, so only speed was measured"
+_CAVEAT = "the weights are random, so only speed was measured"
 
 
 def _model_rows(assessment: Assessment) -> list[Result]:

@@ -148,7 +148,7 @@ def _speed(found: list[Attained], assessment: Assessment) -> str:
     is_amiss = any(one.status == "weak" or one.has_fault for one in found)
     if len(sound) == 2 and not is_amiss:
         is_own = any(OWN_RANGE in score.reference for own in sound.values() for score in own)
-        usual = "in other tests of this model" if is_own else "on healthy machines"
+        usual = "in other tests of this chip" if is_own else "on healthy machines"
         text = f"GPU memory and arithmetic are as fast as {usual}: {text}"
     return sentence(text)
 

@@ -38,7 +38,9 @@ def answer(assessment: Assessment) -> Answer:
 def _as_unjudged(found: Answer) -> Answer:
     """Bare speeds would read as praise, so the answer says that nothing grades them."""
     doubt = "Most speeds have no peak or healthy range to go by, so they show nothing of health."
-    advice = "Before judging the machine, set these speeds against those of one known to be sound."
+    if all(one.verdict == "No reference" for one in found.scores):
+        doubt = "Such work has no peak or healthy range to go by, so it shows nothing of health."
+    advice = "Before judging the machine, run the same work on one known to be sound."
     return replace(
         found,
         sentences=[*found.sentences[: MAX_SENTENCES - 1], doubt],

@@ -38,6 +38,8 @@ from shakedown.document.blocks import Figure
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import LoadedClock, loaded_clock
 
+_EXPLAINED = 0.95  # of what the lowered clock allows
+
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     context = assessment.context
@@ -61,7 +63,11 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
         for one in found
         if (clock := loaded_clock(one.row, context)) and clock.is_capped
     ]
-    cause = shortfall_cause(worst, context) or _clock_cause(capped) or guest_cause(worst, context)
+    cause = (
+        shortfall_cause(worst, context)
+        or _clock_cause(capped, context)
+        or guest_cause(worst, context)
+    )
     is_explained = any(one is worst for one, _ in capped)
     action = f"Size dense linear algebra on the {device} from this rate, and not from the peak."
     if capped:
@@ -139,7 +145,10 @@ def _claim(found: list[Attained], context: Evaluation) -> str:
     if len({one.precision for one in found}) == 1:
         return f"{claim} in {precision_name(worst.precision)}"
     clock = loaded_clock(worst.row, context)
-    return f"{claim}, held back by the {clock.limit_name}" if clock and clock.is_capped else claim
+    if not (clock and clock.is_capped):
+        return claim
+    is_of_all = all((own := loaded_clock(one.row, context)) and own.is_capped for one in bounded)
+    return f"{claim}, {'' if is_of_all else 'at worst '}held back by the {clock.limit_name}"
 
 
 def _other(found: list[Attained], context: Evaluation) -> str:
@@ -151,16 +160,21 @@ def _other(found: list[Attained], context: Evaluation) -> str:
     return f"in {precision_name(worst.precision)} the rate is {against_peak(worst, context)}"
 
 
-def _clock_cause(capped: list[tuple[Attained, LoadedClock]]) -> str | None:
+def _clock_cause(capped: list[tuple[Attained, LoadedClock]], context: Evaluation) -> str | None:
     if not capped:
         return None
     one, clock = min(capped, key=lambda pair: pair[0].share)
+    share = clock.share_of(one.row, one.peak)
+    partly = "partly " if share and share < _EXPLAINED else ""
     cause = (
-        f"{capital(precision_name(one.precision))} falls short because the {clock.limit_name} "
+        f"{capital(_case(one, context))} falls short {partly}because the {clock.limit_name} "
         f"lowers the clock {clock.fall}."
     )
-    if share := clock.share_of(one.row, one.peak):
-        cause += f" At that clock it is {percent(share)} of what the GPU can do."
+    cause += f" At that clock it is {percent(share)} of what the GPU can do." if share else ""
+    for other, own in capped:
+        if other.precision == one.precision and other.share > one.share and own.share < clock.share:
+            name = context.name(other.row.configuration)
+            return f"{cause} That is not why {name} gets more, since its clock falls further."
     return cause
 
 

@@ -125,7 +125,8 @@ def against_healthy(context: Evaluation) -> Figure | None:
                 _with_direction(one, context),
                 100 * share,
                 f"{percent(share)} ({quantity(value_of(one.worst), one.worst.unit, 3)})",
-                limit=100 * share / healthy if healthy and is_by_peak else None,
+                # Within the bar it would be hidden, and its legend would match nothing.
+                limit=100 * share / healthy if healthy and healthy < 1 and is_by_peak else None,
                 status="neutral" if status == "unknown" else status,
             )
         )

@@ -3,12 +3,20 @@
 from dataclasses import replace
 
 from shakedown.analysis.comparisons import Comparison
-from shakedown.analysis.dimensions import Tagged, grouped, names_in, number, speed, thinned
+from shakedown.analysis.dimensions import (
+    Tagged,
+    grouped,
+    is_on_cpu,
+    names_in,
+    number,
+    speed,
+    thinned,
+)
 from shakedown.analysis.evidence import can_show_fault
 from shakedown.analysis.pairs import Pair
 from shakedown.arguments.attained import attained
 from shakedown.arguments.base import Argument, Assessment, Score
-from shakedown.arguments.rate_words import code_name
+from shakedown.arguments.rate_words import code_name, setting_words
 from shakedown.arguments.scores import share_of_peak
 from shakedown.arguments.unjudged import unjudged
 from shakedown.core.wording import (
@@ -20,6 +28,7 @@ from shakedown.core.wording import (
     plural,
     times,
     uncapital,
+    with_detail,
 )
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Axis, Bar, Bars, Line, Lines, Mark, Point
@@ -76,6 +85,13 @@ def _is_sound(pair: Pair, context: Evaluation) -> bool:
 def _work(row: Result, context: Evaluation) -> str:
     name = code_name(row, context)
     return f"{name} ({setting(row, 'dataset')})" if "dataset" in row.params else name
+
+
+def _case(row: Result, context: Evaluation) -> str:
+    """Its work, with its precision where the CPUs ran several."""
+    own = (one for one in context.best if one.benchmark == row.benchmark and is_on_cpu(one))
+    is_varied = len({one.params.get("precision") for one in own}) > 1 and "precision" in row.params
+    return with_detail(_work(row, context), setting_words(row, "precision") if is_varied else "")
 
 
 def _axis(comparison: Comparison) -> str | None:
@@ -189,7 +205,7 @@ def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
     verb = "gives" if gpus.startswith("1 ") else "give"
     gpus = gpus.replace("1 ", "one ", 1) if verb == "gives" else gpus
     ends = listing(
-        f"{times(pair.ratio.value)} in {_work(pair.subject, context)}"
+        f"{times(pair.ratio.value)} in {_case(pair.subject, context)}"
         for pair in (pairs if len(pairs) == 1 else (least, pairs[-1]))
     )
     if resized := [_work(one.subject, context) for one in pairs if _is_resized(one)]:
@@ -200,7 +216,7 @@ def _by_work(pairs: list[Pair], context: Evaluation) -> Argument:
     effort = "How near the CPUs came to their peak is not known."
     if shares:
         reach = " to ".join(dict.fromkeys(map(percent, (shares[0], shares[-1]))))
-        works = listing((_work(pair.subject, context) for pair in known), 3)
+        works = listing((_case(pair.subject, context) for pair in known), 3)
         effort = f"The CPUs reach {reach} of their peak"
         effort += "." if known == pairs else f" in {works}."
     has_gain = least.ratio.value > 1
@@ -264,7 +280,7 @@ def _bars(pairs: list[Pair], context: Evaluation) -> Figure | None:
     shown = [pairs[0], *thinned(pairs[1:], _MAX_BARS - 1)]
     bars = [
         Bar(
-            capital(_work(pair.subject, context).removeprefix("the ")),
+            capital(_case(pair.subject, context).removeprefix("the ")),
             pair.ratio.value,
             times(pair.ratio.value),
             context.name(pair.subject.configuration),

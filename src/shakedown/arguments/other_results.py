@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from shakedown.analysis.dimensions import (
+    DATASET_SIZE,
     PROBLEM_SIZES,
     TUNING,
     depends_on_size,
@@ -49,7 +50,7 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import capital, counted, joined, listing, percent, times, with_detail
 from shakedown.document.blocks import Figure, Table, table
-from shakedown.document.results import metric_name, void_remedy, void_text
+from shakedown.document.results import metric_name, setting, void_remedy, void_text
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.ceilings import Bounded
@@ -237,7 +238,11 @@ def _in_brief(own: list[Attained], context: Evaluation) -> str:
     systems = {one.row.configuration for one in own}
     where = context.on_system(row) if len(systems) == 1 else ""
     values = rate_span((value_of(one.headline) for one in own), row.unit)
-    return f"{code_name(row, context)}{where} {_verb(row)} {values}"
+    name = code_name(row, context)
+    if len(own) == 1 and depends_on_size(row):  # such a rate means nothing without its problem
+        sizes = (setting(row, one) for one in names_in(row, [DATASET_SIZE]) if one in row.settings)
+        name = with_detail(name, joined(work_words(row), *sizes))
+    return f"{name}{where} {_verb(row)} {values}"
 
 
 def _rates(found: list[Attained], context: Evaluation) -> Argument:
@@ -268,6 +273,8 @@ def _rates(found: list[Attained], context: Evaluation) -> Argument:
     if len(alike[0]) == 1 or not first.headline.has_direction:
         cases = f"{briefly[0]} in {counted(first.row.n, 'launch')}" if is_list else ""
         cases = cases or f"it is from {counted(first.row.n, 'launch')}"
+        version = first.row.settings.get("program_version") or first.row.settings.get("version")
+        cases += f" of version {version}" if version else ""
     unbounded = (
         "no peak or healthy range is known for such work, so it is not judged"
         if status == "neutral"

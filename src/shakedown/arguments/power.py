@@ -80,7 +80,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             section=idle[0].row.benchmark if idle else "energy",
             claim=_claim(part, idle, loads),
             exhibit=_figure(idle, loads, limit, context, of_several=len(cases) > len(loads)),
-            evidence=_evidence(idle, loads, cases),
+            evidence=_evidence(idle, loads, cases) + _elsewhere(row, sound, context),
             cause=_cause(idle, loads, limit, context),
             action=_action(part, idle, limit or (loads[-1].watts if loads else None), peak),
             weight=0.5 if idle else 0.25,
@@ -179,6 +179,22 @@ def _evidence(idle: list[_Draw], loads: list[_Draw], cases: list[_Draw]) -> str:
         )
         sentences.append(f"In double precision, each watt yields {' and '.join(ends)}.")
     return " ".join(sentences)
+
+
+def _elsewhere(row: Result, draws: list[_Draw], context: Evaluation) -> str:
+    """A sentence on the other systems under load, by the same meter."""
+    others = (
+        one
+        for one in sorted(draws, key=lambda one: one.watts)
+        if one.row.configuration != row.configuration and not one.is_idle
+        if _meter(one.row) == _meter(row)
+    )
+    spans = [
+        f"{_span(own)} on {context.name(system)}"
+        + (f" (peaks of {_watts(peak)})" if (peak := max(one.peak for one in own)) else "")
+        for system, own in grouped(others, lambda one: one.row.configuration).items()
+    ]
+    return f" The mean under load is {listing(spans, 3)}." if spans else ""
 
 
 def _clock(draw: _Draw, context: Evaluation) -> float | None:

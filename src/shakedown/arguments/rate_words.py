@@ -79,7 +79,7 @@ def against_peak(one: Attained, context: Evaluation) -> str:
     limit = limit_of(one.row, context)
     if not (limit and limit.healthy):
         return text
-    who = "Shakedown's own tests of this model" if limit.is_from_examples else "healthy parts"
+    who = "Shakedown's own tests of this chip" if limit.is_from_examples else "healthy parts"
     about = "about " if limit.healthy[0] == limit.healthy[1] else ""  # one figure is no range
     return f"{text}, where {who} give {about}{healthy_text(limit, one.row.unit)}"
 

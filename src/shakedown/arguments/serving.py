@@ -1,9 +1,19 @@
 """Serving a language model, against the memory's bandwidth."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-from shakedown.analysis.dimensions import Tagged, grouped, number, speed, thinned, value_of
+from shakedown.analysis.dimensions import (
+    DATASET_SIZE,
+    Tagged,
+    grouped,
+    names_in,
+    number,
+    speed,
+    thinned,
+    value_of,
+)
 from shakedown.arguments.attained import attained, reference_result
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import (
@@ -16,10 +26,11 @@ from shakedown.arguments.rate_words import (
     sentences,
     span,
 )
-from shakedown.arguments.training import main_jobs
+from shakedown.arguments.training import main_jobs, model_words
 from shakedown.core.wording import percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.results import metric_name
+from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.job_share import DecodeShare, devices_text
 
@@ -35,7 +46,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     rates = rate_span(map(value_of, rows), rows[0].unit)
     shares = [one.share for one in served if one.share]
     of_peak = span(shares) if shares else ""
-    labelled = [(case_words(row, rows, automatic_too=True), row) for row in thinned(rows, MAX_BARS)]
+    labelled = [(_label(row, rows), row) for row in thinned(rows, MAX_BARS)]
     gain = times(speed(fastest.rows[0]) / speed(slowest.rows[0]))
     fewest, most = (number(row, Tagged("size")) for row in (rows[0], rows[-1]))
     is_batched = fewest and most and most > fewest
@@ -48,6 +59,10 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         slow, fast = (context.name(one.rows[0].configuration) for one in ends)
         gain = times(speed(ends[1].rows[0]) / speed(ends[0].rows[0]))
         caption = f"Each in its fastest case, {fast} is {gain} as fast as {slow}."
+    trend = ", rising with the requests taken at once" if is_batched else ""
+    if trend and len({number(row, DATASET_SIZE) for row in rows}) > 1:
+        trend = ", depending on the number of requests taken at once and on their length"
+    model = model_words(rows)
     figure = Figure(
         caption,
         partial(rate_bars, labelled, context),
@@ -56,7 +71,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     yield Argument(
         name="serving",
         section=rows[0].benchmark,
-        claim=f"Serving draws {of_peak} of the memory's peak"
+        claim=f"Serving{model} draws {of_peak} of the memory's peak"
         if shares
         else f"Serving {'draws' if rows[0].ceiling_kind else 'gives'} {rates}",
         exhibit=figure if len(rows) > 1 else None,
@@ -66,13 +81,12 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         if rows[0].ceiling_kind  # a rate of bytes does not show what batching gains
         else "Batch requests as far as the wait for the first token allows.",
         weight=0.85,
-        summary=f"Serving a model on {devices_text(rows[-1])} gives {rates}"
-        + (", rising with the requests taken at once." if is_batched else "."),
+        summary=f"Serving{model or ' a model'} on {devices_text(rows[-1])} gives {rates}{trend}.",
         scores=[
             Score(
                 f"Serving on {devices_text(rows[-1])}",
                 rates,
-                of_peak,
+                of_peak and f"{of_peak} (memory)",
                 "",
                 "unknown",
                 "No reference",
@@ -83,9 +97,16 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     )
 
 
+def _label(row: Result, rows: list[Result]) -> str:
+    """With its length of prompt where those differ, even if it was left to the default."""
+    names = (name for name in names_in(row, [DATASET_SIZE]) if name in row.settings)
+    spelled = replace(row, params=row.params | {name: row.settings[name] for name in names})
+    return case_words(spelled, rows, automatic_too=True)
+
+
 def _case(one: DecodeShare, served: list[DecodeShare], context: Evaluation) -> str:
     row, _, *waits = one.rows
-    case = case_words(row, [other.rows[0] for other in served], automatic_too=True)
+    case = _label(row, [other.rows[0] for other in served])
     wait = "".join(f", and its {metric_name(each)} is {rate(each)}" for each in waits[:1])
     verb = "reads" if row.ceiling_kind else "gives"
     opening = f"with {case}, " if case else ""

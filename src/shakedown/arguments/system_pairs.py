@@ -83,6 +83,17 @@ class _Pair:
     def is_close(self, ratio: Ratio) -> bool:
         return is_tie(ratio, self.context.margin * (CLOSE if ratio.low is None else 1))
 
+    def is_level(self, ratio: Ratio) -> bool:
+        """Whether the gap is within the margin, with its whole interval if it has one."""
+        margin = self.context.margin
+        return ratio.verdict(margin) == "equivalent" if ratio.low else is_tie(ratio, margin)
+
+    def tie_word(self, parts: list[_Part]) -> str:
+        if all(self.is_level(part.ratio) for part in parts):
+            return "Level"
+        is_near = all(self.is_close(Ratio(part.ratio.value)) for part in parts)
+        return "Close" if is_near else "Inconclusive"
+
     @property
     def is_by_size(self) -> bool:
         """Whether all the work starts on the same side, so that only the count can turn it."""
@@ -166,8 +177,8 @@ class _Pair:
 
     def closeness(self) -> str:
         ratios = [part.ratio for part in self.level]
-        if all(is_tie(ratio, self.context.margin) for ratio in ratios):
-            return "level"
+        if (word := self.tie_word(self.level)) != "Close":
+            return "level" if word == "Level" else "not shown to differ"
         return f"within {percent(max(abs(ratio.value - 1) for ratio in ratios) + 0.005, 0)}"
 
 
@@ -234,11 +245,12 @@ def _summary(pair: _Pair) -> str:
 def _told_by_limit(argument: Argument, found: Gains, pair: _Pair) -> Argument:
     """The argument as the one thing that happened, where just one of the two resources changed."""
     changed, other, is_faster = found.changed, found.unchanged, found.change > 1
+    expected = span([found.change, *(ratio for code in found.bound for ratio in code.ratios)])
     argument = replace(
         argument,
         summary=f"{one_change(found, pair.name, pair.base)}{pair.at_worst()}.",
-        action=f"Find out which of the two limits your own codes: expect a ratio near "
-        f"{times(found.change)} where {changed} does, and near 1× where {other} does.",
+        action=f"Find out which of the two limits your own codes: expect a ratio of about "
+        f"{expected} where {changed} does, and near 1× where {other} does.",
     )
     claim = f"{pair.name}'s {'faster' if is_faster else 'slower'} {changed}"
     if not found.bound:
@@ -429,12 +441,11 @@ def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     """One row for all the work, where a scorecard has no room for a row each."""
     pair = _Pair(overall, context)
     sides = [word for word, own in (("Ahead", pair.ahead), ("Behind", pair.behind)) if own]
-    tie = "Level" if pair.closeness() == "level" else "Close"
     return Score(
         f"{capital(MEASURES[pair.unit])}, {counted(len(overall.benchmarks), 'benchmark')}",
         f"{pair.counted[0]}: {pair.ratios(pair.parts)}",
         reference=pair.counted[1],
-        verdict="Mixed" if sides[1:] else sides[0] if sides else tie,
+        verdict="Mixed" if sides[1:] else sides[0] if sides else pair.tie_word(pair.level),
         rows=rows_in(overall.main),
     )
 
@@ -467,8 +478,7 @@ def _score(parts: list[_Part], pair: _Pair) -> Score:
             sides[at] = f"{name}: {values}"
     where = f" on {_counts(ends)}" if ends[0].count else ""
     if all(part in pair.level for part in parts):
-        is_level = all(is_tie(part.ratio, pair.context.margin) for part in parts)
-        verdict = "Level" if is_level else "Close"
+        verdict = pair.tie_word(parts)
     else:
         words = {
             "Ahead" if part.ratio.value > 1 else "Behind"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TypeVar
 
-from shakedown.analysis.dimensions import grouped, value_of
+from shakedown.analysis.dimensions import grouped, number, uses_all_gpus, value_of
 from shakedown.arguments.attained import attained, is_quotable, reference_result
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import (
@@ -20,6 +20,7 @@ from shakedown.arguments.rate_words import (
 from shakedown.core.wording import listing, percent, times
 from shakedown.document.blocks import Figure
 from shakedown.document.charts import Bar, Bars, Mark
+from shakedown.document.results import setting
 from shakedown.model import COUNTS
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
@@ -57,7 +58,7 @@ _OUTSIDE = ("communication", "slowest_rank")  # the losses that are the system's
 def arguments(assessment: Assessment) -> Iterator[Argument]:
     context = assessment.context
     if jobs := main_jobs(context.found(JobShare), context):
-        yield _training(jobs, context)
+        yield _training(_distinct(jobs), context)
         yield from _precision(jobs, context)
 
 
@@ -66,6 +67,48 @@ def main_jobs(found: list[Job], context: Evaluation) -> list[Job]:
     found = [one for one in found if is_quotable(one.rows[0], context)]
     found = [one for one in found if one.rows[0].params.get("device") == "gpu"] or found
     return [one for one in found if "variant" not in one.rows[0].params] or found
+
+
+def _distinct(jobs: list[JobShare]) -> list[JobShare]:
+    """One of the cases that came to the same job, as 1 GPU and all of a node's only one do."""
+    rows = [job.rows[0] for job in jobs]
+
+    def key(job: JobShare) -> tuple[object, ...]:
+        row = job.rows[0]
+        return row.configuration, number(row, "nodes") or 1, devices_text(row), _case(row, rows)
+
+    alike = grouped(jobs, key).values()
+    return [min(own, key=lambda job: uses_all_gpus(job.rows[0])) for own in alike]
+
+
+def _weights(row: Result) -> str:
+    """Such as "8b weights", or "" if it does not say."""
+    names = (name for name in row.params if row.definition.parameter(name).label == "{} weights")
+    return next((setting(row, name) for name in names), "")
+
+
+def model_words(rows: list[Result]) -> str:
+    """Such as " a model of 8b weights", if all are of one."""
+    first, *others = set(map(_weights, rows))
+    return f" a model of {first}" if first and not others else ""
+
+
+def _untrained(rows: list[Result], context: Evaluation) -> list[Result]:
+    """A skipped case for each size of model that was never trained in the same way."""
+    first, trained = rows[0], {"", "auto weights", *map(_weights, rows)}
+    names = [name for name in first.params if first.definition.parameter(name).label == "{}"]
+    like = (
+        row
+        for row in context.dataset.primary
+        if (row.benchmark, row.configuration) == (first.benchmark, first.configuration)
+        if all(row.params.get(name) == first.params.get(name) for name in (*names, "device"))
+    )
+    by_model = grouped(like, _weights)
+    return [
+        own[0]
+        for model, own in by_model.items()
+        if model not in trained and all(row.status == "skipped" for row in own)
+    ]
 
 
 def _case(row: Result, rows: list[Result]) -> str:
@@ -100,21 +143,25 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     at_worst = ", and" if all(job.limit == limit for job in jobs) else "; at its worst"
     ends = (best, max(widest, key=lambda job: job.share), worst)
     scored = {id(job): job for job in ends}.values()
+    untrained = _untrained(rows, context)
+    gaps = [f"Training with {listing(map(_weights, untrained))}"] if untrained else []
+    unrun = [f"with {_weights(row)} it could not run: {row.reason}" for row in untrained[:1]]
     return Argument(
         name="training-share",
         section=worst.benchmark,
-        claim=f"Training a language model gets {shares} of {of}",
+        claim=f"Training{model_words(rows) or ' a language model'} gets {shares} of {of}",
         exhibit=Figure(
             caption,
             partial(_losses, shown, rows, context),
             [r for job in shown for r in job.rows[:2]],
         ),
-        evidence=sentences(*map(sentence, results)),
+        evidence=sentences(*map(sentence, [*results, *unrun])),
         cause=_training_cause(worst, context),
         action=_REMEDIES.get(limit, usual),
         status="weak" if is_weak else "neutral",
         weight=0.95,
-        summary=f"Training gets {_by_precision(jobs, of)}{at_worst} {_LIMITS[limit]}.",
+        summary=f"Training{model_words(rows)} gets {_by_precision(jobs, of)}{at_worst} "
+        f"{_main_limit(worst, jobs, context)}.",
         advice=f"Before planning larger jobs, cut the time lost to {_PARTS[limit]}."
         if is_weak
         else "Budget training time by the measured rate, not the peak.",
@@ -129,9 +176,18 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
             )
             for job in scored
         ]
-        + _scaling(list(series.values())),
+        + _scaling(list(series.values()))
+        + [Score(gap, "could not run", status="unknown") for gap in gaps],
         covers=[*jobs],
     )
+
+
+def _main_limit(worst: JobShare, jobs: list[JobShare], context: Evaluation) -> str:
+    clocks = [loaded_clock(job.rows[0], context) for job in jobs if job.limit == worst.limit]
+    capped = [clock for clock in clocks if clock and clock.is_capped]
+    if worst.limit == "products" and len(capped) == len(clocks):
+        return f"the main limit is power: the {capped[0].limit_name} lowers the clock"
+    return _LIMITS[worst.limit]
 
 
 def _scaling(series: list[list[JobShare]]) -> list[Score]:
@@ -183,7 +239,9 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
         "optimizer": f"{updating} of each step goes to the optimizer",
         "slowest_rank": f"the slowest rank computes for {lag} longer than the median",
     }.get(limit)
-    how = f"likely loses {loss} between its products" if limit == "other_work" else f"loses {loss}"
+    how = f"loses {loss} to {_PARTS[limit]}"
+    if limit == "other_work":
+        how = f"likely loses {loss} between its products"
     return reason and f"The job with the lowest share {how}, because {reason}."
 
 
@@ -200,13 +258,13 @@ def _losses(jobs: list[JobShare], rows: list[Result], context: Evaluation) -> Ba
 
 
 def _precision(jobs: list[JobShare], context: Evaluation) -> Iterator[Argument]:
-    trained = {job.rows[0].key for job in jobs}
+    trained = {job.rows[0].key: job for job in jobs}
     pairs = [
         pair
         for comparison in context.comparisons
         if comparison.switch == "precision"
         for pair in comparison.pairs
-        if trained.issuperset([pair.subject.key, pair.baseline.key])
+        if trained.keys() >= {pair.subject.key, pair.baseline.key}
     ]
     if not pairs:
         return
@@ -228,20 +286,26 @@ def _precision(jobs: list[JobShare], context: Evaluation) -> Iterator[Argument]:
     quick, plain = (
         reference_result(one, "matrix_product", context, one.precision) for one in sides
     )
-    cause = None
+    cause, alone = None, ratios
     if quick and plain:
         gain = quick.value / plain.value
         labelled.append(("Matrix products alone", gain))
-        if gain > top.ratio.value:
+        # The losses are reckoned from the fastest products, whose options may not be the usual.
+        ours, base = (trained[row.key].products for row in (top.subject, top.baseline))
+        at_best = ours / base if ours and base else gain
+        if times(at_best) != times(gain):
+            labelled.append(("Matrix products at best", at_best))
+        alone = span([gain, at_best], times)
+        if min(gain, at_best) > top.ratio.value:
             cause = (
-                f"It likely gains no more because matrix products alone gain {times(gain)}, and "
+                f"It likely gains no more because matrix products alone gain {alone}, and "
                 "are only part of a step."
             )
     bars = [Bar(label, ratio, times(ratio)) for label, ratio in labelled]
     chart = Bars(f"Speed in {fast} over that in {slow}", bars, [Mark(1, slow)])
     caption = f"The gain is least {_where(least.subject, rows, context)}."
     if len(pairs) == 1:
-        caption = f"Matrix products alone run at {times(labelled[-1][1])} their speed in {slow}."
+        caption = f"Matrix products alone run at {alone} their speed in {slow}."
     gains = least.ratio.value > 1 + context.margin
     yield Argument(
         name="training-precision",

@@ -125,6 +125,11 @@ def caveat_line(assessment: Assessment, of_answer: str, said: str) -> str:
     jobs = [one.row for one in speed_entries(context)]
     has_applications = not all(map(is_sized_to_fit, jobs))
     is_on_cpus = has_applications and leaves_gpus_idle(jobs, context) and CPUS_ALONE not in said
+    incomplete = sum("incomplete" in row.flags for row in cases)
+    revisions = {
+        frozenset(filter(None, (dataset.runs[row.run].revision for row in own)))
+        for own in grouped(rows, lambda row: row.system).values()
+    }
     clauses = {
         "a run had not finished": context.found(Unfinished),
         f"{_share(smoke)} tests were too small to judge hardware by": any(smoke),
@@ -133,6 +138,8 @@ def caveat_line(assessment: Assessment, of_answer: str, said: str) -> str:
         uncapital(unused): unused,
         f"the applications ran {CPUS_ALONE}": is_on_cpus,
         of_answer.rstrip("."): of_answer,
+        "the systems ran different revisions of Shakedown": len(revisions - {frozenset()}) > 1,
+        f"{counted(incomplete, 'test')} had fewer launches than planned": incomplete,
         "the nodes were parts of one machine": context.found(OneMachine),
         "a virtual machine may share its host": virtual and "virtual" not in of_answer,
         f"{_share(imported)} results were imported": any(imported),

@@ -15,6 +15,7 @@ from shakedown.analysis.dimensions import (
     thinned,
     uses_all_gpus,
 )
+from shakedown.analysis.evidence import disturbance
 from shakedown.analysis.pairs import Pair
 from shakedown.analysis.shared import Analysis
 from shakedown.core.wording import capital, digits, listing, plural, times
@@ -158,6 +159,12 @@ def _rows(comparisons: list[Comparison]) -> list[Result]:
     return [row for comparison in comparisons for row in comparison.rows]
 
 
+def _verdict(pair: Pair) -> str:
+    if flag := disturbance(pair.subject) or disturbance(pair.baseline):
+        return f"not judged [{flag}]"
+    return pair.verdict if pair.ratio.low else ""
+
+
 def _listed(comparisons: list[Comparison], context: Evaluation) -> Table:
     points = [(each, pair) for each in comparisons for pair in thinned(each.pairs, _MAX_POINTS)]
     if len(points) > _MAX_ROWS:
@@ -171,7 +178,7 @@ def _listed(comparisons: list[Comparison], context: Evaluation) -> Table:
             "Baseline": value_text(pair.baseline),
             "Ratio": times(pair.ratio.value),
             "95% interval": interval(pair.ratio),
-            "Verdict": pair.verdict if pair.ratio.low else "",
+            "Verdict": _verdict(pair),
         }
         for name, (comparison, pair) in zip(names, points, strict=True)
     ]
