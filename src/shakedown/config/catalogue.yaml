@@ -166,7 +166,7 @@ known_good:
         tflops: {fp64: 67, fp32: 67, tf32: 494.5, fp16: 989, bf16: 989, fp8: 1979}
         nvlinks: 18
         nvlink_board: switch-or-mesh
-        source: stas00/ml-engineering@744d01e compute/accelerator/README.md and network/README.md; examples/h100
+        source: stas00/ml-engineering@744d01e compute/accelerator/README.md and network/README.md; examples/h100-server
       memory_gb: 80
       memory_gbs: 3350
       power_w: 700
@@ -182,7 +182,7 @@ known_good:
         healthy: [53.4, 58.4]
         unit: TFLOP/s
         margin: 18 # by shape and layout, cuBLAS gives 10% less
-        source: &ours examples/h100; docs/performance.md
+        source: &ours examples/h100-server; docs/performance.md
       - &hopper-single {reference: matrix_product, params: {precision: fp32}, healthy: [51.5, 54.3], unit: TFLOP/s, margin: 15, source: *ours}
       - &hopper-tf32 {reference: matrix_product, params: {precision: tf32}, healthy: [358, 380], unit: TFLOP/s, margin: 18, source: *ours}
       - &hopper-half {reference: matrix_product, params: {precision: [fp16, bf16]}, healthy: [624, 745], unit: TFLOP/s, margin: 15, source: *ours}
