@@ -16,7 +16,9 @@ from shakedown.topics.top500 import linpack_results
 
 @pytest.fixture(scope="module")
 def evaluation(tmp_path_factory):
-    copy = shutil.copy(PROJECT / "examples/h100-server/results.sqlite", tmp_path_factory.mktemp("h100"))
+    copy = shutil.copy(
+        PROJECT / "examples/h100-server/results.sqlite", tmp_path_factory.mktemp("h100")
+    )
     return evaluate(load_dataset(Path(copy)))
 
 

@@ -1,4 +1,4 @@
-"""Two machines that differ in one thing: measured figures of an H100 and an H200, and variations."""
+"""Two machines that differ in one thing: an H100 and an H200 as measured, and variations."""
 
 from dataclasses import replace
 from pathlib import Path

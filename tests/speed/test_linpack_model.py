@@ -38,7 +38,9 @@ def test_on_a_slow_network_the_busiest_ranks_bytes_bound_the_time():
     assert least < Timeline(SMALL, slow).seconds() < 3 * least
 
 
-@pytest.mark.parametrize("cost", ["short_panel", "tall_panel", "inverting", "latency", "launch", "hindrance"])
+@pytest.mark.parametrize(
+    "cost", ["short_panel", "tall_panel", "inverting", "latency", "launch", "hindrance"]
+)
 def test_every_cost_counts(cost):
     dearer = replace(INPUTS, **{cost: 2 * getattr(INPUTS, cost)})
     assert share_of_rpeak(SMALL, dearer) < share_of_rpeak(SMALL, INPUTS)
