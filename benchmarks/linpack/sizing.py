@@ -87,7 +87,7 @@ def _block_size(target: Target, n: int | None) -> int:
     if target.gpu and target.size == "source":
         return SOURCE_GPU_NB
     is_hopper = target.gpu and target.gpu.compute_capability == "9.0"
-    order = n or GPU_SIDE.get(target.size, math.inf)
+    order = n or GPU_SIDE.get(target.size) or math.inf
     deep = [nb for least, nb in DEEP_NB.items() if order >= least]
     if is_hopper and target.ranks == 1 and deep:
         return max(deep)
