@@ -6,7 +6,7 @@ method: >
   records it. fp32 uses no tensor cores; TF32, fp16 and bf16 do, with fp32 sums. FP8 (e4m3) gives
   bf16, and its partial sums are promoted to fp32 unless the accumulation is fast. INT8 sums exactly
   in 32 bits, and its operations are counted as if they were FLOPs.
-  Random values draw more power than constants, so these rates are what real work sustains.
+  Random values draw more power than constants. The timing is brief, and a long load may be slower.
   The whole product is checked in fp64 against a random vector (Freivalds' test).
 devices: [cpu, gpu]
 params:

@@ -120,7 +120,7 @@ def test_a_declared_limit_is_set_against_the_messages():
     assert "8 KiB limit on GPUDirect RDMA costs MD up to 40%" in made.claim
     assert "80% of the messages are larger than 8 KiB" in made.exhibit.caption
     assert "raise it to at least 64 KiB" in made.action
-    assert found.made_by("gpu_routes")[0].claim.endswith("makes MD 2.00× as fast on 4 nodes")
+    assert found.made_by("gpu_routes")[0].claim.endswith("4 nodes 2.00× as fast as with it off")
 
 
 @pytest.mark.parametrize(("handshake", "count"), [(6, 1), (0, 0)])
@@ -176,7 +176,7 @@ def test_the_gain_of_gpudirect_is_also_given_over_the_best_route_without_it():
     rows = [job(v, 4, k, TCP if k == "slow" else RDMA, device="gpu") for k, v in speeds.items()]
     found = assessment(rows, variants={"slow": Variant(cuda_aware=False, transport="tcp")})
     [route], [fabric] = found.made_by("gpu_routes"), found.made_by("stacks")
-    assert "1.50× as fast as the best route without it" in route.summary
+    assert "1.50× as fast as with host staging, the best route without it" in route.summary
     assert fabric.claim.startswith("MD runs 4.00× as fast")
     assert fabric.scores[0].result.endswith("both with host staging")
 

@@ -35,7 +35,7 @@ def test_only_a_code_far_from_its_peak_lacks_a_cause(share, cause):
 def test_a_code_has_one_name_in_every_argument():
     params = {"elements": 20_480, "scaling": "strong"}
     rows = [r for n in (1, 4) for r in case("wave", params | {"gpus": n}, rate=7000 + 1000 * n)]
-    assert argued("scaling-of-programs", rows).claim.startswith("The seismic waves code keeps")
+    assert argued("scaling-of-programs", rows).claim.startswith("Shakedown's seismic waves code")
 
 
 @pytest.mark.parametrize(("on_cpus", "is_explained"), [(3.6, True), (2, False)])

@@ -157,7 +157,7 @@ def test_power_is_set_against_true_idle_and_the_supply_against_the_peak():
         ]
     [argument] = argued("power", rows)
     assert "7.50× the idle power" in argument.exhibit.caption  # 300 W a GPU over 40
-    assert "brief peaks of 500 W" in argument.action
+    assert "brief peaks of at least 500 W" in argument.action
     assert "30 GFLOP/s in matrix multiplication and 40" in argument.evidence.replace(".0 ", " ")
 
 

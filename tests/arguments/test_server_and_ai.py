@@ -92,6 +92,7 @@ def test_the_rate_that_training_is_held_to_is_told_from_the_usual_one():
     fast = case("gemm", {"gpu": 0, "precision": "fp8", "accumulation": "fast"}, rate=1.4 * FP16)
     rows = fast + products("fp8", 1.2 * FP16) + training("fp8", 0.5)
     assert "70% of peak at best, and 60% with the usual" in argued("training-share", rows).cause
+    assert "the usual ones lose 40%" in argued("training-share", rows).exhibit.caption
 
 
 def test_the_time_between_checkpoints_is_rounded_up():
@@ -150,7 +151,7 @@ def test_a_shared_file_system_takes_all_the_nodes_checkpoints():
     params = {"device": "cpu", "operation": "write", "scratch": "shared", "volume": 30 * 10**9}
     writes = case("storage", params | {"nodes": 4}, bandwidth=3)
     argument = argued("checkpoints", training("bf16", 0.5) + writes)
-    assert argument.claim == "A checkpoint of 30 GB a node takes 40 s to write"
+    assert argument.claim == "A checkpoint of 30 GB a node would take 40 s to write"
     assert argued("checkpoints", writes) is None
 
 
@@ -186,7 +187,7 @@ def h100_answer(gflops):
 def test_a_rate_that_only_passes_the_margin_is_not_as_fast_as_a_healthy_one(gflops, is_healthy):
     answer = h100_answer(gflops)
     assert answer.scores[1].status == "good"
-    assert ("as fast as in other tests of this chip" in answer.sentences[1]) == is_healthy
+    assert ("memory is as fast as on healthy machines" in answer.sentences[1]) == is_healthy
 
 
 def test_a_healthy_range_of_our_own_is_called_so():
@@ -270,7 +271,7 @@ def test_training_names_its_model_its_power_limit_and_the_model_that_did_not_run
     made = argued("training-share", rows, traces=delivered.sensors(400, 1000))
     assert made.summary.startswith("Training a model of 8b weights gets 50%")
     assert "the 400 W limit lowers the clock" in made.summary
-    assert "loses 40% to slower matrix products" in made.cause
+    assert "loses an estimated 40% to slower matrix products" in made.cause
     assert "With 70b weights it could not run: it needs more memory" in made.evidence
 
 

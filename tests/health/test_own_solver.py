@@ -54,7 +54,7 @@ def test_the_machine_is_healthy_and_accepted_and_has_no_weak_point(rows):
     assert judge_named(BY_KNOWN_GOOD, {}, delivery).verdict == "pass"
     made = Assessment(evaluate(delivery.dataset), ReportOptions(), {}).arguments
     assert not [one.claim for one in made if one.status in ("weak", "fault")]
-    assert any("does not judge the machine" in one.claim for one in made)
+    assert any("gives only a lower bound" in one.claim for one in made)
 
 
 @pytest.mark.parametrize("case", ["alone", "in a sweep"])

@@ -79,6 +79,11 @@ class EnergyResult:
         return self.power.value if self.power else None
 
     @property
+    def peak_watts(self) -> float | None:
+        """The highest of any launch. The result's own value is their mean."""
+        return max([value_of(self.peak), *self.peak.launch_values]) if self.peak else None
+
+    @property
     def joules(self) -> float | None:
         if misses_the_work(self.row):
             return None

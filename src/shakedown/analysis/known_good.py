@@ -68,6 +68,7 @@ class Limit:
     peak: float | None = None
     source: str = ""
     power_share: float = 1  # of a declared power cap, by which it was lowered
+    borrowed_from: str = ""  # the other model whose range it is
 
     @property
     def basis(self) -> Literal["reference", "design"]:
@@ -77,6 +78,10 @@ class Limit:
     def is_from_examples(self) -> bool:
         """Whether the range was measured with Shakedown, and so is no independent check."""
         return self.source.startswith("examples/")
+
+    def rests_on(self, row: Result) -> bool:
+        """Whether the result's own run is a source of the range."""
+        return any(one.endswith(f"@{row.run}") for one in self.source.split("; "))
 
     def passes(self, row: Result) -> bool:
         value = row.value or 0
@@ -182,7 +187,9 @@ def shipped_limit(row: Result, on: Hardware, path: float | None, context: Contex
     within_node = kind != "collective" or (number(row, "nodes") or 1) == 1
     for known in part.speeds if part and within_node else ():
         if known.reference == kind and _fits(known, row, path):
-            return _known_limit(known, row, part.name if part else "", power_share)
+            limit = _known_limit(known, row, part.name if part else "", power_share)
+            lender = context.catalogue.first_with(known)
+            return limit and replace(limit, borrowed_from="" if lender == limit.part else lender)
     if chosen_settings(row):
         return None
     work, peak = _design_peak(row, on, path, context)

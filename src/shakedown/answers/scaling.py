@@ -10,7 +10,7 @@ from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
 from shakedown.arguments.base import Assessment, Score
 from shakedown.arguments.cases import program
-from shakedown.arguments.gpu_routes import route_contests
+from shakedown.arguments.gpu_routes import DIRECT, route_contests
 from shakedown.arguments.scaling import (
     efficiency,
     gain_words,
@@ -26,6 +26,7 @@ from shakedown.model import OUR_PROGRAM
 from shakedown.topics.base import Evaluation
 
 _MODULES = ("scaling", "anomalies", "gpu_routes", "thresholds", "stacks", "fabric")
+_UNDO_THE_ROUTE = ("messages-across-sockets", "message-size-limit")
 _OURS = "Shakedown's own "
 _LEAST_ROWS = 5
 
@@ -65,6 +66,10 @@ def answer(assessment: Assessment) -> Answer | None:
     charted = [*([named["gpu-route"]] if "gpu-route" in named else []), *of_worst, *scaling]
     advice = [named[name].advice for name in ("irregular-scaling", "gpu-route") if name in named]
     others = summed_up(one for one in made if one not in scaling).recommendations
+    if "gpu-route" in named and DIRECT in advice[-1]:
+        conditions = [named[name].advice for name in _UNDO_THE_ROUTE if name in named]
+        advice[-1] = " ".join(filter(None, [advice[-1], *conditions]))
+        others = [one for one in others if one not in advice[-1]]
     advice += [_packing(furthest, group, context) or _advice(furthest, every, context), *others]
     efficient = f"efficient means {percent(EFFICIENT)} or more of the ideal speed"
     if any(one.points[0].count > 1 for one in shown):

@@ -17,16 +17,18 @@ from shakedown.arguments.attained import (
 )
 from shakedown.arguments.base import Argument, Assessment, Score, worst_first
 from shakedown.arguments.rate_words import (
+    case_words,
     code_name,
     precision_name,
     sentence,
     share_bars,
     work_words,
 )
-from shakedown.arguments.scores import OWN_RANGE, WITHIN_MARGIN
+from shakedown.arguments.scores import WITHIN_MARGIN
 from shakedown.core.wording import capital, counted, listing, percent, uncapital, with_detail
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware_names import hardware_name
+from shakedown.document.ranges import OWN_RANGE
 from shakedown.machine import Machine
 from shakedown.machine.merging import is_from_logs
 from shakedown.topics.base import Evaluation
@@ -147,9 +149,11 @@ def _speed(found: list[Attained], assessment: Assessment) -> str:
     }
     is_amiss = any(one.status == "weak" or one.has_fault for one in found)
     if len(sound) == 2 and not is_amiss:
-        is_own = any(OWN_RANGE in score.reference for own in sound.values() for score in own)
-        usual = "in other tests of this chip" if is_own else "on healthy machines"
-        text = f"GPU memory and arithmetic are as fast as {usual}: {text}"
+        ours = {name for name, own in sound.items() if any(OWN_RANGE in s.reference for s in own)}
+        if not ours:
+            text = f"GPU memory and arithmetic are as fast as on healthy machines: {text}"
+        elif "gpu-memory" not in ours:
+            text = f"GPU memory is as fast as on healthy machines; {text}"
     return sentence(text)
 
 
@@ -230,6 +234,14 @@ def _whom_for(context: Evaluation, node: Machine) -> str:
     return "Use it for codes that run on GPUs and whose data stays in their memory."
 
 
+def _label(one: Attained, context: Evaluation) -> str:
+    """With its case, where one setting tells that from the code's others."""
+    subject = _subject(one, context)
+    others = (own for own in main_results(context) if own.device == one.device)
+    case = case_words(one.row, (own.row for own in others if _subject(own, context) == subject))
+    return with_detail(subject, "" if ", " in case else case)
+
+
 def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     ranked = sorted(found, key=lambda one: one.share)
     if len(ranked) > _MAX_BARS:
@@ -237,7 +249,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     if len(ranked) < 2:
         return None
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
-    labelled = [(_subject(one, context), one) for one in ranked]
+    labelled = [(_label(one, context), one) for one in ranked]
     return Figure(
         f"These tests reach {shares} of a GPU's peak. A job on several GPUs may reach less.",
         partial(share_bars, labelled, context, each=True),

@@ -57,7 +57,7 @@ def amount(row: Result) -> str:
 def program(row: Result, context: Evaluation) -> str:
     """Its short name, unless that is only a key and the other arguments call it by its title."""
     name = code_name(row, context)
-    is_marked = name.startswith("the ") or row.definition.unofficial  # ours is not the official one
+    is_marked = name.endswith(" code") or row.definition.unofficial  # ours is not the official one
     return name if is_marked else context.short_name(row.benchmark)
 
 

@@ -45,7 +45,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     yield Argument(
         name="checkpoints",
         section=slowest.benchmark,
-        claim=f"A checkpoint of {volume} a node takes {took} to write",
+        claim=f"A checkpoint of {volume} a node would take {took} to write",
         exhibit=Figure(caption, partial(_chart, rows, context), rows) if len(rows) > 1 else None,
         evidence=sentences(
             *(
@@ -55,17 +55,19 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
                     f"at {rate(row)}"
                 )
                 for row in [fastest, slowest][: len(rows)]
-            )
+            ),
+            "These are plain writes: no model's state was saved.",
         ),
         cause=cause,
         action=f"To lose under {_TOLERABLE:.0%} of a job's time, write to {_place(slowest)} at "
         f"most once in {every}, or in the background.",
         weight=0.6,
-        summary=f"Saving {volume} of a job's state from each node takes {took}.",
-        advice=f"Save checkpoints to {_place(slowest)} at most once in {every}.",
+        summary=f"Saving {volume} of a job's state from each node would take {took}.",
+        advice=f"To lose under {_TOLERABLE:.0%} of a job's time, save a checkpoint of "
+        f"{size(_bytes(slowest))} to {_place(slowest)} at most once in {every}.",
         scores=[
             Score(
-                f"Checkpoint to {_place(slowest)}",
+                f"Checkpoint to {_place(slowest)}, estimated",
                 f"{_time(_seconds(slowest))} for {size(_bytes(slowest))} a node",
                 rows=[slowest],
             )

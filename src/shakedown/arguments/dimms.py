@@ -54,6 +54,7 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
     configs = finding.configs
     best, worst = configs[0], configs[-1]
     tied = [one for one in configs if one.of_best.value >= _LEVEL]
+    roomiest = max(tied, key=_capacity)
     fastest = listing(map(_modules, tied), 3)
     summary = f"Memory is fastest as {_modules(best)} modules, and {_modules(worst)} gives only "
     summary += f"{_span([worst])} of that speed."
@@ -64,10 +65,10 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
     even = [one for one in configs if one.population.balance == "balanced"]
     is_about_balance = worst in uneven and best in even and worst.of_best.value < _SLIGHT
     claim = f"The choice of memory modules costs up to {loss} of the bandwidth"
-    advice = f"Order the memory as {_modules(best)}."
+    advice = f"Order the memory as {_modules(roomiest)}."
     if is_about_balance:
         claim = f"Unevenly filled memory channels cost up to {loss} of the bandwidth"
-        advice = f"Order memory that fills every channel alike, such as {_modules(best)}."
+        advice = f"Order memory that fills every channel alike, such as {_modules(roomiest)}."
         summary = f"Memory that fills its channels unevenly loses up to {loss} of its speed."
     elif worst.of_best.value >= _SLIGHT:
         claim, advice = "The choice of memory modules makes little difference", ""
@@ -87,7 +88,7 @@ def _argument(finding: ByPopulation, context: Evaluation) -> Argument:
         evidence=f"Of {len(configs)} configurations, {fastest} {'are' if tied[1:] else 'is'} the "
         f"fastest, at {rate} in {name_of(best.row)}. {capital(rest)}.",
         cause=_cause(uneven) if is_about_balance else None,
-        action=_action(configs, max(tied, key=_capacity)),
+        action=_action(configs, roomiest),
         weight=0.75,
         summary=summary,
         advice=advice,
@@ -153,7 +154,7 @@ def _action(configs: list[DimmResult], best: DimmResult) -> str:
         cost = percent(max(1 - largest.of_best.value, 0.001))
         action += f" For more capacity take {_modules(largest)}, which costs {cost} of it."
     if any(one.population.balance == "unbalanced" for one in configs[1:]):
-        action += " Put no unbalanced one into service: it would not pass as healthy."
+        action += " Put no unbalanced one into service."
     return action
 
 

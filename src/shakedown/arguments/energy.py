@@ -103,7 +103,7 @@ def _elsewhere(systems: list[list[_Saving]], context: Evaluation) -> str:
         return ""
     names = listing((context.name(own[0].gpu.row.configuration) for own in systems), 3)
     least = systems[0][0]
-    return f" The least ratio on {names} is {times(least.factor)}, with {least.sides[0]}."
+    return f" With {least.sides[0]}, the least ratio on {names} is {times(least.factor)}."
 
 
 def _savings(context: Evaluation) -> Iterator[_Saving]:

@@ -10,7 +10,8 @@ from shakedown.arguments.fault_kinds import SLOW, FaultKind, kind_of
 from shakedown.arguments.naming import names_of
 from shakedown.arguments.scores import blamed_rows, limit_of
 from shakedown.arguments.subjects import subject_of
-from shakedown.core.wording import capital, counted, digits, duration, listing
+from shakedown.core.wording import capital, counted, digits, duration, listing, with_detail
+from shakedown.document.ranges import range_origin
 from shakedown.document.results import name_of
 from shakedown.health.explanation import Explanation
 from shakedown.health.faults import Fault
@@ -148,7 +149,8 @@ def _lag(symptom: Symptom, rows: list[Result], context: Evaluation) -> Lag | Non
     if limit and limit.healthy and limit.power_share == 1:
         is_rate = worst.better == "higher"
         end = limit.healthy[0 if is_rate else 1]
-        return Lag(worst, end, f"the {'least' if is_rate else 'most'} that a healthy part gives")
+        bound = f"the {'least' if is_rate else 'most'} that a healthy part gives"
+        return Lag(worst, end, with_detail(bound, range_origin(limit, worst)))
     return Lag(worst, limit.value, LIMIT) if limit else None
 
 

@@ -206,7 +206,10 @@ def _wiring(row: Result, context: Evaluation) -> str | None:
     near = [nearest_adapters(machine, gpu) for gpu in machine.gpus]
     cause = "That is likely because the far route must cross between the sockets"
     if crosses_nodes(row) and all(one and one.path != "SYS" for one in near):
-        return f"{cause}. Every GPU has an adapter on its own socket, so this can be avoided."
+        return (
+            f"{cause}. Every GPU{context.on_system(row)} has an adapter on its own socket, so the "
+            "loss between nodes can be avoided."
+        )
     return f"{cause}."
 
 
@@ -259,15 +262,14 @@ def _applications(context: Evaluation) -> Argument | None:
     choice = f"{DIRECT} off" if own and best is lead.baseline else choice
     is_choice = differs(versus(best, contest.ranked[-1], context), context)
     gain = f"{times(lead.ratio.value)} as fast"
-    of_system = context.on_system(row).replace(" on ", " of ", 1) if job else context.on_system(row)
-    measure, work = f"{capital(route)} in {case}", f"{program(row, context)}{job}{of_system}"
-    summary = f"With {route}, {work} is {speed_words(lead)} {other}."
+    measure = f"{capital(route)} in {case}"
+    summary = f"With {route}, {case} is {speed_words(lead)} {other}."
     if own:
         summary = f"Letting the network read GPU memory directly ({DIRECT}) "
-        summary += f"{_effect(work, own, contest, context)}."
+        summary += f"{_effect(case, own, contest, context)}."
     claim = f"was not shown to speed up {program(row, context)}"
     if is_gain:
-        claim = f"makes {program(row, context)} {gain}{job}"
+        claim = f"makes one job of {program(row, context)}{job} {gain} as {other}"
     elif differs(lead, context):
         claim = f"slows {program(row, context)} by {percent(1 - lead.ratio.value)}{job}"
     return Argument(
@@ -298,7 +300,7 @@ def _effect(work: str, over_off: Pair, contest: Contest, context: Evaluation) ->
     if not differs(pair, context):
         return f"was not shown to make {work} faster than {other}"
     only = "only " if pair.ratio.value < 1 else ""
-    other = other if rival is off else "the best route without it"
+    other = other if rival is off else f"{other}, the best route without it"
     return f"makes {work} {only}{times(pair.ratio.value)} as fast as {other}"
 
 

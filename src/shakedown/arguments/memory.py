@@ -81,7 +81,7 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     curve = _by_threads(worst.row, context) if len(found) == 1 else []
     each = "each GPU" if worst.device == "gpu" else "each node"
     of_peak = f", {amount}" if has_peaks else ""
-    action = f"Plan on about {rates} from {each} for codes that stream through memory."
+    action = f"Plan on at most {rates} from {each} for codes that stream through memory."
     cause = (
         guest_cause(worst, context) or _gap_cause(found, context) or _cause(worst, curve, context)
     )

@@ -16,9 +16,10 @@ from shakedown.arguments.node_states import (
 )
 from shakedown.arguments.scores import healthy_text, is_in_range, limit_of
 from shakedown.arguments.subjects import Subject
-from shakedown.core.wording import capital, joined, listing, percent, uncapital
+from shakedown.core.wording import capital, joined, listing, percent, uncapital, with_detail
 from shakedown.document.blocks import Figure, Table
 from shakedown.document.charts import Cell, Grid
+from shakedown.document.ranges import range_origin
 from shakedown.document.results import quantity
 from shakedown.health.explanation import Explanation
 from shakedown.model.dataset import Result
@@ -146,7 +147,7 @@ def node_evidence(assessment: Assessment) -> Table | None:
     for measure in measures(context):
         median = measure.median
         limit = limit_of(median, context)
-        healthy = healthy_text(limit, median.unit)
+        healthy = with_detail(healthy_text(limit, median.unit), range_origin(limit, median))
         if limit:  # which lies a margin beyond the healthy range
             healthy = joined(healthy, f"limit {quantity(limit.value, median.unit)}")
         for node, row in _slowest(measure, states).items():

@@ -38,7 +38,7 @@ def across_nodes(
     yield Argument(
         name=name,
         section=row.benchmark,
-        claim=f"{code} across nodes does not judge the machine",
+        claim=f"{code} across nodes gives only a lower bound on the machine's speed",
         exhibit=None,
         evidence=f"On {nodes} it gives {against_peak(one, context)}.",
         cause="We have not timed this solver on a cluster known to be sound, so a low rate may "

@@ -10,9 +10,14 @@ from shakedown.analysis.dimensions import (
     median_result,
     number,
     thinned,
-    value_of,
 )
-from shakedown.analysis.energy import energy_results, meter_of, misses_the_work, partial_device
+from shakedown.analysis.energy import (
+    EnergyResult,
+    energy_results,
+    meter_of,
+    misses_the_work,
+    partial_device,
+)
 from shakedown.analysis.evidence import why_blameless
 from shakedown.arguments.base import Argument, Assessment, Score
 from shakedown.arguments.rate_words import code_name
@@ -23,10 +28,12 @@ from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.results import quantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
-from shakedown.topics.clocks import first_launch_traces
+from shakedown.topics.clocks import first_launch_traces, sensor_names
 from shakedown.topics.idle import idle_powers
+from shakedown.topics.top500 import is_small_solve
 
 _NAME = "power"
+_SMALL = ", small problem"
 _MAX_LOADS = 8
 _AT_THE_LIMIT = 0.97
 _DISTINCT = 1.1
@@ -56,7 +63,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     idle = [one for one in draws if one.is_idle]
     # Of a benchmark's cases, the one that draws most.
     cases = [one for one in draws if not one.is_idle]
-    loads = sorted({one.name: one for one in cases}.values(), key=lambda one: one.watts)
+    heaviest = {one.name.removesuffix(_SMALL): one for one in cases}
+    loads = sorted(heaviest.values(), key=lambda one: one.watts)
     is_level = bool(loads) and loads[-1].watts < _DISTINCT * loads[0].watts
     if not idle and (is_level or any(is_on_cpu(one.row) for one in loads)):
         return []  # one value makes no argument, and `energy` sets CPUs against GPUs
@@ -67,10 +75,10 @@ def arguments(assessment: Assessment) -> list[Argument]:
         parts += [f"{_span(idle[:1])} idle", f"{_span(idle[-1:])} when held by an idle program"]
     elif idle:
         parts += [f"{_span(idle)} idle"]
-    parts += [f"{_span(loads)} under load"] if loads else []
+    parts += [f"{_most(loads)} under load"] if loads else []
     scores = [
-        Score(f"Power of {part}, {state}", _span(own), rows=[one.row for one in own])
-        for state, own in (("idle", idle), ("under load", loads))
+        Score(f"Power of {part}, {state}", words(own), rows=[one.row for one in own])
+        for state, own, words in (("idle", idle, _span), ("under load", loads, _most))
         if own
     ]
     peak = max((one.peak for one in draws), default=0)
@@ -115,16 +123,27 @@ def _loads(context: Evaluation) -> list[_Draw]:
             device = " on CPUs" if is_on_cpu(row) and not partial_device(row) else ""
             is_double = row.params.get("precision") == "fp64"
             counts_flops = is_double and reading.rate and reading.rate.unit == "GFLOP/s"
+            small = _SMALL if is_small_solve(reading.rate or row, context) else ""
             found.append(
                 _Draw(
-                    code_name(row, context).removeprefix("the ") + device,
+                    code_name(row, context).removeprefix("the ") + device + small,
                     reading.watts / sharers,
                     row,
-                    peak=value_of(reading.peak) / sharers if reading.peak else 0,
+                    peak=max((reading.peak_watts or 0) / sharers, _traced_peak(reading, context)),
                     gflops_per_watt=reading.per_watt if counts_flops else None,
                 )
             )
     return found
+
+
+def _traced_peak(reading: EnergyResult, context: Evaluation) -> float:
+    """A GPU's highest reading in whole launches: a supply must bear their untimed start too."""
+    row = reading.rate or reading.elapsed
+    if not row or partial_device(reading.row) != "gpu":
+        return 0
+    gpus, launches = sensor_names(row, context), context.read_traces(row.run, row.case_id).values()
+    traces = (one for own in launches for one in own if one.quantity == "power")
+    return max((watts for one in traces if one.source in gpus for watts in one.values), default=0)
 
 
 def _rise(idle: list[_Draw]) -> float:
@@ -143,6 +162,11 @@ def _span(draws: list[_Draw]) -> str:
     return f"{' to '.join(ends)} W"
 
 
+def _most(loads: list[_Draw]) -> str:
+    """No lower end, because lighter cases, and codes that were not metered, may draw less."""
+    return f"a mean of up to {_span(loads[-1:])}"
+
+
 def _limit(loads: list[_Draw], context: Evaluation) -> float | None:
     if not loads or partial_device(row := loads[0].row) != "gpu":
         return None
@@ -157,7 +181,7 @@ def _claim(part: str, idle: list[_Draw], loads: list[_Draw]) -> str:
         return f"Doing nothing, {part} draws {most}{share} as much as under its heaviest load"
     if idle:
         return f"Doing nothing, {part} draws {_span(idle)}"
-    return f"Under load, {part} draws {_span(loads)}"
+    return f"Under load, {part} draws {_most(loads)}"
 
 
 def _evidence(idle: list[_Draw], loads: list[_Draw], cases: list[_Draw]) -> str:
@@ -172,7 +196,7 @@ def _evidence(idle: list[_Draw], loads: list[_Draw], cases: list[_Draw]) -> str:
     if loads:
         low, high = (f"{_watts(one.watts)} ({one.name})" for one in (loads[0], loads[-1]))
         span = f"runs from {low} to {high}" if len(loads) > 1 else f"is {low}"
-        sentences.append(f"At work its mean {span}.")
+        sentences.append(f"In the heaviest case of each code that was metered, its mean {span}.")
     if rated := sorted((one.gflops_per_watt, one.name) for one in cases if one.gflops_per_watt):
         ends = dict.fromkeys(
             f"{digits(rate, 3)} GFLOP/s in {name}" for rate, name in (rated[0], rated[-1])
@@ -229,7 +253,7 @@ def _cause(
 def _action(part: str, idle: list[_Draw], most: float | None, peak: float) -> str:
     sentences = []
     if most:
-        brief = f", and a supply that bears its brief peaks of {_watts(peak)}"
+        brief = f", and a supply that bears brief peaks of at least {_watts(peak)}"
         brief = brief if peak * _AT_THE_LIMIT > most else ""
         sentences.append(f"Allow {part} {_watts(most)} of power and cooling{brief}.")
     if idle:
@@ -257,6 +281,6 @@ def _figure(
         caption = f"{capital(loads[-1].name)} draws the most."
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
         factors = dict.fromkeys(times(loads[0].watts / idle[at].watts) for at in (-1, 0))
-        caption = f"Even the lightest load draws {' to '.join(factors)} the idle power."
+        caption = f"Even the lightest of these loads draws {' to '.join(factors)} the idle power."
     caption += " Each code is shown in its heaviest case." if of_several else ""
     return Figure(caption, lambda: chart, [one.row for one in shown])

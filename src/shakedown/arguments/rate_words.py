@@ -8,9 +8,10 @@ from shakedown.analysis.peaks import gpus_behind
 from shakedown.analysis.scaling import problem_parameters
 from shakedown.arguments.attained import Attained, known_causes
 from shakedown.arguments.scores import healthy_text, limit_of
-from shakedown.core.wording import capital, counted, joined, percent, uncapital
+from shakedown.core.wording import capital, counted, joined, percent, uncapital, with_detail
 from shakedown.document.charts import Bar, Bars, Mark
 from shakedown.document.hardware import confirming_tests, likely_causes
+from shakedown.document.ranges import range_origin
 from shakedown.document.results import automatic, quantity, setting, shown_in
 from shakedown.model import COUNTS, OUR_PROGRAM
 from shakedown.model.dataset import Result
@@ -55,7 +56,7 @@ def code_name(row: Result, context: Evaluation) -> str:
         name = re.sub(r" \(.*\)$", "", title)
         name = name if name.split(" ")[0] in short else uncapital(name)
         if re.fullmatch(r"[a-z]+ [a-z ]+(?<!ic|.s)s", name):  # a plural, as "seismic waves" is
-            name = f"the {name} code"
+            return f"Shakedown's {name} code" if row.program == OUR_PROGRAM else f"the {name} code"
     is_ours = row.definition.unofficial and row.program == OUR_PROGRAM
     return f"Shakedown's {name}" if is_ours else name
 
@@ -79,9 +80,10 @@ def against_peak(one: Attained, context: Evaluation) -> str:
     limit = limit_of(one.row, context)
     if not (limit and limit.healthy):
         return text
-    who = "Shakedown's own tests of this chip" if limit.is_from_examples else "healthy parts"
     about = "about " if limit.healthy[0] == limit.healthy[1] else ""  # one figure is no range
-    return f"{text}, where {who} give {about}{healthy_text(limit, one.row.unit)}"
+    healthy = with_detail(healthy_text(limit, one.row.unit), range_origin(limit, one.row))
+    give = "the reference is" if limit.is_from_examples else "healthy parts give"
+    return f"{text}, where {give} {about}{healthy}"
 
 
 def slowest_device(one: Attained, context: Evaluation) -> str:

@@ -138,9 +138,9 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
         section=worst.one.row.benchmark,
         claim=claim,
         exhibit=Figure(
-            f"{capital(worst.name)} is furthest from the peak that bounds it, at "
-            f"{percent(worst.one.share)}. Bytes are the fewest that a code must move, and a case "
-            "is drawn only if they are known.",
+            f"Of the cases drawn, {worst.name} is furthest from the peak that bounds it, at "
+            f"{percent(worst.one.share)}. A code has one point, if the fewest bytes that it must "
+            "move are known; its other cases may reach less.",
             partial(_chart, line, context),
             [one.row for one in found],
         ),
@@ -150,8 +150,8 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
         "bandwidth; above that, by its arithmetic.",
         status="weak" if status_of_all(found) == "weak" else "neutral",
         weight=0.65,
-        summary=f"{len(found)} codes reach {span(one.share for one in found)} of the peak that "
-        f"bounds them, and {worst.name} the least.",
+        summary=f"In one case each, {len(found)} codes reach {span(one.share for one in found)} of "
+        f"the peak that bounds them, and {worst.name} the least.",
         covers=findings_of(found),
     )
 

@@ -58,7 +58,7 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     if len(sound) > 1 and not assessment.options.chapters:  # they would all say the same
         kinds[_SOUND] = [series for kind in sound for series in kinds.pop(kind)]
     for kind, group in kinds.items():
-        yield _argument(kind, group, context, is_alone=len(kinds) == 1)
+        yield _argument(kind, group, assessment, is_alone=len(kinds) == 1)
     rows = [] if kinds else _jobs_of_several_sizes(context)
     if rows:
         yield from unjudged("scaling", "scaling", rows, context, is_main=True)
@@ -177,8 +177,27 @@ def _subject(kind: str, group: list[Series], context: Evaluation, *, is_alone: b
     return "the solvers" if kind == _SOLVERS else kind
 
 
-def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: bool) -> Argument:
-    worst = min(group, key=efficiency)
+def _original(worst: Series, group: list[Series], assessment: Assessment) -> str:
+    """A sentence on the program that the worst stands in for, if that scales well."""
+    names, context = (
+        assessment.options.stand_ins.get(worst.last.row.benchmark, ()),
+        assessment.context,
+    )
+    like = [one for one in group if one.last.row.benchmark in names and one.axis == worst.axis]
+    least = min(like, key=efficiency, default=worst)
+    if not efficiency(worst) < EFFICIENT <= efficiency(least):
+        return ""
+    return (
+        f" {capital(series_label(least, group, context))}, for which "
+        f"{program(worst.last.row, context)} stands in, keeps {percent(efficiency(least))} on "
+        f"{reach(least)}."
+    )
+
+
+def _argument(
+    kind: str, group: list[Series], assessment: Assessment, *, is_alone: bool
+) -> Argument:
+    context, worst = assessment.context, min(group, key=efficiency)
     best, status = best_beside(worst, group), status_of_series(worst)
     subject = _subject(kind, group, context, is_alone=is_alone)
     label = partial(series_label, group=group, context=context)
@@ -203,7 +222,7 @@ def _argument(kind: str, group: list[Series], context: Evaluation, *, is_alone: 
         claim, action = _poor_claim(subject, keep, group, context), _remedy(worst, group, context)
     if worst.axis == "nodes" and leaves_gpus_idle([one.last.row for one in group], context):
         claim += f", {CPUS_ALONE}"
-    evidence = _evidence(group, worst, best, context)
+    evidence = _evidence(group, worst, best, context) + _original(worst, group, assessment)
     if rivals:
         own, least_kept = fabric_of(worst.last.row), min(rivals, key=efficiency)
         other = f"{fabric_of(least_kept.last.row)}, {label(least_kept)}"
@@ -408,7 +427,9 @@ def _figure(
         caption = f"The speed-up of {subject} is below {bar} of the ideal after "
         caption += f"{_worthwhile(worst)}."
     else:
-        caption = f"Of {len(group)} cases of {subject}, {poor} end{'s' if poor == 1 else ''} below "
+        on_cpus = sum(is_on_cpu(one.last.row) for one in group)
+        mixed = f" ({on_cpus} on CPUs)" if 0 < on_cpus < len(group) else ""
+        caption = f"Of {len(group)} cases of {subject}{mixed}, {poor} end{'s' * (poor == 1)} below "
         caption += f"the {bar} that counts as efficient."
     if len(shown) < len(group):
         caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."

@@ -57,10 +57,11 @@ def _on_the_cpus(series: Series, context: Evaluation) -> str | None:
 def _grows(series: Series, context: Evaluation) -> str | None:
     if not series.weak:
         return None
+    lost = 1 - series.last.efficiency
     return (
         "The problem grows with the job, which likely helps, because each "
-        f"{plural(series.axis, 1)} keeps its work. One of a fixed size would scale less far."
-    )
+        f"{plural(series.axis, 1)} keeps its work."
+    ) + (f" That does not explain the {percent(lost)} that it loses." if lost > _NOTABLE else "")
 
 
 def _beside(

@@ -9,8 +9,9 @@ from shakedown.analysis.known_good import Limit, hardware_of, path_of, shipped_l
 from shakedown.analysis.ratings import ratings
 from shakedown.analysis.shared import Analysis, computed_once
 from shakedown.arguments.base import Score, severity
-from shakedown.core.wording import digits, percent
+from shakedown.core.wording import digits, percent, with_detail
 from shakedown.document.charts import Status
+from shakedown.document.ranges import range_origin
 from shakedown.document.results import quantity, shown_in
 from shakedown.model.dataset import Result, ResultKey
 from shakedown.topics.base import Evaluation
@@ -18,7 +19,6 @@ from shakedown.topics.symptoms import Symptom
 from shakedown.topics.top500 import is_small_solve
 
 WITHIN_MARGIN = "Within margin"  # below the healthy range, but not by enough to be a fault
-OWN_RANGE = "(Shakedown's own tests)"  # which are no independent check
 
 
 def limit_of(row: Result, context: Analysis) -> Limit | None:
@@ -129,9 +129,9 @@ def score_of(measure: str, rows: Sequence[Result], context: Evaluation) -> Score
     elif status == "good" and not all(is_in_range(row, limit) for row in (median, worst)):
         verdict = WITHIN_MARGIN
     share = share_of_peak(median, context)
-    reference = healthy_text(limit, median.unit)
-    if reference and limit and limit.is_from_examples:
-        reference += f" {OWN_RANGE}"
+    reference = with_detail(healthy_text(limit, median.unit), range_origin(limit, median))
+    if limit and verdict == WITHIN_MARGIN:
+        reference += f", limit {quantity(limit.value, median.unit, 3)}"
     if limit and limit.peak and (status == "good" or not limit.passes(worst)):
         reference = f"over {quantity(limit.value, median.unit, 3)}"
     shown = list({row.key: row for row in (median, worst)}.values())

@@ -62,9 +62,9 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
     trend = ", rising with the requests taken at once" if is_batched else ""
     if trend and len({number(row, DATASET_SIZE) for row in rows}) > 1:
         trend = ", depending on the number of requests taken at once and on their length"
-    model = model_words(rows)
+    model, devices = model_words(rows), devices_text(rows[-1])
     figure = Figure(
-        caption,
+        f"{caption} Rates are of decoding alone, over all the requests.",
         partial(rate_bars, labelled, context),
         [row for _, row in labelled],
     )
@@ -81,10 +81,11 @@ def arguments(assessment: Assessment) -> Iterator[Argument]:
         if rows[0].ceiling_kind  # a rate of bytes does not show what batching gains
         else "Batch requests as far as the wait for the first token allows.",
         weight=0.85,
-        summary=f"Serving{model or ' a model'} on {devices_text(rows[-1])} gives {rates}{trend}.",
+        summary=f"Serving{model or ' a model'} on {devices} gives {rates}{trend}; the time to read "
+        "the prompts is not counted.",
         scores=[
             Score(
-                f"Serving on {devices_text(rows[-1])}",
+                f"Serving on {devices}, decoding alone",
                 rates,
                 of_peak and f"{of_peak} (memory)",
                 "",
@@ -108,7 +109,7 @@ def _case(one: DecodeShare, served: list[DecodeShare], context: Evaluation) -> s
     row, _, *waits = one.rows
     case = _label(row, [other.rows[0] for other in served])
     wait = "".join(f", and its {metric_name(each)} is {rate(each)}" for each in waits[:1])
-    verb = "reads" if row.ceiling_kind else "gives"
+    verb = "reads" if row.ceiling_kind else "decodes"
     opening = f"with {case}, " if case else ""
     return sentence(f"{opening}the model{context.on_system(row)} {verb} {rate(row)}{wait}")
 

@@ -300,6 +300,9 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
     if allowed and not is_bound:
         action = f"Run {name} and a test of memory on the same hardware, to see what limits it."
     rates = f"{rate_span(map(_each, found), first.row.unit)} a {noun}"
+    rating = f"a rating of {rates if _is_counted(first, context) else each}"
+    if all(one.row.definition.unofficial for one in found):
+        rating += " (no HPCG result, and it counts skipped work)"
     return Argument(
         name="sparse-solve",
         section=first.row.benchmark,
@@ -322,7 +325,7 @@ def _sparse(found: list[Attained], context: Evaluation) -> Argument:
         action=action,
         status=status_of_all(found),
         weight=0.55,
-        summary=f"Sparse equations are solved at {rates if _is_counted(first, context) else each}"
+        summary=f"Sparse equations are solved at {rating}"
         f"{', likely held back by memory bandwidth' if is_bound else ''}.",
         scores=[scored(capital(_case(first, found, context)), first, context)],
     )

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+from shakedown.analysis.ceilings import gpu_of
 from shakedown.analysis.dimensions import Tagged, grouped, names_in, value_of
 from shakedown.analysis.entries import is_rated_at_any_size, is_sized_to_fit
 from shakedown.analysis.gains import CLOSE, Gains, gains
 from shakedown.analysis.overall_rankings import OverallRanking, mean_ratio, overall_rankings
 from shakedown.analysis.pairs import Ratio
-from shakedown.analysis.rankings import SPEED_UNITS, Ranking, is_tie, problem_size, speed_entries
+from shakedown.analysis.rankings import (
+    SPEED_UNITS,
+    Ranking,
+    is_tie,
+    problem_size,
+    rankings,
+    speed_entries,
+)
 from shakedown.arguments.base import Argument, Score
 from shakedown.arguments.rate_words import rate
 from shakedown.arguments.system_causes import rivals, shared_gpu
@@ -21,6 +29,7 @@ from shakedown.document.rankings import (
     configuration,
     count_name,
     hardware_used,
+    idle_gpus,
     performs,
     ratio_bar,
     rows_in,
@@ -99,6 +108,12 @@ class _Pair:
         """Whether all the work starts on the same side, so that only the count can turn it."""
         fewest = {one.ratio(self.system, self.baseline).value > 1 for one in self.overall.main}
         return len(fewest) == 1 and all(part.count for part in self.parts)
+
+    @property
+    def spans_nodes(self) -> bool:
+        """Whether a number of GPUs also brings in the network."""
+        entries = (entry for one in self.overall.at_every_count for entry in one.entries)
+        return self.unit == "gpu" and any((entry.nodes or 1) > 1 for entry in entries)
 
     def _parts(self) -> list[_Part]:
         """Each ranking if there are few; or each benchmark, at its two ends if there are few."""
@@ -216,6 +231,8 @@ def _claim(pair: _Pair) -> str:
     if not (pair.ahead or pair.behind):
         return f"{name} and {base} are {pair.closeness()}"
     if pair.ahead and pair.behind:
+        if pair.is_by_size and pair.spans_nodes:
+            return f"a job's size and the nodes that it spans decide between {name} and {base}"
         what = "size of the job" if pair.is_by_size else "work"
         return f"the {what} decides between {name} and {base}"
     side, parts = ("ahead of", pair.ahead) if pair.ahead else ("behind", pair.behind)
@@ -265,8 +282,23 @@ def _told_by_limit(argument: Argument, found: Gains, pair: _Pair) -> Argument:
         argument,
         claim=f"{claim} {effect} the codes that {changed} limits",
         advice=f"Choose {pair.name if is_faster else pair.base} for {changed}-bound work if it "
-        f"costs less than {times(gap)} as much; for {other}-bound work, take the cheaper.",
+        f"costs less than {times(gap)} as much; for {other}-bound work, take the cheaper"
+        f"{_if_it_fits(pair)}.",
     )
+
+
+def _if_it_fits(pair: _Pair) -> str:
+    """A condition on the smaller memory, where the GPUs' sizes differ."""
+    sizes = []
+    for entry in pair.overall.main[0].entries:
+        machine = pair.context.machine(entry.row)
+        gpu = gpu_of(entry.row, machine) if machine and entry.is_on_gpus else None
+        if gpu and gpu.memory_bytes:
+            sizes.append((round(gpu.memory_bytes / 2**30), pair.context.name(entry.system)))
+    if len({gib for gib, _ in sizes}) < 2:
+        return ""
+    (least, _), (most, roomier) = min(sizes), max(sizes)
+    return f", if it fits in a GPU's {least} GiB ({roomier} has {most})"
 
 
 def _figure(pair: _Pair, baseline: str) -> Figure:
@@ -305,6 +337,7 @@ def _evidence(pair: _Pair) -> str:
         for name, system in ((pair.name, pair.system), (pair.base, pair.baseline)):
             entry = ranking.of(system)
             watts = f" at {quantity(entry.watts, 'W', 3)}" if ranking.unit == "watt" else ""
+            watts += f" ({counted(idle, 'gpus')} idle)" if (idle := idle_gpus(entry)) else ""
             is_same = len(set(map(configuration, ranking.entries))) == 1
             how = "" if is_same or not configuration(entry) else f" with {configuration(entry)}"
             value = rate(entry.row)
@@ -323,10 +356,21 @@ def _evidence(pair: _Pair) -> str:
     low, high = (times(every[at].ratio(pair.system, pair.baseline).value) for at in (0, -1))
     if low == high:
         return f"The ratio is {high} throughout, as in {told(every[-1])}."
+    opening = (
+        f"On equal numbers of {plural(f'{pair.unit}s')}, the" if _omits_scaled(pair) else "The"
+    )
     return (
-        f"The highest ratio, {high}, is in {told(every[-1])}. The lowest, {low}, is in "
+        f"{opening} highest ratio, {high}, is in {told(every[-1])}. The lowest, {low}, is in "
         f"{told(every[0])}."
     )
+
+
+def _omits_scaled(pair: _Pair) -> bool:
+    """Whether only the appendix has ratios that take one side's speed in proportion."""
+    both = {pair.system, pair.baseline}
+    own = (one for one in rankings(pair.context) if one.unit == pair.unit and both <= one.systems)
+    is_direct = all(both <= one.unscaled for one in pair.overall.at_every_count)
+    return is_direct and any(not both <= one.unscaled for one in own)
 
 
 def _choice(pair: _Pair) -> tuple[str, str]:
@@ -338,8 +382,9 @@ def _choice(pair: _Pair) -> tuple[str, str]:
             "",
         )
     if pair.ahead and pair.behind:
+        spread = " and the nodes that they span" if pair.spans_nodes else ""
         return (
-            f"Choose by the size of your own jobs{_turn(pair)}."
+            f"Choose by the size of your own jobs{spread}{_turn(pair)}."
             if pair.is_by_size
             else "Weigh each bar by its share of your own work before choosing.",
             f"{resource}, choose {pair.name} for {pair.works(pair.ahead)}, and {pair.base} for "
@@ -396,7 +441,9 @@ def _break_even(pair: _Pair, best: str, other: str) -> str:
         scope = " That holds only for jobs that use no GPU."
     elif pair.unit == "node" and pair.overall.has_unequal_gpus:
         scope = " That holds for one job at a time on all of a node's GPUs."
-    limit = "" if least == most else f"; for the job that gains most, the limit is {most}"
+    limit = (
+        "" if least == most else f"; for the one of these jobs that gains most, the limit is {most}"
+    )
     return (
         f"{start} {plural(f'{pair.unit}s', 1)} of {best} is the better buy if it costs less than "
         f"{least} as much as one of {other}{limit}.{scope}"
@@ -441,11 +488,12 @@ def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     """One row for all the work, where a scorecard has no room for a row each."""
     pair = _Pair(overall, context)
     sides = [word for word, own in (("Ahead", pair.ahead), ("Behind", pair.behind)) if own]
+    ties = [pair.tie_word(pair.level)] if pair.level else []
     return Score(
         f"{capital(MEASURES[pair.unit])}, {counted(len(overall.benchmarks), 'benchmark')}",
         f"{pair.counted[0]}: {pair.ratios(pair.parts)}",
         reference=pair.counted[1],
-        verdict="Mixed" if sides[1:] else sides[0] if sides else pair.tie_word(pair.level),
+        verdict="Mixed" if sides[1:] else capital(" or ".join(sides + ties).lower()),
         rows=rows_in(overall.main),
     )
 

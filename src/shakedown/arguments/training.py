@@ -136,9 +136,10 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     is_weak = limit in _OUTSIDE
     largest = sorted(worst.losses.items(), key=lambda loss: -loss[1])[:2]
     losses = listing(f"{percent(loss)} to {_PARTS[name]}" for name, loss in largest)
-    caption = (
-        f"Training {_where(worst.rows[0], rows, context)} is furthest from {of}: it loses {losses}."
-    )
+    caption = f"Training {_where(worst.rows[0], rows, context)} is furthest from {of}: it loses an "
+    caption += f"estimated {losses}."
+    if slower := _usual_products(worst, context):
+        caption += f" That assumes the fastest products; the usual ones lose {percent(1 - slower)}."
     usual = "Compare offers by tokens a second on your own model."
     at_worst = ", and" if all(job.limit == limit for job in jobs) else "; at its worst"
     ends = (best, max(widest, key=lambda job: job.share), worst)
@@ -219,16 +220,23 @@ def _plainly(precision: str) -> str:
     return f"{bits}-bit {precision}" if bits else precision
 
 
+def _usual_products(job: JobShare, context: Evaluation) -> float | None:
+    """Their share of the peak, if it is not that of the fastest, which the losses start from."""
+    own = attained(job.rows[0], context)
+    usual = reference_result(own, "matrix_product", context, own.precision)
+    fastest = percent((job.products or 0) / job.whole)
+    return usual.share if usual and usual.peak and percent(usual.share) != fastest else None
+
+
 def _training_cause(job: JobShare, context: Evaluation) -> str | None:
     limit, loss = job.limit, percent(job.losses[job.limit])
     own = context.dataset.described_by(job.rows[0])
     parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
     alone = percent((job.products or 0) / job.whole)
     own_work = attained(job.rows[0], context)
-    usual = reference_result(own_work, "matrix_product", context, own_work.precision)
     products = f"large {own_work.precision.upper()} matrix products alone reach {alone} of peak"
-    if usual and usual.peak and percent(usual.share) != alone:
-        products += f" at best, and {percent(usual.share)} with the usual options"
+    if usual := _usual_products(job, context):
+        products += f" at best, and {percent(usual)} with the usual options"
     clock = loaded_clock(job.rows[0], context)
     talking, updating = parts.get("communication_share"), parts.get("optimizer_share")
     lag = parts.get("rank_lag")
@@ -239,7 +247,7 @@ def _training_cause(job: JobShare, context: Evaluation) -> str | None:
         "optimizer": f"{updating} of each step goes to the optimizer",
         "slowest_rank": f"the slowest rank computes for {lag} longer than the median",
     }.get(limit)
-    how = f"loses {loss} to {_PARTS[limit]}"
+    how = f"loses {'an estimated ' * (limit == 'products')}{loss} to {_PARTS[limit]}"
     if limit == "other_work":
         how = f"likely loses {loss} between its products"
     return reason and f"The job with the lowest share {how}, because {reason}."

@@ -204,7 +204,8 @@ def _summary(systems: list[HostTransfers], context: Evaluation) -> str:
         if others := _also_slowed(systems, context):
             text += f", which also slows {others}"
     elif _slow_virtual_links(system, context):
-        text += ", less than on healthy machines, likely because this is a virtual machine"
+        text += ", less than on healthy machines, likely because of this virtual machine's set-up "
+        text += "or its neighbours"
     text += _laggard(system)
     if weak := _also_weak(systems, context):
         text += f", and it is slow on {weak} too"
@@ -233,13 +234,15 @@ def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
             "width, and the system is a virtual machine."
         )
         if top := _faster_size(row, context):
-            cause += f" The link can do more: copies of {_size(top)} reach {_rate(value_of(top))}."
+            cause += f" From {setting(top, DIRECTION)} the link can do more: copies of "
+            cause += f"{_size(top)} reach {_rate(value_of(top))}."
         return cause
     if (share_of_peak(row, context) or 0) < _SATURATED:
         return None
+    which = f" with {_memory(row)} memory" if system.reduced and _memory(row) else ""
     return (
-        f"The link sets the rate, because {seen}, and the way to the host carries at most "
-        f"{_rate(link.value)}, packet headers included."
+        f"The link sets the rate{which}, because {seen}, and the way to the host carries at "
+        f"most {_rate(link.value)}, packet headers included."
     )
 
 

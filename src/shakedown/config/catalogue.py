@@ -121,6 +121,10 @@ class Catalogue:
         part = self.part_of(gpu)
         return part.design if part else _UNKNOWN
 
+    def first_with(self, known: KnownSpeed) -> str:
+        """The model that a range was entered for. Later parts may repeat it."""
+        return next((part.name for part in self.known_good if known in part.speeds), "")
+
     def extended(self, entries: Iterable[Part]) -> "Catalogue":
         """This catalogue with a site's entries, which override only what they state."""
         parts = {spelling: part for part in self.known_good for spelling in part.spellings}

@@ -182,10 +182,10 @@ known_good:
         healthy: [53.4, 58.4]
         unit: TFLOP/s
         margin: 18 # by shape and layout, cuBLAS gives 10% less
-        source: &ours examples/h100-server; docs/performance.md
-      - &hopper-single {reference: matrix_product, params: {precision: fp32}, healthy: [51.5, 54.3], unit: TFLOP/s, margin: 15, source: *ours}
-      - &hopper-tf32 {reference: matrix_product, params: {precision: tf32}, healthy: [358, 380], unit: TFLOP/s, margin: 18, source: *ours}
-      - &hopper-half {reference: matrix_product, params: {precision: [fp16, bf16]}, healthy: [624, 745], unit: TFLOP/s, margin: 15, source: *ours}
+        source: examples/h100-server@20261229-034949-24bbaf; docs/performance.md # the run is the low end
+      - &hopper-single {reference: matrix_product, params: {precision: fp32}, healthy: [51.5, 54.3], unit: TFLOP/s, margin: 15, source: examples/h100-server@20261225-112704-d25f24; docs/performance.md}
+      - &hopper-tf32 {reference: matrix_product, params: {precision: tf32}, healthy: [358, 380], unit: TFLOP/s, margin: 18, source: examples/h100-server; docs/performance.md}
+      - &hopper-half {reference: matrix_product, params: {precision: [fp16, bf16]}, healthy: [624, 745], unit: TFLOP/s, margin: 15, source: examples/h100-server@20261225-113203-58fcc8; docs/performance.md}
       - reference: matrix_product
         params: {precision: fp8}
         healthy: [1217, 1389]

@@ -143,7 +143,7 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
         found.insert(0, f"each system had a problem of its own size in {programs}")
     if any(one.entries[0].meter == "unnamed" for one in rankings):
         found.append("the results do not name their power meter")
-    if any(_pays_for_idle_gpus(entry) for one in rankings for entry in one.entries):
+    if any(idle_gpus(entry) for one in rankings for entry in one.entries):
         found.append("a node's power includes the GPUs that a run left idle")
     return list(dict.fromkeys(found))
 
@@ -155,9 +155,11 @@ def _is_resized(ranking: Ranking) -> bool:
     return grows or len({str(problem_size(one)) for one in entries}) > 1
 
 
-def _pays_for_idle_gpus(entry: Entry) -> bool:
+def idle_gpus(entry: Entry) -> float:
+    """Those whose power the meter counts, though the run did not use them."""
     is_of_node = entry.meter not in (None, "unnamed", *PARTIAL)
-    return is_of_node and 0 < (entry.gpus or 0) < entry.node_gpus * (entry.nodes or 1)
+    fitted = entry.node_gpus * (entry.nodes or 1)
+    return max(fitted - entry.gpus, 0) if is_of_node and entry.gpus else 0
 
 
 def at_best(unit: Unit) -> str:

@@ -140,7 +140,7 @@ def _describe_energy(finding: Energy, context: Evaluation) -> Text:
     data = {
         "meter": reading.meter,
         "power": reading.watts,
-        "peak_power": reading.peak.value if reading.peak else None,
+        "peak_power": reading.peak_watts,
         "energy": reading.joules,
         "per_watt": reading.per_watt,
     }

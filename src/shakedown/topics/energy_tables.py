@@ -167,7 +167,7 @@ def _table(sets: list[list[EnergyResult]], context: Evaluation) -> Table:
                     "Meter": meter_name(reading.meter) if len(meters) > 1 else "",
                     "Time": _unbroken(seconds and seconds * scale, "s"),
                     "Mean power": _unbroken(reading.watts, "W"),
-                    "Peak power": _unbroken(reading.peak.value if reading.peak else None, "W"),
+                    "Peak power": _unbroken(reading.peak_watts, "W"),
                     "Energy": _unbroken(reading.joules and reading.joules * scale, "J"),
                     unit if one_unit else "Work per watt": per_watt,
                 }

@@ -70,7 +70,8 @@ def _subject(ranking: Ranking) -> str:
     first = ranking.entries[0]
     on_cpus = "CPUs" if any(e.has_gpus for e in ranking.entries) and not ranking.is_on_gpus else ""
     meter = f"{meter_name(first.meter)} meter" if first.meter else ""
-    return joined(work_name(rows_in([ranking])), on_cpus, count_name(ranking), meter)
+    count = "scaled to " * (ranking.unscaled != ranking.systems) + count_name(ranking)
+    return joined(work_name(rows_in([ranking])), on_cpus, count, meter)
 
 
 @describe.register

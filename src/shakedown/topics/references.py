@@ -11,9 +11,10 @@ from shakedown.analysis.evidence import void_reason
 from shakedown.analysis.known_good import Limit
 from shakedown.analysis.ratings import Rating, ratings
 from shakedown.analysis.shared import Analysis
-from shakedown.core.wording import capital, listing, percent
+from shakedown.core.wording import capital, listing, percent, with_detail
 from shakedown.document.blocks import Block, Severity, Table, Text, table
 from shakedown.document.hardware import cause_names, explanation
+from shakedown.document.ranges import range_origin
 from shakedown.document.results import quantity, subject, value_text
 from shakedown.topics.base import Check, Evaluation, Finding, Topic, TopicSection, describe
 from shakedown.topics.symptoms import Diagnosis, Note, Symptom, diagnose, diagnosis_of, parts_text
@@ -160,6 +161,7 @@ def _shortfall(finding: BelowKnownGood | SlowVirtualLink, context: Evaluation) -
     value = ("as little as " if row.better == "higher" else "as much as ") + value_text(row)
     value = value if len(finding.components) > 1 else value_text(row)
     usual = f"a healthy {limit.part} gives {_range(limit, row.unit)}"
+    usual = with_detail(usual, range_origin(limit, row))
     if limit.peak:
         usual = f"the peak is {quantity(limit.peak, row.unit)}"
     cap = " under the declared power cap" if limit.power_share < 1 else ""
@@ -224,7 +226,9 @@ def _limits_table(context: Evaluation) -> Table | None:
         {
             "System": context.name(one.row.configuration) if context.on_system(one.row) else "",
             "Speed": capital(subject(one.row, PLACEMENT)),
-            "Held against": one.limit.part if one.limit.healthy else "Design",
+            "Held against": (one.limit.borrowed_from or one.limit.part)
+            if one.limit.healthy
+            else "Design",
             "Healthy": _range(one.limit, one.row.unit),
             "Limit": _limit_text(one.limit, one.row.unit),
             "Slowest": value_text(one.row),

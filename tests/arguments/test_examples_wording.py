@@ -1,0 +1,82 @@
+"""Statements about the measured runs in examples/ claim no more than their data shows."""
+
+import shutil
+
+import pytest
+
+from shakedown.analysis.energy import energy_results
+from shakedown.core.paths import PROJECT
+from shakedown.report.compose import compose
+from shakedown.report.inputs import evaluation_for, stored_inputs
+from shakedown.store.read import load_dataset
+from support.documents import body_words, front_words
+
+SERVER = "h100-server", "20261225-113203-58fcc8"
+POWER = "h100-server", "20261229-034949-24bbaf"
+SOLVERS = "h100-server", "20261229-034127-b7fb17"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def make(example, run=None):
+        database = tmp_path / f"{example}.sqlite"
+        shutil.copy(PROJECT / "examples" / example / "results.sqlite", database)
+        dataset = load_dataset(database)
+        dataset = dataset.of_runs([run]) if run else dataset.latest()
+        inputs = stored_inputs(database, dataset)
+        context = evaluation_for(inputs, dataset, database)
+        return compose(context, inputs), context
+
+    return make
+
+
+def test_a_peak_of_power_is_the_highest_launchs_and_not_their_mean(report):
+    document, context = report(*SOLVERS)
+    assert round(max(one.peak_watts for own in energy_results(context) for one in own)) == 932
+    assert "peaks of at least 932 W" in body_words(document)
+
+
+def test_a_supply_must_bear_the_untimed_start_and_a_small_solve_is_no_full_load(report):
+    body = body_words(report(*POWER)[0])
+    assert "peaks of at least 865 W" in body
+    assert "494 W (Shakedown's Linpack, small problem)" in body
+
+
+def test_a_run_is_not_vouched_for_by_a_range_that_it_set(report):
+    front = front_words(report(*SERVER)[0])
+    assert "624–745 TFLOP/s (Shakedown's own tests, this one among them)" in front
+    assert "53.4–58.4 TFLOP/s (Shakedown's own tests) " in front
+    assert "arithmetic are as fast" not in front
+
+
+def test_a_claim_is_kept_to_the_cases_and_the_direction_that_show_it(report):
+    body = body_words(report(*SERVER)[0])
+    assert "From device to host the link can do more" in body
+    assert "Of the cases drawn, prefix sum" in body
+    assert "Plan on at most 3,080 GB/s" in body
+
+
+def test_page_1_names_the_case_of_a_bar_and_calls_a_rating_one(report):
+    document, _ = report(*SOLVERS)
+    labels = [one.label for one in document.front.chart.draw().bars]
+    assert "Shakedown's Linpack (cuSOLVER)" in labels
+    assert "a rating of 666 GFLOP/s a GPU (no HPCG result" in front_words(document)
+    assert "490" not in front_words(document)  # a code that was not metered draws less
+
+
+def test_two_models_are_compared_with_their_memory_their_ties_and_whose_range_it_is(report):
+    document, _ = report("h100-h200")
+    assert "if it fits in a GPU's 80 GiB (h200 has 140)" in front_words(document)
+    assert "Ahead or close" in front_words(document)
+    assert "(Shakedown's own tests of the H100 SXM)" in body_words(document)
+
+
+def test_a_pass_below_the_range_shows_its_limit(report):
+    front = front_words(report("h100", "20270101-034949-2deaa8")[0])
+    assert "51–55.4 GB/s, limit 45.9 GB/s Within margin" in front
+
+
+def test_a_rate_of_serving_and_the_time_of_a_checkpoint_say_what_they_are(report):
+    front = front_words(report("h100", "20270101-035610-b0e2f2")[0])
+    assert "the time to read the prompts is not counted" in front
+    assert "Checkpoint to the local disk, estimated" in front
