@@ -51,7 +51,7 @@ def with_disks(*rates):
 def test_a_failed_clause_on_shared_storage_never_reads_as_a_pass():
     document = report(with_disks(5, 5.1, 4.9), CONTRACT)
     front = document.front
-    assert "passed every check" not in " ".join(front.answer)
+    assert "failed no check" not in " ".join(front.answer)
     assert front.chart.caption.startswith("The machine as a whole fails")
     cells = [cell for cell in front.chart.draw().cells if cell.row == "Acceptance clauses"]
     assert {cell.status for cell in cells} == {"weak"}

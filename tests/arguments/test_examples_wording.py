@@ -14,6 +14,8 @@ from support.documents import body_words, front_words
 SERVER = "h100-server", "20261225-113203-58fcc8"
 POWER = "h100-server", "20261229-034949-24bbaf"
 SOLVERS = "h100-server", "20261229-034127-b7fb17"
+QUICK = "h100", "20270101-034949-2deaa8"
+AI = "h100", "20270101-035610-b0e2f2"
 
 
 @pytest.fixture
@@ -72,11 +74,45 @@ def test_two_models_are_compared_with_their_memory_their_ties_and_whose_range_it
 
 
 def test_a_pass_below_the_range_shows_its_limit(report):
-    front = front_words(report("h100", "20270101-034949-2deaa8")[0])
+    front = front_words(report(*QUICK)[0])
     assert "51–55.4 GB/s, limit 45.9 GB/s Within margin" in front
 
 
 def test_a_rate_of_serving_and_the_time_of_a_checkpoint_say_what_they_are(report):
-    front = front_words(report("h100", "20270101-035610-b0e2f2")[0])
+    front = front_words(report(*AI)[0])
     assert "the time to read the prompts is not counted" in front
     assert "Checkpoint to the local disk, estimated" in front
+
+
+def test_a_rate_of_matrix_products_is_not_called_the_gpus_arithmetic(report):
+    document, _ = report(*SERVER)
+    assert "GPU matrix products, double precision 55.5 TFLOP/s" in front_words(document)
+    assert "GPU arithmetic" not in front_words(document)
+    assert "large matrix products on tensor cores run at 55.5" in body_words(document)
+
+
+def test_a_quick_check_claims_only_the_checks_made_and_the_part_drawn(report):
+    front = front_words(report(*QUICK)[0])
+    assert "is healthy: it failed no check." in front
+    assert "The GPU reaches from 67% of peak" in front
+
+
+def test_a_burst_over_the_power_limit_is_told_from_a_rate_at_it(report):
+    assert "over the limit, so a long run may be slower" in body_words(report(*QUICK)[0])
+    assert "over the limit" not in body_words(report(*AI)[0])
+
+
+def test_a_split_of_losses_that_assumes_the_fastest_products_gives_bounds(report):
+    front = front_words(report(*AI)[0])
+    assert "34% or more to slower matrix products and 23% or less to other work" in front
+
+
+def test_advice_names_the_slow_setting_and_whose_default_avoids_it(report):
+    body = body_words(report(*SOLVERS)[0])
+    assert "Avoid running with PyTorch's compiler off. The default is this study's" in body
+
+
+def test_nothing_is_claimed_of_precisions_and_settings_that_were_not_tried(report):
+    document, _ = report("h100-h200")
+    assert "the speed per GPU of h100." in front_words(document)
+    assert "at its best" not in body_words(document)

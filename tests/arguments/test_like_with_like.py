@@ -72,4 +72,4 @@ def test_work_per_watt_is_of_every_case_and_the_chart_says_which_it_draws():
         ]
     [power] = arguing.argued("power", rows)
     assert "120 GFLOP/s in matrix multiplication" in power.evidence
-    assert power.exhibit.caption.endswith("in its heaviest case.")
+    assert power.exhibit.caption.endswith("heaviest metered case.")

@@ -163,7 +163,7 @@ def test_power_is_set_against_true_idle_and_the_supply_against_the_peak():
 
 def test_page_1_says_that_idle_gpus_count_against_the_cpus():
     dataset = dataset_of(products(watts=(900, 300)), a=node(gpus=1))
-    assert "includes the idle GPUs" in composed(dataset, answer="placement").front.caveat
+    assert "Idle GPUs inflate" in composed(dataset, answer="placement").front.caveat
 
 
 def test_the_gain_over_the_cpus_is_of_the_system_where_it_ends_lowest():

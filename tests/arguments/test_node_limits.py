@@ -77,7 +77,7 @@ def test_a_throttled_gpu_is_not_excused_by_its_power_limit():
 def test_arithmetic_states_its_worst_precision():
     half = case("gemm", {"gpu": 0, "precision": "fp16", "n": 6000}, rate=0.6 * FP16)
     argument = argued("gpu-arithmetic", PRODUCTS + half, traces=sensors(400, 1200))
-    assert "60% to 80% of its peak" in argument.claim
+    assert "60% to 80% of peak" in argument.claim
     assert "FP16 (60% of peak)" in argument.summary
     assert "At that clock it is 75%" in argument.cause
 
@@ -86,7 +86,7 @@ def test_the_roofline_places_each_code_by_its_declared_work():
     sums = case("reduce", {"gpus": 1, "precision": "fp32"}, bandwidth=1600)
     unknown = case("montecarlo", {"gpus": 1}, rate=5e5)
     argument = argued("roofline", TRIAD + PRODUCTS + sums + solve(0.7) + unknown)
-    assert argument.claim == "Of 4 codes on the GPU, memory bounds 2 and arithmetic bounds 2"
+    assert argument.claim == "Of 4 codes drawn for the GPU, memory bounds 2 and arithmetic bounds 2"
     peak, measured, codes = argument.exhibit.draw().lines
     assert (peak.points[1].x, peak.points[1].y) == pytest.approx((18.75, 38.4))
     assert measured.points[1].y == pytest.approx(30.72)

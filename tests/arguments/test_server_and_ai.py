@@ -92,7 +92,7 @@ def test_the_rate_that_training_is_held_to_is_told_from_the_usual_one():
     fast = case("gemm", {"gpu": 0, "precision": "fp8", "accumulation": "fast"}, rate=1.4 * FP16)
     rows = fast + products("fp8", 1.2 * FP16) + training("fp8", 0.5)
     assert "70% of peak at best, and 60% with the usual" in argued("training-share", rows).cause
-    assert "the usual ones lose 40%" in argued("training-share", rows).exhibit.caption
+    assert "30% or more to slower matrix" in argued("training-share", rows).exhibit.caption
 
 
 def test_the_time_between_checkpoints_is_rounded_up():

@@ -25,6 +25,7 @@ from shakedown.arguments.stacks import (
     contrary_to,
     gap_within_a_node,
     lead_in,
+    only_slower_used_tcp,
     sides,
     unlike_ports,
 )
@@ -103,6 +104,8 @@ def _caveat(lead: Pair, choice: Choice, context: Evaluation) -> str:
     """What else than the kind of network is in the gap."""
     alone = gap_within_a_node(choice.applications[0], context) if choice.applications else None
     within = f"the widest gap is already {times(alone.ratio.value)} on one node" if alone else ""
+    if alone and only_slower_used_tcp(alone):
+        within = f"{times(lead.ratio.value)} includes slower TCP inside each node"
     return "; ".join(filter(None, [unlike_ports(lead, context), within]))
 
 

@@ -30,7 +30,7 @@ _GAPS = ("not-tested", "failed-tests", "no-proof", "no-reference")  # the graves
 _COUNTED = {"fault": "faulty", "weak": "weak", "unknown": "not judged", "good": "passed"}
 _PLAIN = {
     Subject.GPU_MEMORY: "GPU memory",
-    Subject.GPU_ARITHMETIC: "arithmetic",
+    Subject.GPU_ARITHMETIC: "matrix products",
     Subject.CPU_MEMORY: "main memory",
     Subject.CPU_ARITHMETIC: "CPU arithmetic",
     Subject.NETWORK: "network links",
@@ -91,9 +91,9 @@ def _verdict(health: Health) -> str:
     if not total:
         return "The machine's health is unknown, because no test gave a result."
     if health.verdict == "healthy":
-        every = "it passed" if total == 1 else "every node passed"
+        clean = "it failed no check" if total == 1 else "no node failed a check"
         is_plain = not any(note.severity == "problem" for note in health.notes)
-        return f"{capital(machine)} is healthy" + (f": {every} every check." if is_plain else ".")
+        return f"{capital(machine)} is healthy" + (f": {clean}." if is_plain else ".")
     tally = f": {Explanation(health).states()}" if total > 1 else ""
     if health.verdict == "faulty":
         if total > 1 and health.faulty_nodes.isdisjoint(health.nodes):
@@ -125,7 +125,7 @@ def _delivered(states: NodeStates) -> str:
     if not clauses or len(context.all_systems) > 1:
         return ""
     (name, of_peak), *others = clauses[:3]
-    reach = "reach" if name.endswith("s") else "reaches"
+    reach = "reach" if name.partition(" in ")[0].endswith("s") else "reaches"
     parts = [f"{name} {reach} {of_peak} of peak", *(f"{name} {share}" for name, share in others)]
     opening = "Its" if health.verdict == "healthy" else "Otherwise its"
     limits = (limit_of(one.median, context) for one in measures(context))

@@ -111,7 +111,7 @@ def _modules(context: Evaluation) -> list[Score]:
 
 def _caveat(assessment: Assessment) -> str:
     if _judged(assessment, "energy"):
-        return "the CPU runs' energy includes the idle GPUs, which favours the GPUs"
+        return "idle GPUs inflate the CPU runs' energy"
     return "whether GPUs save energy over CPUs was not measured"
 
 

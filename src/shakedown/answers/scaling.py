@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shakedown.analysis.contests import crosses_nodes, fabric_of
-from shakedown.analysis.dimensions import dataset_size, grouped, is_on_cpu, number, speed
+from shakedown.analysis.dimensions import (
+    dataset_size,
+    grouped,
+    is_on_cpu,
+    number,
+    speed,
+    uses_all_gpus,
+)
 from shakedown.analysis.scaling import EFFICIENT, Series
 from shakedown.answers.base import MAX_SCORES, Answer, AnswerKind, summed_up
 from shakedown.answers.communication import by_name, not_measured, without_an_answer
@@ -76,7 +83,7 @@ def answer(assessment: Assessment) -> Answer | None:
         efficient += ", reckoned from the smallest job that ran"
     caveats = [efficient]
     if any("variant" in one.last.row.params for one in shown):
-        caveats.append("each problem ran in its fastest way")
+        caveats.append("each problem ran the fastest way tried")
     if "host staging" in " ".join([*sentences, *(score.result for score in scores)]):
         caveats.append("host staging copies data through CPU memory")
     return Answer(
@@ -136,7 +143,14 @@ def _how_far(
     least = _no_gain(worst, group, context) or f"At worst, {worst_case} {_gain(worst, context)}."
     best = [] if is_brief else [f"At best, {best_case} {_gain(furthest, context)}."]
     if is_brief and furthest.knee.count > 1 and has_one_gpu_a_node(furthest, context):
-        verdict += ", with one GPU each"
+        full = [one for one in group if one.axis == "nodes" and uses_all_gpus(one.last.row)]
+        most = max((one.knee.count for one in full), default=0)
+        is_less = 0 < most < furthest.knee.count
+        verdict += (
+            f" with one GPU each, and {counted(most, 'nodes')} with all GPUs"
+            if is_less
+            else ", with one GPU each"
+        )
     return [f"{verdict}.", least, *best]
 
 

@@ -123,7 +123,7 @@ def _verdict_on_codes(scores: list[Score], context: Evaluation) -> str:
         return f"This {name} falls short in {listing((f'“{one.measure}”' for one in speeds), 2)}."
     if not passed:
         return f"These results neither pass nor fail this {name}: no healthy range judges them."
-    text = f"This {name} passes where a healthy range is known ({listing(passed, 2)})"
+    text = f"This {name} passes the tests that have a healthy range ({listing(passed, 2)})"
     if any(one.status == "unknown" for one in scores):
         text += "; the other speeds neither pass nor fail it"
     return f"{text}."
@@ -172,11 +172,11 @@ def _against_peaks(context: Evaluation) -> list[Attained]:
 def _subject(one: Attained, context: Evaluation) -> str:
     row = one.row
     if is_stress_test(row):
-        return "sustained arithmetic"
+        return "sustained load"
     if row.metric_info.reference == "triad":
         return "memory bandwidth"
     if row.metric_info.reference == "matrix_product":
-        return f"arithmetic in {precision_name(one.precision)}"
+        return f"matrix products in {precision_name(one.precision)}"
     return code_name(row, context)
 
 
@@ -219,6 +219,15 @@ def _verdict(assessment: Assessment, node: Machine) -> str:
         tally = f"{good} of {len(points)} codes scale well"
         if growing := sum(one.efficiency >= EFFICIENT and one.row.has("weak") for one in points):
             tally += f" ({growing} on a growing problem)"
+        names = assessment.options.stand_ins.get(worst.row.benchmark, ())
+        real = (one for one in points if one.row.benchmark in names and one.count == worst.count)
+        if (original := next(real, None)) and original.efficiency >= EFFICIENT:
+            name, share = code_name(original.row, context), percent(original.efficiency)
+            if original.row.has("weak") == worst.row.has("weak"):
+                return (
+                    f"{suits}, and {tally}; {code} keeps as little as {kept}, "
+                    f"but the real {name} {share}."
+                )
         return (
             f"{suits} and divides well among GPUs: {tally}, but {code} keeps as little as {kept}."
         )
@@ -239,7 +248,8 @@ def _label(one: Attained, context: Evaluation) -> str:
     subject = _subject(one, context)
     others = (own for own in main_results(context) if own.device == one.device)
     case = case_words(one.row, (own.row for own in others if _subject(own, context) == subject))
-    return with_detail(subject, "" if ", " in case else case)
+    # A bar is of the fewest GPUs, so the name of a series over many would mislead.
+    return with_detail(subject, "" if ", " in case or case.endswith(" scaling") else case)
 
 
 def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
@@ -251,7 +261,7 @@ def _chart(found: list[Attained], context: Evaluation) -> Figure | None:
     shares = f"{percent(ranked[0].share)} to {percent(ranked[-1].share)}"
     labelled = [(_label(one, context), one) for one in ranked]
     return Figure(
-        f"These tests reach {shares} of a GPU's peak. A job on several GPUs may reach less.",
+        f"The tests drawn reach {shares} of a GPU's peak. A job on several GPUs may reach less.",
         partial(share_bars, labelled, context, each=True),
         [one.row for one in ranked],
     )

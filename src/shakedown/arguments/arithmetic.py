@@ -35,10 +35,12 @@ from shakedown.arguments.rate_words import (
 )
 from shakedown.core.wording import capital, listing, percent, times
 from shakedown.document.blocks import Figure
+from shakedown.document.results import quantity
 from shakedown.topics.base import Evaluation
 from shakedown.topics.clocks import LoadedClock, loaded_clock
 
 _EXPLAINED = 0.95  # of what the lowered clock allows
+_OVERDRAWN = 1.03  # of the power limit, which a short burst can exceed
 
 
 def arguments(assessment: Assessment) -> Iterator[Argument]:
@@ -80,6 +82,7 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
     if guest and not (is_main or is_weak):  # a share of an unknown peak makes no heading
         return _of_a_guest(found, guest, context)
     rates = listing(f"{rate(one.row)} in {_case(one, context, shares=True)}" for one in stated)
+    cores = " on tensor cores" if first.peak and " tensor " in first.peak.formula else ""
     return Argument(
         name=f"{worst.device}-arithmetic",
         section=worst.row.benchmark,
@@ -87,7 +90,7 @@ def _argument(found: list[Attained], context: Evaluation, *, is_main: bool) -> A
         exhibit=_figure(found, context),
         evidence=sentences(
             sentence(
-                f"in {precision_name(first.precision)}, large matrix products run at "
+                f"in {precision_name(first.precision)}, large matrix products{cores} run at "
                 f"{against_peak(first, context)}"
             ),
             sentence(slowest_device(first, context), _other(found, context)),
@@ -136,12 +139,13 @@ def _case(one: Attained, context: Evaluation, *, shares: bool = False) -> str:
 
 def _claim(found: list[Attained], context: Evaluation) -> str:
     worst, bounded = worst_of(found), [one for one in found if one.peak]
-    what = f"{worst.device.upper()} arithmetic reaches"
+    what = "GPU matrix products reach" if worst.device == "gpu" else "CPU arithmetic reaches"
+    its = "" if worst.device == "gpu" else "its "
     if not worst.peak:
         return f"{what} {rate(_leading(found).row)} in {_case(_leading(found), context)}"
     if worst.status == "weak":
-        return f"{what} only {percent(worst.share)} of its peak in {_case(worst, context)}"
-    claim = f"{what} {span(one.share for one in bounded)} of its peak"
+        return f"{what} only {percent(worst.share)} of {its}peak in {_case(worst, context)}"
+    claim = f"{what} {span(one.share for one in bounded)} of {its}peak"
     if len({one.precision for one in found}) == 1:
         return f"{claim} in {precision_name(worst.precision)}"
     clock = loaded_clock(worst.row, context)
@@ -174,12 +178,17 @@ def _clock_cause(capped: list[tuple[Attained, LoadedClock]], context: Evaluation
     for other, own in capped:
         if other.precision == one.precision and other.share > one.share and own.share < clock.share:
             name = context.name(other.row.configuration)
-            return f"{cause} That is not why {name} gets more, since its clock falls further."
+            cause += f" That is not why {name} gets more, since its clock falls further."
+            break
+    if clock.limit_w and clock.watts > _OVERDRAWN * clock.limit_w:
+        watts, where = quantity(clock.watts, "W", 3), context.on_system(one.row)
+        cause += f" The test{where} drew {watts}, over the limit, so a long run may be slower."
     return cause
 
 
 def _score(one: Attained, context: Evaluation) -> Score:
-    return scored(f"{one.device.upper()} arithmetic, {precision_name(one.precision)}", one, context)
+    what = "GPU matrix products" if one.device == "gpu" else "CPU arithmetic"
+    return scored(f"{what}, {precision_name(one.precision)}", one, context)
 
 
 def _figure(found: list[Attained], context: Evaluation) -> Figure | None:
@@ -193,7 +202,7 @@ def _figure(found: list[Attained], context: Evaluation) -> Figure | None:
     names = [one.precision.upper() + context.on_system(one.row) for one in (fast, slow)]
     caption = f"{names[0]} runs at {times(fast.value / slow.value)} the rate of {names[1]}."
     if alike[1:]:
-        caption += " In no other precision are the systems further apart."
+        caption += " In no other precision that was measured are the systems further apart."
     rows = [one.row for one in shown]
     if not shown[0].peak:
         labelled = [(one.precision.upper(), one.row) for one in shown]

@@ -15,6 +15,7 @@ from shakedown.document.results import quantity, setting
 from shakedown.health.verdict import Health
 from shakedown.topics.base import Evaluation
 
+_OF_A_GPU = Subject.GPU_MEMORY, Subject.GPU_ARITHMETIC, Subject.HOST_LINK, Subject.ENDURANCE
 _MOST_BARS = 10
 _OF_PARTS = ("triad", "matrix_product", "host_link", "peer", "collective", "network")
 _BASES = {
@@ -83,7 +84,7 @@ def _claim(health: Health) -> str:
     if health.verdict == "healthy":
         whole = "the machine" if total == 1 else f"any of the {total:,} nodes"
         return f"No check finds a fault in {whole}"
-    return f"{fine:,} of the {total:,} nodes {'passes' if fine == 1 else 'pass'} every check"
+    return f"{fine:,} of the {total:,} nodes {'passes' if fine == 1 else 'pass'} the checks made"
 
 
 def left_out(health: Health) -> str:
@@ -130,7 +131,8 @@ def against_healthy(context: Evaluation) -> Figure | None:
                 status="neutral" if status == "unknown" else status,
             )
         )
-    whose = "The slowest device" if any(len(one.rows) > 1 for one, _ in shares) else "The machine"
+    whose = "The GPU" if all(one.subject in _OF_A_GPU for one, _ in shares) else "The machine"
+    whose = "The slowest device" if any(len(one.rows) > 1 for one, _ in shares) else whose
     of = "peak" if is_by_peak else "the least that healthy parts give"
     chart = Bars(
         f"Share of {of} (%)",

@@ -22,6 +22,7 @@ from shakedown.document.devices import devices_used, is_share_of_a_host
 from shakedown.document.results import quantity
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
+from shakedown.topics.top500 import is_small_solve
 
 _NAME = "gpu-energy"
 _MAX_BARS = 10
@@ -50,6 +51,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if not sound:
         rows = [row for one in every for row in one.rows]
         return unjudged(_NAME, "the comparison of energy", rows, context)
+    sound = [one for one in sound if not _flatters(one, sound, context)]
     sound.sort(key=lambda one: one.factor)
     own, *others = grouped(sound, lambda one: one.gpu.row.configuration).values()
     alike = [one for one in own if one.sides == own[0].sides]  # a span is of one pair of counts
@@ -58,7 +60,11 @@ def arguments(assessment: Assessment) -> list[Argument]:
     worst, where = savings[0], context.on_system(savings[0].gpu.row)
     span = " to ".join(dict.fromkeys(times(one.factor) for one in (worst, savings[-1])))
     saves, work = worst.factor > 1 + context.margin, _work(worst, context)
-    outcome = f"need {span} less energy than the CPUs" if saves else f"save no energy on {work}"
+    outcome = (
+        f"need {span} less energy than CPUs beside idle GPUs"
+        if saves
+        else f"save no energy on {work}"
+    )
     ends = [worst] if len(savings) == 1 else [worst, savings[-1]]
     each = listing(f"{times(one.factor)} in {_work(one, context)}" for one in ends)
     each += ", each in its lowest case" if len(alike) > len(savings) else ""
@@ -81,7 +87,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
             else f"Do not move {work} to the GPUs to save energy.",
             status="neutral" if saves else "weak",
             weight=0.6,
-            summary=f"The same job{where} takes {span} less energy on {gpus} than on {cpus}."
+            summary=f"The same job{where} takes {span} less energy on {gpus} than on {cpus} "
+            "beside idle GPUs."
             if saves
             else f"The GPUs{where} save no energy over the CPUs in {work}.",
             advice=advice if saves else "",
@@ -96,6 +103,17 @@ def arguments(assessment: Assessment) -> list[Argument]:
             ],
         )
     ]
+
+
+def _flatters(saving: _Saving, every: list[_Saving], context: Evaluation) -> bool:
+    """Whether it is a solve too small to quote that would set the top of its system's range."""
+
+    def is_small(one: _Saving) -> bool:
+        return is_small_solve(one.gpu.rate or one.gpu.row, context)
+
+    own = (one for one in every if one.gpu.row.configuration == saving.gpu.row.configuration)
+    others = [one.factor for one in own if not is_small(one)]
+    return bool(others) and saving.factor > max(others)
 
 
 def _elsewhere(systems: list[list[_Saving]], context: Evaluation) -> str:

@@ -82,10 +82,12 @@ def _messages(context: Evaluation) -> Argument | None:
     with_copy = road(lambda variant: variant.gdrcopy is True, system)
     without = road(lambda variant: variant.gdrcopy is False, system)
     action = f"Keep {DIRECT} on, and test it again after each update of a driver."
+    needs_copy: set[str] = set()  # the metrics whose gain includes GDRCopy's
     if with_copy and without and (copied := _gains(with_copy, without, context)):
         named[variant_name(without.first)] = without
         if helped := [pair for pair in copied if differs(pair, context) and pair.ratio.value > 1]:
             is_included = not any(differs(one, context) for one in _gains(on, with_copy, context))
+            needs_copy = {pair.subject.metric for pair in helped if is_included}
             whose = "Part of that is due to GDRCopy, which" if is_included else "GDRCopy"
             evidence += f" {whose} takes {listing(map(_from_to, helped))}."
             action = action.replace(" on,", " on, with GDRCopy,")
@@ -93,6 +95,7 @@ def _messages(context: Evaluation) -> Argument | None:
             evidence += " GDRCopy was not shown to help."
     lost = [pair for pair in gains if differs(pair, context) and pair.ratio.value < 1]
     effects = " but ".join(filter(None, (listing(map(_gain_words, own)) for own in (shown, lost))))
+    effects += ", with GDRCopy" if shown and needs_copy else ""
     if lost or not shown:
         action = "Check that the driver for GPU memory is loaded, and the adapter near the GPU."
     lead = max(gains, key=lambda pair: pair.ratio.value)
@@ -117,7 +120,9 @@ def _messages(context: Evaluation) -> Argument | None:
         scores=[
             lead_score(
                 f"GPU to GPU {metric_name(pair.subject)}",
-                f"{amount(pair.subject)} with {DIRECT}, {amount(pair.baseline)} without",
+                f"{amount(pair.subject)} with {DIRECT}"
+                f"{' and GDRCopy' if pair.subject.metric in needs_copy else ''}, "
+                f"{amount(pair.baseline)} without",
                 pair,
                 context,
             )
@@ -134,8 +139,9 @@ def _detour(on: Road, off: Road, context: Evaluation) -> str | None:
         slow = off.latency if pair.subject.unit == "us" else off.bandwidth
         if slow and speed(slow) < 0.8 * speed(pair.baseline):
             return (
-                "Without it each message is first copied to host memory. That copy is likely the "
-                f"limit, because the same network gives {amount(pair.baseline)} from host to host."
+                f"Without {DIRECT} each message is first copied to host memory. That copy is "
+                f"likely the limit, because the same network gives {amount(pair.baseline)} from "
+                "host to host."
             )
     return None
 

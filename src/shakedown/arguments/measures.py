@@ -60,11 +60,13 @@ class Measure:
 
 
 def measure_name(row: Result) -> str:
-    """Such as "GPU arithmetic, FP64"."""
+    """Such as "GPU matrix products, FP16"."""
     subject, kind = subject_of(row), row.metric_info.reference
     if subject in (Subject.GPU_ARITHMETIC, Subject.CPU_ARITHMETIC, Subject.ENDURANCE):
         precision = row.params.get("precision")
-        return f"{subject}, {precision_name(precision)}" if precision else subject.value
+        # A GPU's other code has a lower peak, without the tensor cores.
+        name = "GPU matrix products" if subject is Subject.GPU_ARITHMETIC else subject.value
+        return f"{name}, {precision_name(precision)}" if precision else name
     if kind == "triad":
         return f"{subject} bandwidth" + (", one domain" if "numa" in row.params else "")
     if kind == "collective":

@@ -214,11 +214,12 @@ def _elsewhere(row: Result, draws: list[_Draw], context: Evaluation) -> str:
         if _meter(one.row) == _meter(row)
     )
     spans = [
-        f"{_span(own)} on {context.name(system)}"
+        f"{_span(own)} on {context.name(system)} in "
+        + listing(dict.fromkeys(one.name for one in own), 3)
         + (f" (peaks of {_watts(peak)})" if (peak := max(one.peak for one in own)) else "")
         for system, own in grouped(others, lambda one: one.row.configuration).items()
     ]
-    return f" The mean under load is {listing(spans, 3)}." if spans else ""
+    return f" Of what was metered elsewhere, the mean is {listing(spans, 3)}." if spans else ""
 
 
 def _clock(draw: _Draw, context: Evaluation) -> float | None:
@@ -234,7 +235,7 @@ def _cause(
     if limit and (held := sum(one.watts >= _AT_THE_LIMIT * limit for one in loads)):
         which = f"{held} of the {len(loads)} loads {'is' if held == 1 else 'are'}"
         sentences.append(
-            f"The driver's limit of {_watts(limit)} sets the highest mean: "
+            f"The driver's limit of {_watts(limit)} likely sets the highest mean: "
             f"{which if len(loads) > 1 else 'the load is'} within 3% of that."
         )
     if rise := _rise(idle):
@@ -258,7 +259,8 @@ def _action(part: str, idle: list[_Draw], most: float | None, peak: float) -> st
         sentences.append(f"Allow {part} {_watts(most)} of power and cooling{brief}.")
     if idle:
         energy = digits(idle[-1].watts * _HOURS_A_YEAR / 1000, 3)
-        sentences.append(f"Keep it busy or switch it off: a year at rest takes up to {energy} kWh.")
+        state = "held by an idle program" if _rise(idle) else "at rest"
+        sentences.append(f"Keep it busy or switch it off: a year {state} takes up to {energy} kWh.")
     return " ".join(sentences)
 
 
@@ -282,5 +284,5 @@ def _figure(
     if idle and len(loads) > 1 and loads[0].watts > idle[-1].watts:
         factors = dict.fromkeys(times(loads[0].watts / idle[at].watts) for at in (-1, 0))
         caption = f"Even the lightest of these loads draws {' to '.join(factors)} the idle power."
-    caption += " Each code is shown in its heaviest case." if of_several else ""
+    caption += " Each is a code's heaviest metered case." if of_several else ""
     return Figure(caption, lambda: chart, [one.row for one in shown])

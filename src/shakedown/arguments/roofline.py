@@ -119,9 +119,9 @@ def _argument(line: _Roofline, context: Evaluation) -> Argument:
     worst = min(line.codes, key=lambda code: code.one.share)
     where = f"the {line.memory.device.upper()}{context.on_system(line.memory.row)}"
     counts = [f"{side} bounds {len(own)}" for side, own in sides.items()]
-    claim = f"Of {len(found)} codes on {where}, {listing(counts)}"
+    claim = f"Of {len(found)} codes drawn for {where}, {listing(counts)}"
     if len(sides) == 1:
-        claim = f"{capital(next(iter(sides)))} bounds all {len(found)} codes on {where}"
+        claim = f"{capital(next(iter(sides)))} bounds all {len(found)} codes drawn for {where}"
     opening = "The codes divide" if len(sides) > 1 else "That is"
     under, how = f"{digits(line.ridge, 2)} operations a byte", ""
     vector = peak_in("vector", line.memory.row, context)

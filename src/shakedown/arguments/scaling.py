@@ -434,7 +434,7 @@ def _figure(
     if len(shown) < len(group):
         caption += f" {len(shown)} of the {len(group)} are drawn, from the best to the worst."
     if not rivals and any("variant" in one.last.row.params for one in group):
-        caption += " Each problem is run in its fastest way."
+        caption += " Each problem is run the fastest way that was tried."
     return Figure(caption, draw, [row for series in shown for row in series.rows])
 
 

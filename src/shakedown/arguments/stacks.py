@@ -241,11 +241,15 @@ def gap_within_a_node(contest: Contest, context: Evaluation) -> Pair | None:
     return pair if pair.ratio.value >= 1 and differs(pair, context) else None
 
 
+def only_slower_used_tcp(pair: Pair) -> bool:
+    is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (pair.subject, pair.baseline)]
+    return is_tcp == [False, True]
+
+
 def _within_a_node(contest: Contest, context: Evaluation) -> str:
     if not (pair := gap_within_a_node(contest, context)):
         return ""
-    is_tcp = ["tcp" in str(row.resolved.get("transport")) for row in (pair.subject, pair.baseline)]
-    why = ", where the slower run also used TCP" if is_tcp == [False, True] else ""
+    why = ", where the slower run also used TCP" if only_slower_used_tcp(pair) else ""
     gap = f"the gap in {own_label(pair.subject, context)} is {times(pair.ratio.value)}"
     return f"Not all of it is the network's: {gap} on one node{why}."
 

@@ -315,7 +315,7 @@ def _figure(pair: _Pair, baseline: str) -> Figure:
     if len(bars) == 1:
         bars = [replace(bars[0], label=name), ratio_bar(base, Ratio(1), context.name(baseline))]
     caption = f"{name} has {ratios} the {MEASURES[overall.unit]} of {base}"
-    caption += f", each {at_best(overall.unit)}."
+    caption += f", each {at_best(overall.unit)}." if _had_a_choice(context) else "."
     if any(len(part.rankings) > 1 for part in shown):
         caption += " A bar is the geometric mean of a benchmark's problems."
     if not shown[0].count and len(overall.at_every_count) > len(overall.main):
@@ -324,6 +324,19 @@ def _figure(pair: _Pair, baseline: str) -> Figure:
         caption += f" Of {len(parts)} benchmarks, those in the middle are not drawn."
     chart = ratio_bars(bars, overall, context.name(baseline))
     return Figure(caption, lambda: chart, rows_in([r for part in shown for r in part.rankings]))
+
+
+def _had_a_choice(context: Evaluation) -> bool:
+    """Whether any system ran the same code in more than one way."""
+    ways = grouped(
+        (row for row in context.dataset.primary if row.status == "ok"),
+        lambda row: (
+            row.configuration,
+            row.benchmark,
+            *map(row.params.get, ("device", "precision")),
+        ),
+    )
+    return any(len({row.case_id for row in own}) > 1 for own in ways.values())
 
 
 def _evidence(pair: _Pair) -> str:

@@ -56,7 +56,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
         cause = f"Likely because {likely_causes(worst.causes)}." if worst.causes else None
         action = f"Plan the capacity for {work} by the rate together, not by a lone job's."
     else:
-        claim = "Independent jobs run side by side without slowing each other"
+        claim = "The jobs tested run side by side without slowing each other"
         if len({_work(one, context) for one in sound}) == 1:
             claim = f"Copies of {work} run side by side without slowing each other"
         if _share(worst) < 1 - context.margin:

@@ -135,11 +135,11 @@ def _training(jobs: list[JobShare], context: Evaluation) -> Argument:
     )
     is_weak = limit in _OUTSIDE
     largest = sorted(worst.losses.items(), key=lambda loss: -loss[1])[:2]
-    losses = listing(f"{percent(loss)} to {_PARTS[name]}" for name, loss in largest)
+    losses = listing(
+        f"{percent(loss)}{_bound(name, worst, context)} to {_PARTS[name]}" for name, loss in largest
+    )
     caption = f"Training {_where(worst.rows[0], rows, context)} is furthest from {of}: it loses an "
     caption += f"estimated {losses}."
-    if slower := _usual_products(worst, context):
-        caption += f" That assumes the fastest products; the usual ones lose {percent(1 - slower)}."
     usual = "Compare offers by tokens a second on your own model."
     at_worst = ", and" if all(job.limit == limit for job in jobs) else "; at its worst"
     ends = (best, max(widest, key=lambda job: job.share), worst)
@@ -228,8 +228,14 @@ def _usual_products(job: JobShare, context: Evaluation) -> float | None:
     return usual.share if usual and usual.peak and percent(usual.share) != fastest else None
 
 
+def _bound(part: str, job: JobShare, context: Evaluation) -> str:
+    """The split assumes the fastest products, which the job may not use."""
+    bound = {"products": " or more", "other_work": " or less"}.get(part, "")
+    return bound if _usual_products(job, context) else ""
+
+
 def _training_cause(job: JobShare, context: Evaluation) -> str | None:
-    limit, loss = job.limit, percent(job.losses[job.limit])
+    limit, loss = job.limit, percent(job.losses[job.limit]) + _bound(job.limit, job, context)
     own = context.dataset.described_by(job.rows[0])
     parts = {row.quantity: percent(value_of(row) / 100) for row in own if row.value is not None}
     alone = percent((job.products or 0) / job.whole)

@@ -241,7 +241,7 @@ def _link_cause(system: HostTransfers, context: Evaluation) -> str | None:
         return None
     which = f" with {_memory(row)} memory" if system.reduced and _memory(row) else ""
     return (
-        f"The link sets the rate{which}, because {seen}, and the way to the host carries at "
+        f"The link caps the rate{which}, because {seen}, and the way to the host carries at "
         f"most {_rate(link.value)}, packet headers included."
     )
 

@@ -175,4 +175,5 @@ def _figure(found: list[_Choice], context: Evaluation) -> Figure:
         f"The best setting is {span([one.gain for one in found])} as fast as the worst. Each bar "
         "is the case that gains most."
     )
+    caption += " Another system may gain as much." if len(context.configurations) > 1 else ""
     return Figure(caption, lambda: chart, [row for one in found for row in (one.best, one.worst)])

@@ -231,7 +231,10 @@ def _settings(changes: list[_Change], context: Evaluation) -> Argument:
     )
     cause = _setting_cause(pair, (side, base), context) if is_shown else ""
     if bases == {_DEFAULT} and not gains:  # what was changed for the worse is itself the cause
-        action, cause = "Keep the default." if chosen else action, cause or ""
+        cause = cause or ""
+        if chosen:
+            worse = listing(dict.fromkeys(own[0] for _, own in decided), 3)
+            action = f"Avoid running with {worse}. The default is this study's; yours may differ."
     return Argument(
         name=f"settings-of-{pair.subject.benchmark}",
         section=pair.subject.benchmark,

@@ -144,7 +144,7 @@ def remarks(rankings: Sequence[Ranking], name: Namer) -> list[str]:
     if any(one.entries[0].meter == "unnamed" for one in rankings):
         found.append("the results do not name their power meter")
     if any(idle_gpus(entry) for one in rankings for entry in one.entries):
-        found.append("a node's power includes the GPUs that a run left idle")
+        found.append("idle GPUs count against the node that has more of them")
     return list(dict.fromkeys(found))
 
 

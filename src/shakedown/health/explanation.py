@@ -92,7 +92,7 @@ class Explanation:
                 return f"{whole} has {faults}"
             if any(note.severity == "problem" for note in health.notes):
                 return f"{whole} has no fault, but see the note"
-            return f"{whole} passed every check"
+            return f"{whole} passed every check that could be made"
         return self.states() + (f" ({faults})" if len(health.faults) != bad else "")
 
     def states(self) -> str:
