@@ -15,9 +15,10 @@ from shakedown.answers.base import (
     summed_up,
 )
 from shakedown.arguments.base import Argument, Assessment, Score, worst_first
+from shakedown.arguments.pair_scores import range_score, scores_by_work
 from shakedown.arguments.system_causes import rivals
 from shakedown.arguments.system_fields import scores_by_system
-from shakedown.arguments.system_pairs import in_brief, range_score, scores_by_work
+from shakedown.arguments.system_pairs import in_brief
 from shakedown.arguments.systems import omissions
 from shakedown.core.wording import listing
 from shakedown.document.rankings import BY_UNIT, remarks

@@ -6,7 +6,7 @@ from shakedown.analysis.dimms import population_of
 from shakedown.analysis.overall_rankings import overall_rankings
 from shakedown.answers.base import MAX_SENTENCES, Answer, AnswerKind, smoke_verdict, summed_up
 from shakedown.arguments.base import Argument, Assessment, Score
-from shakedown.arguments.system_pairs import range_score
+from shakedown.arguments.pair_scores import range_score
 from shakedown.document.blocks import Figure
 from shakedown.document.hardware import layout_text, modules_text
 from shakedown.topics.base import Evaluation
