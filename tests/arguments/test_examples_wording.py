@@ -99,7 +99,8 @@ def test_a_quick_check_claims_only_the_checks_made_and_the_part_drawn(report):
 
 def test_a_burst_over_the_power_limit_is_told_from_a_rate_at_it(report):
     assert "over the limit, so a long run may be slower" in body_words(report(*QUICK)[0])
-    assert "over the limit" not in body_words(report(*AI)[0])
+    for metered in (AI, POWER):
+        assert "over the limit" not in body_words(report(*metered)[0])
 
 
 def test_a_split_of_losses_that_assumes_the_fastest_products_gives_bounds(report):

@@ -105,7 +105,7 @@ def _caveat(lead: Pair, choice: Choice, context: Evaluation) -> str:
     alone = gap_within_a_node(choice.applications[0], context) if choice.applications else None
     within = f"the widest gap is already {times(alone.ratio.value)} on one node" if alone else ""
     if alone and only_slower_used_tcp(alone):
-        within = f"{times(lead.ratio.value)} includes slower TCP inside each node"
+        within = f"the {times(lead.ratio.value)} gap includes slower TCP inside each node"
     return "; ".join(filter(None, [unlike_ports(lead, context), within]))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from shakedown.analysis.dimensions import grouped
+from shakedown.analysis.energy import energy_results
 from shakedown.arguments.attained import (
     Attained,
     findings_of,
@@ -180,9 +181,12 @@ def _clock_cause(capped: list[tuple[Attained, LoadedClock]], context: Evaluation
             name = context.name(other.row.configuration)
             cause += f" That is not why {name} gets more, since its clock falls further."
             break
-    if clock.limit_w and clock.watts > _OVERDRAWN * clock.limit_w:
+    # A test that was long enough to meter has a mean, which its bursts say nothing against.
+    is_metered = any(each.rate is one.row for own in energy_results(context) for each in own)
+    if clock.limit_w and clock.watts > _OVERDRAWN * clock.limit_w and not is_metered:
         watts, where = quantity(clock.watts, "W", 3), context.on_system(one.row)
-        cause += f" The test{where} drew {watts}, over the limit, so a long run may be slower."
+        cause += f" The test{where} was brief and drew a median of {watts}, over the limit,"
+        cause += " so a long run may be slower."
     return cause
 
 

@@ -51,7 +51,8 @@ def arguments(assessment: Assessment) -> list[Argument]:
     if not sound:
         rows = [row for one in every for row in one.rows]
         return unjudged(_NAME, "the comparison of energy", rows, context)
-    sound = [one for one in sound if not _flatters(one, sound, context)]
+    flattering = [one for one in sound if _flatters(one, sound, context)]
+    sound = [one for one in sound if one not in flattering]
     sound.sort(key=lambda one: one.factor)
     own, *others = grouped(sound, lambda one: one.gpu.row.configuration).values()
     alike = [one for one in own if one.sides == own[0].sides]  # a span is of one pair of counts
@@ -79,7 +80,7 @@ def arguments(assessment: Assessment) -> list[Argument]:
             exhibit=_figure(savings, context),
             evidence=f"With {cpus} against {gpus}, the ratio of energies is {each}."
             f"{_elsewhere(others, context)} One meter read the whole node, so the CPU runs also "
-            "pay for the idle GPUs, which favours the GPU runs.",
+            f"pay for the idle GPUs, which favours the GPU runs.{_left_out(flattering, context)}",
             cause=_cause(worst, context),
             action="Size the power supply and the cooling for the GPU runs, and the energy bill by "
             "the work done."
@@ -114,6 +115,14 @@ def _flatters(saving: _Saving, every: list[_Saving], context: Evaluation) -> boo
     own = (one for one in every if one.gpu.row.configuration == saving.gpu.row.configuration)
     others = [one.factor for one in own if not is_small(one)]
     return bool(others) and saving.factor > max(others)
+
+
+def _left_out(flattering: list[_Saving], context: Evaluation) -> str:
+    if not flattering:
+        return ""
+    most = max(flattering, key=lambda one: one.factor)
+    work = capital(_work(most, context))
+    return f" {work} ({times(most.factor)}) is left out, since its problem is too small to quote."
 
 
 def _elsewhere(systems: list[list[_Saving]], context: Evaluation) -> str:
@@ -164,5 +173,5 @@ def _figure(savings: list[_Saving], context: Evaluation) -> Figure | None:
     axis = "Energy on {1} over energy on {0}".format(*shown[0].sides)
     chart = Bars(axis, bars, [Mark(1, "no saving")])
     most, least = (_work(one, context) for one in (savings[-1], savings[0]))
-    caption = f"The GPUs do best in {most}, and worst in {least}."
+    caption = f"Of these codes, the GPUs do best in {most}, and worst in {least}."
     return Figure(caption, lambda: chart, [row for one in shown for row in one.rows])

@@ -94,8 +94,11 @@ def _messages(context: Evaluation) -> Argument | None:
         else:
             evidence += " GDRCopy was not shown to help."
     lost = [pair for pair in gains if differs(pair, context) and pair.ratio.value < 1]
-    effects = " but ".join(filter(None, (listing(map(_gain_words, own)) for own in (shown, lost))))
-    effects += ", with GDRCopy" if shown and needs_copy else ""
+    won = (
+        _gain_words(pair) + (" (with GDRCopy)" if pair.subject.metric in needs_copy else "")
+        for pair in shown
+    )
+    effects = " but ".join(filter(None, [listing(won), listing(map(_gain_words, lost))]))
     if lost or not shown:
         action = "Check that the driver for GPU memory is loaded, and the adapter near the GPU."
     lead = max(gains, key=lambda pair: pair.ratio.value)
