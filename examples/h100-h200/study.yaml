@@ -11,7 +11,7 @@ experiments:
 report:
   title: The NVIDIA H200 SXM against the H100 SXM
   baseline: h100
-  names: {cg: CG solver}
+  names: {cg: CG solver, h100: H100, h200: H200}
   text:
     introduction: |
       The H200 has the H100's multiprocessors, clock and power limit, with faster memory and more of it.
