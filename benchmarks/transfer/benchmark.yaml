@@ -4,7 +4,8 @@ method: >
   within the device (d2d), back to back, timed on the host until the GPU is idle. Host buffers are
   pinned or pageable, and are allocated on the cores that run the copy. The GPU fills the pinned
   ones, so that no core's cache holds them. A copy within the device counts the bytes read and the
-  bytes written, and walks through four times the L2 cache. With the engine sm, a kernel copies instead. Every byte that arrives is checked.
+  bytes written, and walks through four times the L2 cache. With the engine sm, a kernel copies
+  instead. Every byte that arrives is checked.
 devices: [gpu]
 params:
   direction:

@@ -22,7 +22,7 @@ from shakedown.document.rankings import (
 )
 from shakedown.topics.base import Evaluation
 
-_MAX_DETAILED, MAX_BARS = 8, 14
+_MAX_DETAILED, MAX_PARTS = 8, 14
 _TESTS = {"triad": "Memory", "matrix_product": "Arithmetic"}
 _HIDDEN = 1.1  # a single ratio this far below every bar is told as well
 _FLATTERED = 1.05  # the same, where the summary would say that all the work gains
@@ -56,7 +56,7 @@ class Part:
         return f"{self.resource}: {self.work}" if self.resource else capital(self.work)
 
 
-class Pair:
+class SystemPair:
     def __init__(self, overall: OverallRanking, context: Evaluation) -> None:
         self.overall, self.context, self.unit = overall, context, overall.unit
         self.system, self.baseline = rivals(overall)
@@ -101,7 +101,7 @@ class Pair:
         every = self.overall.at_every_count
         groups = [[one] for one in every]
         labels = {
-            (work_name(rows_in([one]), rows_in(every)), one.count) for one in every[:MAX_BARS]
+            (work_name(rows_in([one]), rows_in(every)), one.count) for one in every[:MAX_PARTS]
         }
         if len(groups) > _MAX_DETAILED or len(labels) < len(groups):
             groups = []

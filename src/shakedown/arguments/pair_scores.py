@@ -9,7 +9,7 @@ from shakedown.analysis.rankings import (
     speed_entries,
 )
 from shakedown.arguments.base import Score
-from shakedown.arguments.pair_parts import Pair, Part, counts_of
+from shakedown.arguments.pair_parts import Part, SystemPair, counts_of
 from shakedown.arguments.rate_words import rate
 from shakedown.core.wording import capital, counted, joined, listing
 from shakedown.document.rankings import (
@@ -22,7 +22,7 @@ from shakedown.document.results import quantity, setting
 from shakedown.topics.base import Evaluation
 
 
-def work_scores(pair: Pair, most: int | None = None) -> list[Score]:
+def work_scores(pair: SystemPair, most: int | None = None) -> list[Score]:
     """A row for each work, the best first. The ends and the tests of a resource are cut last."""
     works = sorted(
         grouped(pair.parts, lambda part: part.work).values(),
@@ -35,12 +35,12 @@ def work_scores(pair: Pair, most: int | None = None) -> list[Score]:
 
 
 def scores_by_work(overall: OverallRanking, context: Evaluation, most: int) -> list[Score]:
-    return work_scores(Pair(overall, context), most)
+    return work_scores(SystemPair(overall, context), most)
 
 
 def range_score(overall: OverallRanking, context: Evaluation) -> Score:
     """One row for all the work, where a scorecard has no room for a row each."""
-    pair = Pair(overall, context)
+    pair = SystemPair(overall, context)
     sides = [word for word, own in (("Ahead", pair.ahead), ("Behind", pair.behind)) if own]
     ties = [pair.tie_word(pair.level)] if pair.level else []
     return Score(
@@ -66,7 +66,7 @@ def _chosen_size(parts: list[Part], context: Evaluation) -> str:
     return joined(*(setting(row, name) for name in names if name in row.params))
 
 
-def _score(parts: list[Part], pair: Pair) -> Score:
+def _score(parts: list[Part], pair: SystemPair) -> Score:
     ends = parts if len(parts) <= 2 else [parts[0], parts[-1]]
     ratios = [part.ratio.value for part in parts]
     sides = [f"{pair.counted[0]}: {span(ratios)}", f"{pair.counted[1]}: 1×"]

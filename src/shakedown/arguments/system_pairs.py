@@ -12,7 +12,7 @@ from shakedown.analysis.rankings import (
     rankings,
 )
 from shakedown.arguments.base import Argument
-from shakedown.arguments.pair_parts import MAX_BARS, Pair
+from shakedown.arguments.pair_parts import MAX_PARTS, SystemPair
 from shakedown.arguments.pair_scores import work_scores
 from shakedown.arguments.rate_words import rate
 from shakedown.arguments.system_causes import rivals, shared_gpu
@@ -39,7 +39,7 @@ from shakedown.topics.rankings import against_each
 
 
 def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
-    pair = Pair(overall, context)
+    pair = SystemPair(overall, context)
     (action, advice), worst = _choice(pair), pair.at_worst()
     # That the hosts of two GPUs are level is no news for page 1.
     is_idle = overall.is_without_gpus and not (pair.ahead or pair.behind or worst)
@@ -62,7 +62,7 @@ def between_two(overall: OverallRanking, context: Evaluation) -> Argument:
     return _told_by_limit(argument, found, pair) if found and found.is_one_change else argument
 
 
-def _claim(pair: Pair) -> str:
+def _claim(pair: SystemPair) -> str:
     name, base = pair.counted
     if not (pair.ahead or pair.behind):
         return f"{name} and {base} are {pair.closeness()}"
@@ -80,7 +80,7 @@ def _claim(pair: Pair) -> str:
     return f"{name} is {side} {base} in {where}"
 
 
-def _summary(pair: Pair) -> str:
+def _summary(pair: SystemPair) -> str:
     name, base = pair.counted
     clauses: list[str] = []
     for parts in filter(None, [pair.ahead, pair.behind]):
@@ -95,7 +95,7 @@ def _summary(pair: Pair) -> str:
     return f"{text}, and is {pair.closeness()} in {pair.works(pair.level)}" if pair.level else text
 
 
-def _told_by_limit(argument: Argument, found: Gains, pair: Pair) -> Argument:
+def _told_by_limit(argument: Argument, found: Gains, pair: SystemPair) -> Argument:
     """The argument as the one thing that happened, where just one of the two resources changed."""
     changed, other, is_faster = found.changed, found.unchanged, found.change > 1
     expected = span([found.change, *(ratio for code in found.bound for ratio in code.ratios)])
@@ -123,7 +123,7 @@ def _told_by_limit(argument: Argument, found: Gains, pair: Pair) -> Argument:
     )
 
 
-def _if_it_fits(pair: Pair) -> str:
+def _if_it_fits(pair: SystemPair) -> str:
     """A condition on the smaller memory, where the GPUs' sizes differ."""
     sizes = []
     for entry in pair.overall.main[0].entries:
@@ -137,12 +137,12 @@ def _if_it_fits(pair: Pair) -> str:
     return f", if it fits in a GPU's {least} GiB ({roomier} has {most})"
 
 
-def _figure(pair: Pair, baseline: str) -> Figure:
+def _figure(pair: SystemPair, baseline: str) -> Figure:
     context, overall = pair.context, pair.overall
     system = pair.system if baseline == pair.baseline else pair.baseline
     name, base = pair.counted if baseline == pair.baseline else pair.counted[::-1]
-    parts, half = pair.parts, MAX_BARS // 2
-    shown = parts if len(parts) <= MAX_BARS else parts[:half] + parts[-half:]
+    parts, half = pair.parts, MAX_PARTS // 2
+    shown = parts if len(parts) <= MAX_PARTS else parts[:half] + parts[-half:]
     bars = [
         ratio_bar(part.label, mean_ratio(part.rankings, system, baseline), context.name(system))
         for part in shown
@@ -175,7 +175,7 @@ def _had_a_choice(context: Evaluation) -> bool:
     return any(len({row.case_id for row in own}) > 1 for own in ways.values())
 
 
-def _evidence(pair: Pair) -> str:
+def _evidence(pair: SystemPair) -> str:
     """The single results that are furthest apart, which a benchmark's mean would hide."""
     every = sorted(
         pair.overall.at_every_count, key=lambda one: one.ratio(pair.system, pair.baseline).value
@@ -214,7 +214,7 @@ def _evidence(pair: Pair) -> str:
     )
 
 
-def _omits_scaled(pair: Pair) -> bool:
+def _omits_scaled(pair: SystemPair) -> bool:
     """Whether only the appendix has ratios that take one side's speed in proportion."""
     both = {pair.system, pair.baseline}
     own = (one for one in rankings(pair.context) if one.unit == pair.unit and both <= one.systems)
@@ -222,7 +222,7 @@ def _omits_scaled(pair: Pair) -> bool:
     return is_direct and any(not both <= one.unscaled for one in own)
 
 
-def _choice(pair: Pair) -> tuple[str, str]:
+def _choice(pair: SystemPair) -> tuple[str, str]:
     """What to do, at length and in short."""
     resource = limiting_resource(pair.unit)
     if not (pair.ahead or pair.behind):
@@ -254,7 +254,7 @@ def _choice(pair: Pair) -> tuple[str, str]:
     return action, f"{resource}, choose {best}{f' for {pair.works(parts)}' if pair.level else ''}."
 
 
-def _turn(pair: Pair) -> str:
+def _turn(pair: SystemPair) -> str:
     """A clause on the smallest job in which the lead has changed, which may have no bar."""
     overall = pair.overall
     starts_ahead = overall.main[0].ratio(pair.system, pair.baseline).value > 1
@@ -277,7 +277,7 @@ def _job_size(ranking: Ranking) -> str:
     return count_name(ranking) + (f" in {counted(nodes, 'nodes')}" if nodes else "")
 
 
-def _break_even(pair: Pair, best: str, other: str) -> str:
+def _break_even(pair: SystemPair, best: str, other: str) -> str:
     """By the single jobs, since a mean would recommend the wrong one for some of them."""
     winner, loser = (pair.system, pair.baseline) if pair.ahead else (pair.baseline, pair.system)
     ratios = [one.ratio(winner, loser) for one in pair.overall.at_every_count]
@@ -301,7 +301,7 @@ def _break_even(pair: Pair, best: str, other: str) -> str:
 
 def in_brief(overall: OverallRanking, context: Evaluation) -> str:
     """One plain sentence for all the work, or "" if the two are level."""
-    pair = Pair(overall, context)
+    pair = SystemPair(overall, context)
     if not (pair.ahead or pair.behind):
         return ""
     name, base = pair.counted
