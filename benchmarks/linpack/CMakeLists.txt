@@ -7,8 +7,8 @@ if(SHAKEDOWN_DEVICE STREQUAL "gpu")
         set(nccl_source nccl.cpp)
         list(APPEND libraries nccl)
     endif()
-    shakedown_program(gpu gpu.cpp gpu_kernels.cu panel_tournament.cpp ${nccl_source} ${shared} MPI
-        LIBRARIES ${libraries})
+    shakedown_program(gpu gpu.cpp gpu_kernels.cu strip.cu panel_tournament.cpp ${nccl_source}
+        ${shared} MPI LIBRARIES ${libraries})
     return()
 endif()
 

@@ -53,13 +53,7 @@ public:
                                    cudaMemcpyDeviceToHost, stream_));
         CUDA_CHECK(cudaStreamSynchronize(stream_));
         std::vector<int> pivots;
-        for (const std::int64_t pivot : found) {
-            // They become addresses, and a faulty GPU can return anything.
-            if (pivot <= std::ssize(pivots) || pivot > a.length) {
-                throw std::runtime_error("cuSOLVER chose a pivot outside the matrix");
-            }
-            pivots.push_back(pivot - 1);
-        }
+        for (const std::int64_t pivot : found) pivots.push_back(pivot - 1);
         return pivots;
     }
 

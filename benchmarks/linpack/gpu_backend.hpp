@@ -3,8 +3,10 @@
 
 #include "cusolver.hpp"
 #include "gpu_kernels.hpp"
+#include "gpu_product.hpp"
 #include "lower_solver.hpp"
 #include "nccl.hpp"
+#include "panel_lu.hpp"
 #include "shakedown/cublas.hpp"
 
 // With a cuBLAS handle of its own, since a handle's workspace serves one stream at a time.
@@ -28,6 +30,7 @@ public:
     GpuBackend(Route route, int widest_panel)
         : route_(route),
           cusolver_(urgent_.stream),
+          panel_lu_(urgent_.stream, urgent_.cublas, widest_panel),
           lower_(urgent_.stream, urgent_.cublas, widest_panel) {}
     ~GpuBackend() override {
         for (const cudaEvent_t event : events_) cudaEventDestroy(event);
@@ -88,7 +91,17 @@ public:
         nccl::exchange(urgent_.stream, sends, receives);
     }
 
-    std::vector<int> factor(Block panel) override { return cusolver_.factor(panel); }
+    std::vector<int> factor(Block panel) override {
+        const std::vector<int> pivots =
+            panel_lu_.can_factor(panel) ? panel_lu_.factor(panel) : cusolver_.factor(panel);
+        // They become addresses, and a faulty GPU can return anything.
+        for (int row = 0; row < panel.lines; ++row) {
+            if (pivots[row] < row || pivots[row] >= panel.length) {
+                throw std::runtime_error("the GPU chose a pivot outside the matrix");
+            }
+        }
+        return pivots;
+    }
 
     void divide_by_upper(Block square, Block l) override {
         if (l.empty()) return;
@@ -101,10 +114,7 @@ public:
     void solve_lower(Block l, Block u) override { lower_.solve(l, u); }
 
     void subtract_product(Queue queue, Block a, Block l, Block u) override {
-        if (a.empty()) return;
-        CUBLAS_CHECK(cublasDgemm(on(queue).cublas, CUBLAS_OP_N, CUBLAS_OP_T, a.length, a.lines,
-                                 u.lines, &minus_one, u.data, u.stride, l.data, l.stride, &plus_one,
-                                 a.data, a.stride));
+        if (!a.empty()) multiply(on(queue).cublas, a, 1, -1, l, u);
     }
 
     void subtract_from_vector(double* y, Block u, const double* x) override {
@@ -136,6 +146,7 @@ private:
     Route route_;
     GpuQueue urgent_{Queue::urgent}, bulk_{Queue::bulk};
     Cusolver cusolver_;
+    PanelLu panel_lu_;
     LowerSolver lower_;
     std::vector<cudaEvent_t> events_;
 };

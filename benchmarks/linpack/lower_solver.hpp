@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "gpu_kernels.hpp"
-#include "shakedown/cublas.hpp"
+#include "gpu_product.hpp"
 #include "shakedown/gpu.hpp"
 
 class LowerSolver {
@@ -48,21 +48,14 @@ private:
             const Block rows = u.some_lines(first, count);
             const Block copy{copy_.data(), count, u.length, stride_for(u.length)};
             kernels::copy_lines(stream_, copy, nullptr, rows, nullptr, count);
-            return multiply(rows, 0, 1, inverse_at(first, count), copy);
+            return multiply(cublas_, rows, 0, 1, inverse_at(first, count), copy);
         }
         const int upper = (count / 2 + side - 1) / side * side, middle = first + upper;
         solve_rows(l, u, first, upper);
-        multiply(u.some_lines(middle, count - upper), 1, -1,
+        multiply(cublas_, u.some_lines(middle, count - upper), 1, -1,
                  l.some_lines(first, upper).slice(middle, count - upper),
                  u.some_lines(first, upper));
         solve_rows(l, u, middle, count - upper);
-    }
-
-    // a = kept a + sign l u
-    void multiply(Block a, double kept, double sign, Block l, Block u) {
-        CUBLAS_CHECK(cublasDgemm(cublas_, CUBLAS_OP_N, CUBLAS_OP_T, a.length, a.lines, u.lines,
-                                 &sign, u.data, u.stride, l.data, l.stride, &kept, a.data,
-                                 a.stride));
     }
 
     cudaStream_t stream_;

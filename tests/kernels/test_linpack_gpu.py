@@ -16,8 +16,18 @@ pytestmark = [
 ]
 
 # Drops the last term of every large product.
-FAULT = ("gpu_backend.hpp", "u.lines, &minus_one, u.data, u.stride, l.data,")
-SPOILT = "u.lines - 1, &minus_one, u.data, u.stride, l.data,"
+FAULT = ("gpu_backend.hpp", "a, 1, -1, l, u);")
+SPOILT = "a, 1, -1, l, u.some_lines(0, u.lines - 1));"
+# Factors a copy of each panel by cuSOLVER too. Poor pivots could still pass the residual test.
+OWN_LU = ("gpu_backend.hpp", "panel_lu_.factor(panel) :")
+BOTH_LUS = """[&] {
+    const auto memory = allocate<double>(Place::device, panel.size());
+    const Block copy{memory.get(), panel.lines, panel.length, panel.stride};
+    copy_lines(copy, nullptr, panel, nullptr, panel.lines);
+    const std::vector<int> own = panel_lu_.factor(panel);
+    if (own != cusolver_.factor(copy)) throw std::runtime_error("the pivots differ");
+    return own;
+}() :"""
 ONE_GPU = {"p": 1, "q": 1}
 NCCL = {"carrier": "nccl"}
 OVER_SOCKETS = {"under": APART, "NCCL_SOCKET_IFNAME": "lo"}
@@ -39,6 +49,12 @@ def test_every_grid_solves_the_system(programs, ranks):
 def test_panels_wider_than_the_inverted_triangles_and_chunks_wider_than_a_stripe(programs):
     shapes = [(3001, 513), (6001, 1500), (20_001, 4096)]
     assert_right(run(programs["linpack"], cases(1, {}, {"chunk": 64}, shapes=shapes), 1))
+
+
+def test_the_pivots_are_cusolvers(tmp_path):
+    [both] = build("gpu", [with_fault("linpack", *OWN_LU, BOTH_LUS, tmp_path)]).values()
+    shapes = [(1, 1), (33, 33), (769, 31), (2000, 100), (20_001, 1500)]
+    assert_right(run(both, cases(1, {}, shapes=shapes), 1))
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 4])

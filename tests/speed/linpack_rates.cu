@@ -1,9 +1,8 @@
 // Times the solver's own calls on one GPU, each alone, for linpack_model.py. From the project's
 // root:
 //   L=benchmarks/linpack
-//   nvcc -O3 -std=c++20 -arch=native --expt-relaxed-constexpr -I$L -Iharness/include -o
-//   linpack_rates
-//       tests/speed/linpack_rates.cu $L/gpu_kernels.cu $L/no_nccl.cpp -lcublas -lcusolver
+//   nvcc -O3 -std=c++20 -arch=native --expt-relaxed-constexpr -I$L -Iharness/include
+//       tests/speed/linpack_rates.cu $L/{gpu_kernels.cu,strip.cu,no_nccl.cpp} -lcublas -lcusolver
 #include <chrono>
 #include <cstdio>
 
