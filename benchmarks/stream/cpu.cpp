@@ -64,20 +64,26 @@ void with_streaming_stores(double* a, const double* b, const double* c, std::siz
 
 // A few threads take long over arrays that outsize the cache of all, so a step is one slice of each
 // thread's share. The slices come in turn, which streams through memory just as whole passes do.
-int slices_of(const Arrays& arrays) {
+std::size_t slices_of(const Arrays& arrays) {
     constexpr std::size_t longest = 1 << 22;
     return (arrays.a.size() - 1) / (longest * omp_get_max_threads()) + 1;
+}
+
+// Calls body(first, size) on each thread, for the slice that this step works on.
+void for_slice_of_step(const Arrays& arrays, std::size_t step, auto body) {
+    const std::size_t slices = slices_of(arrays), slice = step % slices;
+    for_each_share(arrays.a.size(), [&](std::size_t begin, std::size_t end) {
+        const auto edge = [&](std::size_t index) {
+            return index == slices ? end : begin + (end - begin) * index / slices / 512 * 512;
+        };
+        body(edge(slice), edge(slice + 1) - edge(slice));
+    });
 }
 
 using Loop = void (*)(double*, const double*, const double*, std::size_t);
 
 void run_next_slice(Arrays& arrays, Loop loop) {
-    const std::size_t slices = slices_of(arrays), slice = arrays.steps++ % slices;
-    for_each_share(arrays.a.size(), [&](std::size_t begin, std::size_t end) {
-        const auto edge = [&](std::size_t index) {
-            return index == slices ? end : begin + (end - begin) * index / slices / 512 * 512;
-        };
-        const std::size_t first = edge(slice), size = edge(slice + 1) - first;
+    for_slice_of_step(arrays, arrays.steps++, [&](std::size_t first, std::size_t size) {
         loop(&arrays.a[first], &arrays.b[first], &arrays.c[first], size);
     });
 }
@@ -99,19 +105,36 @@ void poison(const HostArray<double>& array) {
     fill_host(array.data(), array.size(), [](std::size_t) { return NAN; });
 }
 
-// No two kernels give the same values, so what the last one left in `a` cannot pass for this one's.
+// In all that was written from `first_step` on. No two kernels give the same values, so what the
+// last one left in `a` cannot pass for this one's.
 template <class Kernel>
-void measure(Case& run, const Arrays& arrays, Inputs inputs, const Step& step) {
-    const std::size_t n = arrays.a.size();
-    TimingRules rules = run.rules();
-    rules.min_samples = std::max(rules.min_samples, slices_of(arrays));
-    WallClock clock;
-    const double bytes = 8.0 * Kernel::words * n / slices_of(arrays);
-    run.report_giga_rate(Kernel::name, bytes, sample(clock, step, rules));
+double largest_error(const Arrays& arrays, Inputs inputs, std::size_t first_step) {
     const auto error_at = [inputs, a = arrays.a.data()](std::size_t i) {
         return deviation(a[i], Kernel::apply(inputs.b(i), inputs.c(i)));
     };
-    run.verify(Kernel::name, largest_on_host(n, error_at), tolerance);
+    // After a whole pass, this also shows that the slices leave nothing out.
+    if (arrays.steps - first_step >= slices_of(arrays)) {
+        return largest_on_host(arrays.a.size(), error_at);
+    }
+    std::vector<double> of_threads(omp_get_max_threads());
+    for (std::size_t step = first_step; step < arrays.steps; ++step) {
+        for_slice_of_step(arrays, step, [&, error_at](std::size_t first, std::size_t size) {
+            double largest = of_threads[omp_get_thread_num()];
+#pragma omp simd reduction(max : largest)
+            for (std::size_t i = 0; i < size; ++i) largest = std::max(largest, error_at(first + i));
+            of_threads[omp_get_thread_num()] = largest;
+        });
+    }
+    return std::ranges::max(of_threads);
+}
+
+template <class Kernel>
+void measure(Case& run, const Arrays& arrays, Inputs inputs, const Step& step) {
+    const std::size_t first_step = arrays.steps;
+    WallClock clock;
+    const double bytes = 8.0 * Kernel::words * arrays.a.size() / slices_of(arrays);
+    run.report_giga_rate(Kernel::name, bytes, run.time(clock, step));
+    run.verify(Kernel::name, largest_error<Kernel>(arrays, inputs, first_step), tolerance);
 }
 
 template <class... Kernels>

@@ -19,7 +19,7 @@ from shakedown.measure.protocol import parse_output
 pytestmark = pytest.mark.slow
 
 FAULTS = [
-    ("stream", "cpu.cpp", "[first], size);", "[first], size - (end == arrays.a.size()));"),
+    ("stream", "cpu.cpp", "[first], size);", "[first], size - (size > 0));"),
     ("gemm", "cpu.cpp", 'gemm("N", "N"', 'gemm("N", "T"'),
     ("nbody", "cpu.cpp", "ay += strength * dy", "ay += T(1.001) * strength * dy"),
     (
@@ -63,13 +63,15 @@ def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})
 
 
-def test_stream_in_slices_covers_every_element_and_counts_a_slice_a_step(programs):
-    n = 2 * 2**22 + 3  # three slices on one thread
-    printed = run(programs["stream"], [{"n": n}], OMP_NUM_THREADS="1")
+@pytest.mark.parametrize("slices", [2, 7])  # fewer than a kernel's steps, and more
+def test_stream_counts_a_slice_a_step_and_checks_those_that_it_wrote(programs, slices):
+    cases = [{"n": (slices - 1) * 2**22 + 3}]
+    printed = run(programs["stream"], cases, OMP_NUM_THREADS="1")
     assert_right(printed)
-    triad = printed.cases[0].metrics["triad"]
-    assert len(triad.samples) >= 3
-    assert work_of_a_step(triad) == pytest.approx(24e-9 * n / 3)
+    counted = work_of_a_step(printed.cases[0].metrics["triad"])
+    assert counted == pytest.approx(24e-9 * cases[0]["n"] / slices)
+    [spoilt] = run(programs["faulty-stream"], cases, OMP_NUM_THREADS="1").cases
+    assert failed_checks(spoilt) == ["copy", "scale", "add", "triad"]
 
 
 def test_a_long_product_is_counted_and_checked_at_its_full_depth(programs):
