@@ -64,6 +64,7 @@ class Operations:
     loss: Callable[[Tensor, Tensor], Tensor]
     quantized: Callable[[Tensor, torch.dtype], tuple[Tensor, Tensor, Tensor]]
     linear: Callable[[Tensor, Tensor], Tensor] = nn.functional.linear
+    scores: Callable[[Tensor, Tensor], Tensor] = nn.functional.linear  # never in FP8
 
 
 def _weight(*size: int) -> nn.Parameter:
@@ -110,8 +111,8 @@ class Head(nn.Module):  # type: ignore[misc]
         self.gain, self.scores = _weight(shape.width), _weight(shape.vocabulary, shape.width)
 
     def forward(self, x: Tensor, labels: Tensor | None = None) -> Tensor:
-        """The logits, or with `labels` their loss. This product is never in FP8."""
-        logits = nn.functional.linear(self._operations.norm(x, None, self.gain)[1], self.scores)
+        """The logits, or with `labels` their loss."""
+        logits = self._operations.scores(self._operations.norm(x, None, self.gain)[1], self.scores)
         return logits if labels is None else self._operations.loss(logits, labels)
 
 

@@ -7,6 +7,7 @@ import torch
 from decoder import Decoder, Operations, Shape, first_value, rotary_turns
 from fp8 import in_fp8
 from plain import PLAIN
+from products import with_chosen_tiles
 from pytorch_harness.world import World
 from sharding import own_part, part_like, shard
 from stopwatch import Stopwatch
@@ -33,13 +34,18 @@ class Method:
         chosen = PLAIN
         if self.mode == "fused":
             from fused import FUSED as chosen  # noqa: N811  (only GPUs have Triton)
+        return chosen
+
+    @property
+    def training_operations(self) -> Operations:
+        chosen = with_chosen_tiles(self.operations) if self.mode == "fused" else self.operations
         return in_fp8(chosen) if self.precision == "fp8" else chosen
 
 
 class Trainer:
     def __init__(self, shape: Shape, context: int, method: Method, seed: int, world: World) -> None:
         self._method, self._seed, self._world = method, seed, world
-        self.decoder = Decoder(shape, method.operations, method.recompute)
+        self.decoder = Decoder(shape, method.training_operations, method.recompute)
         self.computing, self.updating = Stopwatch(world), Stopwatch(world)
         # Alone, the weights are rounded by our optimizer, or else by autocast as in a plain loop.
         self._has_masters = world.size == 1 and method.mode == "fused"

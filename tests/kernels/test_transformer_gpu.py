@@ -48,6 +48,12 @@ def test_ranks_agree_through_nccl(tmp_path, ranks, shards):
     ("fault", "case", "check"),
     [
         (("fused.py", "(-1, -1, 0)", "(1, 1, 0)"), TRAINED, GRADIENTS),
+        pytest.param(
+            ("products.py", "c_float(1)", "c_float(0.9)"),
+            TRAINED,
+            GRADIENTS,
+            marks=pytest.mark.skipif(CAPABILITY != 9, reason="tiles are chosen only on Hopper"),
+        ),
         (("decode_kernels.py", "turns + now * SIZE", "turns + (now - 1) * SIZE"), SERVED, CACHE),
     ],
 )
