@@ -104,9 +104,9 @@ def _made(kind: str, *arguments: Any) -> c_void_p:
     return made
 
 
-@cache
 def _handle() -> c_void_p:
-    return _made("")
+    """This thread's cuBLAS handle, which cuBLASLt takes as one of its own."""
+    return c_void_p(torch.cuda.current_blas_handle())
 
 
 def _call(name: str, *arguments: Any) -> None:
