@@ -25,5 +25,5 @@ gdrcopy-off: {gdrcopy: false}
 # NVIDIA's HPL without NVSHMEM, which needs nvidia_peermem between nodes.
 no-nvshmem: {title: NVSHMEM off, env: {HPL_USE_NVSHMEM: 0, HPL_FCT_COMM_POLICY: 1}}
 
-# PyTorch without its compiler.
-eager: {title: PyTorch's compiler off, env: {TORCH_COMPILE_DISABLE: 1}}
+# PyTorch without its compiler, and without our Triton kernels.
+eager: {title: PyTorch's eager mode, env: {TORCH_COMPILE_DISABLE: 1}}

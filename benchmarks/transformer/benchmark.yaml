@@ -28,6 +28,8 @@ params:
     words: [auto, 2m, 30m, 400m, 1.7b, 8b, 30b, 70b, 400b]
     default: {smoke: 2m, standard: auto}
     label: "{} weights"
+    # As wide as 8b, so its products are larger than those of usual models of its size.
+    labels: {1.7b: 1.7b weights in 6 wide layers}
   precision:
     help: "auto is bf16 on a GPU that has it, and else fp32; fp8 is for training"
     words: [auto, fp32, bf16, fp8]

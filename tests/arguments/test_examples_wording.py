@@ -110,7 +110,7 @@ def test_a_split_of_losses_that_assumes_the_fastest_products_gives_bounds(report
 
 def test_advice_names_the_slow_setting_and_whose_default_avoids_it(report):
     body = body_words(report(*SOLVERS)[0])
-    assert "Avoid running with PyTorch's compiler off. The default is this study's" in body
+    assert "Avoid running with PyTorch's eager mode. The default is this study's" in body
 
 
 def test_nothing_is_claimed_of_precisions_and_settings_that_were_not_tried(report):

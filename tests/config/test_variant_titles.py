@@ -35,4 +35,4 @@ def test_a_run_stored_without_titles_gets_them_and_an_import_keeps_its_words():
     eager = {"env": asdict(built_in_variants()["eager"])["env"]}
     rows = [result(1, {"variant": name}) for name in ("eager", "tcp")]
     stored = annotated(rows, {"a": info(study={"variants": {"eager": eager}})})
-    assert list(map(variant_name, stored)) == ["PyTorch's compiler off", "tcp"]
+    assert list(map(variant_name, stored)) == ["PyTorch's eager mode", "tcp"]
