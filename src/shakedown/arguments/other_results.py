@@ -48,9 +48,10 @@ from shakedown.arguments.rate_words import (
     system_of,
     work_words,
 )
+from shakedown.arguments.unjudged import unjudged_codes
 from shakedown.core.wording import capital, counted, joined, listing, percent, times, with_detail
 from shakedown.document.blocks import Figure, Table, table
-from shakedown.document.results import metric_name, setting, void_remedy, void_text
+from shakedown.document.results import metric_name, setting
 from shakedown.model.dataset import Result
 from shakedown.topics.base import Evaluation
 from shakedown.topics.ceilings import Bounded
@@ -94,7 +95,7 @@ def last_arguments(assessment: Assessment, others: list[Argument]) -> Iterator[A
         if row.benchmark not in spoken and _is_work(row) and why_blameless(row, context.dataset)
     ]
     if spoilt:
-        yield _not_judged(spoilt, context)
+        yield unjudged_codes(spoilt, context)
 
 
 def _whole_codes(
@@ -326,31 +327,3 @@ def _rates_exhibit(shown: list[Attained], context: Evaluation) -> Figure | Table
         for name, row in labelled
     ]
     return table("Each result is of its own work, and is not ranked.", records, rows, "Result")
-
-
-def _not_judged(rows: list[Result], context: Evaluation) -> Argument:
-    tests = {row.benchmark: row for row in rows}
-    names = [code_name(row, context) for row in tests.values()]
-    reasons = dict.fromkeys(why_blameless(row, context.dataset) or "" for row in rows)
-    what = capital(listing(names, 3))
-    why = listing(map(void_text, reasons))
-    how = void_remedy(reasons)
-    return Argument(
-        name="not-judged",
-        section=rows[0].benchmark,
-        claim=f"{what} ran, but cannot be judged",
-        exhibit=None,
-        evidence=f"The appendix has the values of {listing(names)}. They are no measure of the "
-        f"machine, since {why}.",
-        cause="",
-        action=f"Repeat the tests {how}.",
-        status="unknown",
-        weight=0.3,
-        is_void=True,
-        summary=f"{what} cannot be judged, since {why}.",
-        advice=f"Run the study again {how} before deciding anything.",
-        scores=[
-            Score(capital(name), "ran, but shows no speed", status="unknown", rows=[row])
-            for name, row in zip(names, tests.values(), strict=True)
-        ],
-    )

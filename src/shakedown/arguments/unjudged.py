@@ -8,6 +8,7 @@ from shakedown.analysis.dimensions import grouped, number
 from shakedown.analysis.evidence import disturbance, why_blameless
 from shakedown.arguments.base import Argument, Score
 from shakedown.arguments.cases import job_axis, program
+from shakedown.arguments.rate_words import code_name
 from shakedown.core.wording import capital, counted, digits, joined, listing
 from shakedown.document.blocks import Table, table
 from shakedown.document.charts import Status
@@ -33,19 +34,7 @@ def unjudged(
     if not reasons:
         return []
     why, remedy = listing(map(void_text, reasons)), void_remedy(reasons)
-    brief = Argument(
-        name=name,
-        section=rows[0].benchmark,
-        claim=f"{capital(subject)} ran, but cannot be judged",
-        exhibit=None,
-        evidence="Its values are in the appendix. "
-        f"They are no measure of the machine, since {why}.",
-        cause="",
-        action=f"Repeat the tests {remedy}.",
-        status="unknown",
-        weight=0.1,
-        is_void=True,
-    )
+    brief = _void(name, subject, rows[0], "Its values are in the appendix.", reasons)
     if not is_main:
         return [brief]
     exhibit, scores = _what_ran(subject, rows, context)
@@ -64,6 +53,41 @@ def unjudged(
             scores=scores,
         )
     ]
+
+
+def unjudged_codes(rows: Sequence[Result], context: Evaluation) -> Argument:
+    """The same for the spoilt results of codes that no argument speaks of."""
+    tests = {row.benchmark: row for row in rows}.values()
+    names = [code_name(row, context) for row in tests]
+    reasons = list(dict.fromkeys(why_blameless(row, context.dataset) or "" for row in rows))
+    what, why = capital(listing(names, 3)), listing(map(void_text, reasons))
+    values = f"The appendix has the values of {listing(names)}."
+    return replace(
+        _void("not-judged", what, rows[0], values, reasons),
+        weight=0.3,
+        summary=f"{what} cannot be judged, since {why}.",
+        advice=f"Run the study again {void_remedy(reasons)} before deciding anything.",
+        scores=[
+            Score(capital(name), "ran, but shows no speed", status="unknown", rows=[row])
+            for name, row in zip(names, tests, strict=True)
+        ],
+    )
+
+
+def _void(name: str, subject: str, row: Result, values: str, reasons: list[str]) -> Argument:
+    why = listing(map(void_text, reasons))
+    return Argument(
+        name=name,
+        section=row.benchmark,
+        claim=f"{capital(subject)} ran, but cannot be judged",
+        exhibit=None,
+        evidence=f"{values} They are no measure of the machine, since {why}.",
+        cause="",
+        action=f"Repeat the tests {void_remedy(reasons)}.",
+        status="unknown",
+        weight=0.1,
+        is_void=True,
+    )
 
 
 def _what_ran(
