@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include "system.hpp"
@@ -21,6 +23,14 @@ struct Block {
 
 // Lines start on 128 bytes, and are never a large power of two apart, which would thrash caches.
 inline int stride_for(int length) { return ((length + 15) / 16 | 1) * 16; }
+
+// Pivots become addresses, and a faulty GPU can return anything.
+inline int checked_pivot(std::int64_t pivot, int row, Block panel) {
+    if (pivot < row || pivot >= panel.length) {
+        throw std::runtime_error("the GPU chose a pivot outside the matrix");
+    }
+    return pivot;
+}
 
 // Each queue does its work in order, and the two run side by side.
 enum class Queue { urgent, bulk };

@@ -52,8 +52,8 @@ public:
         CUDA_CHECK(cudaMemcpyAsync(found.data(), pivots_->data(), a.lines * sizeof(std::int64_t),
                                    cudaMemcpyDeviceToHost, stream_));
         CUDA_CHECK(cudaStreamSynchronize(stream_));
-        std::vector<int> pivots;
-        for (const std::int64_t pivot : found) pivots.push_back(pivot - 1);
+        std::vector<int> pivots(a.lines);
+        for (int row = 0; row < a.lines; ++row) pivots[row] = checked_pivot(found[row] - 1, row, a);
         return pivots;
     }
 

@@ -92,15 +92,7 @@ public:
     }
 
     std::vector<int> factor(Block panel) override {
-        const std::vector<int> pivots =
-            panel_lu_.can_factor(panel) ? panel_lu_.factor(panel) : cusolver_.factor(panel);
-        // They become addresses, and a faulty GPU can return anything.
-        for (int row = 0; row < panel.lines; ++row) {
-            if (pivots[row] < row || pivots[row] >= panel.length) {
-                throw std::runtime_error("the GPU chose a pivot outside the matrix");
-            }
-        }
-        return pivots;
+        return panel_lu_.can_factor(panel) ? panel_lu_.factor(panel) : cusolver_.factor(panel);
     }
 
     void divide_by_upper(Block square, Block l) override {

@@ -19,7 +19,10 @@ public:
         CUDA_CHECK(cudaMemcpyAsync(pivots.data(), pivots_.data(), pivots.size() * sizeof(int),
                                    cudaMemcpyDeviceToHost, stream_));
         CUDA_CHECK(cudaStreamSynchronize(stream_));
-        for (int row = 0; row < panel.lines; ++row) pivots[row] += row / strip * strip;
+        for (int row = 0; row < panel.lines; ++row) {
+            const std::int64_t first = row / strip * strip;
+            pivots[row] = checked_pivot(first + pivots[row], row, panel);
+        }
         return pivots;
     }
 

@@ -63,7 +63,7 @@ def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})
 
 
-@pytest.mark.parametrize("slices", [2, 7])  # fewer than a kernel's steps, and more
+@pytest.mark.parametrize("slices", [2, 10])  # fewer than a kernel's steps, and more
 def test_stream_counts_a_slice_a_step_and_checks_those_that_it_wrote(programs, slices):
     cases = [{"n": (slices - 1) * 2**22 + 3}]
     printed = run(programs["stream"], cases, OMP_NUM_THREADS="1")

@@ -19,8 +19,9 @@ pytestmark = [
 FAULT = ("gpu_backend.hpp", "a, 1, -1, l, u);")
 SPOILT = "a, 1, -1, l, u.some_lines(0, u.lines - 1));"
 # Factors a copy of each panel by cuSOLVER too. Poor pivots could still pass the residual test.
-OWN_LU = ("gpu_backend.hpp", "panel_lu_.factor(panel) :")
-BOTH_LUS = """[&] {
+# The tallest go to cuSOLVER alone, as those do that the registers cannot hold.
+OWN_LU = ("gpu_backend.hpp", "? panel_lu_.factor(panel) :")
+BOTH_LUS = """&& panel.length < 18000 ? [&] {
     const auto memory = allocate<double>(Place::device, panel.size());
     const Block copy{memory.get(), panel.lines, panel.length, panel.stride};
     copy_lines(copy, nullptr, panel, nullptr, panel.lines);

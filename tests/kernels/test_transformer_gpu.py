@@ -29,6 +29,12 @@ def test_each_precision_and_mode_learns(tmp_path):
     assert_right(on_gpu(tmp_path, [TRAINED, *(TRAINED | ODD | way for way in ways)]))
 
 
+def test_the_gradients_are_right_in_products_that_fill_the_gpu(tmp_path):
+    small = "width=256, hidden=512, kv_heads=1, layers=2, vocabulary=512)\n_SMALL_CONTEXT = 64"
+    wide = "width=4096, hidden=4096, kv_heads=32, layers=1, vocabulary=4096)\n_SMALL_CONTEXT = 4096"
+    assert_right(on_gpu(tmp_path, [TRAINED | FUSED], ("training_checks.py", small, wide)))
+
+
 @pytest.mark.parametrize("batches", [(1, 3), (40, 100)])
 def test_any_batch_decodes(tmp_path, batches):
     cases = [SERVED | FUSED | ODD | {"batch": batch} for batch in batches]
