@@ -20,13 +20,18 @@ experiments:
     params: {device: gpu, nodes: all, gpus: all, precision: *both, model: {smoke: 30m, standard: [8b, 70b], full: [8b, 70b, 400b]}}
     energy: true
 
-  # Inference by batch, and with long prompts.
-  - {benchmark: transformer, params: &serving {device: gpu, gpus: 1, task: inference}, energy: true}
-  - {benchmark: transformer, params: {<<: *serving, batch: [1, 8], context: {smoke: 128, standard: 8192}}}
+  # Inference by batch, and with long prompts. A step takes milliseconds, so it is sampled briefly.
+  - benchmark: transformer
+    params: &serving {device: gpu, gpus: 1, task: inference}
+    seconds: &brief {smoke: 0.2, standard: 3, full: 60}
+    energy: true
+  - benchmark: transformer
+    params: {<<: *serving, batch: [1, 8], context: {smoke: 128, standard: 8192}}
+    seconds: *brief
 
   # The same on the CPUs, which is all that a machine without GPUs runs.
-  - {benchmark: transformer, params: {device: cpu, nodes: sweep}}
-  - {benchmark: transformer, params: {device: cpu, task: inference}}
+  - {benchmark: transformer, params: {device: cpu, nodes: sweep}, seconds: *brief}
+  - {benchmark: transformer, params: {device: cpu, task: inference}, seconds: *brief}
 
   # Each node writes a checkpoint: fp32 weights and two moments, of 1.7b or at full size of 8b.
   - benchmark: storage

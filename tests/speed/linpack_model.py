@@ -20,17 +20,18 @@ PROJECT = Path(__file__).parents[2]
 H100 = Gpu(0, compute_capability="9.0", memory_bytes=81559 * 2**20)
 RPEAK = 132 * 256 * 1.98e9
 PANEL_WIDTH, PANEL_ROWS = 1024, (2048, 92160)
+PANEL_KERNELS = 4 * PANEL_WIDTH // 32  # a strip, its swaps, a triangular solve and a product
 
 
 @dataclass(frozen=True)
 class Inputs:
     # Measured on one H100, for 1,024 columns, by linpack_rates.cu; the memory's by `stream`.
-    product: float = 51.8e12  # FLOP/s
-    solving_u: float = 28.0e12
+    product: float = 52.6e12  # FLOP/s
+    solving_u: float = 28.2e12
     solving_l: float = 15.3e12
-    inverting: float = 0.25e-3  # s
-    short_panel: float = 3.27e-3  # s, for the first of PANEL_ROWS
-    tall_panel: float = 16.81e-3  # s, for the second; the heights between lie on or under the line
+    inverting: float = 0.24e-3  # s
+    short_panel: float = 2.75e-3  # s, for the first of PANEL_ROWS
+    tall_panel: float = 7.23e-3  # s, for the second; the heights between are within 5% of the line
     memory: float = 3112e9  # B/s
     # Given.
     bandwidth: float = 400e9 / 8  # B/s of a GPU each way, with nothing more for NVLink
@@ -182,8 +183,10 @@ def share_of_rpeak(solve, inputs):
 
 def what_ifs(inputs):
     return {
-        "panels take twice as long": replace(
-            inputs, short_panel=2 * inputs.short_panel, tall_panel=2 * inputs.tall_panel
+        "each of a panel's kernels waits as an urgent call does": replace(
+            inputs,
+            short_panel=inputs.short_panel + PANEL_KERNELS * inputs.launch,
+            tall_panel=inputs.tall_panel + PANEL_KERNELS * inputs.launch,
         ),
         "products are 10% slower": replace(inputs, product=inputs.product * 0.9),
         "NCCL reaches half of the port's rate": replace(inputs, bandwidth=inputs.bandwidth / 2),
