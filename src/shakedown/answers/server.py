@@ -134,9 +134,9 @@ def _speed(found: list[Attained], assessment: Assessment) -> str:
     context, lowest = assessment.context, min(found, key=lambda one: one.share)
     # Of those that read alike, the plain test of the hardware is the one that a reader knows.
     best = max(found, key=lambda one: (round(one.share, 2), bool(one.row.metric_info.reference)))
-    text = f"a GPU reaches {percent(best.share)} of its peak in {_subject(best, context)}"
+    text = f"a GPU reaches {percent(best.share)} of its peak in {_label(best, context)}"
     if percent(lowest.share) != percent(best.share):
-        text += f", and as little as {percent(lowest.share)} in {_subject(lowest, context)}"
+        text += f", and as little as {percent(lowest.share)} in {_label(lowest, context)}"
         clock = loaded_clock(lowest.row, context)
         if clock and clock.is_capped and lowest.row.ceiling_kind != "memory":
             extent = "mostly" if 1 - clock.share > (1 - lowest.share) / 2 else "partly"
