@@ -1,7 +1,7 @@
 """bf16 products by cuBLASLt, because PyTorch gives no say in the kernel.
 
 On Hopper, cuBLAS prefers tiles that are the fastest at a fixed clock. Training runs at the power
-limit, where tiles of 256 by 128 do 2% more.
+limit, where tiles of 256 by 128 make a step about 1% faster.
 """
 
 import ctypes

@@ -1,6 +1,8 @@
 """Statements about the measured runs in examples/ claim no more than their data shows."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -14,15 +16,18 @@ from support.documents import body_words, front_words
 SERVER = "h100-server", "20261225-113203-58fcc8"
 POWER = "h100-server", "20261229-034949-24bbaf"
 SOLVERS = "h100-server", "20261229-034127-b7fb17"
-QUICK = "h100", "20270101-034949-2deaa8"
-AI = "h100", "20270101-035610-b0e2f2"
+QUICK = "h100", "20270101-070149-06cfc8"
+AI = "h100", "20270101-073708-c795db"
+LINPACK = "h100", "20270101-074748-ccdd52"
 
 
 @pytest.fixture
 def report(tmp_path):
-    def make(example, run=None):
+    def make(example, run=None, change=""):
         database = tmp_path / f"{example}.sqlite"
         shutil.copy(PROJECT / "examples" / example / "results.sqlite", database)
+        with closing(sqlite3.connect(database)) as connection:
+            connection.executescript(change)
         dataset = load_dataset(database)
         dataset = dataset.of_runs([run]) if run else dataset.latest()
         inputs = stored_inputs(database, dataset)
@@ -66,6 +71,11 @@ def test_page_1_names_the_case_of_a_bar_and_calls_a_rating_one(report):
     assert "490" not in front_words(document)  # a code that was not metered draws less
 
 
+def test_the_share_of_one_case_is_not_given_as_its_codes(report):
+    front = front_words(report(*LINPACK)[0])
+    assert "as little as 61% in Shakedown's Linpack (cuSOLVER)," in front
+
+
 def test_two_models_are_compared_with_their_memory_their_ties_and_whose_range_it_is(report):
     document, _ = report("h100-h200")
     assert "if it fits in a GPU's 80 GiB (h200 has 140)" in front_words(document)
@@ -74,7 +84,10 @@ def test_two_models_are_compared_with_their_memory_their_ties_and_whose_range_it
 
 
 def test_a_pass_below_the_range_shows_its_limit(report):
-    front = front_words(report(*QUICK)[0])
+    slower_links = """
+        UPDATE figures SET value = 0.9 * value, ci_low = 0.9 * ci_low, ci_high = 0.9 * ci_high
+        WHERE case_row IN (SELECT id FROM cases WHERE benchmark = 'transfer')"""
+    front = front_words(report(*QUICK, slower_links)[0])
     assert "51–55.4 GB/s, limit 45.9 GB/s Within margin" in front
 
 
@@ -105,7 +118,7 @@ def test_a_burst_over_the_power_limit_is_told_from_a_rate_at_it(report):
 
 def test_a_split_of_losses_that_assumes_the_fastest_products_gives_bounds(report):
     front = front_words(report(*AI)[0])
-    assert "34% or more to slower matrix products and 23% or less to other work" in front
+    assert "33% or more to slower matrix products and 24% or less to other work" in front
 
 
 def test_advice_names_the_slow_setting_and_whose_default_avoids_it(report):

@@ -6,7 +6,7 @@ from shakedown.core.paths import PROJECT
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("example", "launches"), [("h100", 96), ("h100-h200", 23)])
+@pytest.mark.parametrize(("example", "launches"), [("h100", 106), ("h100-h200", 23)])
 def test_an_examples_bundle_verifies(shakedown, tmp_path, example, launches):
     bundle = tmp_path / "example.tar.gz"
     shakedown("bundle", PROJECT / "examples" / example / "results.sqlite", "--output", bundle)

@@ -43,11 +43,12 @@ class Inputs:
 
 
 def measured_solve():
-    """The H100's solve in examples/h100-h200, and its seconds."""
+    """The H100's solve in examples/h100, and its seconds."""
     query = """
         SELECT json_extract(resolved, '$.n'), json_extract(resolved, '$.nb'), value FROM results
-        WHERE system = 'h100' AND benchmark = 'linpack' AND metric = 'elapsed'"""
-    database = PROJECT / "examples/h100-h200/results.sqlite"
+        WHERE benchmark = 'linpack' AND metric = 'elapsed'
+            AND json_extract(params, '$.solver') IS NULL"""
+    database = PROJECT / "examples/h100/results.sqlite"
     with closing(sqlite3.connect(f"{database.as_uri()}?immutable=1", uri=True)) as connection:
         [(n, nb, seconds)] = connection.execute(query)
     return Solve(n, nb, 1, 1, chunk=16384 // nb), seconds
