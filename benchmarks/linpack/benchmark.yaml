@@ -3,8 +3,8 @@ short_name: Linpack
 method: >
   One dense fp64 system of random values is solved across all the ranks, by LU with partial
   pivoting (tournament pivoting, on several rows of GPUs) and back substitution. The solver is
-  Shakedown's own, block-cyclic with look-ahead over LAPACK or over cuBLAS, unless a
-  case names a library's; so this is not an official HPL result.
+  Shakedown's own, block-cyclic with look-ahead over LAPACK or over cuBLAS (and cuSOLVER, for very
+  tall panels), unless a case names a library's; so this is not an official HPL result.
   As in HPL, a solve counts ⅔n³ + 1.5n² operations, generating the system is not timed,
   and the scaled residual, from a regenerated matrix, must be within 16.
 devices: [cpu, gpu]
