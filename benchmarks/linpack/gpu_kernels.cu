@@ -9,8 +9,6 @@ constexpr int threads = 256;
 constexpr int elements_a_block = 8 * threads;
 constexpr int tile = 32;
 
-unsigned blocks_for(int count, int each) { return (count + each - 1) / each; }
-
 __global__ void generate_kernel(Block to, Share share) {
     const int line = blockIdx.x;
     for (int i = threadIdx.x; i < to.length; i += threads) {

@@ -7,6 +7,8 @@
 
 namespace kernels {
 
+inline int blocks_for(int count, int each) { return (count + each - 1) / each; }
+
 void generate(cudaStream_t stream, Block to, const Share& share);
 void row_sums(cudaStream_t stream, RowSums* sums, const System& system, int first, int count,
               const double* x);

@@ -5,18 +5,18 @@
 
 #include <algorithm>
 
+#include "gpu_kernels.hpp"
 #include "strip.hpp"
 
 namespace {
 
 namespace cg = cooperative_groups;
+using kernels::blocks_for;
 using Word = unsigned long long;
 
 constexpr int width = StripFactoring::widest, lanes = 32, threads = 256, warps = threads / lanes;
 constexpr int rows_a_thread = 3, rows_a_block = rows_a_thread * threads;
 constexpr unsigned all_lanes = ~0u;
-
-int blocks_for(int count, int each) { return (count + each - 1) / each; }
 
 // Each block posts its candidate for each pivot here. A word is written once, and is `blank` until
 // then, so a reader needs no fence to know that it has arrived.
@@ -180,11 +180,8 @@ __global__ void swap_kernel(Block from_diagonal, int first, int count, const int
 
 // The blocks wait for each other, so all must run at once; and a thread reads each one's key.
 int most_blocks() {
-    int device = 0, processors = 0, can_cooperate = 0;
-    CUDA_CHECK(cudaGetDevice(&device));
-    CUDA_CHECK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device));
-    CUDA_CHECK(cudaDeviceGetAttribute(&can_cooperate, cudaDevAttrCooperativeLaunch, device));
-    return can_cooperate ? std::min(processors, threads) : 0;
+    if (!shakedown::gpu_attribute(cudaDevAttrCooperativeLaunch)) return 0;
+    return std::min(shakedown::gpu_attribute(cudaDevAttrMultiProcessorCount), threads);
 }
 
 }  // namespace

@@ -2,7 +2,8 @@
 // root:
 //   L=benchmarks/linpack
 //   nvcc -O3 -std=c++20 -arch=native --expt-relaxed-constexpr -I$L -Iharness/include
-//       tests/speed/linpack_rates.cu $L/{gpu_kernels.cu,strip.cu,no_nccl.cpp} -lcublas -lcusolver
+//       tests/speed/linpack_rates.cu $L/{gpu_kernels.cu,strip.cu,no_nccl.cpp}
+//       harness/src/device_gpu.cpp -lcublas -lcusolver
 #include <chrono>
 #include <cstdio>
 
