@@ -18,8 +18,9 @@ from shakedown.measure.protocol import parse_output
 
 pytestmark = pytest.mark.slow
 
+SLICE = ("stream", "cpu.cpp", "[first], size);")
 FAULTS = [
-    ("stream", "cpu.cpp", "[first], size);", "[first], size - (size > 0));"),
+    (*SLICE, "[first], size - (first + size == arrays.a.size()));"),
     ("gemm", "cpu.cpp", 'gemm("N", "N"', 'gemm("N", "T"'),
     ("nbody", "cpu.cpp", "ay += strength * dy", "ay += T(1.001) * strength * dy"),
     (
@@ -63,15 +64,28 @@ def test_stream_counts_its_bytes_on_sizes_that_no_vector_divides(programs):
     assert counted == pytest.approx({name: 8e-9 * 100_003 * w for name, w in words.items()})
 
 
+def in_slices(program, slices):
+    return run(program, [{"n": (slices - 1) * 2**22 + 3}], OMP_NUM_THREADS="1")
+
+
 @pytest.mark.parametrize("slices", [2, 10])  # fewer than a kernel's steps, and more
-def test_stream_counts_a_slice_a_step_and_checks_those_that_it_wrote(programs, slices):
-    cases = [{"n": (slices - 1) * 2**22 + 3}]
-    printed = run(programs["stream"], cases, OMP_NUM_THREADS="1")
+def test_stream_counts_a_slice_a_step(programs, slices):
+    printed = in_slices(programs["stream"], slices)
     assert_right(printed)
-    counted = work_of_a_step(printed.cases[0].metrics["triad"])
-    assert counted == pytest.approx(24e-9 * cases[0]["n"] / slices)
-    [spoilt] = run(programs["faulty-stream"], cases, OMP_NUM_THREADS="1").cases
-    assert failed_checks(spoilt) == ["copy", "scale", "add", "triad"]
+    [line] = printed.cases
+    counted = work_of_a_step(line.metrics["triad"])
+    assert counted == pytest.approx(24e-9 * line.params["n"] / slices)
+
+
+def test_stream_checks_a_whole_pass_to_its_last_element(programs):
+    [line] = in_slices(programs["faulty-stream"], 2).cases
+    assert failed_checks(line) == ["copy", "scale", "add", "triad"]
+
+
+def test_stream_checks_the_slices_of_a_part_of_a_pass(tmp_path):
+    [faulty] = build("cpu", [with_fault(*SLICE, "[first], size - 1);", tmp_path)]).values()
+    [line] = in_slices(faulty, 10).cases
+    assert failed_checks(line) == ["copy", "scale", "add", "triad"]
 
 
 def test_a_long_product_is_counted_and_checked_at_its_full_depth(programs):
